@@ -1,0 +1,69 @@
+"""Train, rank and show game-playing reinforcement-learning agents."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import wrapt
+
+if TYPE_CHECKING:
+    from sparring.core.errors import InputError
+    from sparring.experiments.evaluation import evaluate, load
+    from sparring.experiments.game_loop import LoopAgent
+    from sparring.experiments.resuming import resume
+    from sparring.experiments.sweeps import sweep
+    from sparring.experiments.training import train
+    from sparring.games.maze.tools import maze_check, maze_convert, maze_new
+    from sparring.reports.exports import export, report
+    from sparring.reports.showcase import demo, study
+
+__all__ = [
+    "InputError",
+    "LoopAgent",
+    "demo",
+    "evaluate",
+    "export",
+    "load",
+    "maze_check",
+    "maze_convert",
+    "maze_new",
+    "report",
+    "resume",
+    "study",
+    "sweep",
+    "train",
+]
+
+# Each name is imported when first used, so that `import sparring` and `sparring --help` stay quick.
+_HOMES = {
+    "core.errors": ["InputError"],
+    "experiments.evaluation": ["evaluate", "load"],
+    "experiments.game_loop": ["LoopAgent"],
+    "experiments.resuming": ["resume"],
+    "experiments.sweeps": ["sweep"],
+    "experiments.training": ["train"],
+    "games.maze.tools": ["maze_check", "maze_convert", "maze_new"],
+    "reports.exports": ["export", "report"],
+    "reports.showcase": ["demo", "study"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    name = "evaluate" if name == "eval" else name  # as the command is called
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"sparring.{home}"), name)
+    raise AttributeError(f"module 'sparring' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _register_environments(gymnasium: Any) -> None:
+    module = "sparring.bridges.gym_env"
+    gymnasium.register(
+        "sparring/Maze-v0", entry_point=f"{module}:MazeEnv", vector_entry_point=f"{module}:MazeVectorEnv"
+    )
+
+
+wrapt.register_post_import_hook(_register_environments, "gymnasium")

@@ -1,0 +1,1 @@
+"""Learners and players. They know the game interface and no particular game."""

@@ -1,0 +1,29 @@
+"""`bot:random`, which can play any game."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.base import Player
+from sparring.core.arrays import Array
+from sparring.core.compiled import compiled
+from sparring.core.rng import GENERATOR, below
+from sparring.game import Seeds, Spec
+
+
+class RandomPlayer(Player):
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+
+    def sit(self, seeds: Seeds) -> None:
+        self._generators = seeds.astype(GENERATOR)
+
+    def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
+        actions = np.empty(len(self._generators), np.int64)
+        _draw(self._generators, self.spec.actions, actions)
+        return actions
+
+
+@compiled
+def _draw(generators: Array, action_count: int, actions: Array) -> None:
+    for copy in range(len(actions)):
+        actions[copy] = below(generators[copy], action_count)

@@ -1,0 +1,1 @@
+"""Learners that keep one value for each state and action."""

@@ -1,0 +1,121 @@
+"""The six tabular agents: their defaults, and the memory that each rule needs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sparring.agents.base import Agent, Budget
+from sparring.agents.tabular.learner import TabularLearner
+from sparring.agents.tabular.memory import DoubleMemory, Memory, ModelMemory, TraceMemory
+from sparring.agents.tabular.player import TablePlayer
+from sparring.agents.tabular.settings import (
+    PlaySettings,
+    SweepingSettings,
+    TabularSettings,
+    TraceSettings,
+    with_implied_policy,
+)
+from sparring.agents.tabular.tables import KNOWLEDGE, read_table
+from sparring.agents.tabular.updates import DoubleQ, ExpectedSarsa, QLearning, Sarsa
+from sparring.core.arrays import Arrays
+from sparring.core.errors import InputError
+from sparring.game import Spec
+
+MOST_ACTIONS = 1024
+THESIS = {"alpha": 0.9, "gamma": 0.1, "policy": "proportional", "initial_value": 1.0, "floor": 0.0}
+THESIS_EPISODES = 1500
+
+
+class TabularAgent(Agent):
+    """`always` and `if_deterministic` are the defaults in which this agent differs from Q-learning."""
+
+    settings_type: type[TabularSettings]
+    play_settings_type = PlaySettings
+    knowledge = KNOWLEDGE
+
+    def __init__(
+        self,
+        memory: Memory,
+        settings_type: type[TabularSettings] = TabularSettings,
+        always: Mapping[str, Any] = {},
+        if_deterministic: Mapping[str, Any] = {},
+    ) -> None:
+        self.memory = memory
+        self.settings_type = settings_type
+        self.always = always
+        self.if_deterministic = if_deterministic
+
+    def refuse_unsuited(self, spec: Spec, game: str) -> None:
+        if not spec.observations.discrete:
+            raise InputError(
+                f"tabular agents need discrete observations, but {game} has {spec.observations}."
+            )
+        if spec.seats != 1 or spec.actions > MOST_ACTIONS:
+            raise InputError(
+                f"tabular agents need one seat and at most {MOST_ACTIONS} actions, "
+                f"but {game} has {spec.seats} and {spec.actions}."
+            )
+
+    def complete_settings(self, spec: Spec, preset: str | None, chosen: Mapping[str, Any]) -> TabularSettings:
+        defaults = dict(self.always)
+        if spec.deterministic:
+            defaults |= {**_deterministic_defaults(spec), **self.if_deterministic}
+        return self.settings_type.read(defaults | (THESIS if preset else {}) | with_implied_policy(chosen))
+
+    def default_budget(self, spec: Spec, preset: str | None) -> Budget:
+        if preset:
+            return Budget(episodes=THESIS_EPISODES)
+        if spec.deterministic:
+            # Only settings that never converge meet this limit: optimism wears off in fewer steps.
+            return Budget(
+                steps=max(20_000_000, 4 * (spec.observations.states or 0) ** 2), until_converged=True
+            )
+        return Budget(steps=500_000)
+
+    def learner(
+        self, spec: Spec, settings: TabularSettings, seeds: Sequence[int], budget: Budget, points: int
+    ) -> TabularLearner:
+        return TabularLearner(spec, self.memory, settings, seeds, budget, points)
+
+    def player(self, spec: Spec, state: Arrays, settings: PlaySettings) -> TablePlayer:
+        return TablePlayer(spec, read_table(state, spec), settings)
+
+
+def _deterministic_defaults(spec: Spec) -> dict[str, Any]:
+    """Without noise nothing needs averaging, and optimism alone explores enough to find the best path.
+
+    Every value starts above the best return and only falls, so a path that changes none is the best.
+    Starting strictly above keeps an untested value from ever tying with a tested one.
+    """
+    # Discounted over a path through every state, a reward must stay within the range of a float.
+    gamma = max(0.99, 1 - 600 / (spec.observations.states or 1))
+    return {
+        "alpha": 1.0,
+        "gamma": gamma,
+        "policy": "greedy",
+        "epsilon": 0.1,
+        "initial_value": (spec.best_return or 0) + 1,
+    }
+
+
+AGENTS = {
+    "q-learning": TabularAgent(Memory(QLearning())),
+    "sarsa": TabularAgent(Memory(Sarsa())),
+    "expected-sarsa": TabularAgent(Memory(ExpectedSarsa())),
+    # These two can drive a value below the truth, so optimism alone does not explore enough for them.
+    "double-q": TabularAgent(
+        DoubleMemory(DoubleQ()), if_deterministic={"alpha": 0.2, "policy": "epsilon-greedy"}
+    ),
+    "q-lambda": TabularAgent(TraceMemory(), TraceSettings, if_deterministic={"policy": "epsilon-greedy"}),
+    "prioritized-sweeping": TabularAgent(
+        ModelMemory(),
+        SweepingSettings,
+        always={"alpha": 1.0},
+        if_deterministic={"initial_value": 0.0, "tries": 1},
+    ),
+}
+
+
+def default_agent(spec: Spec) -> str:
+    """Q-learning's time grows with the square of a deterministic game's size, and sweeping's in proportion."""
+    large = spec.deterministic and (spec.observations.states or 0) > 64 * 64
+    return "prioritized-sweeping" if large else "q-learning"

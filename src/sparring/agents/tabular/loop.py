@@ -1,0 +1,107 @@
+"""The life of a tabular agent: begin an episode, then decide and observe in turn.
+
+A *lane* is one independent run. One run is a chain of loads that each wait for the last, so the loop
+steps several lanes in turn and the processor overlaps them.
+"""
+
+from typing import Any, NamedTuple
+
+from sparring.agents.history import History
+from sparring.agents.tabular.mind import Mind, Step
+from sparring.agents.tabular.policies import Policy
+from sparring.agents.tabular.schedules import Schedule
+from sparring.agents.tabular.tables import Dense, Sparse
+from sparring.core.arrays import Array
+from sparring.core.compiled import compiled, kernel
+from sparring.game import Twin
+
+
+@kernel
+class Lanes(NamedTuple):
+    progress: Array
+    rows: Array
+    table: Dense | Sparse
+    rule: Any
+    policy: Policy
+    alpha: Schedule
+    gamma: Schedule
+    floor: float
+    history: History
+    most_episodes: int
+    patience: int
+    """Stop after this many wins with no value changed. 0 never stops."""
+
+    def begin(self, lane: int, state: int) -> None:
+        self.progress[lane].row = self.table.row_of(lane, state)
+
+    def decide(self, lane: int) -> int:
+        mind = Mind(lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0)
+        mind.me.action = self.rule.choose(mind)
+        return mind.me.action
+
+    def observe(
+        self, lane: int, state: int, reward: float, terminated: bool, truncated: bool, won: bool
+    ) -> None:
+        """Learns from the result of the chosen action."""
+        mind = Mind(lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0)
+        me, visits = mind.me, mind.rows[mind.me.row].visits
+        alpha, gamma = self.alpha.now(me, visits[me.action]), self.gamma.now(me, mind.visits_to(me.row))
+        step = Step(me.row, me.action, reward, self.table.row_of(lane, state), terminated, alpha, gamma)
+        visits[me.action] += 1
+        me.episode_steps += 1
+        me.episode_return += reward
+        me.row = step.next_row
+        self.rule.learn(mind, step)
+        if terminated or truncated:
+            self.end_episode(lane, won)
+
+    def end_episode(self, lane: int, won: bool) -> None:
+        me = self.progress[lane]
+        self.history.log_episode(lane, me.episodes, me.episode_steps, me.episode_return, won)
+        me.earlier_steps += me.episode_steps
+        me.episode_steps, me.episode_return = 0, 0.0
+        me.episodes += 1
+        me.quiet_wins += won and self.patience > 0
+        me.stopped = me.episodes >= self.most_episodes or me.quiet_wins >= self.patience > 0
+
+
+@compiled
+def play_twin(lanes: Lanes, twin: Twin, steps: int) -> None:
+    """Plays `steps` steps in every lane that has not stopped."""
+    for _ in range(steps):
+        playing = False
+        for lane in range(len(lanes.progress)):
+            if not lanes.progress[lane].stopped:
+                playing = True
+                lanes.decide(lane)
+        if not playing:
+            return
+        for lane in range(len(lanes.progress)):  # two short loops overlap better than one long one
+            me = lanes.progress[lane]
+            if not me.stopped:
+                state, reward, terminated, truncated, won = twin.play(lane, me.action)
+                lanes.observe(lane, state, reward, terminated, truncated, won)
+                if terminated or truncated:
+                    lanes.begin(lane, twin.start(lane))
+
+
+# The same three moves, for games that are played from Python.
+
+
+@compiled
+def begin(lanes: Lanes, lane: int, state: int) -> None:
+    lanes.begin(lane, state)
+
+
+@compiled
+def decide(lanes: Lanes, lane: int) -> int:
+    return lanes.decide(lane)
+
+
+@compiled
+def observe(
+    lanes: Lanes, lane: int, state: int, reward: float, terminated: bool, truncated: bool, won: bool
+) -> bool:
+    """Returns whether the lane has stopped."""
+    lanes.observe(lane, state, reward, terminated, truncated, won)
+    return lanes.progress[lane].stopped

@@ -1,0 +1,50 @@
+"""Plays from a finished table."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.agents.base import Player
+from sparring.agents.tabular.policies import Policy, sample
+from sparring.agents.tabular.settings import PlaySettings, make_policy
+from sparring.agents.tabular.tables import Table
+from sparring.core.arrays import Array
+from sparring.core.compiled import bind, compiled
+from sparring.core.rng import GENERATOR, below
+from sparring.game import Seeds, Spec
+
+
+class TablePlayer(Player):
+    """In a state that the table lacks, it acts at random."""
+
+    def __init__(self, spec: Spec, table: Table, settings: PlaySettings) -> None:
+        self.spec = spec
+        self.table = table
+        self._rows = table.values.view([("q", "f8", (spec.actions,))]).reshape(-1)
+        self._policy = make_policy(settings, may_be_negative=True)
+        numbers = np.zeros(1, np.int64)
+        self._choose = bind(
+            _choose, self._policy, table.states, self._rows, np.zeros(1, GENERATOR), numbers, numbers
+        )
+
+    def sit(self, seeds: Seeds) -> None:
+        self._generators = seeds.astype(GENERATOR)
+
+    def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
+        actions = np.empty(len(self._generators), np.int64)
+        states = np.ascontiguousarray(observations, np.int64).reshape(len(actions))
+        self._choose(self._policy, self.table.states, self._rows, self._generators, states, actions)
+        return actions
+
+
+@compiled
+def _choose(
+    policy: Policy, known: Array, rows: Array, generators: Array, states: Array, actions: Array
+) -> None:
+    for copy in range(len(actions)):
+        row = states[copy]
+        if not (0 <= row < len(known) and known[row] == row):
+            row = np.searchsorted(known, states[copy])
+        if row < len(known) and known[row] == states[copy]:
+            actions[copy] = sample(policy, generators[copy], rows[row].q, 0.0)
+        else:
+            actions[copy] = below(generators[copy], len(rows[0].q))

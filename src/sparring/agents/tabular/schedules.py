@@ -1,0 +1,70 @@
+"""Numbers that change as learning goes on: alpha, gamma, epsilon and temperature."""
+
+from typing import NamedTuple
+
+from sparring.core.compiled import Record, kernel
+
+SHAPES = LINEAR, EXPONENTIAL, INVERSE = ("linear", "exponential", "inverse")
+CLOCKS = EPISODES, STEPS, VISITS = ("episodes", "steps", "visits")
+SYNTAX = "SHAPE:START:END:SPAN[:CLOCK], such as linear:1:0.05:500"
+
+_LINEAR, _EXPONENTIAL = SHAPES.index(LINEAR), SHAPES.index(EXPONENTIAL)
+_EPISODES, _STEPS = CLOCKS.index(EPISODES), CLOCKS.index(STEPS)
+
+
+@kernel
+class Constant(NamedTuple):
+    value: float
+
+    def now(self, me: Record, visits: float) -> float:
+        return self.value
+
+
+@kernel
+class Decay(NamedTuple):
+    """Linear and exponential shapes reach `last` after `span`. The inverse shape is then halfway."""
+
+    curve: int
+    first: float
+    last: float
+    span: float
+    clock: int
+
+    def now(self, me: Record, visits: float) -> float:
+        if self.clock == _EPISODES:
+            elapsed = me.episodes / self.span
+        elif self.clock == _STEPS:
+            elapsed = (me.earlier_steps + me.episode_steps) / self.span
+        else:
+            elapsed = visits / self.span
+        if self.curve == _LINEAR:
+            return self.first + (self.last - self.first) * min(elapsed, 1.0)
+        if self.curve == _EXPONENTIAL:
+            return self.first * (self.last / self.first) ** min(elapsed, 1.0)
+        return self.last + (self.first - self.last) / (1 + elapsed)
+
+
+Schedule = Constant | Decay
+
+
+def parse_schedule(setting: float | str) -> Schedule:
+    if not isinstance(setting, str):
+        return Constant(float(setting))
+    shape, *parts = setting.split(":")
+    if not parts:
+        try:
+            return Constant(float(shape))
+        except ValueError:
+            raise ValueError(f"it should be a number with a decimal point, or a schedule: {SYNTAX}") from None
+    clock = parts.pop() if len(parts) == 4 else EPISODES
+    if shape not in SHAPES or clock not in CLOCKS:
+        raise ValueError(
+            f"a schedule's shape is one of {', '.join(SHAPES)}, its clock one of {', '.join(CLOCKS)}"
+        )
+    try:
+        first, last, span = map(float, parts)
+    except ValueError:
+        raise ValueError(f"a schedule is written {SYNTAX}") from None
+    if not span > 0 or (shape == EXPONENTIAL and min(first, last) <= 0):
+        raise ValueError("a schedule's span, and both ends of an exponential one, should be above 0")
+    return Decay(SHAPES.index(shape), first, last, span, CLOCKS.index(clock))

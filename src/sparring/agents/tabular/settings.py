@@ -1,0 +1,84 @@
+"""The settings of the tabular learners and players."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator
+
+from sparring.agents.tabular.policies import EpsilonGreedy, Greedy, Policy, Proportional, Softmax
+from sparring.agents.tabular.schedules import Constant, parse_schedule
+from sparring.core.settings import Settings
+
+PolicyName = Literal["greedy", "epsilon-greedy", "softmax", "proportional"]
+
+
+def _scheduled(*, zero_allowed: bool, most: float) -> PlainValidator:
+    """Accepts a number, or a schedule between two numbers, within a range."""
+    bounds = ("at least 0" if zero_allowed else "above 0") + (
+        f" and at most {most:g}" if most < math.inf else ""
+    )
+
+    def check(setting: Any) -> float | str:
+        if isinstance(setting, bool) or not isinstance(setting, str | int | float):
+            raise ValueError("it should be a number or a schedule")
+        schedule = parse_schedule(setting)
+        ends = [schedule.value] if isinstance(schedule, Constant) else [schedule.first, schedule.last]
+        if not all(0 <= end <= most and math.isfinite(end) and (zero_allowed or end > 0) for end in ends):
+            raise ValueError(f"it should be {bounds}")
+        return schedule.value if isinstance(schedule, Constant) else str(setting)
+
+    return PlainValidator(check)
+
+
+class TabularSettings(Settings):
+    alpha: Annotated[float | str, _scheduled(zero_allowed=False, most=1)] = "inverse:1:0.001:20:visits"
+    gamma: Annotated[float | str, _scheduled(zero_allowed=True, most=1)] = 0.99
+    policy: PolicyName = "epsilon-greedy"
+    epsilon: Annotated[float | str, _scheduled(zero_allowed=True, most=1)] = "inverse:1:0.02:300:visits"
+    temperature: Annotated[float | str, _scheduled(zero_allowed=False, most=math.inf)] = 1.0
+    initial_value: float = Field(0.0, ge=-1e100, le=1e100)
+    floor: float | None = Field(None, ge=-1e100, le=1e100)
+    """Values are clipped below at this after each update."""
+    table: Literal["auto", "dense", "sparse"] = "auto"
+    patience: int = Field(20, ge=1, le=10**9)
+    """Without a budget, a deterministic game has converged after this many wins with no value changed."""
+
+
+class TraceSettings(TabularSettings):
+    trace_decay: float = Field(0.8, ge=0, le=1, alias="lambda")
+
+
+class SweepingSettings(TabularSettings):
+    planning: int = Field(10, ge=0, le=10**5)
+    """States replayed from the model after each real step."""
+    tries: int = Field(10, ge=0, le=10**9)
+    """The agent seeks out every action that it has tried fewer times than this."""
+
+
+class PlaySettings(Settings):
+    policy: PolicyName = "greedy"
+    epsilon: float = Field(0.1, ge=0, le=1)
+    temperature: float = Field(1.0, gt=0)
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> "PlaySettings":
+        return super().read(with_implied_policy(values))
+
+
+def with_implied_policy(chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """Whoever sets epsilon or temperature, and no policy, means the policy that uses it."""
+    implied = {"epsilon": "epsilon-greedy", "temperature": "softmax"}
+    return {"policy": policy for key, policy in implied.items() if key in chosen} | dict(chosen)
+
+
+def make_policy(settings: TabularSettings | PlaySettings, may_be_negative: bool) -> Policy:
+    match settings.policy:
+        case "greedy":
+            return Greedy()
+        case "epsilon-greedy":
+            return EpsilonGreedy(parse_schedule(settings.epsilon))
+        case "softmax":
+            return Softmax(parse_schedule(settings.temperature))
+        case "proportional":
+            return Proportional(may_be_negative)

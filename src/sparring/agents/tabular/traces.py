@@ -1,0 +1,49 @@
+"""Q(lambda): one surprise corrects the whole run of greedy steps that led to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.tabular.mind import Mind, Step
+from sparring.agents.tabular.policies import highest
+from sparring.agents.tabular.updates import target
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel
+
+TRACE = np.dtype([("row", "u4"), ("action", "u4"), ("strength", "f8")], align=True)
+MOST_TRACES = 1024
+FAINTEST = 1e-4
+
+
+@kernel
+class QLambda(NamedTuple):
+    """Watkins's Q(lambda) with replacing traces. Only the live traces are kept, oldest first."""
+
+    trace_decay: float
+    traces: Array
+    live: Array
+
+    def learn(self, mind: Mind, step: Step) -> None:
+        values, traces = mind.rows[step.row].q, self.traces[mind.lane]
+        goal = target(step, highest(mind.rows[step.next_row].q))
+        error = goal - values[step.action]
+        live, kept = self.live[mind.lane], 0
+        for index in range(int(live == len(traces)), live):  # a full list drops its oldest
+            row, action = traces[index].row, traces[index].action
+            strength = traces[index].strength * step.gamma * self.trace_decay
+            if strength >= FAINTEST and (row != step.row or action != step.action):
+                earlier = mind.rows[row].q
+                mind.nudge(earlier, action, earlier[action] + strength * error, step.alpha)
+                traces[kept].row, traces[kept].action, traces[kept].strength = row, action, strength
+                kept += 1
+        mind.nudge(values, step.action, goal, step.alpha)
+        traces[kept].row, traces[kept].action, traces[kept].strength = step.row, step.action, 1.0
+        self.live[mind.lane] = kept + 1
+
+    def choose(self, mind: Mind) -> int:
+        values = mind.rows[mind.me.row].q
+        action = mind.draw_action(mind.me.row)
+        # What follows an exploring action says nothing of the greedy policy.
+        if mind.me.episode_steps == 0 or values[action] < highest(values):
+            self.live[mind.lane] = 0
+        return action

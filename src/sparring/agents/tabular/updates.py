@@ -1,0 +1,82 @@
+"""The one-step learning rules. They differ only in what they take the next state to be worth.
+
+A rule has two methods: `learn` from a step, and `choose` the action for the current state.
+"""
+
+from typing import NamedTuple
+
+from sparring.agents.tabular.mind import Mind, Step
+from sparring.agents.tabular.policies import Greedy, highest, sample
+from sparring.core.compiled import inline, kernel
+from sparring.core.rng import uniform
+
+
+@inline
+def target(step: Step, future: float) -> float:
+    return step.reward if step.terminated else step.reward + step.gamma * future
+
+
+@kernel
+class QLearning(NamedTuple):
+    """Watkins (1989): the next state is worth its best action."""
+
+    stateless: None = None
+
+    def learn(self, mind: Mind, step: Step) -> None:
+        future = highest(mind.rows[step.next_row].q)
+        mind.nudge(mind.rows[step.row].q, step.action, target(step, future), step.alpha)
+
+    def choose(self, mind: Mind) -> int:
+        return mind.draw_action(mind.me.row)
+
+
+@kernel
+class Sarsa(NamedTuple):
+    """Rummery and Niranjan (1994): the next state is worth the action that will be played there."""
+
+    stateless: None = None
+
+    def learn(self, mind: Mind, step: Step) -> None:
+        mind.me.action = mind.draw_action(step.next_row)
+        future = mind.rows[step.next_row].q[mind.me.action]
+        mind.nudge(mind.rows[step.row].q, step.action, target(step, future), step.alpha)
+
+    def choose(self, mind: Mind) -> int:
+        return mind.me.action if mind.me.episode_steps else mind.draw_action(mind.me.row)
+
+
+@kernel
+class ExpectedSarsa(NamedTuple):
+    """Van Seijen et al. (2009): the next state is worth the mean over the policy's chances."""
+
+    stateless: None = None
+
+    def learn(self, mind: Mind, step: Step) -> None:
+        future = mind.expected_value(step.next_row)
+        mind.nudge(mind.rows[step.row].q, step.action, target(step, future), step.alpha)
+
+    def choose(self, mind: Mind) -> int:
+        return mind.draw_action(mind.me.row)
+
+
+@kernel
+class DoubleQ(NamedTuple):
+    """Van Hasselt (2010): one of two tables picks the next action, and the other prices it.
+
+    That removes the bias of taking a maximum over noisy values. `q` holds their mean, for acting.
+    """
+
+    stateless: None = None
+
+    def learn(self, mind: Mind, step: Step) -> None:
+        here, there = mind.rows[step.row], mind.rows[step.next_row]
+        if uniform(mind.me) < 0.5:
+            learner, picker, pricer = here.first, there.first, there.second
+        else:
+            learner, picker, pricer = here.second, there.second, there.first
+        best = sample(Greedy(None), mind.me, picker, 0.0)
+        mind.nudge(learner, step.action, target(step, pricer[best]), step.alpha)
+        here.q[step.action] = (here.first[step.action] + here.second[step.action]) / 2
+
+    def choose(self, mind: Mind) -> int:
+        return mind.draw_action(mind.me.row)

@@ -1,0 +1,1 @@
+"""Outside games behind our interface, and our games behind outside interfaces."""

@@ -1,0 +1,117 @@
+"""`gym:ID`: any Gymnasium environment with discrete actions."""
+
+import contextlib
+import json
+from typing import Any
+
+import gymnasium
+from pydantic import Field, field_validator
+
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame
+from sparring.bridges.spaces import read_actions, read_observations
+from sparring.bridges.toy_text import ToyText, every_ending_wins, read_toy_text
+from sparring.core.errors import InputError
+from sparring.core.settings import Settings
+from sparring.game import Game, Recipe, Spec
+
+
+class OutsideSettings(Settings):
+    max_steps: int | None = Field(None, ge=1, le=10**9)
+    """By default the environment's own limit, or else 10,000."""
+    env: dict[str, Any] = Field({})
+    """Keyword arguments for the environment, set as `env.NAME=VALUE`."""
+
+    @field_validator("env")
+    @classmethod
+    def _decode_values(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        return {name: _decoded(value) for name, value in arguments.items()}
+
+
+def _decoded(value: Any) -> Any:
+    """The command line gives text, but `env.is_slippery=False` must not arrive as a true string."""
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(value.lower() if value.lower() in ("true", "false") else value)
+    return value
+
+
+class GymSettings(OutsideSettings):
+    twin: bool = True
+    """Train in a compiled twin where there is one. Evaluation always plays the environment itself."""
+
+
+class GymCopy:
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        self._env = env
+        self._threshold = getattr(getattr(env, "spec", None), "reward_threshold", None)
+        self._every_ending_wins = every_ending_wins(env)
+        self._return = 0.0
+
+    def start(self, seed: int | None) -> Any:
+        self._return = 0.0
+        return self._env.reset(seed=seed)[0]
+
+    def play(self, action: int) -> tuple[Any, float, bool, bool, bool]:
+        result: Any = self._env.step(action)
+        if len(result) != 5:
+            raise InputError("step() should return (observation, reward, terminated, truncated, info).")
+        observation, reward, terminated, truncated, info = result
+        self._return += reward
+        won = (terminated or truncated) and self._is_win(reward, terminated, info)
+        return observation, reward, terminated, truncated, won
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _is_win(self, last_reward: float, terminated: bool, info: dict[str, Any]) -> bool:
+        if "is_success" in info:
+            return bool(info["is_success"])
+        if self._every_ending_wins:
+            return terminated
+        if self._threshold is not None:
+            return self._return >= self._threshold
+        return terminated and last_reward > 0
+
+
+def gym_spec(env: gymnasium.Env[Any, Any], max_steps: int | None) -> Spec:
+    actions = read_actions(env.action_space)
+    limit = max_steps or getattr(getattr(env, "spec", None), "max_episode_steps", None) or DEFAULT_MAX_STEPS
+    return Spec(
+        read_observations(env.observation_space), int(actions.n), limit, first_action=int(actions.start)
+    )
+
+
+class GymRecipe(Recipe):
+    settings_type = GymSettings
+
+    def __init__(self, name: str, env_id: str) -> None:
+        self.name = name
+        self._env_id = env_id
+        # Worker processes do not share our registry, so the entry travels with the recipe.
+        self._entry = gymnasium.registry.get(env_id)
+        self._twins: dict[str, ToyText | None] = {}
+
+    def make(self, settings: GymSettings, copies: int = 1, training: bool = False) -> Game:
+        if training and settings.twin and (twin := self._twin(settings)):
+            return twin.make(copies)
+        envs = [self._make_env(settings) for _ in range(copies)]
+        return OutsideGame(gym_spec(envs[0], settings.max_steps), [GymCopy(env) for env in envs])
+
+    def _twin(self, settings: GymSettings) -> ToyText | None:
+        key = settings.model_dump_json()
+        if key not in self._twins:
+            with self._make_env(settings) as env:
+                self._twins[key] = read_toy_text(env, gym_spec(env, settings.max_steps))
+        return self._twins[key]
+
+    def _make_env(self, settings: GymSettings) -> gymnasium.Env[Any, Any]:
+        try:
+            return gymnasium.make(
+                self._entry or self._env_id, max_episode_steps=settings.max_steps, **settings.env
+            )
+        except (gymnasium.error.Error, ImportError) as error:
+            raise InputError(f"{self.name}: {error}") from None
+        except (TypeError, ValueError, KeyError) as error:
+            if not settings.env:
+                raise
+            raise InputError(f"{self.name} refused the settings env={settings.env}: {error!r}") from None

@@ -1,0 +1,110 @@
+"""The game interface over games that are played in Python, one step at a time."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core.arrays import Arrays, DamagedStateError, require_below
+from sparring.core.errors import InputError
+from sparring.game import Game, Seeds, Spec
+
+DEFAULT_MAX_STEPS = 10_000
+RESEED_AFTER = 1000
+
+
+class Copy(Protocol):
+    """One copy of an outside game."""
+
+    def start(self, seed: int | None) -> Any:
+        """Begins an episode and returns its first observation."""
+
+    def play(self, action: int) -> tuple[Any, float, bool, bool, bool]:
+        """Returns the observation, the reward, and whether the episode terminated, was truncated, was won."""
+
+    def close(self) -> None: ...
+
+
+class OutsideGame(Game):
+    """Such a game's insides cannot be saved, so its state is a seed and the actions played since.
+
+    To keep that list short, a copy gets a new seed at the first episode after RESEED_AFTER actions.
+    """
+
+    def __init__(self, spec: Spec, copies: Sequence[Copy]) -> None:
+        super().__init__(spec, len(copies))
+        self._copies = copies
+        self._seeds = [0] * self.copies
+        self._actions: list[list[int]] = [[] for _ in copies]
+        self._steps = [0] * self.copies
+        self._encode: Callable[[Any], Any] = (
+            spec.observations.number if spec.observations.discrete else np.asarray
+        )
+
+    def reset(self, seeds: Seeds) -> None:
+        for copy, seed in enumerate(seeds.tolist()):
+            self._reseed(copy, seed >> 33)  # many games take only 31 or 32 bits
+
+    def step(self, actions: NDArray[np.int64]) -> None:
+        chosen = actions.ravel().tolist()
+        for action in chosen:
+            if not 0 <= action < self.spec.actions:
+                raise self.action_error(action)
+        for copy, action in enumerate(chosen):
+            self._play(copy, action)
+
+    def state(self) -> Arrays:
+        played = {
+            f"actions.{copy}": np.array(actions, np.int64) for copy, actions in enumerate(self._actions)
+        }
+        return {"seeds": np.array(self._seeds, np.int64), "observation": self.observation, **played}
+
+    def restore(self, state: Arrays) -> bool:
+        if state.keys() != self.state().keys() or state["seeds"].shape != (self.copies,):
+            raise DamagedStateError("the game's state does not fit the game")
+        expected = state["observation"].copy()
+        require_below("a seed", state["seeds"], 2**31)
+        for copy, seed in enumerate(state["seeds"].tolist()):
+            require_below("a replayed action", state[f"actions.{copy}"], self.spec.actions)
+            self._reseed(copy, seed)
+            for action in state[f"actions.{copy}"].tolist():
+                self._play(copy, action)
+        return np.array_equal(self.observation, expected)
+
+    def close(self) -> None:
+        for copy in self._copies:
+            copy.close()
+
+    def _reseed(self, copy: int, seed: int) -> None:
+        self._seeds[copy], self._actions[copy], self._steps[copy] = seed, [], 0
+        self.observation[copy, 0] = self._encode(self._copies[copy].start(seed))
+
+    def _play(self, copy: int, action: int) -> None:
+        observation, reward, terminated, truncated, won = self._copies[copy].play(
+            action + self.spec.first_action
+        )
+        self._actions[copy].append(action)
+        self._steps[copy] += 1
+        truncated = not terminated and (truncated or self._steps[copy] >= self.spec.max_steps)
+        self.reward[copy, 0], self.won[copy, 0] = finite_reward(reward), won
+        self.terminated[copy], self.truncated[copy] = terminated, truncated
+        if not (terminated or truncated):
+            self.observation[copy, 0] = self._encode(observation)
+            return
+        self.final_observation[copy, 0] = self._encode(observation)
+        if len(self._actions[copy]) >= RESEED_AFTER:
+            self._reseed(copy, (self._seeds[copy] * 1103515245 + 12345) % 2**31)  # visits every seed once
+        else:
+            self._steps[copy] = 0
+            self.observation[copy, 0] = self._encode(self._copies[copy].start(None))
+
+
+def finite_reward(reward: Any) -> float:
+    try:
+        if math.isfinite(reward):
+            return float(reward)
+    except TypeError:
+        pass
+    raise InputError(f"the game paid a reward of {reward!r}, which is not a finite number.")

@@ -1,0 +1,98 @@
+"""`module:Class`: a user's own game, written as a Gymnasium environment or as a plain class."""
+
+import importlib
+import inspect
+import operator
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sparring.bridges.gym_game import GymCopy, OutsideSettings, gym_spec
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame
+from sparring.core.errors import InputError
+from sparring.core.observations import Observations
+from sparring.game import Game, Recipe, Spec
+
+
+class PlainCopy:
+    """Over a class with `actions`, `reset(seed) -> state` and `step(action) -> (state, reward, done)`."""
+
+    def __init__(self, game: Any) -> None:
+        self._game = game
+        self._takes_seed = "seed" in inspect.signature(game.reset).parameters
+        self._seed = self._episode = 0
+
+    def start(self, seed: int | None) -> Any:
+        # The class gets a seed for every episode, so that it need not keep a generator between them.
+        self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
+        return (
+            self._game.reset(seed=(self._seed + self._episode) % 2**31)
+            if self._takes_seed
+            else self._game.reset()
+        )
+
+    def play(self, action: int) -> tuple[Any, float, bool, bool, bool]:
+        result = self._game.step(action)
+        if not isinstance(result, tuple) or len(result) != 3:
+            raise InputError(f"step() should return (state, reward, done), not {result!r}.")
+        state, reward, done = result
+        return state, reward, done, False, done and reward > 0
+
+    def close(self) -> None:
+        if hasattr(self._game, "close"):
+            self._game.close()
+
+
+def plain_spec(actions: Any, states: Any, max_steps: int | None) -> Spec:
+    for name, count in {"actions": actions, "states": 1 if states is None else states}.items():
+        if not hasattr(count, "__index__") or count < 1:
+            raise InputError(f"`{name}` should be the number of {name}, not {count!r}.")
+    observations = Observations() if states is None else Observations.numbered(operator.index(states))
+    return Spec(observations, operator.index(actions), max_steps or DEFAULT_MAX_STEPS)
+
+
+class OwnRecipe(Recipe):
+    settings_type = OutsideSettings
+
+    def __init__(self, factory: Callable[..., Any], name: str | None = None) -> None:
+        self.name = name or f"{factory.__module__}:{getattr(factory, '__qualname__', type(factory).__name__)}"
+        self._factory = factory
+
+    def make(self, settings: OutsideSettings, copies: int = 1, training: bool = False) -> Game:
+        try:
+            inspect.signature(self._factory).bind(**settings.env)
+        except TypeError as error:
+            raise InputError(f"{self.name} does not fit the settings env={settings.env}: {error}.") from None
+        games = [self._factory(**settings.env) for _ in range(copies)]
+        first = games[0]
+        if hasattr(first, "action_space"):
+            return OutsideGame(gym_spec(first, settings.max_steps), [GymCopy(game) for game in games])
+        missing = [name for name in ("actions", "reset", "step") if not hasattr(first, name)]
+        if missing:
+            raise InputError(f"{self.name} is not a game: it has no {' or '.join(missing)}.")
+        spec = plain_spec(first.actions, getattr(first, "states", None), settings.max_steps)
+        return OutsideGame(spec, [PlainCopy(game) for game in games])
+
+
+def import_object(name: str) -> Any | None:
+    """What `module:object` names, or None if there is no such module. The working folder is searched too."""
+    module_name, _, attribute = name.partition(":")
+    module_name = module_name.removesuffix(".py")
+    if not all(part.isidentifier() for part in module_name.split(".")):
+        return None
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        if f"{module_name}.".startswith(f"{error.name}."):
+            return None
+        raise
+    try:
+        found = operator.attrgetter(attribute)(module)
+    except AttributeError:
+        found = None
+    if not callable(found):
+        raise InputError(f"the module {module_name} has no class or function {attribute!r}.")
+    return found

@@ -1,0 +1,55 @@
+"""Gymnasium's spaces in our terms."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.core.errors import InputError
+from sparring.core.observations import Digit, Observations
+
+
+class _ContinuousError(Exception):
+    pass
+
+
+def read_observations(space: spaces.Space[Any]) -> Observations:
+    """Whole numbers, however nested, make one numbered state. Anything else stays an array."""
+    try:
+        return Observations(digits=tuple(_digits(space, ())))
+    except _ContinuousError:
+        if not isinstance(space, spaces.Box):
+            raise InputError(f"the observation space {space} is neither discrete nor one Box.") from None
+        return Observations(space.shape, "uint8" if space.dtype == np.uint8 else "float32")
+
+
+def read_actions(space: spaces.Space[Any]) -> spaces.Discrete[Any]:
+    if not isinstance(space, spaces.Discrete):
+        raise InputError(f"actions must be one Discrete space, but this game's action space is {space}.")
+    return space
+
+
+def _digits(space: spaces.Space[Any], path: tuple[int | str, ...]) -> Iterator[Digit]:
+    if isinstance(space, spaces.Discrete):
+        yield Digit(path, int(space.start), int(space.n))
+    elif isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        for key, part in parts:
+            yield from _digits(part, (*path, key))
+    else:
+        lowest, highest = _integer_bounds(space)
+        for index in np.ndindex(lowest.shape):
+            yield Digit((*path, *index), int(lowest[index]), int(highest[index]) - int(lowest[index]) + 1)
+
+
+def _integer_bounds(space: spaces.Space[Any]) -> tuple[Any, Any]:
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start, space.start + space.nvec - 1
+    if isinstance(space, spaces.MultiBinary):
+        return np.zeros(space.shape), np.ones(space.shape)
+    if isinstance(space, spaces.Box) and space.low.dtype.kind in "iub":
+        is_picture = space.dtype == np.uint8 and len(space.shape) > 1 and space.high.max() == 255
+        if not is_picture:
+            return space.low, space.high
+    raise _ContinuousError

@@ -1,0 +1,17 @@
+"""The `sparring` command. It parses, calls the Python API and shows the result."""
+
+import sys
+
+from sparring.cli.commands import app
+from sparring.cli.mazes import maze_app
+from sparring.core.errors import InputError
+
+app.add_typer(maze_app, name="maze")
+
+
+def main() -> None:
+    try:
+        app(prog_name="sparring")
+    except (InputError, OSError, MemoryError) as error:
+        print(f"Error: {str(error) or 'out of memory.'}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,200 @@
+"""The commands that train, play and report."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sparring
+from sparring.cli import options
+from sparring.cli.display import open_in_browser, show, watching
+from sparring.cli.options import GAME_HELP, read_pairs, read_settings
+
+app = options.new_app("Train, rank and show game-playing reinforcement-learning agents.")
+
+
+@app.command()
+def demo(
+    seed: options.Seed = 0, pairs: options.Set = None, out: options.Out = None, as_json: options.Json = False
+) -> None:
+    """Watch an agent learn a maze, and open its report."""
+    with watching() as watcher:
+        result = sparring.demo(seed=seed, settings=read_settings(pairs), out=out, watcher=watcher)
+    at_terminal = sys.stderr.isatty() and not as_json
+    if at_terminal:
+        from sparring.cli.terminal_maze import play_back
+
+        play_back(result.run)
+    show(result, as_json, report=result.run / "report.html")
+    if at_terminal:
+        open_in_browser(result.run / "report.html")
+
+
+@app.command()
+def train(
+    game: Annotated[str, typer.Argument(help=GAME_HELP)],
+    agent: options.Agent = None,
+    preset: options.Preset = None,
+    pairs: options.Set = None,
+    config: options.Config = None,
+    seed: options.Seed = 0,
+    steps: Annotated[int | None, typer.Option(help="Train for exactly this many steps.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="Train for exactly this many episodes.")] = None,
+    start_from: Annotated[
+        Path | None, typer.Option("--from", metavar="RUN", help="Start from a run or a Q-table file.")
+    ] = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train an agent and evaluate it."""
+    settings = read_settings(pairs, config)
+    with watching() as watcher:
+        result = sparring.train(
+            game,
+            agent=agent,
+            preset=preset,
+            settings=settings,
+            seed=seed,
+            steps=steps,
+            episodes=episodes,
+            start_from=start_from,
+            out=out,
+            watcher=watcher,
+        )
+    show(result, as_json)
+
+
+@app.command()
+def resume(
+    run: options.RunFolder,
+    steps: Annotated[int | None, typer.Option(help="The run's new total of steps.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="The run's new total of episodes.")] = None,
+    game: Annotated[
+        list[str] | None, typer.Option(help="Name the run's own MODULE:CLASS, to allow importing it.")
+    ] = None,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Go on with a run, sweep or study."""
+    with watching() as watcher:
+        result = sparring.resume(
+            run, steps=steps, episodes=episodes, game=game or (), workers=workers, watcher=watcher
+        )
+    show(result, as_json)
+
+
+@app.command("eval")
+def evaluate(
+    player: Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:random.")],
+    game: Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="By default 100, or more in a game of chance.")] = None,
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Measure how well a player plays."""
+    settings = read_settings(pairs)
+    with watching() as watcher:
+        result = sparring.evaluate(
+            player, game=game, episodes=episodes, seed=seed, settings=settings, watcher=watcher
+        )
+    show(result, as_json)
+
+
+@app.command()
+def sweep(
+    games: Annotated[list[str], typer.Argument(metavar="GAME...", help=GAME_HELP)],
+    agent: options.Agent = None,
+    preset: options.Preset = None,
+    grid: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=V1,V2", help="Vary a setting, or agent. Can be repeated.")
+    ] = None,
+    pairs: options.Set = None,
+    config: options.Config = None,
+    repeats: options.Repeats = 10,
+    episodes: options.Episodes = 1500,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare settings over many runs, on all cores."""
+    axes = {
+        key: [value.strip() for value in text.split(",") if value.strip()]
+        for key, text in read_pairs(grid, "--grid").items()
+    }
+    settings = read_settings(pairs, config)
+    with watching() as watcher:
+        result = sparring.sweep(
+            *games,
+            grid=axes,
+            agent=agent,
+            preset=preset,
+            settings=settings,
+            repeats=repeats,
+            episodes=episodes,
+            seed=seed,
+            workers=workers,
+            out=out,
+            watcher=watcher,
+        )
+    show(result, as_json)
+
+
+@app.command()
+def study(
+    name: Annotated[str, typer.Argument(help="mazes")],
+    mazes: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[MAZE]...", help="Files to use in place of the built-in mazes."),
+    ] = None,
+    pairs: options.Set = None,
+    repeats: options.Repeats = 10,
+    episodes: options.Episodes = 1500,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rerun a thesis's study and test its claims."""
+    settings = read_settings(pairs)
+    with watching() as watcher:
+        result = sparring.study(
+            name,
+            mazes or (),
+            settings=settings,
+            repeats=repeats,
+            episodes=episodes,
+            seed=seed,
+            workers=workers,
+            out=out,
+            watcher=watcher,
+        )
+    show(result, as_json, report=result.run / "report.html")
+
+
+@app.command()
+def report(
+    run: options.RunFolder,
+    open_it: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write an offline HTML report into a folder."""
+    path = sparring.report(run)
+    show(path, as_json)
+    if open_it:
+        open_in_browser(path)
+
+
+@app.command()
+def export(
+    run: options.RunFolder,
+    to: Annotated[
+        Path, typer.Option(metavar="FILE", help="Ends in .xlsx, .csv, .gif, .html or, for a Q-table, .txt.")
+    ],
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write a workbook, table, animation or Q-table."""
+    show(sparring.export(run, to, overwrite=overwrite), as_json)

@@ -1,0 +1,109 @@
+"""Progress on standard error, and results on standard output."""
+
+import contextlib
+import dataclasses
+import json
+import shlex
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sparring.core.progress import Progress, Watcher
+
+LOG_SECONDS = 5
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[Watcher]:
+    """Shows progress. Whatever a user's game prints meanwhile goes to standard error too."""
+    folder = None
+
+    def watch(progress: Progress) -> None:
+        nonlocal folder
+        folder = progress.detail if progress.task == "Preparing" else folder
+        draw(progress)
+
+    try:
+        with (
+            contextlib.redirect_stdout(sys.stderr),
+            _bar() if sys.stderr.isatty() else contextlib.nullcontext(_log()) as draw,
+        ):
+            yield watch
+    except KeyboardInterrupt:
+        print(
+            "Stopped." + (f" Go on with: sparring resume {shlex.quote(folder)}" if folder else ""),
+            file=sys.stderr,
+        )
+        raise SystemExit(130) from None
+
+
+@contextlib.contextmanager
+def _bar() -> Iterator[Watcher]:
+    from rich import console, progress
+
+    columns = (
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(20),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[detail]}", markup=False),
+    )
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        name, task = (
+            "",
+            bar.add_task(
+                "Starting", total=None, detail="(the first run compiles, which takes a few seconds)"
+            ),
+        )
+
+        def draw(now: Progress) -> None:
+            nonlocal name, task
+            if now.task == "Preparing":
+                return
+            if now.task != name:
+                bar.remove_task(task)
+                name, task = now.task, bar.add_task(now.task, total=now.total, detail="")
+            bar.update(task, completed=now.done, detail=now.detail)
+
+        yield draw
+
+
+def _log() -> Watcher:
+    due = time.monotonic() + LOG_SECONDS
+
+    def write(now: Progress) -> None:
+        nonlocal due
+        if time.monotonic() >= due and now.done:
+            due = time.monotonic() + LOG_SECONDS
+            print(
+                now.task + (f" {now.done / now.total:.0%}" if now.total else ""), now.detail, file=sys.stderr
+            )
+
+    return write
+
+
+def show(result: Any, as_json: bool, report: Path | None = None) -> None:
+    if isinstance(result, Path):
+        print(json.dumps({"file": str(result)}) if as_json else result)
+    elif as_json:
+        print(json.dumps(dataclasses.asdict(result) | ({"report": report} if report else {}), default=str))
+    else:
+        from sparring.cli.summaries import describe
+
+        print(describe(result))
+        if hasattr(result, "run"):
+            print(
+                f"Report: {report}"
+                if report
+                else f"Saved. For a report: sparring report {shlex.quote(str(result.run))}"
+            )
+
+
+def open_in_browser(page: Path) -> None:
+    import webbrowser
+
+    with contextlib.suppress(webbrowser.Error):
+        browser = webbrowser.get()
+        if type(browser) is not webbrowser.GenericBrowser:  # one that would take over the terminal
+            browser.open(page.resolve().as_uri())

@@ -1,0 +1,65 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sparring.core.errors import InputError
+
+GAME_HELP = "maze:easy, maze:medium, maze:hard, maze:FILE, gym:ID or MODULE:CLASS."
+
+Agent = Annotated[
+    str | None,
+    typer.Option(
+        help="q-learning, sarsa, expected-sarsa, double-q, q-lambda or prioritized-sweeping. Each game has a default."
+    ),
+]
+Preset = Annotated[str | None, typer.Option(help="thesis: the settings of the 2015 study.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")
+]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE.toml", help="Settings from a file. --set wins over it.")
+]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where to save. By default, a new folder under runs/.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Repeats = Annotated[int, typer.Option(help="Runs of each setting, each with its own seed.")]
+Episodes = Annotated[int, typer.Option(help="Training episodes in each run.")]
+Workers = Annotated[int | None, typer.Option(help="How many cores to use. By default, all.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run, sweep or study.")]
+
+
+def new_app(text: str) -> typer.Typer:
+    # Without Rich, the help appears in half the time.
+    settings = {"help_option_names": ["-h", "--help"]}
+    return typer.Typer(
+        help=text,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings=settings,
+    )
+
+
+def read_pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in pairs or []:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise InputError(f"{option} takes KEY=VALUE, not {pair!r}.")
+        if option == "--grid" and key in found:
+            raise InputError(f"--grid names {key} twice. List all its values at once, with commas.")
+        found[key] = value
+    return found
+
+
+def read_settings(pairs: list[str] | None, config: Path | None = None) -> dict[str, Any]:
+    from sparring.core.settings import read_config
+
+    return (read_config(config) if config else {}) | read_pairs(pairs, "--set")

@@ -1,0 +1,79 @@
+"""Results in words."""
+
+import functools
+from collections.abc import Sequence
+
+from sparring.experiments.catalog import short_name
+from sparring.experiments.evaluation import Evaluation
+from sparring.experiments.maze_study import Study
+from sparring.experiments.sweeps import Sweep
+from sparring.experiments.training import Training
+from sparring.games.maze.tools import MazeFacts
+from sparring.reports.wording import amount, share, with_interval
+
+
+@functools.singledispatch
+def describe(result: object) -> str:
+    raise NotImplementedError(type(result))
+
+
+@describe.register
+def _maze(maze: MazeFacts) -> str:
+    size = f"{maze.width}x{maze.height} cells, of which {maze.reachable:,} can be reached. Goals: {maze.goals:,}. Traps: {maze.traps:,}."
+    if maze.optimal_steps is None:
+        return f"{size}\nNo safe path leads from the start to a goal."
+    return f"{size}\nThe shortest safe path takes {maze.optimal_steps:,} steps."
+
+
+@describe.register
+def _evaluation(played: Evaluation) -> str:
+    return (
+        f"Over {played.episodes:,} episodes of play, with 95% intervals:\n"
+        f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}\n"
+        f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}\n"
+        f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}"
+    )
+
+
+@describe.register
+def _training(run: Training) -> str:
+    ending = " Its values have converged." if run.converged else ""
+    effort = f"{run.steps:,} steps and {run.episodes:,} episodes in {amount(run.seconds)} s"
+    return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n{describe(run.eval)}"
+
+
+@describe.register
+def _sweep(sweep: Sweep) -> str:
+    rows = [["game", *sweep.rows[0].settings, "steps", "win rate", "return"]]
+    for row in sweep.rows:
+        steps, returns = (
+            with_interval(row.final_steps, row.final_steps_interval),
+            with_interval(row.final_return, row.final_return_interval),
+        )
+        rows.append(
+            [
+                short_name(row.game),
+                *map(str, row.settings.values()),
+                steps,
+                share(row.final_win_rate),
+                returns,
+            ]
+        )
+    note = (
+        "The last 100 training episodes, with 95% intervals over the repeats. A failure counts as max_steps."
+    )
+    return f"{_columns(rows)}\n{note}\n{_effort(sweep)}"
+
+
+@describe.register
+def _study(study: Study) -> str:
+    return f"{_columns([[each.verdict, each.maze, each.claim] for each in study.findings])}\n{_effort(study)}"
+
+
+def _effort(sweep: Sweep) -> str:
+    return f"{sum(row.repeats for row in sweep.rows):,} runs and {sweep.steps:,} steps in {amount(sweep.seconds)} s."
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,59 @@
+"""The state of a game or learner as named plain arrays, which is what a checkpoint holds."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Arrays: TypeAlias = dict[str, Array]
+
+
+class DamagedStateError(ValueError):
+    """Saved arrays do not fit what they are meant to restore."""
+
+
+def flatten(**parts: Array | Mapping[str, Array]) -> Arrays:
+    """Views of every array, with dotted names for the members of mappings and the fields of records."""
+    flat = {}
+    for name, part in parts.items():
+        if isinstance(part, np.ndarray):
+            if part.dtype.names is None:
+                flat[name] = part
+                continue
+            part = {field: part[field] for field in part.dtype.names}
+        flat.update({f"{name}.{inner}": array for inner, array in flatten(**part).items()})
+    return flat
+
+
+def section(arrays: Mapping[str, Array], name: str) -> Arrays:
+    """The arrays that `flatten` put under `name`."""
+    prefix = name + "."
+    return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
+
+
+def fill(targets: Mapping[str, Array], saved: Mapping[str, Array]) -> None:
+    """Copies each saved array into the leading corner of its target, which may be roomier."""
+    for name, target in targets.items():
+        source = saved.get(name)
+        if source is None or source.dtype != target.dtype or source.ndim != target.ndim:
+            raise DamagedStateError(f"{name} is missing or of the wrong type")
+        if any(have > room for have, room in zip(source.shape, target.shape, strict=True)):
+            raise DamagedStateError(f"{name} is too large")
+        target[tuple(map(slice, source.shape))] = source
+
+
+def cache_aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """An uninitialised array that begins on a cache line, so that a row of eight floats fills just one."""
+    size = math.prod(shape) * dtype.itemsize
+    buffer = np.empty(size + 64, np.uint8)
+    offset = -buffer.ctypes.data % 64
+    return buffer[offset : offset + size].view(dtype).reshape(shape)
+
+
+def require_below(name: str, indexes: Array, limit: int | Array) -> None:
+    """Compiled code does not check its indexes, so those that come from a file are checked here."""
+    if ((indexes < 0) | (indexes >= limit)).any():
+        raise DamagedStateError(f"{name} is out of range")

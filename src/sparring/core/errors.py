@@ -1,0 +1,16 @@
+"""The error that users can mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause, and the command prints it without a traceback."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1)
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return InputError(f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}.")

@@ -1,0 +1,49 @@
+"""Reading users' text files, and writing files whole or not at all."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sparring.core.errors import InputError
+
+PARTIAL = ".partial"
+
+
+def read_text(path: str | Path, megabytes: int) -> str:
+    try:
+        if Path(path).stat().st_size > megabytes * 2**20:
+            raise InputError(f"{path} is larger than {megabytes} MB, the limit for such a file.")
+        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. From a spreadsheet, save it as CSV UTF-8.")
+    return text
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a file to write, which takes the place of `path` once it is whole and on disk."""
+    partial = path.with_name(path.name + PARTIAL)
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def new_file(path: str | Path, overwrite: bool) -> Path:
+    """Makes ready to write a file that the user named."""
+    path = Path(path)
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,104 @@
+"""What a game shows a seat, and how an outside observation becomes that."""
+
+import functools
+import hashlib
+import json
+import math
+import operator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError
+
+STATE_LIMIT = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Digit:
+    """One whole number inside a nested observation."""
+
+    path: tuple[int | str, ...]
+    first: int
+    count: int
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The shape and type of an observation. The default, one integer, is a numbered state.
+
+    Nested whole numbers, such as Blackjack's (sum, card, ace), are the `digits` of that number. States
+    that have no digits, or too many, are numbered by a hash.
+    """
+
+    shape: tuple[int, ...] = ()
+    dtype: str = "int64"
+    digits: tuple[Digit, ...] = ()
+
+    @classmethod
+    def numbered(cls, states: int) -> "Observations":
+        return cls(digits=(Digit((), 0, states),))
+
+    @property
+    def discrete(self) -> bool:
+        return self.shape == () and self.dtype == "int64"
+
+    @functools.cached_property
+    def states(self) -> int | None:
+        """How many states there are, or None if they cannot be counted."""
+        count = math.prod(digit.count for digit in self.digits)
+        return count if self.digits and count < STATE_LIMIT else None
+
+    def number(self, observation: Any) -> int:
+        """The state number of an observation as the outside game gives it."""
+        if not self.digits:
+            return _hash(observation)
+        number = 0
+        for digit in self.digits:
+            try:
+                value = operator.index(_plain(functools.reduce(operator.getitem, digit.path, observation)))
+            except (TypeError, LookupError):
+                raise InputError(
+                    f"the observation {observation!r} is not one of the game's {self}."
+                ) from None
+            if not 0 <= value - digit.first < digit.count:
+                last = digit.first + digit.count - 1
+                raise InputError(
+                    f"the observation {observation!r} holds {value}, outside {digit.first} to {last}."
+                )
+            number = number * digit.count + value - digit.first
+        return number if self.states else _hash(hex(number))
+
+    def __str__(self) -> str:
+        if not self.discrete:
+            return f"{self.dtype} observations of shape {self.shape}"
+        return f"{self.states:,} states" if self.states else "uncounted states"
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _canonical(value: Any) -> Any:
+    """A form in which equal states, such as 1 and 1.0, are written alike."""
+    value = _plain(value)
+    if isinstance(value, tuple | list):
+        return [_canonical(item) for item in value]
+    if isinstance(value, dict):
+        return {"dict": _canonical(set(map(json.dumps, _canonical(list(value.items())))))}
+    if isinstance(value, set | frozenset):
+        return {"set": sorted(json.dumps(_canonical(item)) for item in value)}
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return int(value)
+    if value is None or isinstance(value, str | float):
+        return value
+    raise InputError(
+        f"a state must be made of numbers, text, tuples, sets and dicts, not {type(value).__name__}."
+    )
+
+
+def _hash(value: Any) -> int:
+    """63 bits, the same in every process. Among a million states, two collide once in 18 million runs."""
+    text = json.dumps(_canonical(value))
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1

@@ -1,0 +1,73 @@
+"""Settings: declared as pydantic models, given by users as one flat table."""
+
+import functools
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, get_args, get_origin
+
+import pydantic
+from pydantic.fields import FieldInfo
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.files import read_text
+
+
+class Settings(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    @functools.cache
+    def declared(cls) -> dict[str, FieldInfo]:
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
+
+    @classmethod
+    def takes(cls, key: str) -> bool:
+        """Whether `key` is ours. `env.size` belongs to the table `env`."""
+        name, dot, _ = key.partition(".")
+        field = cls.declared().get(name)
+        return field is not None and (not dot or get_origin(field.annotation) is dict)
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> Self:
+        """Validates those of `values` that are ours. They may still be text from the command line."""
+        fields: dict[str, Any] = {}
+        for key, value in values.items():
+            if cls.takes(key):
+                name, dot, inner = key.partition(".")
+                if cls.declared()[name].default is None and str(value).lower() == "none":
+                    value = None
+                fields[name] = {**fields.get(name, {}), inner: value} if dot else value
+        try:
+            return cls(**fields)
+        except pydantic.ValidationError as error:
+            problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        annotation = cls.declared()[name].annotation
+        if get_origin(annotation) is Literal:
+            raise unknown(name, str(fields[name]), get_args(annotation))
+        raise InputError(f"setting {name}={fields.get(name)}: {reason(problem)}.")
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+
+def reason(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, as the end of a sentence."""
+    return problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+
+
+def refuse_unknown(values: Mapping[str, Any], *models: type[Settings]) -> None:
+    for key in values:
+        if not any(model.takes(key) for model in models):
+            raise unknown("setting", key, sorted(name for model in models for name in model.declared()))
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """The settings in a TOML file."""
+    try:
+        return {key.lower(): value for key, value in tomllib.loads(read_text(path, megabytes=1)).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be a file of settings.") from None

@@ -1,0 +1,116 @@
+"""From the names that users type to games, agents and complete settings."""
+
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+from typing import Any, TypeAlias
+
+from sparring.agents.base import Agent
+from sparring.agents.tabular.agents import AGENTS, default_agent
+from sparring.core.errors import InputError, unknown
+from sparring.core.settings import Settings, refuse_unknown
+from sparring.game import Recipe, Spec
+from sparring.games.maze.files import BUILT_IN, load_maze, parse_maze
+from sparring.games.maze.game import MazeRecipe
+from sparring.runs.plans import Setup, StoredGame
+
+GameName: TypeAlias = str | Callable[..., Any]
+"""A name such as `maze:hard`, or a class or function that makes a user's own game."""
+
+PRESETS = ("thesis",)
+LOOP_GAME = "loop"
+_GAME_FORMS = (*(f"maze:{name}" for name in BUILT_IN), "maze:FILE", "gym:ID", "MODULE:CLASS")
+
+
+def find_game(game: GameName) -> Recipe:
+    if isinstance(game, str):
+        kind, _, rest = game.partition(":")
+        if kind.lower() == "maze" and rest:
+            return MazeRecipe(f"maze:{rest}", load_maze(rest))
+        if kind.lower() == "gym" and rest:
+            from sparring.bridges.gym_game import GymRecipe
+
+            return GymRecipe(f"gym:{rest}", rest)
+    from sparring.bridges.own_game import OwnRecipe, import_object
+
+    if callable(game):
+        return OwnRecipe(game)
+    if not isinstance(game, str):
+        raise InputError(f"a game is a name, or a class or function that makes one, not {game!r}.")
+    factory = import_object(game) if rest else None
+    if factory is None:
+        raise unknown("game", game, _GAME_FORMS)
+    return OwnRecipe(factory, game)
+
+
+def reopen_game(stored: StoredGame, vouched: Mapping[str, Recipe] = {}) -> Recipe:
+    """The game of a stored run. Code that it names is imported only if the user has named it too."""
+    kind, _, rest = stored.name.partition(":")
+    if stored.name in vouched and stored.content is None:
+        return vouched[stored.name]
+    if kind == "maze":
+        return MazeRecipe(stored.name, parse_maze(stored.content or "", f"the stored {stored.name}"))
+    if kind == "gym" and ":" not in rest:  # Gymnasium imports what stands before a colon
+        return find_game(stored.name)
+    if stored.name == LOOP_GAME:
+        raise InputError(
+            "this run was trained in your own game loop. Go on with LoopAgent, or name a --game."
+        )
+    raise InputError(f"this run's game is Python code. If you trust it, pass --game {stored.name}")
+
+
+def store_game(recipe: Recipe) -> StoredGame:
+    return StoredGame(name=recipe.name, content=recipe.content)
+
+
+def short_name(game: str) -> str:
+    """A game's name without the folders of its file."""
+    kind, _, rest = game.partition(":")
+    return f"{kind}:{PurePath(rest).name}" if kind == "maze" else game
+
+
+def find_agent(name: str) -> Agent:
+    if name not in AGENTS:
+        raise unknown("agent", name, AGENTS)
+    return AGENTS[name]
+
+
+def complete_game_settings(recipe: Recipe, preset: str | None, chosen: Mapping[str, Any]) -> Settings:
+    if preset is not None and preset not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
+    return recipe.settings_type.read({**(recipe.preset(preset) if preset else {}), **chosen})
+
+
+def complete_setup(
+    game: str,
+    spec: Spec,
+    game_settings: Settings,
+    agent_name: str | None,
+    preset: str | None,
+    chosen: Mapping[str, Any],
+) -> Setup:
+    agent_name = agent_name or ("q-learning" if preset else default_agent(spec))
+    agent = find_agent(agent_name)
+    agent.refuse_unsuited(spec, game)
+    for key in chosen:
+        owners = [name for name, other in AGENTS.items() if other.settings_type.takes(key)]
+        if owners and agent_name not in owners:
+            raise InputError(f"{key} is a setting of {', '.join(owners)}, not of {agent_name}.")
+    refuse_unknown(chosen, type(game_settings), agent.settings_type)
+    agent_settings = agent.complete_settings(spec, preset, chosen)
+    return Setup(
+        game_settings=game_settings.plain(),
+        agent=agent_name,
+        agent_settings=agent_settings.plain(),
+        spec=spec,
+    )
+
+
+def require_count(name: str, value: int | None, least: int = 1, most: int = 10**15) -> None:
+    if value is not None and (
+        isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most
+    ):
+        raise InputError(f"{name} should be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def require_seed(seed: int) -> None:
+    require_count("seed", seed, least=0, most=2**64 - 1)

@@ -1,0 +1,81 @@
+"""Runs independent jobs on every core."""
+
+import contextlib
+import itertools
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
+from typing import Any, TypeVar
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+
+_POLL_SECONDS = 0.1
+
+
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_jobs(
+    work: Callable[[_Job, threading.Event | None], _Result],
+    jobs: Iterable[_Job],
+    workers: int,
+    in_threads: bool,
+    stop: threading.Event,
+) -> Iterator[list[_Result]]:
+    """Yields the newly finished results several times a second, until all are done or `stop` is set.
+
+    Threads suit work that releases the GIL. It gets an event, and should give up soon after that is set.
+    Processes suit any work, and are killed instead.
+    """
+    waiting, abandoned = iter(jobs), threading.Event()
+    running: set[futures.Future[_Result]] = set()
+    with _threads(workers, abandoned) if in_threads else _processes(workers) as pool:
+        while not stop.is_set():
+            fresh = itertools.islice(waiting, 8 * workers - len(running))
+            running |= {pool.submit(work, job, abandoned if in_threads else None) for job in fresh}
+            if not running:
+                return
+            done, running = futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED)
+            yield [future.result() for future in done]
+
+
+@contextlib.contextmanager
+def _threads(workers: int, abandoned: threading.Event) -> Iterator[futures.Executor]:
+    pool = futures.ThreadPoolExecutor(workers)
+    try:
+        yield pool
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def _processes(workers: int) -> Iterator[Any]:
+    # loky starts fresh interpreters as `spawn` does, but can also send them classes from a notebook.
+    import loky
+
+    pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and never outlives it."""
+    import psutil
+
+    def exit_with_parent() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()

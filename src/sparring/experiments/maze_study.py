@@ -1,0 +1,53 @@
+"""The 2015 maze study, over the whole grid that its authors could only sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sparring.agents.history import point_ends
+from sparring.core.errors import InputError
+from sparring.experiments.catalog import reopen_game, short_name
+from sparring.experiments.maze_claims import RATES, REWARDS, Finding, MazeData, weigh_claims
+from sparring.experiments.sweep_job import CURVE_POINTS
+from sparring.experiments.sweeps import Sweep, sweep
+from sparring.games.maze.files import BUILT_IN
+from sparring.games.maze.game import MazeRecipe, thesis_level
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import SweepPlan
+from sparring.runs.sweep_store import SweepStore
+
+
+@dataclass(frozen=True)
+class Study(Sweep):
+    findings: list[Finding]
+
+
+def study_mazes(mazes: Sequence[PathLike], **options: Any) -> Study:
+    games = [f"maze:{str(maze).removeprefix('maze:')}" for maze in mazes or BUILT_IN]
+    grid: dict[str, Sequence[Any]] = {"alpha": RATES, "gamma": RATES, "reward": REWARDS}
+    result = sweep(*games, grid=grid, preset="thesis", kind="maze-study", **options)
+    folder = Folder(result)
+    plan = folder.read_plan()
+    assert isinstance(plan, SweepPlan)
+    return Study(**vars(result), findings=find_findings(folder, plan))
+
+
+def find_findings(folder: Folder, plan: SweepPlan) -> list[Finding]:
+    shape = (len(plan.games), len(RATES), len(RATES), len(REWARDS))
+    found, _ = SweepStore(folder, plan).read("curves", "final", "spread")
+    arrays = {name: array.reshape(shape + array.shape[1:]) for name, array in found.items()}
+    mazes = []
+    for index, game in enumerate(plan.games):
+        recipe = reopen_game(game)
+        if not isinstance(recipe, MazeRecipe):
+            raise InputError(f"{folder.plan_file} is damaged: {game.name} is not a maze.")
+        mazes.append(
+            MazeData(
+                short_name(game.name),
+                thesis_level(recipe.maze),
+                recipe.maze.optimal_steps or 0,
+                point_ends(plan.episodes, CURVE_POINTS),
+                *(arrays[name][index] for name in ("curves", "final", "spread")),
+            )
+        )
+    return list(weigh_claims(mazes))

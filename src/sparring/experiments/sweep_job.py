@@ -1,0 +1,79 @@
+"""A sweep's unit of work: some repeats of one cell, trained side by side."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.base import Budget
+from sparring.agents.history import read_curves
+from sparring.agents.tabular.learner import TabularLearner
+from sparring.agents.tabular.tables import best_actions, read_table
+from sparring.core.arrays import Array, section
+from sparring.core.rng import Stream, spawn_each
+from sparring.experiments.catalog import find_agent
+from sparring.experiments.training import in_slices
+from sparring.game import Game, Recipe
+from sparring.games.maze.game import MazeRecipe
+from sparring.runs.plans import Setup
+from sparring.runs.sweep_store import Footprints, Outcomes
+
+CURVE_POINTS = 128
+
+
+class Job(NamedTuple):
+    recipe: Recipe
+    setup: Setup
+    episodes: int
+    cell: int
+    repeats: list[int]
+    seeds: list[int]
+
+    def make_game(self) -> Game:
+        settings = self.recipe.settings_type.read(self.setup.game_settings)
+        return self.recipe.make(settings, len(self.seeds), training=True)
+
+    def make_learner(self, game: Game) -> TabularLearner:
+        agent = find_agent(self.setup.agent)
+        settings = agent.settings_type.read(self.setup.agent_settings)
+        learner = agent.learner(game.spec, settings, self.seeds, Budget(episodes=self.episodes), CURVE_POINTS)
+        assert isinstance(learner, TabularLearner)
+        game.reset(spawn_each(self.seeds, Stream.GAME))
+        learner.begin(game)
+        return learner
+
+
+def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Footprints]:
+    with job.make_game() as game:
+        learner = job.make_learner(game)
+        for _ in in_slices(learner, game, first=2**15 if game.twin else 1):
+            if abandoned is not None and abandoned.is_set():
+                raise InterruptedError
+    state = learner.state()
+    curves = read_curves(section(state, "history"), job.episodes)
+    run, states, counts = learner.visits()
+    share = counts / learner.steps_by_run[run]
+    outcomes = Outcomes(
+        cell=np.full(len(job.repeats), job.cell),
+        repeat=np.array(job.repeats),
+        steps=learner.steps_by_run,
+        final=curves.final,
+        spread=np.exp(-np.bincount(run, share * np.log(share))),
+        curves=curves.means.astype(np.float32),
+    )
+    if not isinstance(job.recipe, MazeRecipe):  # only a maze's states can be drawn
+        return outcomes, _footprints(job.cell, states[:0], counts[:0], counts[:0])
+    visits = np.bincount(states, counts)
+    visited, actions = np.flatnonzero(visits), np.full(job.recipe.maze.cells.size, -1)
+    if job.repeats[0] == 0:
+        actions = best_actions(read_table(state, game.spec), states[run == 0], len(actions))
+    return outcomes, _footprints(job.cell, visited, visits[visited], actions[visited])
+
+
+def _footprints(cell: int, states: Array, visits: Array, actions: Array) -> Footprints:
+    return Footprints(
+        np.full(len(states), cell, np.int32),
+        states.astype(np.int32),
+        visits.astype(np.int64),
+        actions.astype(np.int8),
+    )

@@ -1,0 +1,121 @@
+"""The one interface between games and everything that plays them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core.arrays import Array, Arrays
+from sparring.core.errors import InputError
+from sparring.core.observations import Observations
+from sparring.core.settings import Settings
+
+Seeds = NDArray[np.uint64]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """All that an agent knows of a game before playing it."""
+
+    observations: Observations
+    actions: int
+    max_steps: int
+    seats: int = 1
+    first_action: int = 0
+    """The game's own number for our action 0. Only code that talks to the outside adds it."""
+    deterministic: bool = False
+    """Whether there is one start, and an action in a state always leads to the same state."""
+    best_return: float | None = None
+    """What a perfect episode pays at most, if the game can say."""
+
+    def require_same_spaces(self, other: "Spec", player: str, game: str) -> None:
+        """Refuses a player made for this spec a seat in a game with the `other`."""
+        if (self.observations, self.actions) != (other.observations, other.actions):
+            raise InputError(
+                f"{player} has {self.observations} and {self.actions} actions, "
+                f"but {game} has {other.observations} and {other.actions} actions."
+            )
+
+
+class Twin(Protocol):
+    """The compiled rules of a one-seat game with numbered states, for loops that never leave Numba."""
+
+    def start(self, copy: int) -> int:
+        """Begins an episode and returns its first state."""
+
+    def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
+        """Returns the next state, the reward, and whether the episode terminated, was truncated, was won."""
+
+
+class Game(ABC):
+    """A batch of independent copies of a game, each with one or two seats.
+
+    `reset` and `step` fill the arrays below in place. A copy whose episode ends starts the next within
+    the same step: `observation` then shows the new episode and `final_observation` the end of the old.
+    """
+
+    twin: Twin | None = None
+
+    def __init__(self, spec: Spec, copies: int) -> None:
+        self.spec = spec
+        self.copies = copies
+        seats = (copies, spec.seats)
+        self.observation = np.zeros((*seats, *spec.observations.shape), spec.observations.dtype)
+        self.final_observation = np.zeros_like(self.observation)
+        self.reward = np.zeros(seats, np.float64)
+        self.terminated = np.zeros(copies, np.bool_)
+        self.truncated = np.zeros(copies, np.bool_)
+        self.won = np.zeros(seats, np.bool_)
+
+    @abstractmethod
+    def reset(self, seeds: Seeds) -> None:
+        """Starts every copy anew. A copy's future depends on its own seed and actions alone."""
+
+    @abstractmethod
+    def step(self, actions: NDArray[np.int64]) -> None:
+        """Plays `actions[copy, seat]`, and returns once every copy awaits its next decision."""
+
+    @abstractmethod
+    def state(self) -> Arrays:
+        """What `restore` needs to go on from this moment. Save it before the next step."""
+
+    @abstractmethod
+    def restore(self, state: Arrays) -> bool:
+        """Returns to a saved moment, `observation` included. False if it cannot, and needs a reset."""
+
+    def close(self) -> None:  # noqa: B027 (most games hold nothing)
+        """Frees what the game holds outside this process."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def action_error(self, action: Any) -> InputError:
+        return InputError(f"action {action} is out of range: this game takes 0 to {self.spec.actions - 1}.")
+
+    def checked_actions(self, actions: Any) -> Array:
+        """Users' actions in the form that `step` takes."""
+        array = np.asarray(actions)
+        if array.dtype.kind not in "iu" or array.size != self.reward.size:
+            raise InputError(f"expected {self.reward.size} whole-number action(s), not {actions!r}.")
+        return np.ascontiguousarray(array, np.int64).reshape(self.reward.shape)
+
+
+class Recipe(ABC):
+    """How to make a game. A run stores `name` and `content`, and so needs no other file."""
+
+    name: str
+    content: str | None = None
+    settings_type: ClassVar[type[Settings]]
+
+    @abstractmethod
+    def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
+        """A new batch, to be reset or restored. For `training` it may be a twin of the real game."""
+
+    def preset(self, name: str) -> dict[str, Any]:
+        """This game's part of a preset."""
+        return {}

@@ -1,0 +1,1 @@
+"""Our own games: rules, rewards, observations and drawing."""

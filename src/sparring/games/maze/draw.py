@@ -1,0 +1,102 @@
+"""Pictures of a maze and of what an agent has made of it."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from sparring.core.arrays import Array
+from sparring.games.maze.layout import EMPTY, GOAL, MOVES, START, TRAP, WALL, Maze
+
+COLOURS = {
+    EMPTY: (247, 246, 241),
+    WALL: (47, 54, 69),
+    START: (0, 114, 178),
+    GOAL: (0, 140, 100),
+    TRAP: (200, 60, 30),
+}
+LEARNED, SHORTEST = (230, 110, 0), (0, 114, 178)
+_SHADES = np.array([(222, 235, 247), (158, 213, 205), (250, 226, 120)])
+_SMALLEST_DETAILED_CELL = 7
+
+
+def bounds(maze: Maze) -> tuple[slice, slice]:
+    """The rows and columns worth showing: all that can be reached, and a border."""
+    y, x = np.divmod(maze.reachable, maze.width)
+    rows = slice(max(0, int(y.min()) - 1), min(maze.height, int(y.max()) + 2))
+    return rows, slice(max(0, int(x.min()) - 1), min(maze.width, int(x.max()) + 2))
+
+
+class Canvas:
+    """A maze at most `size` pixels wide and high, if it fits at one pixel a cell.
+
+    Cells with a `shading` from 0 to 1 are tinted from pale blue to yellow. Those with NaN are not.
+    """
+
+    def __init__(self, maze: Maze, size: int, shading: Array | None = None) -> None:
+        self._maze = maze
+        self._rows, self._columns = bounds(maze)
+        self._cells = maze.cells[self._rows, self._columns]
+        cell = max(1, min(40, size // max(self._cells.shape)))
+        self.detailed = cell >= _SMALLEST_DETAILED_CELL
+        self._oversampling = 2 if self.detailed else 1
+        self._cell = cell * self._oversampling
+        pixels = np.array([COLOURS[code] for code in sorted(COLOURS)], np.uint8)[self._cells]
+        if shading is not None:
+            shade = shading.reshape(maze.cells.shape)[self._rows, self._columns]
+            tinted = ~np.isnan(shade) & (self._cells == EMPTY)
+            for channel in range(3):
+                pixels[tinted, channel] = np.interp(shade[tinted], (0, 0.5, 1), _SHADES[:, channel])
+        height, width = self._cells.shape
+        self._image = Image.fromarray(pixels).resize(
+            (width * self._cell, height * self._cell), Image.Resampling.NEAREST
+        )
+        self._pen = ImageDraw.Draw(self._image)
+
+    def path(self, states: Sequence[int], colour: tuple[int, int, int], width: float = 0.28) -> Self:
+        points = [self._centre(state) for state in states]
+        self._pen.line(
+            points, colour, max(1, round(width * self._cell)), joint="curve" if self.detailed else None
+        )
+        return self
+
+    def arrows(self, actions: Array) -> Self:
+        """One for each state whose action is not negative. They need a `detailed` canvas."""
+        for state in np.flatnonzero((actions >= 0) & (self._maze.cells.ravel() == EMPTY)).tolist():
+            (x, y), (dx, dy) = self._centre(state), MOVES[actions[state]]
+            dx, dy = (part * self._cell / math.hypot(dx, dy) for part in (dx, dy))
+            outline = ((0.38, 0), (-0.3, 0.22), (-0.14, 0), (-0.3, -0.22))
+            self._pen.polygon(
+                [(x + dx * along - dy * aside, y + dy * along + dx * aside) for along, aside in outline],
+                COLOURS[WALL],
+            )
+        return self
+
+    def marks(self) -> Self:
+        """Letters on the start, goals and traps, so that colour is not their only sign."""
+        if self.detailed:
+            font = ImageFont.load_default(self._cell * 0.8)
+            for code, letter in {START: "S", GOAL: "G", TRAP: "X"}.items():
+                for y, x in (np.argwhere(self._cells == code) * self._cell).tolist():
+                    self._pen.rectangle((x, y, x + self._cell - 1, y + self._cell - 1), COLOURS[code])
+                    self._pen.text(
+                        (x + self._cell / 2, y + self._cell / 2), letter, "white", font, anchor="mm"
+                    )
+        return self
+
+    def walker(self, state: int) -> Self:
+        (x, y), radius = self._centre(state), max(2, self._cell * 0.45)
+        self._pen.ellipse(
+            (x - radius, y - radius, x + radius, y + radius), LEARNED, "white", self._cell // 10
+        )
+        return self
+
+    def image(self) -> Image.Image:
+        return self._image.reduce(self._oversampling)
+
+    def _centre(self, state: int) -> tuple[float, float]:
+        y, x = divmod(state, self._maze.width)
+        half = self._cell // 2
+        return (x - self._columns.start) * self._cell + half, (y - self._rows.start) * self._cell + half

@@ -1,0 +1,111 @@
+"""The maze as a game."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel
+from sparring.core.errors import InputError
+from sparring.core.observations import Observations
+from sparring.core.settings import Settings
+from sparring.game import Game, Recipe, Spec
+from sparring.games.maze.files import as_drawing
+from sparring.games.maze.layout import GOAL, MOVES, Maze
+from sparring.games.maze.rewards import GOAL_REWARD, TRAP_REWARD, RewardName, Rewards, make_rewards
+from sparring.games.twin import COPY, TwinGame
+
+
+class MazeSettings(Settings):
+    reward: RewardName = "basic"
+    max_steps: int | None = Field(None, ge=1, le=10**9)
+    """By default the number of cells, which no shortest path exceeds, and at least 100."""
+
+
+@kernel
+class MazeRules(NamedTuple):
+    positions: Array
+    cells: Array
+    exits: Array
+    strides: Array
+    first_state: int
+    max_steps: int
+    rewards: Rewards
+
+    def start(self, copy: int) -> int:
+        walker = self.positions[copy]
+        walker.state, walker.steps = self.first_state, 0
+        self.rewards.begin_episode(copy, walker.state)
+        return walker.state
+
+    def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
+        walker = self.positions[copy]
+        here = walker.state
+        walker.state = here + self.strides[self.exits[here], action]
+        walker.steps += 1
+        there = walker.state
+        if self.cells[there] < GOAL:
+            return (
+                there,
+                self.rewards.for_move(copy, here, there),
+                False,
+                walker.steps >= self.max_steps,
+                False,
+            )
+        if self.cells[there] == GOAL:
+            return there, self.rewards.for_goal(walker.steps, self.max_steps), True, False, True
+        return there, TRAP_REWARD, True, False, False
+
+
+class MazeRecipe(Recipe):
+    settings_type = MazeSettings
+
+    def __init__(self, name: str, maze: Maze) -> None:
+        self.name = name
+        self.maze = maze
+        self.content = as_drawing(maze)
+
+    def make(self, settings: MazeSettings, copies: int = 1, training: bool = False) -> Game:
+        maze = self.maze
+        max_steps = settings.max_steps or max(100, maze.cells.size)
+        if training:
+            self._require_winnable(max_steps)
+        spec = Spec(
+            Observations.numbered(maze.cells.size),
+            len(MOVES),
+            max_steps,
+            deterministic=True,
+            best_return=GOAL_REWARD,
+        )
+        rewards = make_rewards(settings.reward, maze, copies)
+        positions = np.zeros(copies, COPY)
+        rules = MazeRules(
+            positions, maze.cells.ravel(), maze.exits, maze.strides, maze.start, max_steps, rewards
+        )
+        return TwinGame(spec, rules, positions, last_seen=rewards.last_seen)
+
+    def preset(self, name: str) -> dict[str, Any]:
+        limit = {"easy": 100, "medium": 500, "hard": max(1500, 2 * len(self.maze.reachable))}
+        return {"max_steps": limit[thesis_level(self.maze)]}
+
+    def _require_winnable(self, max_steps: int) -> None:
+        if self.maze.optimal_steps is None:
+            row, column = divmod(self.maze.start, self.maze.width)
+            raise InputError(
+                f"{self.name}: the goal is unreachable. Walls or traps cut off every path from the start "
+                f"at row {row + 1}, column {column + 1}."
+            )
+        if self.maze.optimal_steps > max_steps:
+            raise InputError(
+                f"{self.name}: the goal is unreachable within max_steps={max_steps}. "
+                f"The shortest path takes {self.maze.optimal_steps} steps."
+            )
+
+
+def thesis_level(maze: Maze) -> Literal["easy", "medium", "hard"]:
+    """Which of the thesis's three mazes this one is nearest to in size."""
+    cells, steps = len(maze.reachable), maze.optimal_steps or 0
+    if cells <= 200 and steps <= 25:
+        return "easy"
+    return "medium" if cells <= 400 and steps <= 125 else "hard"

@@ -1,0 +1,1 @@
+"""Turns a run folder into pages, workbooks and animations."""

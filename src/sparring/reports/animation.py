@@ -1,0 +1,48 @@
+"""A GIF of an agent learning a maze, and then walking it."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from sparring.experiments.saved import SavedRun
+from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
+from sparring.games.maze.layout import WALL
+from sparring.reports.maze_view import relive
+
+SIZE = 720
+MOMENTS = 40
+MOST_STRIDES = 60
+_CAPTION_HEIGHT = 34
+
+
+def learning_gif(run: SavedRun) -> bytes:
+    frames = []
+    for steps, episodes, view in relive(run, MOMENTS):
+        canvas = Canvas(view.maze, SIZE, view.shading)
+        if canvas.detailed:
+            canvas.arrows(view.actions)
+        picture = canvas.path(view.path, LEARNED).marks().image()
+        frames.append(_captioned(picture, f"Learning: step {steps:,}, episode {episodes:,}"))
+    durations = [150] * len(frames)
+    caption = f"Best path found: {view.describe_path()}. Shortest: {view.maze.optimal_steps:,}."
+    for end in np.unique(np.linspace(0, len(view.path) - 1, MOST_STRIDES).astype(int)):
+        canvas = Canvas(view.maze, SIZE, view.shading).path(view.path[: end + 1], LEARNED)
+        frames.append(_captioned(canvas.marks().walker(view.path[end]).image(), caption))
+        durations.append(60)
+    durations[-1] = 2000
+    palette = frames[-1].quantize(128, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    file = io.BytesIO()
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return file.getvalue()
+
+
+def _captioned(picture: Image.Image, caption: str) -> Image.Image:
+    picture.thumbnail((SIZE, SIZE))
+    frame = Image.new("RGB", (max(picture.width, 520), picture.height + _CAPTION_HEIGHT), COLOURS[WALL])
+    frame.paste(picture, ((frame.width - picture.width) // 2, _CAPTION_HEIGHT))
+    ImageDraw.Draw(frame).text(
+        (14, _CAPTION_HEIGHT * 0.6), caption, "white", ImageFont.load_default(16), anchor="lm"
+    )
+    return frame

@@ -1,0 +1,117 @@
+"""Learning curves with their bands, for pages and workbooks alike."""
+
+import itertools
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.history import MEASURES, point_ends
+from sparring.core.arrays import Array
+from sparring.core.stats import margin
+from sparring.experiments.catalog import short_name
+from sparring.experiments.maze_study import find_findings
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.sweep_job import CURVE_POINTS
+from sparring.experiments.sweeps import summarise
+from sparring.runs.folder import Folder
+from sparring.runs.plans import SweepPlan
+from sparring.runs.sweep_store import SweepStore
+
+MEASURE_TITLES = {
+    "steps": "Steps per episode",
+    "return": "Return",
+    "win_rate": "Win rate",
+    "steps_to_win": "Steps to win (a failure counts as the limit)",
+}
+MOST_WINDOWS = 150
+MOST_LINES = 10
+
+
+class Line(NamedTuple):
+    """`means` and `margins` are [point, measure]. A margin is NaN where there is a single sample."""
+
+    label: str
+    episodes: Array
+    means: Array
+    margins: Array
+
+
+def run_line(run: SavedRun) -> Line:
+    """Means over windows of episodes. The band comes from the spread within each window."""
+    episodes, [means], _ = run.curves
+    size = 1 if len(episodes) <= MOST_WINDOWS else max(4, -(-len(episodes) // MOST_WINDOWS))
+    windows = [slice(start, start + size) for start in range(0, len(episodes), size)]
+    if size > 1 and len(episodes) % size:  # a short last window would flare out
+        windows[-2:] = [slice(windows[-2].start, None)]
+    weights, shape = np.diff(episodes, prepend=0), (len(windows), len(MEASURES))
+    return Line(
+        run.plan.setup.agent,
+        np.array([episodes[window][-1] for window in windows]),
+        np.reshape([np.average(means[window], 0, weights[window]) for window in windows], shape),
+        np.reshape([margin(means[window]) for window in windows], shape),
+    )
+
+
+class SavedSweep:
+    def __init__(self, folder: Folder, plan: SweepPlan) -> None:
+        self.folder, self.plan = folder, plan
+        self.store = SweepStore(folder, plan)
+        self.summary = summarise(folder, plan)
+        self.is_study = plan.kind == "maze-study"
+        self.findings = find_findings(folder, plan) if self.is_study else []
+        self.keys = list(plan.cells[0].varied)
+
+    @cached_property
+    def _curves(self) -> Array:
+        return self.store.read("curves")[0]["curves"]
+
+    def line(self, cell: int, label: str) -> Line:
+        curves = self._curves[cell].astype(np.float64)
+        return Line(label, point_ends(self.plan.episodes, CURVE_POINTS), curves.mean(axis=0), margin(curves))
+
+    def game_name(self, game: int) -> str:
+        return short_name(self.plan.games[game].name)
+
+    def cells_of(self, game: int) -> list[int]:
+        return [index for index, cell in enumerate(self.plan.cells) if cell.game == game]
+
+    def measure(self, game: int) -> str:
+        """Mazes are judged by their steps, since their rewards differ. Other games by their return."""
+        return "return" if self.plan.games[game].content is None else "steps_to_win"
+
+    def score(self, cell: int) -> float:
+        row = self.summary.rows[cell]
+        return row.final_return if self.measure(self.plan.cells[cell].game) == "return" else row.final_steps
+
+    def anchor(self, game: int) -> int:
+        """The cell that others are compared with: the best, or in the study the thesis's choice."""
+        cells = self.cells_of(game)
+        if self.is_study:
+            return next(
+                cell for cell in cells if list(self.plan.cells[cell].varied.values()) == [0.9, 0.1, "basic"]
+            )
+        return (max if self.measure(game) == "return" else min)(cells, key=self.score)
+
+    def label(self, cell: int, without: tuple[str, ...] = ()) -> str:
+        return ", ".join(
+            f"{key} {value}" for key, value in self.plan.cells[cell].varied.items() if key not in without
+        )
+
+    def along(self, game: int, key: str) -> list[int]:
+        """The cells that differ from the anchor in `key` alone."""
+        rest = self.label(self.anchor(game), without=(key,))
+        return [cell for cell in self.cells_of(game) if self.label(cell, without=(key,)) == rest]
+
+    def comparisons(self, game: int) -> list[tuple[str, list[Line]]]:
+        """A titled set of curves for each varied setting."""
+        anchor = self.anchor(game)
+        if not self.keys:
+            return [("Learning curve", [self.line(anchor, self.plan.cells[anchor].setup.agent)])]
+        comparisons = []
+        for key in self.keys:
+            rest, cells = self.label(anchor, without=(key,)), iter(self.along(game, key))
+            while batch := list(itertools.islice(cells, MOST_LINES)):
+                lines = [self.line(cell, f"{key} {self.plan.cells[cell].varied[key]}") for cell in batch]
+                comparisons.append((f"Varying {key}" + (f", with {rest}" if rest else ""), lines))
+        return comparisons

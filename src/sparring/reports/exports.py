@@ -1,0 +1,93 @@
+"""Writes a run or a sweep as the kind of file that its name asks for."""
+
+from pathlib import Path
+
+from sparring.agents.tabular.files import write_q_table
+from sparring.agents.tabular.tables import read_table
+from sparring.core.errors import InputError, unknown
+from sparring.core.files import new_file, replacing
+from sparring.experiments.saved import SavedRun
+from sparring.reports import tables
+from sparring.reports.animation import learning_gif
+from sparring.reports.curves import MEASURE_TITLES, SavedSweep, run_line
+from sparring.reports.run_page import run_page
+from sparring.reports.sweep_page import sweep_page
+from sparring.reports.workbook import make_workbook
+from sparring.runs.checkpoint import blaming
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import SweepPlan
+
+ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt")
+MOST_TEXT_VALUES = 2**26
+
+
+def report(run: PathLike) -> Path:
+    """Writes `report.html` into the folder of a run, sweep or study."""
+    Folder(run).read_plan()
+    return export(run, Path(run, "report.html"), overwrite=True)
+
+
+def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
+    """Writes a report, workbook, CSV table, animation or Q-table, according to the ending of `to`."""
+    ending, folder = Path(to).suffix.lower(), Folder(run)
+    if ending not in ENDINGS:
+        raise unknown("file ending", ending, ENDINGS)
+    plan = folder.read_plan()
+    path = new_file(Path(to), overwrite)
+    if isinstance(plan, SweepPlan):
+        _export_sweep(SavedSweep(folder, plan), ending, path)
+    else:
+        _export_run(SavedRun(run), ending, path)
+    return path
+
+
+def _export_run(run: SavedRun, ending: str, path: Path) -> None:
+    match ending:
+        case ".html":
+            _write(path, run_page(run).encode())
+        case ".xlsx":
+            line = run_line(run)
+            charts = [
+                (MEASURE_TITLES[measure], measure, [line]) for measure in ("steps", "return", "win_rate")
+            ]
+            _write(path, make_workbook([tables.episode_table(run), tables.settings_table(run)], charts))
+        case ".csv":
+            tables.write_csv(path, tables.episode_table(run))
+        case ".gif":
+            _write(path, learning_gif(run))
+        case ".txt":
+            states = run.spec.observations.states
+            if states is None or states * run.spec.actions > MOST_TEXT_VALUES:
+                raise InputError(
+                    f"a Q-table file lists every state, which cannot be done for {run.spec.observations}."
+                )
+            with blaming(run.folder.checkpoint):
+                table = read_table(run.read(run.agent.knowledge.__contains__).arrays, run.spec)
+            write_q_table(path, table, states, run.plan.setup.agent_settings["initial_value"])
+
+
+def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
+    match ending:
+        case ".html":
+            _write(path, sweep_page(sweep).encode())
+        case ".xlsx":
+            charts = [
+                (f"{sweep.game_name(game)}. {title}", sweep.measure(game), lines)
+                for game in range(len(sweep.plan.games))
+                for title, lines in sweep.comparisons(game)
+            ]
+            claims = [tables.claim_table(sweep)] if sweep.is_study else []
+            _write(
+                path, make_workbook([*claims, tables.cell_table(sweep), tables.repeat_table(sweep)], charts)
+            )
+        case ".csv":
+            tables.write_csv(path, tables.cell_table(sweep))
+        case _:
+            raise InputError(
+                f"a {ending} file shows a single run, but {sweep.folder.path} is a sweep. Train one of its settings."
+            )
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)

@@ -1,0 +1,153 @@
+"""Plotly figures, as the plain data that plotly.js takes."""
+
+import html
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sparring.agents.history import MEASURES
+from sparring.core.arrays import Array
+from sparring.games.maze.draw import bounds
+from sparring.games.maze.layout import WALL
+from sparring.reports.curves import MEASURE_TITLES, Line
+from sparring.reports.maze_view import MazeView
+
+Figure: TypeAlias = dict[str, Any]
+
+PALETTE = (
+    "#0072b2",
+    "#e66e00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#7a5195",
+    "#8c6d31",
+    "#333333",
+    "#c8b400",
+    "#b22222",
+)
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+_MOST_PIXELS = 200
+
+
+def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = None) -> Figure:
+    column, traces = MEASURES.index(measure), []
+    lowest, highest = {"return": (None, None), "win_rate": (0, 1)}.get(measure, (1, None))
+    for index, line in enumerate(lines):
+        x, mean, margin = line.episodes.tolist(), line.means[:, column], line.margins[:, column]
+        shared = {"legendgroup": index, "mode": "lines" if len(x) > 1 else "markers"}
+        if not np.isnan(margin).any():
+            edge = np.clip(np.concatenate([mean + margin, (mean - margin)[::-1]]), lowest, highest)
+            band = {
+                "fill": "toself",
+                "fillcolor": PALETTE[index] + "2b",
+                "line": {"width": 0},
+                "hoverinfo": "skip",
+            }
+            traces.append({"x": x + x[::-1], "y": _numbers(edge), "showlegend": False, **band, **shared})
+        style = {"color": PALETTE[index], "width": 2, "dash": _DASHES[index % len(_DASHES)]}
+        traces.append({"x": x, "y": _numbers(mean), "name": _text(line.label), "line": style, **shared})
+    y_axis: dict[str, Any] = {
+        "title": {"text": MEASURE_TITLES[measure].partition(" (")[0]},
+        "zeroline": False,
+    }
+    if shortest is not None and traces:
+        rule = {
+            "name": f"shortest path ({shortest:,})",
+            "mode": "lines",
+            "line": {"color": "#777", "width": 1},
+        }
+        traces.append({"x": [0, x[-1]], "y": [shortest] * 2, **rule})
+        y_axis |= {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
+    if measure == "win_rate":
+        y_axis |= {"tickformat": ".0%", "range": [-0.03, 1.03]}
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
+    show = len(lines) > 1 or shortest is not None
+    return _figure(traces, xaxis={"title": {"text": "Episode"}}, yaxis=y_axis, legend=legend, showlegend=show)
+
+
+def settings_map(
+    scores: Array,
+    x: tuple[str, list[Any]],
+    y: tuple[str, list[Any]],
+    limits: tuple[float, float],
+    measure: str,
+) -> Figure:
+    """A score for each pair of two settings. Yellow is better."""
+    trace = {
+        "type": "heatmap",
+        "x": [_text(value) for value in x[1]],
+        "y": [_text(value) for value in y[1]],
+        "z": _numbers(scores),
+        "zmin": limits[0],
+        "zmax": limits[1],
+        "colorscale": "Viridis",
+        "reversescale": measure != "return",
+        "texttemplate": "%{z:.3~f}" if measure == "return" else "%{z:,.0f}",
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    axes = [{"title": {"text": _text(name)}, "type": "category", "showgrid": False} for name, _ in (x, y)]
+    return _figure([trace], xaxis=axes[0], yaxis=axes[1], height=270)
+
+
+def visit_figures(view: MazeView) -> tuple[Figure, Figure]:
+    """Visits as a heat map and as a surface. A large maze is summed over square blocks."""
+    rows, columns = bounds(view.maze)
+    visits, walls = (
+        view.visits.reshape(view.maze.cells.shape)[rows, columns],
+        view.maze.cells[rows, columns] == WALL,
+    )
+    block = -(-max(visits.shape) // _MOST_PIXELS)
+    y, x = (np.arange(0, size, block) for size in visits.shape)
+    visits = np.add.reduceat(np.add.reduceat(visits, y, axis=0), x, axis=1)
+    shared = {"x": (x + columns.start).tolist(), "y": (y + rows.start).tolist(), "colorscale": "Viridis"}
+    shared |= {
+        "colorbar": {"title": {"text": "Visits"}, "thickness": 12},
+        "hovertemplate": "x %{x}, y %{y}: %{z:,}<extra></extra>",
+    }
+    flat = {
+        "type": "heatmap",
+        "z": _numbers(np.where(walls, np.nan, visits) if block == 1 else visits),
+        "hoverongaps": False,
+    }
+    plain = {"showgrid": False, "zeroline": False, "constrain": "domain"}
+    heat = _figure(
+        [flat | shared],
+        xaxis=plain,
+        yaxis=plain | {"autorange": "reversed", "scaleanchor": "x"},
+        plot_bgcolor="#d9dbe0",
+    )
+    longest = max(visits.shape)
+    scene = {
+        "aspectratio": {"x": 2 * len(x) / longest, "y": 2 * len(y) / longest, "z": 0.5},
+        "camera": {"eye": {"x": 0.5, "y": -1.6, "z": 1.25}, "center": {"z": -0.2}},
+        "yaxis": {"autorange": "reversed"},
+        "zaxis": {"title": {"text": ""}, "nticks": 4},
+    }
+    raised = {"type": "surface", "z": _numbers(visits)}
+    return heat, _figure([raised | shared], scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+
+
+def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
+    font = {"family": "system-ui, sans-serif", "size": 12, "color": "#222836"}
+    for axis in ("xaxis", "yaxis"):
+        layout[axis] = {"automargin": True, **layout.get(axis, {})}
+    return {
+        "data": traces,
+        "layout": {"height": 350, "margin": {"l": 56, "r": 12, "t": 12, "b": 44}, "font": font, **layout},
+    }
+
+
+def _numbers(values: Array) -> list[Any]:
+    """JSON has no NaN."""
+    numbers = values.astype(np.float64).round(5).astype(object)
+    numbers[np.isnan(values)] = None
+    return numbers.tolist()
+
+
+def _text(value: object) -> str:
+    """plotly.js reads tags in its labels."""
+    return html.escape(str(value), quote=False)

@@ -1,0 +1,72 @@
+"""The report of one run."""
+
+from sparring.experiments.catalog import short_name
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.training import stored_result
+from sparring.reports.animation import learning_gif
+from sparring.reports.curves import MEASURE_TITLES, run_line
+from sparring.reports.figures import learning_curves
+from sparring.reports.maze_view import MazeView, stored_maze
+from sparring.reports.page import Panel, Section, data_address, path_panels, render, visit_panels
+from sparring.reports.tables import settings_table
+from sparring.reports.wording import amount, interval, share
+from sparring.runs.checkpoint import blaming
+
+LONGEST_ANIMATED_SECONDS = 3
+"""An animation trains the run again, which a report should not wait long for."""
+
+
+def run_page(run: SavedRun) -> str:
+    recipe, line, facts = stored_maze(run.plan.game), run_line(run), run.facts
+    shortest = recipe.maze.optimal_steps if recipe else None
+    curves = [
+        Panel(
+            MEASURE_TITLES[measure],
+            figure=learning_curves([line], measure, shortest if measure == "steps" else None),
+            width="third",
+        )
+        for measure in ("steps", "return", "win_rate")
+    ]
+    if not facts["episodes"]:
+        sections = [Section("Learning", "No episode has ended yet.")]
+    elif len(line.episodes) < facts["episodes"]:
+        sections = [
+            Section(
+                "Learning",
+                "Training episodes, averaged over windows. A band is the 95% interval of that mean.",
+                curves,
+            )
+        ]
+    else:
+        sections = [Section("Learning", "Every training episode.", curves)]
+    if recipe:
+        with blaming(run.folder.checkpoint):
+            state = run.read({*run.agent.knowledge, "rows.visits"}.__contains__).arrays
+            view = MazeView.of_learner(recipe.maze, state, run.spec)
+        panels = path_panels(view)
+        if facts["seconds"] <= LONGEST_ANIMATED_SECONDS:
+            note = "Training, replayed from its seed, and then the final path."
+            panels.append(Panel("How it learned", note, picture=data_address(learning_gif(run), "gif")))
+        sections += [
+            Section("What it learned", panels=panels),
+            Section("Where it went", panels=visit_panels(view, "Visits")),
+        ]
+    sections.append(Section("Settings", panels=[Panel("", table=settings_table(run))]))
+    ending = ", when its values had converged" if facts["converged"] else ""
+    subtitle = f"Trained for {facts['steps']:,} steps and {facts['episodes']:,} episodes in {amount(facts['seconds'])} s{ending}."
+    return render(
+        f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}", subtitle, _headlines(run), sections
+    )
+
+
+def _headlines(run: SavedRun) -> list[tuple[str, str, str]]:
+    result = stored_result(run)
+    if result is None:
+        return []
+    played = result.eval
+    return [
+        ("Win rate", share(played.win_rate), interval(played.win_rate_interval, share)),
+        ("Mean steps", amount(played.mean_steps), interval(played.mean_steps_interval)),
+        ("Mean return", amount(played.mean_return), interval(played.mean_return_interval)),
+        ("Evaluated over", f"{played.episodes:,}", "episodes of greedy play; 95% intervals"),
+    ]

@@ -1,0 +1,138 @@
+"""The report of a sweep, or of the maze study."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from sparring.reports.curves import SavedSweep
+from sparring.reports.figures import learning_curves, settings_map
+from sparring.reports.maze_view import MazeView, stored_maze
+from sparring.reports.page import Panel, Section, path_panels, render, visit_panels
+from sparring.reports.tables import Table
+from sparring.reports.wording import amount, share, with_interval
+
+MOST_MAPS = 12
+GAMES_WITH_SURFACES = 4
+"""Browsers allow a page only about 16 WebGL pictures."""
+
+_METHOD = (
+    "Each claim is tested with the thesis's own choices (alpha 0.9, gamma 0.1, the basic reward) unless it is about one "
+    "of them. A claim held if the whole 95% interval over the repeats lies in the needed range, failed if none of it "
+    "does, and is otherwise unclear. The thesis states most claims in words; the ranges are our reading of them. "
+    "Each maze stands for the thesis's easy, medium or hard one, according to its size."
+)
+
+
+def sweep_page(sweep: SavedSweep) -> str:
+    plan, summary = sweep.plan, sweep.summary
+    sections = [_game_section(sweep, game) for game in range(len(plan.games))]
+    headlines = [
+        (
+            "Runs",
+            f"{len(plan.cells) * plan.repeats:,}",
+            f"{len(plan.cells):,} settings, {plan.repeats:,} repeats",
+        ),
+        ("Steps", f"{summary.steps:,}", f"{plan.episodes:,} episodes a run"),
+        ("Time", f"{amount(summary.seconds)} s", f"{summary.steps / summary.seconds:,.0f} steps a second"),
+    ]
+    if sweep.is_study:
+        verdicts = Counter(finding.verdict for finding in sweep.findings)
+        remark = f"{verdicts['failed']} failed, {verdicts['unclear']} unclear"
+        headlines.append(("Tests that held", f"{verdicts['held']} of {len(sweep.findings)}", remark))
+        sections.insert(
+            0,
+            Section(
+                "Did the thesis's claims hold?", _METHOD, [Panel("", table=_claims(sweep), width="full")]
+            ),
+        )
+    subtitle = "Final figures cover the last 100 training episodes. Bands and brackets are 95% intervals over the repeats."
+    title = (
+        "The 2015 maze study"
+        if sweep.is_study
+        else "Sweep" + (f" of {', '.join(sweep.keys)}" if sweep.keys else "")
+    )
+    return render(title, subtitle, headlines, sections)
+
+
+def _claims(sweep: SavedSweep) -> Table:
+    rows, previous = [], ""
+    for each in sweep.findings:
+        claim, previous = "" if each.claim == previous else each.claim, each.claim
+        rows.append(
+            [
+                claim,
+                each.maze,
+                each.verdict,
+                each.measured,
+                with_interval(each.mean, each.interval),
+                each.needed,
+            ]
+        )
+    return Table("claims", ["Claim", "Maze", "Verdict", "Measured", "Result", "Needed"], rows)
+
+
+def _game_section(sweep: SavedSweep, game: int) -> Section:
+    anchor, measure, recipe = sweep.anchor(game), sweep.measure(game), stored_maze(sweep.plan.games[game])
+    shortest = recipe.maze.optimal_steps if recipe else None
+    panels = _maps(sweep, game)
+    panels += [
+        Panel(title, figure=learning_curves(lines, measure, shortest))
+        for title, lines in sweep.comparisons(game)
+    ]
+    setup = sweep.plan.cells[anchor].setup
+    text = f"The {'thesis chose' if sweep.is_study else 'best mean result came from'} {sweep.label(anchor) or setup.agent}."
+    if recipe:
+        text += f" A failed episode counts as {setup.spec.max_steps:,} steps. Paths and arrows are its first repeat's."
+        # The thesis sets the visits under its two kinds of reward side by side.
+        for cell in sweep.along(game, "reward")[:2] if sweep.is_study else [anchor]:
+            view = MazeView(recipe.maze, *sweep.store.footprints(cell, recipe.maze.cells.size))
+            if cell == anchor:
+                panels += path_panels(view)
+            title = f"Visits with {sweep.label(cell)}" if sweep.keys else "Visits"
+            visits = visit_panels(view, title, surface=game < GAMES_WITH_SURFACES)
+            visits[0].width = "half first"
+            panels += visits
+    results = _results(sweep, game)
+    panels.append(
+        Panel("All results, best first", table=results, width="full", folded=len(results.rows) > 12)
+    )
+    return Section(sweep.game_name(game), text, panels)
+
+
+def _maps(sweep: SavedSweep, game: int) -> list[Panel]:
+    """Alpha against gamma, or else two other settings, once for each combination of the rest."""
+    if len(sweep.keys) < 2:
+        return []
+    down, across = sorted(sweep.keys, key=lambda key: {"alpha": 0, "gamma": 1}.get(key, 2))[:2]
+    cells, groups = sweep.cells_of(game), defaultdict(list)
+    for cell in cells:
+        groups[sweep.label(cell, without=(down, across))].append(cell)
+    y, x = (
+        list(dict.fromkeys(str(sweep.plan.cells[cell].varied[key]) for cell in cells))
+        for key in (down, across)
+    )
+    limits, measure, panels = (
+        (min(map(sweep.score, cells)), max(map(sweep.score, cells))),
+        sweep.measure(game),
+        [],
+    )
+    for label, members in list(groups.items())[:MOST_MAPS]:
+        scores = np.full((len(y), len(x)), np.nan)
+        for cell in members:
+            varied = sweep.plan.cells[cell].varied
+            scores[y.index(str(varied[down])), x.index(str(varied[across]))] = sweep.score(cell)
+        title = ("Final return" if measure == "return" else "Final steps") + (f", {label}" if label else "")
+        panels.append(Panel(title, figure=settings_map(scores, (across, x), (down, y), limits, measure)))
+    return panels
+
+
+def _results(sweep: SavedSweep, game: int) -> Table:
+    rows = []
+    for cell in sorted(sweep.cells_of(game), key=sweep.score, reverse=sweep.measure(game) == "return"):
+        row = sweep.summary.rows[cell]
+        steps = with_interval(row.final_steps, row.final_steps_interval)
+        wins = with_interval(row.final_win_rate, row.final_win_rate_interval, share)
+        rows.append(
+            [*row.settings.values(), steps, wins, with_interval(row.final_return, row.final_return_interval)]
+        )
+    return Table("results", [*sweep.keys, "Final steps", "Final win rate", "Final return"], rows)

@@ -1,0 +1,97 @@
+"""Results as plain tables, and those as CSV."""
+
+import csv
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sparring.agents.history import MEASURES
+from sparring.core.files import replacing
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.sweeps import repeat_seeds
+from sparring.reports.curves import SavedSweep
+
+_FINALS = ("final_steps", "final_win_rate", "final_return")
+
+
+class Table(NamedTuple):
+    title: str
+    columns: list[str]
+    rows: list[list[Any]]
+
+
+def episode_table(run: SavedRun) -> Table:
+    """A row for each episode, or in a long run for each group of episodes that ends at that one."""
+    episodes, [means], _ = run.curves
+    rows = [[episode, *values] for episode, values in zip(episodes.tolist(), means.tolist(), strict=True)]
+    return Table("Episodes", ["episode", *MEASURES], rows)
+
+
+def settings_table(run: SavedRun) -> Table:
+    plan = run.plan
+    settings = {
+        "game": plan.game.name,
+        "agent": plan.setup.agent,
+        "seed": plan.seed,
+        "started from": plan.started_from,
+    }
+    settings |= {**plan.setup.game_settings, "max_steps": run.spec.max_steps, **plan.setup.agent_settings}
+    return Table(
+        "Settings",
+        ["setting", "value"],
+        [[key, value] for key, value in settings.items() if value not in (None, {})],
+    )
+
+
+def cell_table(sweep: SavedSweep) -> Table:
+    columns = [
+        "game",
+        *sweep.keys,
+        "repeats",
+        *(name + end for name in _FINALS for end in ("", "_low", "_high")),
+    ]
+    rows = []
+    for row in sweep.summary.rows:
+        finals = [
+            value for name in _FINALS for value in (getattr(row, name), *getattr(row, f"{name}_interval"))
+        ]
+        rows.append([row.game, *row.settings.values(), row.repeats, *finals])
+    return Table("Results", columns, rows)
+
+
+def repeat_table(sweep: SavedSweep) -> Table:
+    found, seeds = sweep.store.read("steps", "final")[0], repeat_seeds(sweep.plan)
+    finals = found["final"][..., [MEASURES.index(name) for name in ("steps_to_win", "win_rate", "return")]]
+    rows = [
+        [
+            row.game,
+            *row.settings.values(),
+            seed,
+            int(found["steps"][cell, repeat]),
+            *finals[cell, repeat].tolist(),
+        ]
+        for cell, row in enumerate(sweep.summary.rows)
+        for repeat, seed in enumerate(seeds)
+    ]
+    return Table("Repeats", ["game", *sweep.keys, "seed", "steps", *_FINALS], rows)
+
+
+def claim_table(sweep: SavedSweep) -> Table:
+    rows = [
+        [each.claim, each.maze, each.verdict, each.measured, each.mean, *each.interval, each.needed]
+        for each in sweep.findings
+    ]
+    return Table("Claims", ["claim", "maze", "verdict", "measured", "mean", "low", "high", "needed"], rows)
+
+
+def write_csv(path: Path, table: Table) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([_inert(value) for value in row] for row in [table.columns, *table.rows])
+
+
+def _inert(value: Any) -> Any:
+    """Keeps a spreadsheet from taking text for a formula."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )

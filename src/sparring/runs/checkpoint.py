@@ -1,0 +1,67 @@
+"""Named arrays and a few facts in one safetensors file. Reading one runs no code."""
+
+import contextlib
+import json
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from sparring.core.arrays import Array, Arrays, DamagedStateError
+from sparring.core.errors import InputError
+from sparring.core.files import replacing
+
+
+class Checkpoint(NamedTuple):
+    arrays: Arrays
+    facts: dict[str, Any]
+
+
+def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    header = json.dumps(
+        {"facts": facts, "checksums": {name: _checksum(array) for name, array in packed.items()}}
+    )
+    with replacing(path) as partial:
+        try:
+            safetensors.numpy.save_file(
+                packed, partial, {"header": header, "checksum": str(zlib.crc32(header.encode()))}
+            )
+        except safetensors.SafetensorError as error:
+            raise OSError(f"cannot write {path}: {error}") from None
+
+
+def load_checkpoint(path: Path, wanted: Callable[[str], bool] = lambda name: True) -> Checkpoint:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+            metadata = file.metadata()
+            if str(zlib.crc32(metadata["header"].encode())) != metadata["checksum"]:
+                raise ValueError("its header has been altered")
+            header = json.loads(metadata["header"])
+            arrays = {name: file.get_tensor(name) for name in header["checksums"] if wanted(name)}
+        for name, array in arrays.items():
+            if _checksum(array) != header["checksums"][name]:
+                raise ValueError(f"{name} has been altered")
+        return Checkpoint(arrays, header["facts"])
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+
+
+@contextlib.contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Names the file when what was read from it proves not to fit."""
+    try:
+        yield
+    except DamagedStateError as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+
+
+def _checksum(array: Array) -> int:
+    return zlib.crc32(
+        array.reshape(-1).view(np.uint8).data, zlib.crc32(f"{array.dtype}{array.shape}".encode())
+    )

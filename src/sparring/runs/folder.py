@@ -1,0 +1,132 @@
+"""A run's folder: its plan, who may write to it, and where its files lie."""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import filelock
+import pydantic
+
+from sparring.core.errors import InputError
+from sparring.core.files import PARTIAL, read_text, write_text
+from sparring.core.settings import reason
+from sparring.runs.plans import FORMAT, Plan, parse_plan
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_LOCK = ".lock"
+
+
+class Folder:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.plan_file = self.path / "run.json"
+        self.checkpoint = self.path / "checkpoint.safetensors"
+        self.starting_point = self.path / "start.safetensors"
+        self.result_file = self.path / "result.json"
+
+    @classmethod
+    def choose(cls, out: PathLike | None, title: str) -> "Folder":
+        """The folder that the user named, or a new one under `runs/`."""
+        if out is not None:
+            return cls(Path(out).expanduser())
+        stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{re.sub(r'[^a-z0-9]+', '-', title.lower())[:60].strip('-')}"
+        Path("runs").mkdir(exist_ok=True)
+        for suffix in itertools.chain([""], map("-{}".format, itertools.count(2))):
+            with contextlib.suppress(FileExistsError):
+                Path("runs", stem + suffix).mkdir()
+                break
+        return cls(Path("runs", stem + suffix))
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps other writers out. The system frees the lock if we are killed."""
+        lock = filelock.FileLock(self.path / _LOCK, thread_local=False)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(f"{self.path} is in use by another run.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Holds a folder that is new or empty."""
+        self._require_unused()
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.held():
+            self._require_unused()
+            yield
+
+    @contextlib.contextmanager
+    def opened_for(self, plan: Plan) -> Iterator[None]:
+        """Holds a folder that is new, or was begun with this very plan."""
+        begun = self.plan_file.exists() and self.read_plan().model_dump_json() == plan.model_dump_json()
+        with self.held() if begun else self.claimed():
+            if not begun:
+                self.write_plan(plan)
+            yield
+
+    def write_plan(self, plan: Plan) -> None:
+        write_text(self.plan_file, plan.model_dump_json(indent=1) + "\n")
+
+    def read_plan(self) -> Plan:
+        if not self.plan_file.is_file():
+            cause = "it has no run.json" if self.path.exists() else "it does not exist"
+            raise InputError(f"{self.path} is not a run folder: {cause}.")
+        text = read_text(self.plan_file, megabytes=512)
+        try:
+            version = json.loads(text)["format"]
+            if version != FORMAT:
+                raise InputError(
+                    f"{self.path} has format {version}, but this version reads {FORMAT}. Upgrade sparring."
+                )
+            return parse_plan(text)
+        except pydantic.ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(
+                f"{self.plan_file} is damaged at {'.'.join(map(str, problem['loc']))}: {reason(problem)}."
+            ) from None
+        except (json.JSONDecodeError, KeyError, TypeError, RecursionError) as error:
+            raise InputError(f"{self.plan_file} is damaged: {error}.") from None
+
+    def write_result(self, result: dict[str, Any]) -> None:
+        write_text(self.result_file, json.dumps(result, indent=1) + "\n")
+
+    def _require_unused(self) -> None:
+        if self.path.exists() and (
+            not self.path.is_dir()
+            or any(not file.name.endswith((_LOCK, PARTIAL)) for file in self.path.iterdir())
+        ):
+            advice = f", or go on with `sparring resume {self.path}`" if self.plan_file.exists() else ""
+            raise InputError(
+                f"{self.path} already exists and is never overwritten. Choose another --out{advice}."
+            )
+
+
+class SaveTimer:
+    """Says when to save: every few seconds, or more rarely if saving would take over a tenth of the time."""
+
+    INTERVAL = 5.0
+
+    def __init__(self) -> None:
+        self._next = time.monotonic() + self.INTERVAL
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    @contextlib.contextmanager
+    def saving(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        ended = time.monotonic()
+        self._next = ended + max(self.INTERVAL, 10 * (ended - began))

@@ -1,0 +1,65 @@
+"""What a run or a sweep sets out to do. A folder's `run.json` holds one plan."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, TypeAdapter
+
+from sparring.agents.base import Budget
+from sparring.game import Spec
+
+FORMAT = 1
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class StoredGame(_Stored):
+    name: str
+    content: str | None = None
+    """The game's file, such as the maze, so that the folder opens anywhere."""
+
+
+class Setup(_Stored):
+    """A game and an agent with every setting spelled out, so that new defaults never change an old run."""
+
+    game_settings: dict[str, Any]
+    agent: str
+    agent_settings: dict[str, Any]
+    spec: Spec
+
+
+class RunPlan(_Stored):
+    format: int = FORMAT
+    kind: Literal["run"] = "run"
+    seed: NonNegativeInt
+    budget: Budget
+    started_from: str | None = None
+    setup: Setup
+    game: StoredGame
+
+
+class Cell(_Stored):
+    """One point of a sweep's grid."""
+
+    game: NonNegativeInt
+    varied: dict[str, Any]
+    setup: Setup
+
+
+class SweepPlan(_Stored):
+    format: int = FORMAT
+    kind: Literal["sweep", "maze-study"] = "sweep"
+    seed: NonNegativeInt
+    repeats: PositiveInt
+    episodes: PositiveInt
+    cells: list[Cell] = Field(min_length=1)
+    games: list[StoredGame]
+
+
+Plan = RunPlan | SweepPlan
+
+
+def parse_plan(text: str) -> Plan:
+    adapter: TypeAdapter[Plan] = TypeAdapter(Annotated[Plan, Field(discriminator="kind")])
+    return adapter.validate_json(text)

@@ -1,0 +1,84 @@
+"""A sweep's finished runs. They are added in parts, and a part is never rewritten."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.arrays import Array, DamagedStateError, require_below
+from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
+from sparring.runs.folder import Folder
+from sparring.runs.plans import SweepPlan
+
+
+class Outcomes(NamedTuple):
+    """Finished runs. Each array has an entry for each run."""
+
+    cell: Array
+    repeat: Array
+    steps: Array
+    final: Array
+    """[run, measure], over the last 100 episodes."""
+    spread: Array
+    """Over how many states its visits were spread, in effect: the exponential of their entropy."""
+    curves: Array
+    """[run, point, measure]"""
+
+
+class Footprints(NamedTuple):
+    """Where runs went. Each array has an entry for each state of a cell that some batch of runs visited."""
+
+    cell: Array
+    state: Array
+    visits: Array
+    action: Array
+    """The best action of the cell's first repeat, or -1."""
+
+
+class SweepStore:
+    def __init__(self, folder: Folder, plan: SweepPlan) -> None:
+        self._path = folder.path / "parts"
+        self._plan = plan
+
+    def add(self, outcomes: Sequence[Outcomes], footprints: Sequence[Footprints], seconds: float) -> None:
+        self._path.mkdir(exist_ok=True)
+        arrays = {
+            f"{name}.{field}": np.concatenate([getattr(part, field) for part in parts])
+            for name, parts in (("outcomes", outcomes), ("footprints", footprints))
+            for field in parts[0]._fields
+        }
+        # No run is in two parts, so a part's first run names it.
+        name = f"{outcomes[0].cell[0]}-{outcomes[0].repeat[0]}.safetensors"
+        save_checkpoint(self._path / name, arrays, {"seconds": seconds})
+
+    def read(self, *fields: str) -> tuple[dict[str, Array], float]:
+        """Some fields of `Outcomes` as [cell, repeat, ...], with the mask `done`, and the seconds spent."""
+        shape = (len(self._plan.cells), self._plan.repeats)
+        gathered, seconds = {"done": np.zeros(shape, np.bool_)}, 0.0
+        names = {f"outcomes.{field}" for field in ("cell", "repeat", *fields)}
+        for path in sorted(self._path.glob("*.safetensors")):
+            arrays, facts = load_checkpoint(path, names.__contains__)
+            with blaming(path):
+                if arrays.keys() != names:
+                    raise DamagedStateError("it is not part of a sweep")
+                runs = arrays["outcomes.cell"], arrays["outcomes.repeat"]
+                require_below("a cell", runs[0], shape[0])
+                require_below("a repeat", runs[1], shape[1])
+            gathered["done"][runs] = True
+            seconds += facts["seconds"]
+            for field in fields:
+                values = arrays[f"outcomes.{field}"]
+                gathered.setdefault(field, np.zeros(shape + values.shape[1:], values.dtype))[runs] = values
+        return gathered, seconds
+
+    def footprints(self, cell: int, states: int) -> tuple[Array, Array]:
+        """For each state, the visits of all a cell's repeats, and the best action of its first."""
+        visits, actions = np.zeros(states, np.int64), np.full(states, -1)
+        for path in self._path.glob("*.safetensors"):
+            arrays = load_checkpoint(path, lambda name: name.startswith("footprints.")).arrays
+            mine = arrays["footprints.cell"] == cell
+            with blaming(path):
+                require_below("a state", arrays["footprints.state"][mine], states)
+            np.add.at(visits, arrays["footprints.state"][mine], arrays["footprints.visits"][mine])
+            np.maximum.at(actions, arrays["footprints.state"][mine], arrays["footprints.action"][mine])
+        return visits, actions
