@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-import wrapt
+from sparring.core.import_hook import after_import
 
 if TYPE_CHECKING:
     from sparring.core.errors import InputError
@@ -66,4 +66,4 @@ def _register_environments(gymnasium: Any) -> None:
     )
 
 
-wrapt.register_post_import_hook(_register_environments, "gymnasium")
+after_import("gymnasium", _register_environments)

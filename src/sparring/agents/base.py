@@ -107,7 +107,7 @@ class Agent(ABC):
         """The user's choices, over the preset, over defaults that suit the game."""
 
     @abstractmethod
-    def default_budget(self, spec: Spec, preset: str | None) -> Budget: ...
+    def default_budget(self, game: Game, preset: str | None) -> Budget: ...
 
     @abstractmethod
     def learner(

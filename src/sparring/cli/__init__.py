@@ -1,5 +1,6 @@
 """The `sparring` command. It parses, calls the Python API and shows the result."""
 
+import gc
 import sys
 
 from sparring.cli.commands import app
@@ -10,8 +11,11 @@ app.add_typer(maze_app, name="maze")
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
     try:
         app(prog_name="sparring")
     except (InputError, OSError, MemoryError) as error:
         print(f"Error: {str(error) or 'out of memory.'}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # nor is any worth collecting on the way out

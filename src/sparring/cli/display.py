@@ -70,11 +70,13 @@ def _bar() -> Iterator[Watcher]:
 
 
 def _log() -> Watcher:
-    due = time.monotonic() + LOG_SECONDS
+    due: float | None = None
 
     def write(now: Progress) -> None:
         nonlocal due
-        if time.monotonic() >= due and now.done:
+        if now.done and due is None:
+            due = time.monotonic() + LOG_SECONDS
+        elif due is not None and time.monotonic() >= due:
             due = time.monotonic() + LOG_SECONDS
             print(
                 now.task + (f" {now.done / now.total:.0%}" if now.total else ""), now.detail, file=sys.stderr

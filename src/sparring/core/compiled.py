@@ -5,19 +5,15 @@ code. Numba compiles a function once for each combination of kernel classes that
 inlines their methods, so one loop serves every game, learner and policy at no cost.
 """
 
-import contextlib
-import functools
-import hashlib
 import inspect
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
-import platformdirs
 from numba.core import types
 from numba.extending import overload_method
+
+from sparring.core.code_cache import CodeCache
 
 Record: TypeAlias = Any
 """One element of a structured NumPy array. Compiled code reads and writes its fields as attributes."""
@@ -41,13 +37,7 @@ def inline(function: _Function) -> _Function:
 def compiled(function: _Function) -> _Function:
     """Compiles a function that Python calls. It releases the GIL, and is cached on disk."""
     dispatcher = numba.njit(**_OPTIONS, nogil=True, no_cfunc_wrapper=True)(function)
-    folder = _cache_folder()
-    if folder is not None:
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = users_folder
+    dispatcher._cache = CodeCache(function)
     return dispatcher
 
 
@@ -81,20 +71,3 @@ def _declare_method(name: str, signature: inspect.Signature) -> None:
 
     select.__signature__ = signature  # type: ignore[attr-defined]
     overload_method(types.BaseNamedTuple, name, strict=False, jit_options=INLINE)(select)
-
-
-@functools.cache
-def _cache_folder() -> Path | None:
-    """A folder named after all our compiled source, or None where nothing can be written.
-
-    Numba by itself would miss a change to a function that is inlined from another file.
-    """
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if b"core.compiled" in source or path.name == "game.py":
-            digest.update(source)
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("sparring"), digest.hexdigest()[:16])
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else None

@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +53,16 @@ class Observations:
 
     def number(self, observation: Any) -> int:
         """The state number of an observation as the outside game gives it."""
+        try:
+            return self._remembered_number(observation)
+        except TypeError:  # it cannot be a dictionary key
+            return self._work_out_number(observation)
+
+    @functools.cached_property
+    def _remembered_number(self) -> Callable[[Any], int]:
+        return functools.lru_cache(2**16)(self._work_out_number)
+
+    def _work_out_number(self, observation: Any) -> int:
         if not self.digits:
             return _hash(observation)
         number = 0
@@ -69,6 +80,9 @@ class Observations:
                 )
             number = number * digit.count + value - digit.first
         return number if self.states else _hash(hex(number))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Observations, (self.shape, self.dtype, self.digits)  # a worker process needs no caches
 
     def __str__(self) -> str:
         if not self.discrete:

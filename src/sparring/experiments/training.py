@@ -84,7 +84,7 @@ def train(
             teacher.require_fit(arena.spec, recipe.name)
         plan = RunPlan(
             seed=seed,
-            budget=budget or find_agent(setup.agent).default_budget(arena.spec, preset),
+            budget=budget or find_agent(setup.agent).default_budget(arena, preset),
             started_from=teacher.name if teacher else None,
             setup=setup,
             game=store_game(recipe),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.history import MEASURES, point_ends
+from sparring.agents.history import point_ends
 from sparring.core.arrays import Array
 from sparring.core.stats import margin
 from sparring.experiments.catalog import short_name
@@ -24,33 +24,30 @@ MEASURE_TITLES = {
     "win_rate": "Win rate",
     "steps_to_win": "Steps to win (a failure counts as the limit)",
 }
-MOST_WINDOWS = 150
+FEW_EPISODES = 100
+MOST_WINDOWS = 100
 MOST_LINES = 10
 
 
 class Line(NamedTuple):
-    """`means` and `margins` are [point, measure]. A margin is NaN where there is a single sample."""
+    """`means` is [point, measure], as are both edges of the `band`. A single sample has no band."""
 
     label: str
     episodes: Array
     means: Array
-    margins: Array
+    band: tuple[Array, Array] | None
 
 
 def run_line(run: SavedRun) -> Line:
-    """Means over windows of episodes. The band comes from the spread within each window."""
+    """Means over windows of episodes. The band holds the middle 80% of each window."""
     episodes, [means], _ = run.curves
-    size = 1 if len(episodes) <= MOST_WINDOWS else max(4, -(-len(episodes) // MOST_WINDOWS))
-    windows = [slice(start, start + size) for start in range(0, len(episodes), size)]
-    if size > 1 and len(episodes) % size:  # a short last window would flare out
-        windows[-2:] = [slice(windows[-2].start, None)]
-    weights, shape = np.diff(episodes, prepend=0), (len(windows), len(MEASURES))
-    return Line(
-        run.plan.setup.agent,
-        np.array([episodes[window][-1] for window in windows]),
-        np.reshape([np.average(means[window], 0, weights[window]) for window in windows], shape),
-        np.reshape([margin(means[window]) for window in windows], shape),
-    )
+    if len(episodes) <= FEW_EPISODES:
+        return Line(run.plan.setup.agent, episodes, means, None)
+    windows = np.array_split(np.arange(len(episodes)), min(MOST_WINDOWS, len(episodes) // 8))
+    weights = np.diff(episodes, prepend=0)
+    low, high = np.stack([np.quantile(means[window], (0.1, 0.9), axis=0) for window in windows], axis=1)
+    averages = np.array([np.average(means[window], 0, weights[window]) for window in windows])
+    return Line(run.plan.setup.agent, episodes[[window[-1] for window in windows]], averages, (low, high))
 
 
 class SavedSweep:
@@ -68,7 +65,15 @@ class SavedSweep:
 
     def line(self, cell: int, label: str) -> Line:
         curves = self._curves[cell].astype(np.float64)
-        return Line(label, point_ends(self.plan.episodes, CURVE_POINTS), curves.mean(axis=0), margin(curves))
+        means, half = curves.mean(axis=0), margin(curves)
+        # With few repeats an interval can reach past anything possible, such as zero steps.
+        band = (
+            np.maximum(means - half, curves.min(axis=(0, 1))),
+            np.minimum(means + half, curves.max(axis=(0, 1))),
+        )
+        return Line(
+            label, point_ends(self.plan.episodes, CURVE_POINTS), means, band if len(curves) > 1 else None
+        )
 
     def game_name(self, game: int) -> str:
         return short_name(self.plan.games[game].name)

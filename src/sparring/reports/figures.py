@@ -33,12 +33,11 @@ _MOST_PIXELS = 200
 
 def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = None) -> Figure:
     column, traces = MEASURES.index(measure), []
-    lowest, highest = {"return": (None, None), "win_rate": (0, 1)}.get(measure, (1, None))
     for index, line in enumerate(lines):
-        x, mean, margin = line.episodes.tolist(), line.means[:, column], line.margins[:, column]
+        x, mean = line.episodes.tolist(), line.means[:, column]
         shared = {"legendgroup": index, "mode": "lines" if len(x) > 1 else "markers"}
-        if not np.isnan(margin).any():
-            edge = np.clip(np.concatenate([mean + margin, (mean - margin)[::-1]]), lowest, highest)
+        if line.band is not None:
+            edge = np.concatenate([line.band[1][:, column], line.band[0][::-1, column]])
             band = {
                 "fill": "toself",
                 "fillcolor": PALETTE[index] + "2b",
@@ -123,7 +122,7 @@ def visit_figures(view: MazeView) -> tuple[Figure, Figure]:
     longest = max(visits.shape)
     scene = {
         "aspectratio": {"x": 2 * len(x) / longest, "y": 2 * len(y) / longest, "z": 0.5},
-        "camera": {"eye": {"x": 0.5, "y": -1.6, "z": 1.25}, "center": {"z": -0.2}},
+        "camera": {"eye": {"x": 0.5, "y": -1.85, "z": 1.4}, "center": {"z": -0.2}},
         "yaxis": {"autorange": "reversed"},
         "zaxis": {"title": {"text": ""}, "nticks": 4},
     }

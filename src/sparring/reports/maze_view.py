@@ -37,10 +37,9 @@ class MazeView:
         )
         visits[table.states] = read_table(state, spec, "visits").values.sum(axis=1)
         values = table.values.max(axis=1)
-        informed = values > table.values.min(axis=1)
+        informed = (values > table.values.min(axis=1)) | (visits[table.states] > 0)
         # Values shrink by gamma with each step from the goal, so only their order can be shown.
         levels, ranks = np.unique(values[informed], return_inverse=True)
-        shading[visits > 0] = 0
         shading[table.states[informed]] = ranks / max(1, len(levels) - 1)
         return cls(maze, visits, best_actions(table, table.states[informed], maze.cells.size), shading)
 

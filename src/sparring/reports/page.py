@@ -61,6 +61,7 @@ def path_panels(view: MazeView) -> list[Panel]:
             f"Learned path: {view.describe_path()}",
             "The best action in each cell, from the start.",
             picture=_png(learned.image()),
+            width="half first",
         ),
         Panel(
             f"Shortest path: {maze.optimal_steps:,} steps",
@@ -80,7 +81,7 @@ def path_panels(view: MazeView) -> list[Panel]:
 
 def visit_panels(view: MazeView, title: str, surface: bool = True) -> list[Panel]:
     heat, raised = visit_figures(view)
-    panels = [Panel(title, "Steps taken from each cell during training.", heat)]
+    panels = [Panel(title, "Steps taken from each cell during training.", heat, width="half first")]
     return [*panels, Panel(f"{title}, in 3D", "Drag to turn it.", raised)] if surface else panels
 
 

@@ -33,7 +33,7 @@ def run_page(run: SavedRun) -> str:
         sections = [
             Section(
                 "Learning",
-                "Training episodes, averaged over windows. A band is the 95% interval of that mean.",
+                "Training episodes, averaged over windows. A band holds the middle 80% of its window.",
                 curves,
             )
         ]

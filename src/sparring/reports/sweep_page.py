@@ -89,9 +89,7 @@ def _game_section(sweep: SavedSweep, game: int) -> Section:
             if cell == anchor:
                 panels += path_panels(view)
             title = f"Visits with {sweep.label(cell)}" if sweep.keys else "Visits"
-            visits = visit_panels(view, title, surface=game < GAMES_WITH_SURFACES)
-            visits[0].width = "half first"
-            panels += visits
+            panels += visit_panels(view, title, surface=game < GAMES_WITH_SURFACES)
     results = _results(sweep, game)
     panels.append(
         Panel("All results, best first", table=results, width="full", folded=len(results.rows) > 12)

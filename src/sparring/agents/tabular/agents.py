@@ -18,7 +18,7 @@ from sparring.agents.tabular.tables import KNOWLEDGE, read_table
 from sparring.agents.tabular.updates import DoubleQ, ExpectedSarsa, QLearning, Sarsa
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
-from sparring.game import Spec
+from sparring.game import Game, Spec
 
 MOST_ACTIONS = 1024
 THESIS = {"alpha": 0.9, "gamma": 0.1, "policy": "proportional", "initial_value": 1.0, "floor": 0.0}
@@ -61,7 +61,8 @@ class TabularAgent(Agent):
             defaults |= {**_deterministic_defaults(spec), **self.if_deterministic}
         return self.settings_type.read(defaults | (THESIS if preset else {}) | with_implied_policy(chosen))
 
-    def default_budget(self, spec: Spec, preset: str | None) -> Budget:
+    def default_budget(self, game: Game, preset: str | None) -> Budget:
+        spec = game.spec
         if preset:
             return Budget(episodes=THESIS_EPISODES)
         if spec.deterministic:
@@ -69,7 +70,10 @@ class TabularAgent(Agent):
             return Budget(
                 steps=max(20_000_000, 4 * (spec.observations.states or 0) ** 2), until_converged=True
             )
-        return Budget(steps=500_000)
+        if game.twin is not None:
+            return Budget(steps=5_000_000)
+        values = (spec.observations.states or 0) * spec.actions
+        return Budget(steps=min(max(300_000, 100 * values), 1_000_000))
 
     def learner(
         self, spec: Spec, settings: TabularSettings, seeds: Sequence[int], budget: Budget, points: int

@@ -8,7 +8,7 @@ from sparring.agents.tabular.policies import Policy, sample
 from sparring.agents.tabular.settings import PlaySettings, make_policy
 from sparring.agents.tabular.tables import Table
 from sparring.core.arrays import Array
-from sparring.core.compiled import bind, compiled
+from sparring.core.compiled import bind, compiled, inline
 from sparring.core.rng import GENERATOR, below
 from sparring.game import Seeds, Spec
 
@@ -43,8 +43,18 @@ def _choose(
     for copy in range(len(actions)):
         row = states[copy]
         if not (0 <= row < len(known) and known[row] == row):
-            row = np.searchsorted(known, states[copy])
+            row = _bisect(known, states[copy])
         if row < len(known) and known[row] == states[copy]:
             actions[copy] = sample(policy, generators[copy], rows[row].q, 0.0)
         else:
             actions[copy] = below(generators[copy], len(rows[0].q))
+
+
+@inline
+def _bisect(known: Array, state: int) -> int:
+    """`np.searchsorted`, whose compiled form would import SciPy at every start."""
+    low, high = 0, len(known)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if known[middle] < state else (low, middle)
+    return low

@@ -32,7 +32,7 @@ def _scheduled(*, zero_allowed: bool, most: float) -> PlainValidator:
 
 
 class TabularSettings(Settings):
-    alpha: Annotated[float | str, _scheduled(zero_allowed=False, most=1)] = "inverse:1:0.001:20:visits"
+    alpha: Annotated[float | str, _scheduled(zero_allowed=False, most=1)] = "inverse:1:0.002:8:visits"
     gamma: Annotated[float | str, _scheduled(zero_allowed=True, most=1)] = 0.99
     policy: PolicyName = "epsilon-greedy"
     epsilon: Annotated[float | str, _scheduled(zero_allowed=True, most=1)] = "inverse:1:0.02:300:visits"

@@ -88,7 +88,9 @@ def _is_title(line: Line) -> bool:
     characters = "".join(fields)
     words = sum(character.isalpha() and character not in _CODES for character in characters)
     cells = sum(character in SYMBOLS for character in characters.upper())
-    return words >= 2 and (2 * cells <= len(characters) or " " in characters or len(fields) > 1) or not cells
+    return (
+        words >= 2 and (2 * cells <= len(characters) or " " in characters or len(fields) > 1)
+    ) or not cells
 
 
 def _find_header(opening: list[Line]) -> _Header | None:

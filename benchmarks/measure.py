@@ -1,0 +1,44 @@
+"""Timing whole commands."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any, NamedTuple
+
+import psutil
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+    @property
+    def result(self) -> dict[str, Any]:
+        return json.loads(self.output)
+
+
+def run_command(*arguments: str) -> Measured:
+    """Runs `sparring` in a scratch folder. Memory is the peak resident size, sampled 20 times a second."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+        began, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, "-m", "sparring", *arguments],
+            cwd=folder,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+        )
+        while True:
+            try:
+                peak = max(peak, process.memory_info().rss)
+                status = process.wait(timeout=0.05)
+                break
+            except psutil.TimeoutExpired:
+                continue
+        seconds = time.perf_counter() - began
+        if status:
+            raise SystemExit(f"sparring {' '.join(arguments)} failed")
+        output.seek(0)
+        return Measured(seconds, peak / 2**20, output.read())
