@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numba
-from numba.core import types
+from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload_method
 
 from sparring.core.code_cache import CodeCache
@@ -70,4 +70,4 @@ def _declare_method(name: str, signature: inspect.Signature) -> None:
         return by_class.get(self.instance_class)
 
     select.__signature__ = signature  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=INLINE)(select)
+    overload_method(BaseNamedTuple, name, strict=False, jit_options=INLINE)(select)

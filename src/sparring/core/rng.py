@@ -29,7 +29,9 @@ class Stream(IntEnum):
 
 def spawn(seed: int, stream: Stream, count: int = 1) -> NDArray[np.uint64]:
     """`count` independent seeds. Asking for more leaves the first ones unchanged."""
-    return np.random.SeedSequence(seed, spawn_key=(stream,)).generate_state(count, np.uint64)
+    return (
+        np.random.SeedSequence(seed, spawn_key=(stream,)).generate_state(count, np.uint64).astype(np.uint64)
+    )
 
 
 def spawn_each(seeds: Sequence[int], stream: Stream) -> NDArray[np.uint64]:

@@ -19,7 +19,7 @@ Vector: TypeAlias = Any
 _FLOAT, _INDEX = ir.DoubleType(), ir.IntType(32)
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     def __init__(self, length: int) -> None:
         self.length = length
         super().__init__(f"Vector({length})")

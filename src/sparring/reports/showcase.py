@@ -22,7 +22,10 @@ def demo(
 
 
 def study(name: str, mazes: Sequence[PathLike] = (), *, watcher: Watcher = ignore, **options: Any) -> Study:
-    """Runs a study and writes its report. It takes a sweep's `repeats`, `episodes`, `settings`, `seed`, `workers` and `out`."""
+    """Runs a study and writes its report.
+
+    The options are a sweep's `repeats`, `episodes`, `settings`, `seed`, `workers` and `out`.
+    """
     if name != "mazes":
         raise unknown("study", name, ["mazes"])
     result = study_mazes(mazes, watcher=watcher, **options)

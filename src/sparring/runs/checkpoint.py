@@ -38,7 +38,7 @@ def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
 
 def load_checkpoint(path: Path, wanted: Callable[[str], bool] = lambda name: True) -> Checkpoint:
     try:
-        with safetensors.safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+        with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata()
             if str(zlib.crc32(metadata["header"].encode())) != metadata["checksum"]:
                 raise ValueError("its header has been altered")

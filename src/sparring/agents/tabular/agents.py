@@ -120,6 +120,6 @@ AGENTS = {
 
 
 def default_agent(spec: Spec) -> str:
-    """Q-learning's time grows with the square of a deterministic game's size, and sweeping's in proportion."""
+    """Q-learning's time grows with the square of a deterministic game's size, sweeping's in proportion."""
     large = spec.deterministic and (spec.observations.states or 0) > 64 * 64
     return "prioritized-sweeping" if large else "q-learning"

@@ -36,6 +36,8 @@ class Moves(NamedTuple):
 
 
 class TabularLearner(Learner):
+    lanes: loop.Lanes
+
     def __init__(
         self,
         spec: Spec,

@@ -69,7 +69,8 @@ class PlaySettings(Settings):
 def with_implied_policy(chosen: Mapping[str, Any]) -> dict[str, Any]:
     """Whoever sets epsilon or temperature, and no policy, means the policy that uses it."""
     implied = {"epsilon": "epsilon-greedy", "temperature": "softmax"}
-    return {"policy": policy for key, policy in implied.items() if key in chosen} | dict(chosen)
+    policies = [policy for key, policy in implied.items() if key in chosen]
+    return {"policy": policies[0], **chosen} if policies else dict(chosen)
 
 
 def make_policy(settings: TabularSettings | PlaySettings, may_be_negative: bool) -> Policy:

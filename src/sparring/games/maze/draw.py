@@ -65,8 +65,8 @@ class Canvas:
     def arrows(self, actions: Array) -> Self:
         """One for each state whose action is not negative. They need a `detailed` canvas."""
         for state in np.flatnonzero((actions >= 0) & (self._maze.cells.ravel() == EMPTY)).tolist():
-            (x, y), (dx, dy) = self._centre(state), MOVES[actions[state]]
-            dx, dy = (part * self._cell / math.hypot(dx, dy) for part in (dx, dy))
+            (x, y), move = self._centre(state), MOVES[actions[state]]
+            dx, dy = (part * self._cell / math.hypot(*move) for part in move)
             outline = ((0.38, 0), (-0.3, 0.22), (-0.14, 0), (-0.3, -0.22))
             self._pen.polygon(
                 [(x + dx * along - dy * aside, y + dy * along + dx * aside) for along, aside in outline],
