@@ -37,7 +37,8 @@ def commands(folder: Path) -> None:
     for title, (rounds, arguments) in cases.items():
         runs = [run_command(*arguments) for _ in range(rounds)]
         print(
-            f"| `{title}` | {statistics.median(run.seconds for run in runs):.2f} | {max(run.megabytes for run in runs):,.0f} MB |"
+            f"| `{title}` | {statistics.median(run.seconds for run in runs):.2f} | "
+            f"{max(run.megabytes for run in runs):,.0f} MB |"
         )
 
 

@@ -16,10 +16,15 @@ RATES = "0.1,0.3,0.5,0.7,0.9"
 
 SWEEPS = {
     "FrozenLake8x8, the peer's settings": (
-        f"gym:FrozenLake8x8-v1 --set alpha={ALPHA} --set gamma={GAMMA} --set epsilon={EPSILON} --repeats 800 --episodes 20000"
+        f"gym:FrozenLake8x8-v1 --set alpha={ALPHA} --set gamma={GAMMA} --set "
+        f"epsilon={EPSILON} --repeats 800 --episodes 20000"
     ),
-    "Medium maze, thesis preset": f"maze:medium --preset thesis --grid alpha={RATES} --grid gamma={RATES} --repeats 120",
-    "Hard maze, thesis preset": f"maze:hard --preset thesis --grid alpha={RATES} --grid gamma={RATES} --repeats 60",
+    "Medium maze, thesis preset": (
+        f"maze:medium --preset thesis --grid alpha={RATES} --grid gamma={RATES} --repeats 120"
+    ),
+    "Hard maze, thesis preset": (
+        f"maze:hard --preset thesis --grid alpha={RATES} --grid gamma={RATES} --repeats 60"
+    ),
     "Hard maze, defaults": f"maze:hard --grid alpha={RATES} --repeats 400",
 }
 

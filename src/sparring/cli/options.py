@@ -12,7 +12,10 @@ GAME_HELP = "maze:easy, maze:medium, maze:hard, maze:FILE, gym:ID or MODULE:CLAS
 Agent = Annotated[
     str | None,
     typer.Option(
-        help="q-learning, sarsa, expected-sarsa, double-q, q-lambda or prioritized-sweeping. Each game has a default."
+        help=(
+            "q-learning, sarsa, expected-sarsa, double-q, q-lambda or "
+            "prioritized-sweeping. Each game has a default."
+        )
     ),
 ]
 Preset = Annotated[str | None, typer.Option(help="thesis: the settings of the 2015 study.")]

@@ -19,7 +19,10 @@ def describe(result: object) -> str:
 
 @describe.register
 def _maze(maze: MazeFacts) -> str:
-    size = f"{maze.width}x{maze.height} cells, of which {maze.reachable:,} can be reached. Goals: {maze.goals:,}. Traps: {maze.traps:,}."
+    size = (
+        f"{maze.width}x{maze.height} cells, of which {maze.reachable:,} can be "
+        f"reached. Goals: {maze.goals:,}. Traps: {maze.traps:,}."
+    )
     if maze.optimal_steps is None:
         return f"{size}\nNo safe path leads from the start to a goal."
     return f"{size}\nThe shortest safe path takes {maze.optimal_steps:,} steps."
@@ -71,7 +74,10 @@ def _study(study: Study) -> str:
 
 
 def _effort(sweep: Sweep) -> str:
-    return f"{sum(row.repeats for row in sweep.rows):,} runs and {sweep.steps:,} steps in {amount(sweep.seconds)} s."
+    return (
+        f"{sum(row.repeats for row in sweep.rows):,} runs and "
+        f"{sweep.steps:,} steps in {amount(sweep.seconds)} s."
+    )
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> str:

@@ -105,7 +105,8 @@ def resume_run(
         for unit, total in (("steps", steps), ("episodes", episodes)):
             if total is not None and total < run.facts[unit]:
                 raise InputError(
-                    f"{run.folder.path} has already played {run.facts[unit]:,} {unit}. --{unit} is the new total."
+                    f"{run.folder.path} has already played {run.facts[unit]:,} "
+                    f"{unit}. --{unit} is the new total."
                 )
         if budget in (None, run.plan.budget) and (result := stored_result(run)):
             return result

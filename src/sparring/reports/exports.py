@@ -84,7 +84,8 @@ def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
             tables.write_csv(path, tables.cell_table(sweep))
         case _:
             raise InputError(
-                f"a {ending} file shows a single run, but {sweep.folder.path} is a sweep. Train one of its settings."
+                f"a {ending} file shows a single run, but {sweep.folder.path} "
+                "is a sweep. Train one of its settings."
             )
 
 

@@ -51,7 +51,7 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
         "title": {"text": MEASURE_TITLES[measure].partition(" (")[0]},
         "zeroline": False,
     }
-    if shortest is not None and traces:
+    if shortest is not None and x:
         rule = {
             "name": f"shortest path ({shortest:,})",
             "mode": "lines",

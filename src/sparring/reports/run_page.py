@@ -53,7 +53,10 @@ def run_page(run: SavedRun) -> str:
         ]
     sections.append(Section("Settings", panels=[Panel("", table=settings_table(run))]))
     ending = ", when its values had converged" if facts["converged"] else ""
-    subtitle = f"Trained for {facts['steps']:,} steps and {facts['episodes']:,} episodes in {amount(facts['seconds'])} s{ending}."
+    subtitle = (
+        f"Trained for {facts['steps']:,} steps and {facts['episodes']:,} "
+        f"episodes in {amount(facts['seconds'])} s{ending}."
+    )
     return render(
         f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}", subtitle, _headlines(run), sections
     )

@@ -16,10 +16,10 @@ GAMES_WITH_SURFACES = 4
 """Browsers allow a page only about 16 WebGL pictures."""
 
 _METHOD = (
-    "Each claim is tested with the thesis's own choices (alpha 0.9, gamma 0.1, the basic reward) unless it is about one "
-    "of them. A claim held if the whole 95% interval over the repeats lies in the needed range, failed if none of it "
-    "does, and is otherwise unclear. The thesis states most claims in words; the ranges are our reading of them. "
-    "Each maze stands for the thesis's easy, medium or hard one, according to its size."
+    "Each claim is tested with the thesis's own choices (alpha 0.9, gamma 0.1, the basic reward) unless it "
+    "is about one of them. A claim held if the whole 95% interval over the repeats lies in the needed range, "
+    "failed if none of it does, and is otherwise unclear. The thesis states most claims in words; the ranges "
+    "are our reading of them. Each maze stands for the thesis's easy, medium or hard one, by its size."
 )
 
 
@@ -45,7 +45,10 @@ def sweep_page(sweep: SavedSweep) -> str:
                 "Did the thesis's claims hold?", _METHOD, [Panel("", table=_claims(sweep), width="full")]
             ),
         )
-    subtitle = "Final figures cover the last 100 training episodes. Bands and brackets are 95% intervals over the repeats."
+    subtitle = (
+        "Final figures cover the last 100 training episodes. Bands and "
+        "brackets are 95% intervals over the repeats."
+    )
     title = (
         "The 2015 maze study"
         if sweep.is_study
@@ -80,9 +83,15 @@ def _game_section(sweep: SavedSweep, game: int) -> Section:
         for title, lines in sweep.comparisons(game)
     ]
     setup = sweep.plan.cells[anchor].setup
-    text = f"The {'thesis chose' if sweep.is_study else 'best mean result came from'} {sweep.label(anchor) or setup.agent}."
+    text = (
+        "The "
+        f"{'thesis chose' if sweep.is_study else 'best mean result came from'} {sweep.label(anchor) or setup.agent}."
+    )
     if recipe:
-        text += f" A failed episode counts as {setup.spec.max_steps:,} steps. Paths and arrows are its first repeat's."
+        text += (
+            f" A failed episode counts as {setup.spec.max_steps:,} steps. "
+            "Paths and arrows are its first repeat's."
+        )
         # The thesis sets the visits under its two kinds of reward side by side.
         for cell in sweep.along(game, "reward")[:2] if sweep.is_study else [anchor]:
             view = MazeView(recipe.maze, *sweep.store.footprints(cell, recipe.maze.cells.size))

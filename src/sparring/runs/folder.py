@@ -6,6 +6,7 @@ import json
 import os
 import re
 import time
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -76,7 +77,8 @@ class Folder:
             yield
 
     def write_plan(self, plan: Plan) -> None:
-        write_text(self.plan_file, plan.model_dump_json(indent=1) + "\n")
+        fields = plan.model_dump(mode="json")
+        write_text(self.plan_file, json.dumps({**fields, "checksum": _checksum(fields)}, indent=1) + "\n")
 
     def read_plan(self) -> Plan:
         if not self.plan_file.is_file():
@@ -84,12 +86,15 @@ class Folder:
             raise InputError(f"{self.path} is not a run folder: {cause}.")
         text = read_text(self.plan_file, megabytes=512)
         try:
-            version = json.loads(text)["format"]
+            fields = json.loads(text)
+            version = fields["format"]
             if version != FORMAT:
                 raise InputError(
                     f"{self.path} has format {version}, but this version reads {FORMAT}. Upgrade sparring."
                 )
-            return parse_plan(text)
+            if fields.pop("checksum") != _checksum(fields):
+                raise InputError(f"{self.plan_file} is damaged: it has been altered.")
+            return parse_plan(fields)
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
             raise InputError(
@@ -110,6 +115,10 @@ class Folder:
             raise InputError(
                 f"{self.path} already exists and is never overwritten. Choose another --out{advice}."
             )
+
+
+def _checksum(fields: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(fields, sort_keys=True).encode())
 
 
 class SaveTimer:

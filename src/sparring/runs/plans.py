@@ -60,6 +60,6 @@ class SweepPlan(_Stored):
 Plan = RunPlan | SweepPlan
 
 
-def parse_plan(text: str) -> Plan:
+def parse_plan(fields: dict[str, Any]) -> Plan:
     adapter: TypeAdapter[Plan] = TypeAdapter(Annotated[Plan, Field(discriminator="kind")])
-    return adapter.validate_json(text)
+    return adapter.validate_python(fields)

@@ -129,7 +129,7 @@ class TabularLearner(Learner):
         return self._moves
 
     def make_room(self, steps: int) -> int:
-        """Grows what is nearly full, and returns how many of `steps` are sure to fit. It may replace `lanes`."""
+        """Grows what is nearly full, replacing `lanes`. Returns how many of `steps` are sure to fit."""
         rows, edges = self._rows_used(), self.memory.edges_used(self.lanes.rule)
         rows_full = not self._dense and rows > self._row_room * 7 // 8
         edges_full = edges > self._edge_room * 7 // 8
@@ -156,21 +156,14 @@ class TabularLearner(Learner):
     def restore(self, state: Arrays) -> None:
         self._allocate_for(state)
         self._refill(state)
-        fill(
-            flatten(
-                progress=self._progress, history=history_state(self._history, len(self._history.points[0]))
-            ),
-            state,
-        )
+        points = self._history.points.shape[1]
+        fill(flatten(progress=self._progress, history=history_state(self._history, points)), state)
         require_below("the current row", self._progress["row"], self._rows_used())
         require_below("the current action", self._progress["action"], self.spec.actions)
         require_below("the number of episodes", self._progress["episodes"], 2**62)
         require_below("the history's scale", self._history.doublings, 62)
-        require_below(
-            "the history",
-            (self._progress["episodes"] - 1).clip(0) >> self._history.doublings,
-            self._history.points.shape[1],
-        )
+        last_episode = (self._progress["episodes"] - 1).clip(0)
+        require_below("the history", last_episode >> self._history.doublings, points)
         self.memory.check(self.lanes.rule, self.lanes.rows)
         self._progress["stopped"] = (self._progress["episodes"] >= self.lanes.most_episodes) | self.converged
 
@@ -179,8 +172,6 @@ class TabularLearner(Learner):
         self._allocate(2 * len(states) + FIRST_ROOM, FIRST_ROOM)
         adopted = self._blank_row.repeat(len(states))
         self.memory.set_values(adopted, values)
-        self._may_be_negative |= bool((values < 0).any())
-        self.lanes = self.lanes._replace(policy=make_policy(self.settings, self._may_be_negative))
         if isinstance(self.lanes.table, Sparse):
             self.lanes.rows[:, : len(states)] = adopted
             self.lanes.table.states[:, : len(states)] = states
@@ -188,6 +179,7 @@ class TabularLearner(Learner):
             reindex(self.lanes.table)
         else:
             self.lanes.rows[:, states] = adopted
+        self._allow_for_negatives()
 
     def _steps_left(self) -> float:
         return math.inf if self.budget.steps is None else self.budget.steps - int(self.steps_by_run.max())
@@ -197,7 +189,7 @@ class TabularLearner(Learner):
 
     def _allocate(self, rows: int, edges: int) -> None:
         settings, count = self.settings, len(self._progress)
-        self._row_room = self.spec.observations.states or 0 if self._dense else rows
+        self._row_room = (self.spec.observations.states or 0) if self._dense else rows
         self._edge_room = edges
         table = cache_aligned((count, self._row_room), self._blank_row.dtype)
         _repeat(self._blank_row.view(np.uint64), table.reshape(-1).view(np.uint64))
@@ -237,10 +229,13 @@ class TabularLearner(Learner):
         fill(self._learned(), saved)
         if isinstance(self.lanes.table, Sparse):
             reindex(self.lanes.table)
-        self._may_be_negative |= self.settings.policy == "proportional" and bool(
-            (self.lanes.rows["q"] < 0).any()
-        )
-        self.lanes = self.lanes._replace(policy=make_policy(self.settings, self._may_be_negative))
+        self._allow_for_negatives()
+
+    def _allow_for_negatives(self) -> None:
+        """Values that came from elsewhere may lie below the floor."""
+        if not self._may_be_negative and (self.lanes.rows["q"] < 0).any():
+            self._may_be_negative = True
+            self.lanes = self.lanes._replace(policy=make_policy(self.settings, may_be_negative=True))
 
 
 def _is_dense(spec: Spec, settings: TabularSettings) -> bool:

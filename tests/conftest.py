@@ -1,0 +1,57 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from sparring.runs.checkpoint import load_checkpoint
+
+settings.register_profile("quick", deadline=None, max_examples=40, derandomize=True, database=None)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parents[1]
+SPARRING = [sys.executable, "-m", "sparring"]
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def thesis_files():
+    folder = ROOT.parent / "shared" / "mazes"
+    if not folder.is_dir():
+        pytest.skip("the thesis's maze files are not in ../shared/mazes")
+    return folder
+
+
+def command(*arguments, **options):
+    return subprocess.run([*SPARRING, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def command_json(*arguments):
+    done = command(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def saved_arrays(run):
+    return load_checkpoint(Path(run, "checkpoint.safetensors")).arrays
+
+
+def assert_same_arrays(first, second):
+    assert first.keys() == second.keys()
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name], err_msg=name)

@@ -1,0 +1,74 @@
+"""Small outside games. Worker processes and commands import them by name."""
+
+import random
+import time
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+
+class Corridor:
+    actions = 2
+
+    def __init__(self, length=5, pause=0):
+        self.length, self.pause = length, pause
+
+    def reset(self, seed):
+        self.chance, self.position = random.Random(seed), 0
+        return ("at", self.position)
+
+    def step(self, action):
+        time.sleep(self.pause) if self.pause else None
+        if self.chance.random() < 0.9:
+            self.position = max(0, self.position + (1 if action else -1))
+        done = self.position == self.length
+        return ("at", self.position), 10 if done else -1, done
+
+
+class Forgetful(Corridor):
+    """Ignores its seed, so it cannot be replayed."""
+
+    def reset(self):
+        self.chance, self.position = random.Random(), 0
+        return random.random()
+
+
+class Matching(gymnasium.Env):
+    """One step, which pays for the action that the observation names. Nothing is numbered from zero."""
+
+    action_space = spaces.Discrete(3, start=2)
+    observation_space = spaces.Dict(
+        {
+            "noise": spaces.MultiBinary(2),
+            "hints": spaces.Tuple(
+                [spaces.Discrete(3, start=-1), spaces.Dict({"more": spaces.MultiDiscrete([2], start=[7])})]
+            ),
+        }
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.hint = int(self.np_random.integers(-1, 2))
+        noise = self.np_random.integers(2, size=2).astype(np.int8)
+        self.observation = {"noise": noise, "hints": (self.hint, {"more": np.array([8])})}
+        return self.observation, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return self.observation, float(action == self.hint + 3), True, False, {}
+
+
+class Treadmill(gymnasium.Env):
+    """Starts in state 0, then stays in state 1 for ever. Only steps from state 1 pay."""
+
+    action_space = spaces.Discrete(1)
+    observation_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.state = 0
+        return 0, {}
+
+    def step(self, action):
+        reward, self.state = float(self.state), 1
+        return 1, reward, False, False, {}

@@ -1,0 +1,142 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import psutil
+import pytest
+from conftest import ROOT, SPARRING, wait_until
+from sample_games import Corridor, Matching
+from scipy import stats
+
+import sparring
+from sparring import InputError
+from sparring.core.stats import Estimate, estimate_mean, estimate_share
+from sparring.experiments.maze_claims import judge
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.sweeps import repeat_seeds
+from sparring.runs.folder import Folder
+
+GRID = {"grid": {"alpha": [0.3, 0.9]}, "preset": "thesis", "episodes": 300}
+
+
+def test_results_do_not_depend_on_the_number_of_workers():
+    one, many = (
+        sparring.sweep("maze:easy", "maze:medium", **GRID, repeats=7, workers=count) for count in (1, 9)
+    )
+    assert (one.rows, one.steps) == (many.rows, many.steps)
+    assert [(row.game, row.settings) for row in one.rows[1:3]] == [
+        ("maze:easy", {"alpha": 0.9}),
+        ("maze:medium", {"alpha": 0.3}),
+    ]
+
+
+def test_a_row_sums_up_single_runs_with_the_same_seeds():
+    sweep = sparring.sweep("maze:easy", **GRID, repeats=4)
+    finals = []
+    for seed in repeat_seeds(Folder(sweep).read_plan()):
+        run = sparring.train("maze:easy", preset="thesis", settings={"alpha": 0.3}, episodes=300, seed=seed)
+        steps, _, won, _ = SavedRun(run).curves.means[0, -100:].T
+        finals.append(np.where(won, steps, 100).mean())
+    assert sweep.rows[0].final_steps == pytest.approx(np.mean(finals))
+    assert sweep.rows[0].final_steps_interval == pytest.approx(
+        tuple(stats.ttest_1samp(finals, 0).confidence_interval())
+    )
+
+
+def test_an_early_death_counts_as_max_steps():
+    Path("deadly.txt").write_text("XXXXXXXXXXX\nXS........G\nXXXXXXXXXXX")
+    [row] = sparring.sweep(
+        "maze:deadly.txt", settings={"epsilon": 1, "max_steps": 77}, repeats=1, episodes=50
+    ).rows
+    assert (row.final_steps, row.final_win_rate, row.final_steps_interval) == (77, 0, (None, None))
+
+
+def test_workers_get_local_classes_and_environments_registered_in_the_parent():
+    class Local(Corridor):
+        pass
+
+    gymnasium.register("Matching-v0", entry_point=Matching)
+    first, second = (
+        sparring.sweep(
+            Local, "gym:Matching-v0", settings={"epsilon": 0.05}, repeats=2, episodes=600, workers=count
+        )
+        for count in (1, 2)
+    )
+    assert first.rows == second.rows
+    assert all(row.final_win_rate > 0.8 for row in first.rows)
+
+
+def test_a_sweep_completes_what_is_missing_and_refuses_another_plan():
+    class StopError(Exception):
+        pass
+
+    def stop_midway(progress):
+        if progress.done >= 20:
+            raise StopError
+
+    options = GRID | {"repeats": 200}
+    with pytest.raises(StopError):
+        sparring.sweep("maze:easy", **options, out="sweep", watcher=stop_midway)
+    with pytest.raises(InputError, match="of its 400 runs"):
+        sparring.report("sweep")
+    with pytest.raises(InputError, match="already exists"):
+        sparring.sweep("maze:easy", **options, out="sweep", seed=1)
+    resumed = sparring.resume("sweep")
+    assert len(list(Path("sweep/parts").iterdir())) >= 2
+    assert resumed.rows == sparring.sweep("maze:easy", **options).rows
+    assert sparring.sweep("maze:easy", **options, out="sweep") == resumed
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
+def test_no_worker_outlives_its_parent(ending):
+    arguments = ["sweep", "sample_games:Corridor", "--set", "env.pause=0.05", "--workers", "2"]
+    with subprocess.Popen(
+        SPARRING + arguments, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    ) as parent:
+        family = psutil.Process(parent.pid).children
+        wait_until(lambda: sum(child.num_threads() > 1 for child in family()) >= 2)
+        children = family()
+        parent.send_signal(getattr(signal, ending))
+
+    def gone(child):
+        try:
+            return child.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: all(map(gone, children)), seconds=30)
+
+
+def test_intervals_agree_with_scipy():
+    for wins in (0, 7, 20):
+        expected = stats.binomtest(wins, 20).proportion_ci(method="wilson")
+        assert estimate_share(wins, 20) == pytest.approx((wins / 20, *expected))
+    assert estimate_mean(np.array([1.0, 2, 6])) == pytest.approx(
+        (3, *stats.ttest_1samp([1, 2, 6], 0).confidence_interval())
+    )
+
+
+def test_a_verdict_needs_the_whole_interval():
+    intervals = [(1, 2), (-1, 2), (-2, -1), (6, 7), (0, 0), (None, None)]
+    verdicts = [judge(Estimate(0, *ends), above=0, below=5) for ends in intervals]
+    assert verdicts == ["held", "unclear", "failed", "failed", "failed", "unclear"]
+
+
+def test_the_study_s_verdicts_follow_the_data():
+    Path("ramp.txt").write_text("S" + "." * 40 + "G")  # medium by its length, but with no trap to fall into
+    study = sparring.study("mazes", ["easy", "ramp.txt"], repeats=5)
+    verdicts = {(finding.maze, finding.claim): finding.verdict for finding in study.findings}
+    assert len(study.rows) == 200
+    assert verdicts["maze:easy", "A high gamma ends far worse."] == "held"
+    assert (
+        verdicts[
+            "maze:ramp.txt", "On the medium maze the euclidean reward reaches the goal half of the time."
+        ]
+        == "failed"
+    )
+    assert "Did the thesis" in (study.run / "report.html").read_text(encoding="utf-8")
