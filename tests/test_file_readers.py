@@ -37,6 +37,7 @@ def saved(text):
         CLEAN[4:],
         "My maze, 2nd try;;;\n;;;\n" + CLEAN.replace(",", ";"),
         "Maze 1\n" + CLEAN[4:],
+        "4,3\n# Exported: 2022-05-10\n" + CLEAN[4:],
         "Laberinto f\xe1cil\n".encode("cp1252") + CLEAN.encode(),
         "sep=;\n" + CLEAN.replace(",", ";"),
         ",4,3,,\n,2,0,1,0\n,0,4,1,3\n,0,0,0,0",

@@ -83,10 +83,8 @@ def _game_section(sweep: SavedSweep, game: int) -> Section:
         for title, lines in sweep.comparisons(game)
     ]
     setup = sweep.plan.cells[anchor].setup
-    text = (
-        "The "
-        f"{'thesis chose' if sweep.is_study else 'best mean result came from'} {sweep.label(anchor) or setup.agent}."
-    )
+    choice = sweep.label(anchor) or setup.agent
+    text = f"The thesis chose {choice}." if sweep.is_study else f"The best mean result came from {choice}."
     if recipe:
         text += (
             f" A failed episode counts as {setup.spec.max_steps:,} steps. "

@@ -50,11 +50,11 @@ def as_codes(maze: Maze) -> str:
 
 def parse_maze(text: str, source: str) -> Maze:
     lines = itertools.dropwhile(_is_title, read_lines(text, source, separators=";\t|,"))
-    opening = list(itertools.islice(lines, 6))
+    opening = list(itertools.islice(lines, 32))
     header = _find_header(opening)
     if header:
         _refuse_oversize(f"{source}, line {header.line}", header.width, header.height)
-        del opening[0]
+        opening = list(itertools.dropwhile(_is_title, opening[1:]))
     if not opening:
         raise InputError(f"{source} holds no maze rows. {_LEGEND}.")
     margin = min(_margin(line) for line in opening)
