@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -32,6 +33,15 @@ def thesis_files():
 
 def command(*arguments, **options):
     return subprocess.run([*SPARRING, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def start_command(*arguments, **options):
+    """One that hears Ctrl-C, even if the tests were started in the background, where shells turn that off."""
+    return subprocess.Popen(
+        [*SPARRING, *map(str, arguments)],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    )
 
 
 def command_json(*arguments):

@@ -36,6 +36,7 @@ def saved(text):
         CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN[4:],
         "My maze, 2nd try;;;\n;;;\n" + CLEAN.replace(",", ";"),
+        "2024\n" + CLEAN,
         "Maze 1\n" + CLEAN[4:],
         "4,3\n# Exported: 2022-05-10\n" + CLEAN[4:],
         "Laberinto f\xe1cil\n".encode("cp1252") + CLEAN.encode(),
@@ -63,6 +64,8 @@ def test_saved_in_any_way_a_maze_reads_the_same(text):
         ("..o.\nS..G", "line 1, column 3: unknown code 'o'"),
         ("0,O,0,0\n2,0,0,3", "line 1, column 2: unknown code 'O'"),
         ("#####\n#S G#\n#####", "line 2, column 3: the cell is blank"),
+        ("0,O,O,0,O\n2,0,1,0,3", "line 1, column 2: unknown code 'O'"),
+        ("ooo.o\nS.#.G", "line 1, column 1: unknown code 'o'"),
         ("...G", "no start"),
         ("S..G\n\n.S..", "line 3, column 2: a second start. The first is at line 1, column 1"),
         ("S...", "no goal"),
@@ -117,6 +120,7 @@ def test_the_thesis_files(thesis_files):
         "\ufeffQ table\r\n\r\n2;;\r\n3;;\r\n1,5;0;1E-48\r\n;;\r\n-2;1000;3",
         "2,,\n3,,\n1.5,0,1e-48\n-2,1000,3,\n",
         "2\n3\n1,5 0 1e-48 \n-2\t1000\t3",
+        '2\n3\n"1,5",0,1e-48\n-2,1000,3',
         "2\n3\n1.5, 0, 1e-48\n-2, 1000, 3",
     ],
 )
@@ -129,6 +133,7 @@ def test_saved_in_any_way_a_q_table_reads_the_same(text):
     [
         ("3\n2\n1 2\n3 4", "says 3 states, but 2 rows"),
         ("2\n2\n1 2\n3", "line 4: 1 values"),
+        ("2\n2\n1;;2\n3;4", "line 3: 3 values"),
         ("1\n2\n1 NaN", "line 3, column 2: 'NaN' is not a number"),
         (CLEAN, "line 1: a Q-table has the number of states alone"),
     ],

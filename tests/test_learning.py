@@ -102,3 +102,15 @@ def test_a_table_plays_and_trains_on_from_a_file():
     run = sparring.train("maze:medium", preset="thesis", start_from="table.txt", episodes=5)
     assert run.steps < 500
     assert json.loads((run.run / "run.json").read_text())["started_from"] == "table.txt"
+
+
+def test_starting_from_a_longer_path_still_ends_on_the_shortest():
+    early = sparring.train("maze:hard", preset="thesis", episodes=200)
+    assert early.eval.mean_steps > 52
+    assert assert_solves("hard", start_from=early).converged
+
+
+def test_a_table_of_nested_states_round_trips_through_a_file():
+    run = sparring.train("gym:Blackjack-v1", steps=2000)
+    table = sparring.export(run, "table.txt")
+    assert sparring.evaluate(table, game="gym:Blackjack-v1", episodes=run.eval.episodes) == run.eval

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, SPARRING, assert_same_arrays, command, saved_arrays, wait_until
+from conftest import ROOT, assert_same_arrays, command, saved_arrays, start_command, wait_until
 from sample_games import Corridor
 
 import sparring
@@ -55,7 +55,7 @@ def test_seeds_decide_the_result_even_in_two_threads():
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
 def test_a_stopped_process_resumes_exactly(ending):
     arguments = ["train", "maze:hard", "--preset", "thesis", "--steps", str(10**12), "--out", "stopped"]
-    with subprocess.Popen(SPARRING + arguments, stderr=subprocess.PIPE, text=True) as process:
+    with start_command(*arguments, stderr=subprocess.PIPE, text=True) as process:
         wait_until(Path("stopped/checkpoint.safetensors").exists)
         saved = sparring.load("stopped").steps
         with pytest.raises(InputError, match="in use"):
@@ -189,3 +189,17 @@ def test_folders_of_format_1_still_open(name):
     else:
         assert sparring.evaluate("run").mean_steps == 4
         assert sparring.resume("run", steps=3000).eval.mean_steps == 4
+
+
+def test_a_run_keeps_its_game_settings_however_its_game_is_spelled():
+    sparring.maze_convert("easy", "maze.txt")
+    run = sparring.train("maze:easy", settings={"reward": "less-steps"})
+    assert sparring.evaluate(run, game="maze:./maze.txt") == run.eval
+    run = sparring.train(Corridor, settings={"env.length": 2}, steps=3000)
+    assert sparring.evaluate(run, game="sample_games.py:Corridor") == run.eval
+
+
+def test_a_run_that_fails_at_once_leaves_its_folder_free():
+    with pytest.raises(TypeError):
+        sparring.train(Corridor, settings={"env.pause": "long"}, out="run")
+    assert sparring.train(Corridor, steps=9, out="run").steps == 9

@@ -1,6 +1,5 @@
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import gymnasium
 import numpy as np
 import psutil
 import pytest
-from conftest import ROOT, SPARRING, wait_until
+from conftest import ROOT, start_command, wait_until
 from sample_games import Corridor, Matching
 from scipy import stats
 
@@ -95,9 +94,7 @@ def test_a_sweep_completes_what_is_missing_and_refuses_another_plan():
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
 def test_no_worker_outlives_its_parent(ending):
     arguments = ["sweep", "sample_games:Corridor", "--set", "env.pause=0.05", "--workers", "2"]
-    with subprocess.Popen(
-        SPARRING + arguments, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-    ) as parent:
+    with start_command(*arguments, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}) as parent:
         family = psutil.Process(parent.pid).children
         wait_until(lambda: sum(child.num_threads() > 1 for child in family()) >= 2)
         children = family()
@@ -132,6 +129,7 @@ def test_the_study_s_verdicts_follow_the_data():
     study = sparring.study("mazes", ["easy", "ramp.txt"], repeats=5)
     verdicts = {(finding.maze, finding.claim): finding.verdict for finding in study.findings}
     assert len(study.rows) == 200
+    assert sparring.resume(study) == study
     assert verdicts["maze:easy", "A high gamma ends far worse."] == "held"
     assert (
         verdicts[

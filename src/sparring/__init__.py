@@ -9,12 +9,11 @@ if TYPE_CHECKING:
     from sparring.core.errors import InputError
     from sparring.experiments.evaluation import evaluate, load
     from sparring.experiments.game_loop import LoopAgent
-    from sparring.experiments.resuming import resume
     from sparring.experiments.sweeps import sweep
     from sparring.experiments.training import train
     from sparring.games.maze.tools import maze_check, maze_convert, maze_new
     from sparring.reports.exports import export, report
-    from sparring.reports.showcase import demo, study
+    from sparring.reports.showcase import demo, resume, study
 
 __all__ = [
     "InputError",
@@ -38,12 +37,11 @@ _HOMES = {
     "core.errors": ["InputError"],
     "experiments.evaluation": ["evaluate", "load"],
     "experiments.game_loop": ["LoopAgent"],
-    "experiments.resuming": ["resume"],
     "experiments.sweeps": ["sweep"],
     "experiments.training": ["train"],
     "games.maze.tools": ["maze_check", "maze_convert", "maze_new"],
     "reports.exports": ["export", "report"],
-    "reports.showcase": ["demo", "study"],
+    "reports.showcase": ["demo", "resume", "study"],
 }
 
 

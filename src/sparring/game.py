@@ -35,7 +35,12 @@ class Spec:
         if (self.observations, self.actions) != (other.observations, other.actions):
             raise InputError(
                 f"{player} has {self.observations} and {self.actions} actions, "
-                f"but {game} has {other.observations} and {other.actions} actions."
+                f"but {game} has {other.observations} and {other.actions} actions"
+                + (
+                    ", made of other parts."
+                    if str(self.observations) == str(other.observations) and self.actions == other.actions
+                    else "."
+                )
             )
 
 

@@ -69,7 +69,8 @@ class Learner(ABC):
 
     @property
     @abstractmethod
-    def converged(self) -> bool: ...
+    def converged(self) -> bool | None:
+        """None unless the budget is `until_converged`."""
 
     @abstractmethod
     def begin(self, game: Game) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium
 from pydantic import Field, field_validator
 
-from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
 from sparring.bridges.spaces import read_actions, read_observations
-from sparring.bridges.toy_text import ToyText, every_ending_wins, read_toy_text
+from sparring.bridges.toy_text import ToyText, read_toy_text, winning_states
 from sparring.core.errors import InputError
 from sparring.core.settings import Settings
 from sparring.game import Game, Recipe, Spec
@@ -24,6 +24,10 @@ class OutsideSettings(Settings):
     @field_validator("env")
     @classmethod
     def _decode_values(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            json.dumps(arguments)
+        except TypeError as error:
+            raise ValueError(f"a run stores its settings as JSON, and an {str(error).lower()}") from None
         return {name: _decoded(value) for name, value in arguments.items()}
 
 
@@ -44,19 +48,22 @@ class GymCopy:
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         self._env = env
         self._threshold = getattr(getattr(env, "spec", None), "reward_threshold", None)
-        self._every_ending_wins = every_ending_wins(env)
+        self._winning_states = winning_states(env)
         self._return = 0.0
 
     def start(self, seed: int | None) -> Any:
         self._return = 0.0
-        return self._env.reset(seed=seed)[0]
+        result: Any = self._env.reset(seed=seed)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            raise InputError("reset() should return (observation, info).")
+        return result[0]
 
     def play(self, action: int) -> tuple[Any, float, bool, bool, bool]:
         result: Any = self._env.step(action)
         if len(result) != 5:
             raise InputError("step() should return (observation, reward, terminated, truncated, info).")
         observation, reward, terminated, truncated, info = result
-        self._return += reward
+        self._return += finite_reward(reward)
         won = (terminated or truncated) and self._is_win(reward, terminated, info)
         return observation, reward, terminated, truncated, won
 
@@ -66,8 +73,8 @@ class GymCopy:
     def _is_win(self, last_reward: float, terminated: bool, info: dict[str, Any]) -> bool:
         if "is_success" in info:
             return bool(info["is_success"])
-        if self._every_ending_wins:
-            return terminated
+        if self._winning_states is not None:
+            return terminated and self._env.unwrapped.s in self._winning_states  # type: ignore[attr-defined]
         if self._threshold is not None:
             return self._return >= self._threshold
         return terminated and last_reward > 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.bridges.gym_game import GymCopy, OutsideSettings, gym_spec
-from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
 from sparring.core.errors import InputError
 from sparring.core.observations import Observations
 from sparring.game import Game, Recipe, Spec
@@ -37,7 +37,7 @@ class PlainCopy:
         if not isinstance(result, tuple) or len(result) != 3:
             raise InputError(f"step() should return (state, reward, done), not {result!r}.")
         state, reward, done = result
-        return state, reward, done, False, done and reward > 0
+        return state, reward, done, False, done and finite_reward(reward) > 0
 
     def close(self) -> None:
         if hasattr(self._game, "close"):

@@ -1,5 +1,6 @@
 """Compiled twins of FrozenLake, CliffWalking and Taxi, drawn from the transition tables that they publish."""
 
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,14 +56,18 @@ class ToyText(NamedTuple):
         return TwinGame(self.spec, self.rules._replace(positions=positions), positions)
 
 
-def every_ending_wins(env: Any) -> bool:
-    return _class_name(env) in (_CLIFF, _TAXI)
+def winning_states(env: Any) -> Container[int] | None:
+    """Where an episode that terminates is won, or None if this is not a game that we know."""
+    core = getattr(env, "unwrapped", env)
+    if _class_name(env) == _LAKE:
+        return set(np.flatnonzero(core.desc == b"G").tolist())
+    return range(len(core.P)) if _class_name(env) in (_CLIFF, _TAXI) else None
 
 
 def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
     """None unless the table is known to be the whole truth: no subclass, wrapper or option adds a rule."""
-    core = env.unwrapped
-    if _class_name(env) not in (_LAKE, _CLIFF, _TAXI) or env.spec.additional_wrappers:
+    core, winning = env.unwrapped, winning_states(env)
+    if winning is None or env.spec.additional_wrappers:
         return None
     if getattr(core, "fickle_passenger", False):
         return None
@@ -74,7 +79,7 @@ def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
     for pair, choice in enumerate(choices):
         bounds["sums"][pair, : len(choice) - 1] = np.cumsum([chance for chance, *_ in choice[:-1]])
         for index, (_, state, reward, terminal) in enumerate(choice):
-            won = terminal and (every_ending_wins(env) or core.desc.flat[state] == b"G")
+            won = terminal and state in winning
             outcomes[pair, index] = reward, state, terminal, won
     first_states = np.flatnonzero(core.initial_state_distrib)
     return ToyText(

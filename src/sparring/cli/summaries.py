@@ -40,31 +40,34 @@ def _evaluation(played: Evaluation) -> str:
 
 @describe.register
 def _training(run: Training) -> str:
-    ending = " Its values have converged." if run.converged else ""
+    ending = {
+        True: " Its values have converged.",
+        False: " It reached the limit without converging.",
+        None: "",
+    }[run.converged]
     effort = f"{run.steps:,} steps and {run.episodes:,} episodes in {amount(run.seconds)} s"
     return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n{describe(run.eval)}"
 
 
 @describe.register
 def _sweep(sweep: Sweep) -> str:
-    rows = [["game", *sweep.rows[0].settings, "steps", "win rate", "return"]]
+    rows = [["game", *sweep.rows[0].settings, "win rate", "return", "steps"]]
     for row in sweep.rows:
-        steps, returns = (
-            with_interval(row.final_steps, row.final_steps_interval),
-            with_interval(row.final_return, row.final_return_interval),
+        # Elsewhere than in a maze, a loss is rarely a failure to arrive in time.
+        steps = (
+            with_interval(row.final_steps, row.final_steps_interval) if row.game.startswith("maze:") else "-"
         )
+        returns = with_interval(row.final_return, row.final_return_interval)
         rows.append(
             [
                 short_name(row.game),
                 *map(str, row.settings.values()),
-                steps,
                 share(row.final_win_rate),
                 returns,
+                steps,
             ]
         )
-    note = (
-        "The last 100 training episodes, with 95% intervals over the repeats. A failure counts as max_steps."
-    )
+    note = "The last 100 training episodes, with 95% intervals. In a maze, a failure counts as max_steps."
     return f"{_columns(rows)}\n{note}\n{_effort(sweep)}"
 
 

@@ -42,7 +42,7 @@ def write_text(path: Path, text: str) -> None:
 
 def new_file(path: str | Path, overwrite: bool) -> Path:
     """Makes ready to write a file that the user named."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from sparring.core.errors import InputError
 class Line(NamedTuple):
     number: int
     fields: list[str]
+    text: str
 
 
 def read_lines(text: str, source: str, separators: str) -> Iterator[Line]:
@@ -32,8 +33,8 @@ def read_lines(text: str, source: str, separators: str) -> Iterator[Line]:
             fields = line.split(separator)
         while fields and not fields[-1]:
             fields.pop()
-        if fields:
-            yield Line(number, fields)
+        if line.strip(' ,;"\t|'):
+            yield Line(number, fields, line)
 
 
 def as_number(field: str) -> float | None:

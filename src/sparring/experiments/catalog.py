@@ -1,7 +1,8 @@
 """From the names that users type to games, agents and complete settings."""
 
-from collections.abc import Callable, Mapping
-from pathlib import PurePath
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from sparring.agents.base import Agent
@@ -37,25 +38,36 @@ def find_game(game: GameName) -> Recipe:
     if not isinstance(game, str):
         raise InputError(f"a game is a name, or a class or function that makes one, not {game!r}.")
     factory = import_object(game) if rest else None
+    if factory is None and Path(game).is_file():
+        raise InputError(f"unknown game {game!r}. For a maze file, write maze:{game}")
     if factory is None:
         raise unknown("game", game, _GAME_FORMS)
     return OwnRecipe(factory, game)
 
 
-def reopen_game(stored: StoredGame, vouched: Mapping[str, Recipe] = {}) -> Recipe:
+def reopen_game(stored: StoredGame, vouched: Sequence[Recipe] = ()) -> Recipe:
     """The game of a stored run. Code that it names is imported only if the user has named it too."""
     kind, _, rest = stored.name.partition(":")
-    if stored.name in vouched and stored.content is None:
-        return vouched[stored.name]
+    for recipe in vouched:
+        if is_same_game(stored, recipe):
+            return recipe
     if kind == "maze":
         return MazeRecipe(stored.name, parse_maze(stored.content or "", f"the stored {stored.name}"))
     if kind == "gym" and ":" not in rest:  # Gymnasium imports what stands before a colon
         return find_game(stored.name)
     if stored.name == LOOP_GAME:
         raise InputError(
-            "this run was trained in your own game loop. Go on with LoopAgent, or name a --game."
+            "this run was trained in your own game loop. Only LoopAgent can "
+            "go on with it, and eval needs a --game."
         )
     raise InputError(f"this run's game is Python code. If you trust it, pass --game {stored.name}")
+
+
+def is_same_game(stored: StoredGame, recipe: Recipe) -> bool:
+    """A file can move, and a class that a script trained as `__main__:Game` is later `script:Game`."""
+    if stored.content is not None or recipe.content is not None:
+        return stored.content == recipe.content
+    return stored.name.rpartition(":")[2] == recipe.name.rpartition(":")[2]
 
 
 def store_game(recipe: Recipe) -> StoredGame:
@@ -65,7 +77,7 @@ def store_game(recipe: Recipe) -> StoredGame:
 def short_name(game: str) -> str:
     """A game's name without the folders of its file."""
     kind, _, rest = game.partition(":")
-    return f"{kind}:{PurePath(rest).name}" if kind == "maze" else game
+    return f"{kind}:{Path(rest).name}" if kind == "maze" else game
 
 
 def find_agent(name: str) -> Agent:
@@ -87,8 +99,9 @@ def complete_setup(
     agent_name: str | None,
     preset: str | None,
     chosen: Mapping[str, Any],
+    adopts: bool = False,
 ) -> Setup:
-    agent_name = agent_name or ("q-learning" if preset else default_agent(spec))
+    agent_name = agent_name or ("q-learning" if preset else default_agent(spec, adopts))
     agent = find_agent(agent_name)
     agent.refuse_unsuited(spec, game)
     for key in chosen:
@@ -107,7 +120,7 @@ def complete_setup(
 
 def require_count(name: str, value: int | None, least: int = 1, most: int = 10**15) -> None:
     if value is not None and (
-        isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most
+        isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most
     ):
         raise InputError(f"{name} should be a whole number from {least} to {most:,}, not {value!r}.")
 

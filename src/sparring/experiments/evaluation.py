@@ -15,7 +15,14 @@ from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import Settings, refuse_unknown
 from sparring.core.stats import estimate_mean, estimate_share
-from sparring.experiments.catalog import GameName, find_game, reopen_game, require_count, require_seed
+from sparring.experiments.catalog import (
+    GameName,
+    find_game,
+    is_same_game,
+    reopen_game,
+    require_count,
+    require_seed,
+)
 from sparring.experiments.saved import Entrant, SavedRun
 from sparring.game import Game, Recipe
 from sparring.runs.folder import PathLike
@@ -153,5 +160,5 @@ def _venue(entrant: Entrant, game: GameName | None, chosen: Mapping[str, Any]) -
         recipe = reopen_game(plan.game)
     else:
         raise InputError(f"{entrant.name} has no game of its own. Name one with --game.")
-    inherited = plan.setup.game_settings if plan and plan.game.name == recipe.name else {}
+    inherited = plan.setup.game_settings if plan and is_same_game(plan.game, recipe) else {}
     return recipe, recipe.settings_type.read({**inherited, **chosen})

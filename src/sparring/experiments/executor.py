@@ -62,6 +62,8 @@ def _processes(workers: int) -> Iterator[Any]:
     pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
     try:
         yield pool
+    except futures.BrokenExecutor:
+        raise OSError("a worker process died. The finished runs are saved, and `resume` goes on.") from None
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sparring.core.errors import InputError
-from sparring.experiments.catalog import complete_game_settings, complete_setup
+from sparring.experiments.catalog import complete_game_settings, complete_setup, find_agent
 from sparring.game import Recipe, Spec
 from sparring.runs.plans import Cell, Setup
 
@@ -40,6 +40,14 @@ def lay_out(
         for combination in itertools.product(*axes.values()):
             chosen = {**fixed, **dict(zip(axes, combination, strict=True))}
             agent_name = chosen.pop("agent") if "agent" in axes else agent
+            if "agent" in axes:  # a setting that only some of the agents have is for those
+                rivals = [find_agent(name).settings_type for name in axes["agent"]]
+                mine = find_agent(str(agent_name)).settings_type
+                chosen = {
+                    key: value
+                    for key, value in chosen.items()
+                    if key in axes or mine.takes(key) or not any(rival.takes(key) for rival in rivals)
+                }
             game_settings = complete_game_settings(recipe, preset, chosen)
             variant = game_settings.model_dump_json()
             if variant not in specs:

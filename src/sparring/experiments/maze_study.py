@@ -22,14 +22,19 @@ class Study(Sweep):
     findings: list[Finding]
 
 
-def study_mazes(mazes: Sequence[PathLike], **options: Any) -> Study:
+def study_mazes(mazes: Sequence[PathLike], **options: Any) -> Sweep:
     games = [f"maze:{str(maze).removeprefix('maze:')}" for maze in mazes or BUILT_IN]
     grid: dict[str, Sequence[Any]] = {"alpha": RATES, "gamma": RATES, "reward": REWARDS}
-    result = sweep(*games, grid=grid, preset="thesis", kind="maze-study", **options)
+    return sweep(*games, grid=grid, preset="thesis", kind="maze-study", **options)
+
+
+def weigh_study(result: Sweep) -> Study:
     folder = Folder(result)
     plan = folder.read_plan()
     assert isinstance(plan, SweepPlan)
-    return Study(**vars(result), findings=find_findings(folder, plan))
+    study = Study(**vars(result), findings=find_findings(folder, plan))
+    folder.write_result(study.plain())
+    return study
 
 
 def find_findings(folder: Folder, plan: SweepPlan) -> list[Finding]:

@@ -1,5 +1,6 @@
 """Opening what training left behind: run folders and Q-table files."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +56,7 @@ class SavedRun:
         if self.folder.result_file.exists():
             raise InputError(f"{self.folder.checkpoint} is missing. `sparring resume` trains the run again.")
         return Checkpoint(
-            self.new_learner().state(), {"steps": 0, "episodes": 0, "seconds": 0.0, "converged": False}
+            self.new_learner().state(), {"steps": 0, "episodes": 0, "seconds": 0.0, "converged": None}
         )
 
     @cached_property
@@ -97,6 +98,9 @@ class Entrant:
 
     def require_fit(self, spec: Spec, game: str) -> None:
         if self.spec is not None:
+            if self.run is None and self.spec.observations.states == spec.observations.states:
+                # A Q-table file does not say what its states are made of.
+                self.spec = dataclasses.replace(self.spec, observations=spec.observations)
             self.spec.require_same_spaces(spec, self.name, game)
 
     def player(self, spec: Spec, chosen: Mapping[str, Any], seed: int) -> Player:

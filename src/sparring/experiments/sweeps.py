@@ -108,7 +108,7 @@ def sweep(
 
 
 def resume_sweep(
-    folder: Folder, plan: SweepPlan, vouched: Mapping[str, Recipe], workers: int | None, watcher: Watcher
+    folder: Folder, plan: SweepPlan, vouched: Sequence[Recipe], workers: int | None, watcher: Watcher
 ) -> Sweep:
     require_count("workers", workers, most=1024)
     if SweepStore(folder, plan).read()[0]["done"].all():

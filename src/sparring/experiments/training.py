@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,8 @@ class Training:
     episodes: int
     seconds: float
     """Learning alone, without start-up, saving or evaluation."""
-    converged: bool
+    converged: bool | None
+    """None where training had a fixed length."""
     eval: Evaluation
 
     def __fspath__(self) -> str:
@@ -76,7 +77,9 @@ def train(
     recipe = find_game(game)
     game_settings = complete_game_settings(recipe, preset, settings)
     with recipe.make(game_settings, training=True) as arena:
-        setup = complete_setup(recipe.name, arena.spec, game_settings, agent, preset, settings)
+        setup = complete_setup(
+            recipe.name, arena.spec, game_settings, agent, preset, settings, start_from is not None
+        )
         teacher = None if start_from is None else Entrant(start_from)
         if teacher is not None:
             if teacher.agent is None:
@@ -98,7 +101,7 @@ def train(
 
 
 def resume_run(
-    path: PathLike, steps: int | None, episodes: int | None, vouched: Mapping[str, Recipe], watcher: Watcher
+    path: PathLike, steps: int | None, episodes: int | None, vouched: Sequence[Recipe], watcher: Watcher
 ) -> Training:
     budget, run = _chosen_budget(steps, episodes), SavedRun(path)
     if run.folder.checkpoint.exists():

@@ -24,7 +24,7 @@ MOST_TEXT_VALUES = 2**26
 def report(run: PathLike) -> Path:
     """Writes `report.html` into the folder of a run, sweep or study."""
     Folder(run).read_plan()
-    return export(run, Path(run, "report.html"), overwrite=True)
+    return export(run, Folder(run).path / "report.html", overwrite=True)
 
 
 def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:

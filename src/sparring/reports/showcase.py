@@ -1,14 +1,16 @@
-"""The commands that end in a report."""
+"""The commands that can end in a report."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.core.errors import unknown
+from sparring.core.errors import InputError, unknown
 from sparring.core.progress import Progress, Watcher, ignore
-from sparring.experiments.maze_study import Study, study_mazes
-from sparring.experiments.training import Training, train
-from sparring.reports.exports import report
-from sparring.runs.folder import PathLike
+from sparring.experiments.catalog import GameName, find_game, is_same_game
+from sparring.experiments.maze_study import Study, study_mazes, weigh_study
+from sparring.experiments.sweeps import Sweep, resume_sweep
+from sparring.experiments.training import Training, resume_run, train
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import RunPlan
 
 
 def demo(
@@ -17,7 +19,7 @@ def demo(
     """Trains an agent on the hard maze and writes its report."""
     result = train("maze:hard", seed=seed, settings=settings, out=out, watcher=watcher)
     watcher(Progress("Drawing the report", 0, None))
-    report(result)
+    _report(result)
     return result
 
 
@@ -28,7 +30,47 @@ def study(name: str, mazes: Sequence[PathLike] = (), *, watcher: Watcher = ignor
     """
     if name != "mazes":
         raise unknown("study", name, ["mazes"])
-    result = study_mazes(mazes, watcher=watcher, **options)
+    return _conclude(study_mazes(mazes, watcher=watcher, **options), watcher)
+
+
+def resume(
+    run: PathLike,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    game: GameName | Sequence[GameName] = (),
+    workers: int | None = None,
+    watcher: Watcher = ignore,
+) -> Training | Sweep:
+    """Completes a run, sweep or study. `steps` or `episodes` is a run's new total.
+
+    A game that is Python code has to be named again in `game`: a folder alone never makes us import it.
+    """
+    folder = Folder(run)
+    plan = folder.read_plan()
+    stored = [plan.game] if isinstance(plan, RunPlan) else plan.games
+    vouched = [find_game(name) for name in ([game] if isinstance(game, str) or callable(game) else game)]
+    for recipe in vouched:
+        if not any(is_same_game(each, recipe) for each in stored):
+            raise InputError(
+                f"{folder.path} was not trained on {recipe.name}. To change game, use train --from."
+            )
+    if isinstance(plan, RunPlan):
+        return resume_run(run, steps, episodes, vouched, watcher)
+    if steps or episodes:
+        raise InputError(f"{folder.path} is a {plan.kind}, whose length cannot be changed.")
+    result = resume_sweep(folder, plan, vouched, workers, watcher)
+    return _conclude(result, watcher) if plan.kind == "maze-study" else result
+
+
+def _conclude(sweep: Sweep, watcher: Watcher) -> Study:
     watcher(Progress("Drawing the report", 0, None))
-    report(result)
+    result = weigh_study(sweep)
+    _report(result)
     return result
+
+
+def _report(run: PathLike) -> None:
+    from sparring.reports.exports import report  # resuming a plain run need not load the plotting libraries
+
+    report(run)

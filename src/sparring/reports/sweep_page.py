@@ -138,6 +138,8 @@ def _results(sweep: SavedSweep, game: int) -> Table:
         steps = with_interval(row.final_steps, row.final_steps_interval)
         wins = with_interval(row.final_win_rate, row.final_win_rate_interval, share)
         rows.append(
-            [*row.settings.values(), steps, wins, with_interval(row.final_return, row.final_return_interval)]
+            [*row.settings.values(), wins, with_interval(row.final_return, row.final_return_interval), steps]
         )
-    return Table("results", [*sweep.keys, "Final steps", "Final win rate", "Final return"], rows)
+    columns = [*sweep.keys, "Final win rate", "Final return", "Final steps"]
+    shown = len(columns) - (sweep.measure(game) == "return")
+    return Table("results", columns[:shown], [row[:shown] for row in rows])

@@ -26,17 +26,18 @@ _LOCK = ".lock"
 
 class Folder:
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self.plan_file = self.path / "run.json"
         self.checkpoint = self.path / "checkpoint.safetensors"
         self.starting_point = self.path / "start.safetensors"
+        self.parts = self.path / "parts"
         self.result_file = self.path / "result.json"
 
     @classmethod
     def choose(cls, out: PathLike | None, title: str) -> "Folder":
         """The folder that the user named, or a new one under `runs/`."""
         if out is not None:
-            return cls(Path(out).expanduser())
+            return cls(out)
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{re.sub(r'[^a-z0-9]+', '-', title.lower())[:60].strip('-')}"
         Path("runs").mkdir(exist_ok=True)
         for suffix in itertools.chain([""], map("-{}".format, itertools.count(2))):
@@ -65,7 +66,13 @@ class Folder:
         self.path.mkdir(parents=True, exist_ok=True)
         with self.held():
             self._require_unused()
-            yield
+            try:
+                yield
+            except Exception:
+                if not (self.checkpoint.exists() or self.parts.exists()):  # nothing learned: free the name
+                    self.plan_file.unlink(missing_ok=True)
+                    self.starting_point.unlink(missing_ok=True)
+                raise
 
     @contextlib.contextmanager
     def opened_for(self, plan: Plan) -> Iterator[None]:
@@ -92,7 +99,7 @@ class Folder:
                 raise InputError(
                     f"{self.path} has format {version}, but this version reads {FORMAT}. Upgrade sparring."
                 )
-            if fields.pop("checksum") != _checksum(fields):
+            if fields.pop("checksum", None) != _checksum(fields):
                 raise InputError(f"{self.plan_file} is damaged: it has been altered.")
             return parse_plan(fields)
         except pydantic.ValidationError as error:

@@ -37,7 +37,7 @@ class Footprints(NamedTuple):
 
 class SweepStore:
     def __init__(self, folder: Folder, plan: SweepPlan) -> None:
-        self._path = folder.path / "parts"
+        self._path = folder.parts
         self._plan = plan
 
     def add(self, outcomes: Sequence[Outcomes], footprints: Sequence[Footprints], seconds: float) -> None:

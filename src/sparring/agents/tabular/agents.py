@@ -119,7 +119,10 @@ AGENTS = {
 }
 
 
-def default_agent(spec: Spec) -> str:
-    """Q-learning's time grows with the square of a deterministic game's size, sweeping's in proportion."""
-    large = spec.deterministic and (spec.observations.states or 0) > 64 * 64
-    return "prioritized-sweeping" if large else "q-learning"
+def default_agent(spec: Spec, adopts: bool) -> str:
+    """In a deterministic game Q-learning explores by optimism alone.
+
+    That takes time that grows with the square of the game's size, and fails once it `adopts` other values.
+    """
+    large = (spec.observations.states or 0) > 64 * 64
+    return "prioritized-sweeping" if spec.deterministic and (large or adopts) else "q-learning"

@@ -1,5 +1,6 @@
 """The thesis's Q-table files: the number of states, the number of actions, then a line for each state."""
 
+import csv
 import itertools
 import math
 from pathlib import Path
@@ -35,9 +36,10 @@ def write_q_table(path: Path, table: Table, states: int, unseen_value: float) ->
 
 def _fields(line: Line, expected: int) -> list[str]:
     """A comma is a decimal mark, unless only splitting at commas gives the expected number of fields."""
-    fields = [field.rstrip(",") for field in line.fields if field.strip(",")]
-    split = ",".join(fields).split(",")
-    return split if len(fields) == 1 and (expected > 1 or len(split) == 1) else fields
+    fields = list(itertools.dropwhile(lambda field: not field, line.fields))
+    if len(fields) == 1 and (expected > 1 or fields[0].endswith(",")):
+        return next(csv.reader([line.text.strip().strip(",")]), [])
+    return [field.rstrip(",") for field in fields]
 
 
 def _is_title(line: Line) -> bool:

@@ -14,7 +14,7 @@ from sparring.agents.tabular.mind import PROGRESS
 from sparring.agents.tabular.schedules import parse_schedule
 from sparring.agents.tabular.settings import TabularSettings, make_policy
 from sparring.agents.tabular.tables import Dense, Sparse, make_sparse, read_table, reindex
-from sparring.core.arrays import Array, Arrays, cache_aligned, fill, flatten, require_below
+from sparring.core.arrays import Array, Arrays, DamagedStateError, cache_aligned, fill, flatten, require_below
 from sparring.core.compiled import bind, compiled
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn_each
@@ -76,10 +76,9 @@ class TabularLearner(Learner):
         return bool(self._progress["stopped"].all()) or self._steps_left() <= 0
 
     @property
-    def converged(self) -> bool:
-        return self.budget.until_converged and bool(
-            (self._progress["quiet_wins"] >= self.settings.patience).all()
-        )
+    def converged(self) -> bool | None:
+        settled = (self._progress["quiet_wins"] >= self.settings.patience).all()
+        return bool(settled) if self.budget.until_converged else None
 
     def begin(self, game: Game) -> None:
         for lane in range(game.copies):
@@ -154,6 +153,8 @@ class TabularLearner(Learner):
         return self._learned() | flatten(progress=self._progress, history=history)
 
     def restore(self, state: Arrays) -> None:
+        if self._dense and state.get("rows.q", self._blank_row).shape != self.lanes.rows["q"].shape:
+            raise DamagedStateError("the table does not fit the game")
         self._allocate_for(state)
         self._refill(state)
         points = self._history.points.shape[1]
@@ -165,7 +166,9 @@ class TabularLearner(Learner):
         last_episode = (self._progress["episodes"] - 1).clip(0)
         require_below("the history", last_episode >> self._history.doublings, points)
         self.memory.check(self.lanes.rule, self.lanes.rows)
-        self._progress["stopped"] = (self._progress["episodes"] >= self.lanes.most_episodes) | self.converged
+        self._progress["stopped"] = (self._progress["episodes"] >= self.lanes.most_episodes) | bool(
+            self.converged
+        )
 
     def adopt(self, state: Arrays) -> None:
         states, values = read_table(state, self.spec)

@@ -20,6 +20,7 @@ _CODES = {
     spelling: code for code, symbol in enumerate(SYMBOLS) for spelling in (str(code), symbol, symbol.lower())
 }
 _LEGEND = "Use 0 or . (empty), 1 or # (wall), 2 or S (start), 3 or G (goal), 4 or X (trap)"
+_MOST_OPENING_LINES = 64
 
 
 class _Header(NamedTuple):
@@ -49,12 +50,10 @@ def as_codes(maze: Maze) -> str:
 
 
 def parse_maze(text: str, source: str) -> Maze:
-    lines = itertools.dropwhile(_is_title, read_lines(text, source, separators=";\t|,"))
-    opening = list(itertools.islice(lines, 32))
-    header = _find_header(opening)
+    lines = read_lines(text, source, separators=";\t|,")
+    header, opening = _split_opening(list(itertools.islice(lines, _MOST_OPENING_LINES)))
     if header:
         _refuse_oversize(f"{source}, line {header.line}", header.width, header.height)
-        opening = list(itertools.dropwhile(_is_title, opening[1:]))
     if not opening:
         raise InputError(f"{source} holds no maze rows. {_LEGEND}.")
     margin = min(_margin(line) for line in opening)
@@ -67,6 +66,31 @@ def parse_maze(text: str, source: str) -> Maze:
     cells = np.frombuffer(bytearray().join(rows.values()), np.uint8).reshape(len(rows), -1)
     _check_start_and_goal(cells, list(rows), source)
     return Maze(cells)
+
+
+def _split_opening(lines: list[Line]) -> tuple[_Header | None, list[Line]]:
+    """The header, if there is one, and the first rows, without titles and notes."""
+    for index, line in enumerate(lines):
+        if _is_title(line):
+            continue
+        rows = list(itertools.dropwhile(_is_title, lines[index + 1 :]))
+        if header := _read_header(line, rows):
+            return header, rows
+        if rows and len(line.fields) == 1 and _width(rows[0]) == 2 != _width(line) and _width(rows[-1]) > 2:
+            continue  # anything above a header, such as a year, is a title
+        above = lines[index - 1] if index else None
+        # A line that would fit as the first row is one, however many of its codes are unknown.
+        fits = above is not None and above.number + 1 == line.number and _fits_as_row(above, _width(line))
+        return None, lines[index - fits :]
+    return None, []
+
+
+def _width(line: Line) -> int:
+    return len(_cell_fields(line.fields[_margin(line) :]))
+
+
+def _fits_as_row(line: Line, width: int) -> bool:
+    return _width(line) == width and all(len(field) <= 1 for field in _cell_fields(line.fields))
 
 
 def _margin(line: Line) -> int:
@@ -93,16 +117,13 @@ def _is_title(line: Line) -> bool:
     ) or not cells
 
 
-def _find_header(opening: list[Line]) -> _Header | None:
-    if not opening:
-        return None
-    first, *rest = opening
+def _read_header(first: Line, rest: list[Line]) -> _Header | None:
     numbers = [as_number(field) for field in first.fields if field]
     size = [int(number) for number in numbers if number is not None and number.is_integer()]
     if len(numbers) != 2 or len(size) != 2:
         return None
     # In a maze two cells wide a row looks like a header. `2,3` is a row if no other holds the start.
-    narrow = all(len(_cell_fields(line.fields[_margin(line) :])) == 2 for line in rest)
+    narrow = all(_width(line) == 2 for line in rest)
     if narrow and max(size) < len(SYMBOLS):
         start_below = any(_CODES.get(field) == START for line in rest for field in _cell_fields(line.fields))
         if size[0] != 2 or not start_below:
