@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from sparring.runs.checkpoint import load_checkpoint
 
 settings.register_profile("quick", deadline=None, max_examples=40, derandomize=True, database=None)
 settings.load_profile("quick")
+
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests already fill every core
 
 ROOT = Path(__file__).parents[1]
 SPARRING = [sys.executable, "-m", "sparring"]

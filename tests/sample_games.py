@@ -72,3 +72,45 @@ class Treadmill(gymnasium.Env):
     def step(self, action):
         reward, self.state = float(self.state), 1
         return 1, reward, False, False, {}
+
+
+class Recall(gymnasium.Env):
+    """Shows a cue, then nothing for a few steps, and pays for naming the cue at the last."""
+
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Box(-1, 1, (2,), np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.left = int(self.np_random.integers(2)), int(self.np_random.integers(3, 7))
+        return np.float32([2 * self.cue - 1, 0]), {}
+
+    def step(self, action):
+        self.left -= 1
+        done = self.left == 0
+        return np.float32([0, self.left == 1]), float(done and action == self.cue), done, False, {}
+
+
+class Lamp(gymnasium.Env):
+    """A picture that is lit on the left or on the right, and pays for saying which."""
+
+    action_space = spaces.Discrete(2, start=5)
+
+    def __init__(self, shape):
+        self.observation_space = spaces.Box(0, 255, tuple(shape), np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side, self.picture = (
+            int(self.np_random.integers(2)),
+            np.zeros(self.observation_space.shape, np.uint8),
+        )
+        self.picture[:, 4 * self.side : 4 * self.side + 4] = 255
+        return self.picture, {}
+
+    def step(self, action):
+        return self.picture, float(action - 5 == self.side), True, False, {}
+
+
+def damage_dealt(facts):
+    return facts.damage_dealt

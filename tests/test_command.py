@@ -33,9 +33,10 @@ def test_the_commands_and_their_json():
 
 
 def test_the_demo_leaves_a_report():
-    done = command("demo", "--out", "demo")
+    done = command("demo", "--out", "demo", "--steps", 1)
     assert "mean steps   52" in done.stdout
-    assert Path("demo/report.html").stat().st_size > 10**6
+    assert "bot:expert" in done.stdout
+    assert all(Path("demo", name, "report.html").stat().st_size > 10**6 for name in ("maze", "fight"))
 
 
 def test_an_unsolvable_maze_is_checked_but_not_trained_on():
@@ -60,10 +61,14 @@ def test_an_unsolvable_maze_is_checked_but_not_trained_on():
         ("train maze:easy --set lambda=0.5", "setting of q-lambda"),
         ("train maze:easy --set max_steps=5", "shortest path takes 14"),
         ("train maze:easy --steps 0", "steps should be"),
-        ("train gym:CartPole-v1", "need discrete observations"),
+        ("train gym:CartPole-v1 --agent sarsa", "need discrete observations"),
         ("train gym:Pendulum-v1", "one Discrete space"),
         ("train gym:FrozenLak-v1", "FrozenLake"),
         ("sweep maze:easy --grid alpha=0.5,7", "alpha=7"),
+        ("train fight --opponent bot:rushr", "Did you mean 'bot:rusher'"),
+        ("train fight --set reward=agro", "Did you mean 'aggro'"),
+        ("train maze:easy --opponent bot:random", "one seat"),
+        ("sweep fight", "tabular agents only"),
         ("eval nowhere", "does not exist"),
         ("eval bot:random", "--game"),
         ("maze new --size 5000", "from 5 to 2048"),
@@ -74,6 +79,14 @@ def test_bad_input_gets_one_message_and_leaves_nothing(arguments, message):
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1), done.stderr
     assert message in done.stderr
     assert not list(Path().iterdir())
+
+
+def test_mazes_never_import_pytorch():
+    code = (
+        "import sparring, sys; "
+        "sparring.report(sparring.train('maze:easy')); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_player_from_another_game_is_refused():
@@ -107,7 +120,7 @@ def test_compiled_code_is_cached_follows_its_source_and_needs_no_cache():
     assert check("sparring/__init__.py/unwritable")[0] == first
 
 
-@pytest.mark.parametrize("page", ["commands.md", "mazes.md", "own-games.md"])
+@pytest.mark.parametrize("page", ["commands.md", "mazes.md", "fight.md", "own-games.md"])
 def test_the_manual_s_python_examples_run(page):
     examples = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL

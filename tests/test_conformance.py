@@ -11,6 +11,9 @@ from sparring.experiments.catalog import find_game
 GAMES = {
     "maze": ("maze:medium", {"max_steps": 60}),
     "maze with memory": ("maze:easy", {"reward": "repeated-states", "max_steps": 30}),
+    "fight": ("fight", {"round_seconds": 6, "start_variation": 190}),
+    "fight, mkjs and late": ("fight", {"rules": "mkjs", "reaction_ms": 230, "round_seconds": 6}),
+    "fight in pixels": ("fight", {"observation": "pixels", "width": 32, "height": 20, "round_seconds": 6}),
     "lake twin": ("gym:FrozenLake-v1", {"max_steps": 6}),
     "taxi twin": ("gym:Taxi-v4", {"max_steps": 25}),
     "gymnasium": ("gym:Blackjack-v1", {}),

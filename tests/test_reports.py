@@ -54,6 +54,16 @@ def test_a_run_s_report_works_offline_and_shows_names_as_text(browser):
     assert "Shortest path: 55 steps" in text
 
 
+def test_a_fighter_s_report(browser):
+    kinds, text = show(
+        browser, sparring.train("fight", settings={"envs": 16, "round_seconds": 2}, steps=3000)
+    )
+    assert kinds == {"scatter", "bar"}
+    assert all(
+        words in text for words in ("Mix of moves", "Against bot:expert", "Win rate against each opponent")
+    )
+
+
 def test_a_sweep_s_report(browser):
     grid = {"gamma": [0.1, 0.9], "alpha": [0.1, 0.9]}
     kinds, text = show(

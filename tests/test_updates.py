@@ -144,7 +144,7 @@ def test_a_time_limit_bootstraps_from_the_last_observation():
 def chances(values, **settings):
     spec, draws = plain_spec(len(values), 1, None), 40_000
     player = AGENTS["q-learning"].player(
-        spec, {"rows.q": np.array([[values]], float)}, PlaySettings.read(settings)
+        spec, {"rows.q": np.array([[values]], float)}, {}, PlaySettings.read(settings)
     )
     player.sit(np.random.default_rng(0).integers(2**63, size=draws).astype(np.uint64))
     return np.bincount(player.act_batch(np.zeros(draws, np.int64), None), minlength=len(values)) / draws

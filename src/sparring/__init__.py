@@ -7,12 +7,14 @@ from sparring.core.import_hook import after_import
 
 if TYPE_CHECKING:
     from sparring.core.errors import InputError
+    from sparring.envs.parallel import parallel_env
     from sparring.experiments.evaluation import evaluate, load
     from sparring.experiments.game_loop import LoopAgent
     from sparring.experiments.sweeps import sweep
     from sparring.experiments.training import train
     from sparring.games.maze.tools import maze_check, maze_convert, maze_new
     from sparring.reports.exports import export, report
+    from sparring.reports.film import watch
     from sparring.reports.showcase import demo, resume, study
 
 __all__ = [
@@ -25,11 +27,13 @@ __all__ = [
     "maze_check",
     "maze_convert",
     "maze_new",
+    "parallel_env",
     "report",
     "resume",
     "study",
     "sweep",
     "train",
+    "watch",
 ]
 
 # Each name is imported when first used, so that `import sparring` and `sparring --help` stay quick.
@@ -40,6 +44,8 @@ _HOMES = {
     "experiments.sweeps": ["sweep"],
     "experiments.training": ["train"],
     "games.maze.tools": ["maze_check", "maze_convert", "maze_new"],
+    "envs.parallel": ["parallel_env"],
+    "reports.film": ["watch"],
     "reports.exports": ["export", "report"],
     "reports.showcase": ["demo", "resume", "study"],
 }
@@ -58,10 +64,9 @@ def __dir__() -> list[str]:
 
 
 def _register_environments(gymnasium: Any) -> None:
-    module = "sparring.bridges.gym_env"
-    gymnasium.register(
-        "sparring/Maze-v0", entry_point=f"{module}:MazeEnv", vector_entry_point=f"{module}:MazeVectorEnv"
-    )
+    for name in ("Maze", "Fight"):
+        module = f"sparring.envs.{name.lower()}"
+        gymnasium.register(f"sparring/{name}-v0", f"{module}:Single", vector_entry_point=f"{module}:Batch")
 
 
 after_import("gymnasium", _register_environments)

@@ -1,6 +1,7 @@
 """The one interface between games and everything that plays them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
@@ -29,18 +30,17 @@ class Spec:
     """Whether there is one start, and an action in a state always leads to the same state."""
     best_return: float | None = None
     """What a perfect episode pays at most, if the game can say."""
+    scaled: bool = False
+    """Whether observations and returns are already near 1 in size."""
 
     def require_same_spaces(self, other: "Spec", player: str, game: str) -> None:
         """Refuses a player made for this spec a seat in a game with the `other`."""
         if (self.observations, self.actions) != (other.observations, other.actions):
+            alike = (str(self.observations), self.actions) == (str(other.observations), other.actions)
+            remark = ", made of other parts" if alike else ""
             raise InputError(
                 f"{player} has {self.observations} and {self.actions} actions, "
-                f"but {game} has {other.observations} and {other.actions} actions"
-                + (
-                    ", made of other parts."
-                    if str(self.observations) == str(other.observations) and self.actions == other.actions
-                    else "."
-                )
+                f"but {game} has {other.observations} and {other.actions} actions{remark}."
             )
 
 
@@ -61,6 +61,8 @@ class Game(ABC):
     the same step: `observation` then shows the new episode and `final_observation` the end of the old.
     """
 
+    is_compiled = False
+    """Whether copies are cheap."""
     twin: Twin | None = None
 
     def __init__(self, spec: Spec, copies: int) -> None:
@@ -73,6 +75,9 @@ class Game(ABC):
         self.terminated = np.zeros(copies, np.bool_)
         self.truncated = np.zeros(copies, np.bool_)
         self.won = np.zeros(seats, np.bool_)
+        # How much nearer the step brought a seat to winning, if the game can say. It is a hint to
+        # learners, and no part of any reported return.
+        self.progress = np.zeros(seats, np.float64)
 
     @abstractmethod
     def reset(self, seeds: Seeds) -> None:
@@ -89,6 +94,10 @@ class Game(ABC):
     @abstractmethod
     def restore(self, state: Arrays) -> bool:
         """Returns to a saved moment, `observation` included. False if it cannot, and needs a reset."""
+
+    def view(self, observations: Observations) -> Array | None:
+        """The array that shows each seat such observations, if this game keeps one."""
+        return self.observation if observations == self.spec.observations else None
 
     def close(self) -> None:  # noqa: B027 (most games hold nothing)
         """Frees what the game holds outside this process."""
@@ -116,6 +125,12 @@ class Recipe(ABC):
     name: str
     content: str | None = None
     settings_type: ClassVar[type[Settings]]
+    bots: Mapping[str, Callable[[Spec], Any]] = {}
+    """Its scripted players, besides `random`."""
+    sparring_partners: tuple[str, ...] = ()
+    """Whom a two-seat game's learners train against by default, besides themselves."""
+    examiner: str | None = None
+    """Whom they are evaluated against by default."""
 
     @abstractmethod
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
@@ -124,3 +139,7 @@ class Recipe(ABC):
     def preset(self, name: str) -> dict[str, Any]:
         """This game's part of a preset."""
         return {}
+
+    def film(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+        """Plays `actions[decision, seat]` again, and yields PIL images with their milliseconds."""
+        raise InputError(f"{self.name} cannot be drawn.")

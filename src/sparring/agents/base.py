@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sparring.core.arrays import Array, Arrays
+from sparring.agents.metrics import Metrics
+from sparring.core.arrays import Arrays
+from sparring.core.errors import InputError
 from sparring.core.settings import Settings
-from sparring.game import Game, Seeds, Spec
+from sparring.game import Game, Spec
+from sparring.player import Player
 
 
 @dataclass(frozen=True)
@@ -22,37 +22,11 @@ class Budget:
     until_converged: bool = False
 
 
-class Player(ABC):
-    """Chooses actions and learns nothing. It has one mind for each copy of the game that it sits at."""
-
-    spec: Spec
-    steps = 0
-    """How many steps it was trained for."""
-
-    @abstractmethod
-    def sit(self, seeds: Seeds) -> None:
-        """Makes ready to play as many copies as there are seeds."""
-
-    @abstractmethod
-    def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
-        """An action for each copy. `fresh` marks those whose episode has just begun."""
-
-    _fresh = True
-
-    def reset(self) -> None:
-        """Call at the start of an episode."""
-        self._fresh = True
-
-    def act(self, observation: Any) -> int:
-        """The action for one observation, both in the outside game's own form."""
-        if self.spec.observations.discrete:
-            observation = self.spec.observations.number(observation)
-        fresh, self._fresh = self._fresh, False
-        return int(self.act_batch(np.array([observation]), np.array([fresh]))[0]) + self.spec.first_action
-
-
 class Learner(ABC):
-    """One or more independent runs, each on its own copy of a game."""
+    """One or more independent runs, each on its own copy of a game, or one run on many copies."""
+
+    copies = 1
+    metrics: Metrics | None = None
 
     @property
     @abstractmethod
@@ -68,9 +42,17 @@ class Learner(ABC):
     def finished(self) -> bool: ...
 
     @property
-    @abstractmethod
     def converged(self) -> bool | None:
         """None unless the budget is `until_converged`."""
+        return None
+
+    def use_device(self, name: str) -> None:
+        if name != "cpu":
+            raise InputError(f"this agent runs on the CPU alone, not on {name!r}.")
+
+    def past_self(self) -> Player:
+        """An opponent that the learner keeps turning into earlier versions of itself."""
+        raise InputError("this agent cannot play against itself.")
 
     @abstractmethod
     def begin(self, game: Game) -> None:
@@ -78,7 +60,7 @@ class Learner(ABC):
 
     @abstractmethod
     def advance(self, game: Game, steps: int) -> None:
-        """Plays at most `steps` steps a run. How the work is cut into calls does not change the result."""
+        """Plays up to `steps` steps a run, or one rollout. How work is cut into calls changes no result."""
 
     @abstractmethod
     def state(self) -> Arrays:
@@ -98,7 +80,10 @@ class Agent(ABC):
     settings_type: type[Settings]
     play_settings_type: type[Settings]
     knowledge: tuple[str, ...]
-    """The arrays of a learner's state that `player` and `Learner.adopt` read."""
+    """How the names begin of the arrays that `player` and `Learner.adopt` read from a learner's state."""
+
+    def knows(self, name: str) -> bool:
+        return name.startswith(self.knowledge)
 
     @abstractmethod
     def refuse_unsuited(self, spec: Spec, game: str) -> None: ...
@@ -117,4 +102,4 @@ class Agent(ABC):
         """`points` is the most that each learning curve keeps."""
 
     @abstractmethod
-    def player(self, spec: Spec, state: Arrays, settings: Any) -> Player: ...
+    def player(self, spec: Spec, state: Arrays, trained_with: Mapping[str, Any], settings: Any) -> Player: ...

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.arrays import Array, Arrays
+from sparring.core.arrays import Array, Arrays, fill, require_below
 from sparring.core.compiled import kernel
 
 MEASURES = ("steps", "return", "win_rate", "steps_to_win")
@@ -49,6 +49,14 @@ def make_history(lanes: int, points: int, max_steps: int) -> History:
 
 def history_state(history: History, episodes: int) -> Arrays:
     return {"points": history.points[:, :episodes], "recent": history.recent, "doublings": history.doublings}
+
+
+def restore_history(history: History, state: Arrays, episodes: Array) -> None:
+    points = history.points.shape[1]
+    fill(history_state(history, points), state)
+    require_below("the number of episodes", episodes, 2**62)
+    require_below("the history's scale", history.doublings, 62)
+    require_below("the history", (episodes - 1).clip(0) >> history.doublings, points)
 
 
 class Curves(NamedTuple):

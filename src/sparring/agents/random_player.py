@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.base import Player
-from sparring.core.arrays import Array
+from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.compiled import compiled
 from sparring.core.rng import GENERATOR, below
 from sparring.game import Seeds, Spec
+from sparring.player import Player
 
 
 class RandomPlayer(Player):
@@ -21,6 +21,9 @@ class RandomPlayer(Player):
         actions = np.empty(len(self._generators), np.int64)
         _draw(self._generators, self.spec.actions, actions)
         return actions
+
+    def state(self) -> Arrays:
+        return flatten(generators=self._generators)
 
 
 @compiled

@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
+import numpy as np
 from pydantic import Field, field_validator
 
 from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
 from sparring.bridges.spaces import read_actions, read_observations
 from sparring.bridges.toy_text import ToyText, read_toy_text, winning_states
+from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.settings import Settings
 from sparring.game import Game, Recipe, Spec
@@ -103,6 +106,24 @@ class GymRecipe(Recipe):
             return twin.make(copies)
         envs = [self._make_env(settings) for _ in range(copies)]
         return OutsideGame(gym_spec(envs[0], settings.max_steps), [GymCopy(env) for env in envs])
+
+    def film(self, settings: GymSettings, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+        from PIL import Image
+
+        env = self._make_env(
+            settings.model_copy(update={"env": {**settings.env, "render_mode": "rgb_array"}})
+        )
+        with OutsideGame(gym_spec(env, settings.max_steps), [GymCopy(env)]) as game:
+            game.reset(np.array([seed], np.uint64))
+            for action in actions:
+                try:
+                    yield (
+                        Image.fromarray(np.asarray(env.render())),
+                        1000 // env.metadata.get("render_fps", 10),
+                    )
+                except gymnasium.error.DependencyNotInstalled as error:
+                    raise InputError(f"{self.name} cannot draw itself: {error}") from None
+                game.step(action[None])
 
     def _twin(self, settings: GymSettings) -> ToyText | None:
         key = settings.model_dump_json()

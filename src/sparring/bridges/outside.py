@@ -1,7 +1,7 @@
 """The game interface over games that are played in Python, one step at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -39,9 +39,7 @@ class OutsideGame(Game):
         self._seeds = [0] * self.copies
         self._actions: list[list[int]] = [[] for _ in copies]
         self._steps = [0] * self.copies
-        self._encode: Callable[[Any], Any] = (
-            spec.observations.number if spec.observations.discrete else np.asarray
-        )
+        self._encode = spec.observations.encode
 
     def reset(self, seeds: Seeds) -> None:
         for copy, seed in enumerate(seeds.tolist()):

@@ -1,11 +1,8 @@
 """`module:Class`: a user's own game, written as a Gymnasium environment or as a plain class."""
 
-import importlib
 import inspect
 import operator
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from sparring.bridges.gym_game import GymCopy, OutsideSettings, gym_spec
@@ -73,26 +70,3 @@ class OwnRecipe(Recipe):
             raise InputError(f"{self.name} is not a game: it has no {' or '.join(missing)}.")
         spec = plain_spec(first.actions, getattr(first, "states", None), settings.max_steps)
         return OutsideGame(spec, [PlainCopy(game) for game in games])
-
-
-def import_object(name: str) -> Any | None:
-    """What `module:object` names, or None if there is no such module. The working folder is searched too."""
-    module_name, _, attribute = name.partition(":")
-    module_name = module_name.removesuffix(".py")
-    if not all(part.isidentifier() for part in module_name.split(".")):
-        return None
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        module = importlib.import_module(module_name)
-    except ModuleNotFoundError as error:
-        if f"{module_name}.".startswith(f"{error.name}."):
-            return None
-        raise
-    try:
-        found = operator.attrgetter(attribute)(module)
-    except AttributeError:
-        found = None
-    if not callable(found):
-        raise InputError(f"the module {module_name} has no class or function {attribute!r}.")
-    return found

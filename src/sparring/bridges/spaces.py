@@ -1,5 +1,8 @@
 """Gymnasium's spaces in our terms."""
 
+import functools
+import math
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,18 +13,19 @@ from sparring.core.errors import InputError
 from sparring.core.observations import Digit, Observations
 
 
-class _ContinuousError(Exception):
-    pass
-
-
 def read_observations(space: spaces.Space[Any]) -> Observations:
-    """Whole numbers, however nested, make one numbered state. Anything else stays an array."""
-    try:
-        return Observations(digits=tuple(_digits(space, ())))
-    except _ContinuousError:
-        if not isinstance(space, spaces.Box):
-            raise InputError(f"the observation space {space} is neither discrete nor one Box.") from None
+    """Whole numbers, however nested, make one numbered state. Anything else becomes one array."""
+    if isinstance(space, spaces.Box) and _is_array(space):
         return Observations(space.shape, "uint8" if space.dtype == np.uint8 else "float32")
+    digits = tuple(_digits(space, ()))
+    if all(digit.count for digit in digits):
+        return Observations(digits=digits)
+    whole: Any = space
+    sizes = [
+        digit.count or math.prod(functools.reduce(operator.getitem, digit.path, whole).shape)
+        for digit in digits
+    ]
+    return Observations((sum(sizes),), "float32", digits)
 
 
 def read_actions(space: spaces.Space[Any]) -> spaces.Discrete[Any]:
@@ -37,6 +41,8 @@ def _digits(space: spaces.Space[Any], path: tuple[int | str, ...]) -> Iterator[D
         parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         for key, part in parts:
             yield from _digits(part, (*path, key))
+    elif isinstance(space, spaces.Box) and _is_array(space):
+        yield Digit(path, 0, 0)
     else:
         lowest, highest = _integer_bounds(space)
         for index in np.ndindex(lowest.shape):
@@ -48,8 +54,11 @@ def _integer_bounds(space: spaces.Space[Any]) -> tuple[Any, Any]:
         return space.start, space.start + space.nvec - 1
     if isinstance(space, spaces.MultiBinary):
         return np.zeros(space.shape), np.ones(space.shape)
-    if isinstance(space, spaces.Box) and space.low.dtype.kind in "iub":
-        is_picture = space.dtype == np.uint8 and len(space.shape) > 1 and space.high.max() == 255
-        if not is_picture:
-            return space.low, space.high
-    raise _ContinuousError
+    if isinstance(space, spaces.Box):
+        return space.low, space.high
+    raise InputError(f"observations cannot hold a {type(space).__name__} space.")
+
+
+def _is_array(space: spaces.Box) -> bool:
+    is_picture = space.dtype == np.uint8 and len(space.shape) > 1 and space.high.max() == 255
+    return bool(is_picture) or space.low.dtype.kind not in "iub"

@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import sparring
 from sparring.cli import options
-from sparring.cli.display import open_in_browser, show, watching
+from sparring.cli.display import open_in_browser, open_picture, show, watching
 from sparring.cli.options import GAME_HELP, read_pairs, read_settings
 
 app = options.new_app("Train, rank and show game-playing reinforcement-learning agents.")
@@ -16,19 +16,28 @@ app = options.new_app("Train, rank and show game-playing reinforcement-learning 
 
 @app.command()
 def demo(
-    seed: options.Seed = 0, pairs: options.Set = None, out: options.Out = None, as_json: options.Json = False
+    seed: options.Seed = 0,
+    steps: Annotated[int | None, typer.Option(help="Train the fighter for this many steps.")] = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Watch an agent learn a maze, and open its report."""
-    with watching() as watcher:
-        result = sparring.demo(seed=seed, settings=read_settings(pairs), out=out, watcher=watcher)
-    at_terminal = sys.stderr.isatty() and not as_json
-    if at_terminal:
-        from sparring.cli.terminal_maze import play_back
+    """Watch an agent learn a maze, train a fighter, and open their reports."""
 
-        play_back(result.run)
-    show(result, as_json, report=result.run / "report.html")
-    if at_terminal:
-        open_in_browser(result.run / "report.html")
+    def present(run: Any) -> None:
+        if sys.stderr.isatty() and not as_json:
+            if run.game.startswith("maze:"):
+                from sparring.cli.terminal_maze import play_back
+
+                play_back(run.run)
+            open_in_browser(run.run / "report.html")
+
+    with watching() as watcher:
+        result = sparring.demo(seed=seed, steps=steps, out=out, watcher=watcher, finished=present)
+    if as_json:
+        show(result, as_json)
+    else:
+        for run in (result.maze, result.fight):
+            show(run, as_json, report=run.run / "report.html")
 
 
 @app.command()
@@ -44,6 +53,15 @@ def train(
     start_from: Annotated[
         Path | None, typer.Option("--from", metavar="RUN", help="Start from a run or a Q-table file.")
     ] = None,
+    opponent: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PLAYER",
+            help="A run, bot:NAME or self. Can be repeated. By default, past selves and simple bots.",
+        ),
+    ] = None,
+    device: options.Device = "cpu",
+    tensorboard: options.TensorBoard = False,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -59,6 +77,9 @@ def train(
             steps=steps,
             episodes=episodes,
             start_from=start_from,
+            opponent=opponent or (),
+            device=device,
+            tensorboard=tensorboard,
             out=out,
             watcher=watcher,
         )
@@ -73,21 +94,38 @@ def resume(
     game: Annotated[
         list[str] | None, typer.Option(help="Name the run's own MODULE:CLASS, to allow importing it.")
     ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="reward=MODULE:FUNCTION", help="Allow importing the run's reward function."
+        ),
+    ] = None,
     workers: options.Workers = None,
+    device: options.Device = "cpu",
+    tensorboard: options.TensorBoard = False,
     as_json: options.Json = False,
 ) -> None:
     """Go on with a run, sweep or study."""
     with watching() as watcher:
         result = sparring.resume(
-            run, steps=steps, episodes=episodes, game=game or (), workers=workers, watcher=watcher
+            run,
+            steps=steps,
+            episodes=episodes,
+            game=game or (),
+            settings=read_settings(pairs),
+            device=device,
+            tensorboard=tensorboard,
+            workers=workers,
+            watcher=watcher,
         )
     show(result, as_json)
 
 
 @app.command("eval")
 def evaluate(
-    player: Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:random.")],
-    game: Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")] = None,
+    player: options.Player,
+    game: options.Game = None,
+    opponent: options.Opponent = None,
     episodes: Annotated[int | None, typer.Option(help="By default 100, or more in a game of chance.")] = None,
     pairs: options.Set = None,
     seed: options.Seed = 0,
@@ -97,9 +135,44 @@ def evaluate(
     settings = read_settings(pairs)
     with watching() as watcher:
         result = sparring.evaluate(
-            player, game=game, episodes=episodes, seed=seed, settings=settings, watcher=watcher
+            player,
+            game=game,
+            opponent=opponent,
+            episodes=episodes,
+            seed=seed,
+            settings=settings,
+            watcher=watcher,
         )
     show(result, as_json)
+
+
+@app.command()
+def watch(
+    player: options.Player,
+    game: options.Game = None,
+    opponent: options.Opponent = None,
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+    to: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a .gif or a .json replay, and open nothing.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """See a player play one episode."""
+    with watching():
+        path = sparring.watch(
+            player,
+            game=game,
+            opponent=opponent,
+            seed=seed,
+            settings=read_settings(pairs),
+            to=to,
+            overwrite=overwrite,
+        )
+    show(path, as_json)
+    if to is None:
+        open_picture(path)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 import shlex
 import sys
@@ -39,17 +40,25 @@ def watching() -> Iterator[Watcher]:
         raise SystemExit(130) from None
 
 
+@functools.cache
+def terminal() -> Any:
+    """Live displays can share the screen only through one console."""
+    from rich.console import Console
+
+    return Console(stderr=True)
+
+
 @contextlib.contextmanager
 def _bar() -> Iterator[Watcher]:
-    from rich import console, progress
+    from rich import progress, table
 
     columns = (
         progress.TextColumn("{task.description}"),
         progress.BarColumn(20),
         progress.TimeRemainingColumn(),
-        progress.TextColumn("{task.fields[detail]}", markup=False),
+        progress.TextColumn("{task.fields[detail]}", markup=False, table_column=table.Column(ratio=1)),
     )
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+    with progress.Progress(*columns, console=terminal(), transient=True) as bar:
         name, task = (
             "",
             bar.add_task(
@@ -79,7 +88,9 @@ def _log() -> Watcher:
         elif due is not None and time.monotonic() >= due:
             due = time.monotonic() + LOG_SECONDS
             print(
-                now.task + (f" {now.done / now.total:.0%}" if now.total else ""), now.detail, file=sys.stderr
+                now.task + (f" {now.done / now.total:.0%}" if now.total else ""),
+                now.detail.replace("\n", "; "),
+                file=sys.stderr,
             )
 
     return write
@@ -109,3 +120,10 @@ def open_in_browser(page: Path) -> None:
         browser = webbrowser.get()
         if type(browser) is not webbrowser.GenericBrowser:  # one that would take over the terminal
             browser.open(page.resolve().as_uri())
+
+
+def open_picture(picture: Path) -> None:
+    """Through a page, since a bare GIF may open in a viewer that does not animate it."""
+    page, style = picture.with_suffix(".html"), "width:100%;height:100%;object-fit:contain"
+    page.write_text(f'<body style="margin:0;background:#111"><img src="{picture.name}" style="{style}">')
+    open_in_browser(page)

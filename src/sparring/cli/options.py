@@ -7,18 +7,18 @@ import typer
 
 from sparring.core.errors import InputError
 
-GAME_HELP = "maze:easy, maze:medium, maze:hard, maze:FILE, gym:ID or MODULE:CLASS."
+GAME_HELP = "maze:easy, maze:medium, maze:hard, maze:FILE, fight, gym:ID or MODULE:CLASS."
 
 Agent = Annotated[
     str | None,
     typer.Option(
         help=(
-            "q-learning, sarsa, expected-sarsa, double-q, q-lambda or "
+            "ppo, q-learning, sarsa, expected-sarsa, double-q, q-lambda or "
             "prioritized-sweeping. Each game has a default."
         )
     ),
 ]
-Preset = Annotated[str | None, typer.Option(help="thesis: the settings of the 2015 study.")]
+Preset = Annotated[str | None, typer.Option(help="thesis: the settings of the 2015 or 2019 study.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated.")
 ]
@@ -34,6 +34,13 @@ Repeats = Annotated[int, typer.Option(help="Runs of each setting, each with its 
 Episodes = Annotated[int, typer.Option(help="Training episodes in each run.")]
 Workers = Annotated[int | None, typer.Option(help="How many cores to use. By default, all.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
+Player = Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:NAME.")]
+Game = Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")]
+Opponent = Annotated[str | None, typer.Option(metavar="PLAYER", help="In the fight, by default bot:expert.")]
+Device = Annotated[str, typer.Option(help="Where a deep agent's network runs, such as cuda.")]
+TensorBoard = Annotated[
+    bool, typer.Option("--tensorboard", help="Also log a deep agent's metrics for TensorBoard.")
+]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run, sweep or study.")]
 
 

@@ -7,7 +7,7 @@ from sparring.experiments.catalog import short_name
 from sparring.experiments.evaluation import Evaluation
 from sparring.experiments.maze_study import Study
 from sparring.experiments.sweeps import Sweep
-from sparring.experiments.training import Training
+from sparring.experiments.trainer import Training
 from sparring.games.maze.tools import MazeFacts
 from sparring.reports.wording import amount, share, with_interval
 
@@ -30,8 +30,14 @@ def _maze(maze: MazeFacts) -> str:
 
 @describe.register
 def _evaluation(played: Evaluation) -> str:
+    rounds = (
+        f"rounds against {played.opponent} ({played.wins:,} won, "
+        f"{played.draws:,} drawn, {played.losses:,} lost)"
+        if played.opponent
+        else "episodes of play"
+    )
     return (
-        f"Over {played.episodes:,} episodes of play, with 95% intervals:\n"
+        f"Over {played.episodes:,} {rounds}, with 95% intervals:\n"
         f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}\n"
         f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}\n"
         f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}"
@@ -46,7 +52,13 @@ def _training(run: Training) -> str:
         None: "",
     }[run.converged]
     effort = f"{run.steps:,} steps and {run.episodes:,} episodes in {amount(run.seconds)} s"
-    return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n{describe(run.eval)}"
+    rows = [["opponent", "win rate", "won", "drawn", "lost"]]
+    for each in run.against:
+        rate = with_interval(each.win_rate, each.win_rate_interval, share)
+        rows.append([str(each.opponent), rate, *map(str, (each.wins, each.draws, each.losses))])
+    return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n" + (
+        _columns(rows) if run.against else describe(run.eval)
+    )
 
 
 @describe.register

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from sparring.cli.display import terminal
 from sparring.experiments.saved import SavedRun
 from sparring.games.maze.draw import LEARNED, Canvas
 from sparring.reports.maze_view import relive
 
 
 def play_back(run: Path) -> None:
-    with Live(console=Console(stderr=True), auto_refresh=False) as live:
+    with Live(console=terminal(), auto_refresh=False) as live:
         for steps, episodes, view in relive(SavedRun(run), moments=50):
             picture = _half_blocks(Canvas(view.maze, 1, view.shading).path(view.path[1:-1], LEARNED).image())
             live.update(

@@ -15,7 +15,7 @@ class DamagedStateError(ValueError):
     """Saved arrays do not fit what they are meant to restore."""
 
 
-def flatten(**parts: Array | Mapping[str, Array]) -> Arrays:
+def flatten(**parts: Array | Mapping[str, Any]) -> Arrays:
     """Views of every array, with dotted names for the members of mappings and the fields of records."""
     flat = {}
     for name, part in parts.items():
@@ -34,14 +34,17 @@ def section(arrays: Mapping[str, Array], name: str) -> Arrays:
     return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
 
 
-def fill(targets: Mapping[str, Array], saved: Mapping[str, Array]) -> None:
-    """Copies each saved array into the leading corner of its target, which may be roomier."""
+def fill(targets: Mapping[str, Array], saved: Mapping[str, Array], exactly: bool = False) -> None:
+    """Copies each saved array into the leading corner of its target, or onto one of `exactly` its size."""
     for name, target in targets.items():
         source = saved.get(name)
         if source is None or source.dtype != target.dtype or source.ndim != target.ndim:
             raise DamagedStateError(f"{name} is missing or of the wrong type")
-        if any(have > room for have, room in zip(source.shape, target.shape, strict=True)):
-            raise DamagedStateError(f"{name} is too large")
+        if any(
+            have > room or (exactly and have < room)
+            for have, room in zip(source.shape, target.shape, strict=True)
+        ):
+            raise DamagedStateError(f"{name} has the wrong size")
         target[tuple(map(slice, source.shape))] = source
 
 

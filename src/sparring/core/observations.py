@@ -18,7 +18,7 @@ STATE_LIMIT = 2**63 - 1
 
 @dataclass(frozen=True)
 class Digit:
-    """One whole number inside a nested observation."""
+    """One whole number inside a nested observation, or with a `count` of 0, an array there."""
 
     path: tuple[int | str, ...]
     first: int
@@ -30,7 +30,8 @@ class Observations:
     """The shape and type of an observation. The default, one integer, is a numbered state.
 
     Nested whole numbers, such as Blackjack's (sum, card, ace), are the `digits` of that number. States
-    that have no digits, or too many, are numbered by a hash.
+    that have no digits, or too many, are numbered by a hash. Where arrays are nested too, all the
+    parts are laid out in one vector.
     """
 
     shape: tuple[int, ...] = ()
@@ -45,11 +46,36 @@ class Observations:
     def discrete(self) -> bool:
         return self.shape == () and self.dtype == "int64"
 
+    @property
+    def is_picture(self) -> bool:
+        return self.dtype == "uint8" and len(self.shape) in (2, 3)
+
+    def channel_axis(self) -> int | None:
+        """Where a picture keeps its colours or stacked frames: its one short end. None if it is flat."""
+        if len(self.shape) == 2:
+            return None
+        first, middle, last = self.shape
+        if first == last or (min(first, last) > 4 and min(first, last) >= middle) or max(first, last) <= 4:
+            raise InputError(
+                f"cannot tell whether pictures of shape {self.shape} have their channels first or last."
+            )
+        return 0 if first < last else 2
+
     @functools.cached_property
     def states(self) -> int | None:
         """How many states there are, or None if they cannot be counted."""
         count = math.prod(digit.count for digit in self.digits)
-        return count if self.digits and count < STATE_LIMIT else None
+        return count if self.discrete and self.digits and count < STATE_LIMIT else None
+
+    def encode(self, observation: Any) -> Any:
+        """An observation as the outside game gives it, in our form."""
+        if self.discrete:
+            return self.number(observation)
+        parts = []
+        for digit in self.digits:
+            part = functools.reduce(operator.getitem, digit.path, observation)
+            parts.append(np.arange(digit.count) == part - digit.first if digit.count else np.ravel(part))
+        return np.concatenate(parts) if parts else observation
 
     def number(self, observation: Any) -> int:
         """The state number of an observation as the outside game gives it."""

@@ -34,6 +34,11 @@ def spawn(seed: int, stream: Stream, count: int = 1) -> NDArray[np.uint64]:
     )
 
 
+def derive(seeds: NDArray[np.uint64], stream: Stream) -> NDArray[np.uint64]:
+    """From seeds that one thing uses, as many for another. It is quick enough to call for every episode."""
+    return scramble.py_func(seeds + np.uint64(stream))  # type: ignore[attr-defined]
+
+
 def spawn_each(seeds: Sequence[int], stream: Stream) -> NDArray[np.uint64]:
     """One seed for each of several runs, the same as each would get alone."""
     return np.concatenate([spawn(seed, stream) for seed in seeds])

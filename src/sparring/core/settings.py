@@ -4,6 +4,7 @@ import functools
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
+from types import NoneType
 from typing import Any, Literal, Self, get_args, get_origin
 
 import pydantic
@@ -35,7 +36,7 @@ class Settings(pydantic.BaseModel):
         for key, value in values.items():
             if cls.takes(key):
                 name, dot, inner = key.partition(".")
-                if cls.declared()[name].default is None and str(value).lower() == "none":
+                if NoneType in get_args(cls.declared()[name].annotation) and str(value).lower() == "none":
                     value = None
                 fields[name] = {**fields.get(name, {}), inner: value} if dot else value
         try:
@@ -47,6 +48,10 @@ class Settings(pydantic.BaseModel):
         if get_origin(annotation) is Literal:
             raise unknown(name, str(fields[name]), get_args(annotation))
         raise InputError(f"setting {name}={fields.get(name)}: {reason(problem)}.")
+
+    def code(self) -> dict[str, str]:
+        """The settings that name Python code, which a stored run must not make us import."""
+        return {}
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)

@@ -1,10 +1,12 @@
 """Rows of fields, as people type them and spreadsheets save them."""
 
 import csv
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from sparring.core.errors import InputError
+from sparring.core.files import replacing
 
 
 class Line(NamedTuple):
@@ -47,3 +49,17 @@ def as_number(field: str) -> float | None:
 
 def shorten(field: str) -> str:
     return repr(field if len(field) <= 20 else field[:20] + "...")
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([_inert(value) for value in row] for row in rows)
+
+
+def _inert(value: Any) -> Any:
+    """Keeps a spreadsheet from taking text for a formula."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )

@@ -16,19 +16,22 @@ from sparring.core.compiled import INLINE
 
 Vector: TypeAlias = Any
 
-_FLOAT, _INDEX = ir.DoubleType(), ir.IntType(32)
+LONGEST = 1024
+"""Longer vectors take too long to compile."""
+
+_INDEX = ir.IntType(32)
 
 
 class _VectorType(types.Type):
-    def __init__(self, length: int) -> None:
-        self.length = length
-        super().__init__(f"Vector({length})")
+    def __init__(self, length: int, dtype: Any) -> None:
+        self.length, self.dtype = length, dtype
+        super().__init__(f"Vector({length}, {dtype})")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: _VectorType) -> None:
-        super().__init__(manager, kind, ir.VectorType(_FLOAT, kind.length))
+        super().__init__(manager, kind, ir.VectorType(manager[kind.dtype].get_value_type(), kind.length))
 
 
 def _pick(builder: Any, values: Any, indexes: Iterable[int]) -> Any:
@@ -37,13 +40,15 @@ def _pick(builder: Any, values: Any, indexes: Iterable[int]) -> Any:
     return builder.shuffle_vector(values, values.type(None), ir.VectorType(_INDEX, len(chosen))(chosen))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, length: int) -> Any:
+def _spread(context: Any, builder: Any, value: Any, kind: Any, like: _VectorType) -> Any:
     """A vector as it is, or a number repeated."""
     if isinstance(kind, _VectorType):
         return value
-    number = context.cast(builder, value, kind, types.float64)
+    number = context.cast(builder, value, kind, like.dtype)
     return _pick(
-        builder, builder.insert_element(ir.VectorType(_FLOAT, 1)(None), number, _INDEX(0)), [0] * length
+        builder,
+        builder.insert_element(ir.VectorType(number.type, 1)(None), number, _INDEX(0)),
+        [0] * like.length,
     )
 
 
@@ -57,9 +62,28 @@ def _load(typing: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
         kind = context.get_value_type(signature.return_type)
-        return builder.load(builder.bitcast(data, kind.as_pointer()), align=8, typ=kind)
+        return builder.load(builder.bitcast(data, kind.as_pointer()), align=4, typ=kind)
 
-    return _VectorType(array.nitems)(array), emit
+    return _VectorType(array.nitems, array.dtype)(array), emit
+
+
+@intrinsic
+def _store(typing: Any, array: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        builder.store(args[1], builder.bitcast(data, args[1].type.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, values), emit) if values == _VectorType(array.nitems, array.dtype) else None
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def at_least(values: Vector, floor: float) -> Vector:
+    """Each element, or `floor` if that is larger."""
+    raise NotImplementedError("it is for compiled code only")
 
 
 def _reduction(combine: Callable[[Any, Any, Any], Any], padding: int) -> Any:
@@ -74,7 +98,7 @@ def _reduction(combine: Callable[[Any, Any, Any], Any], padding: int) -> Any:
                 rest = combine(builder, _pick(builder, rest, range(half)), _pick(builder, rest, upper))
             return builder.extract_element(rest, _INDEX(0))
 
-        return types.float64(values), emit
+        return values.dtype(values), emit
 
     return intrinsic(reduce)
 
@@ -97,14 +121,14 @@ def _last(typing: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.extract_element(args[0], _INDEX(values.length - 1))
 
-    return types.float64(values), emit
+    return values.dtype(values), emit
 
 
 @intrinsic
 def _position(typing: Any, values: Any, mark: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = ir.IntType(values.length)
-        passed = builder.fcmp_ordered("<=", args[0], _spread(context, builder, args[1], mark, values.length))
+        passed = builder.fcmp_ordered("<=", args[0], _spread(context, builder, args[1], mark, values))
         all_but_last = builder.and_(builder.bitcast(passed, bits), bits(2 ** (values.length - 1) - 1))
         count = _call(builder, f"llvm.ctpop.{bits}", all_but_last)
         resize = builder.zext if bits.width < 32 else builder.trunc
@@ -116,7 +140,7 @@ def _position(typing: Any, values: Any, mark: Any) -> Any:
 @intrinsic
 def _exp(typing: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.exp.v{values.length}f64", args[0])
+        return _call(builder, f"llvm.exp.v{values.length}f{values.dtype.bitwidth}", args[0])
 
     return values(values), emit
 
@@ -128,7 +152,7 @@ def _elementwise(operation: Callable[[Any, Any], Any], combine: Callable[[Any, A
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             pairs = zip(args, signature.args, strict=True)
-            return combine(builder, *(_spread(context, builder, *pair, kind.length) for pair in pairs))
+            return combine(builder, *(_spread(context, builder, *pair, kind) for pair in pairs))
 
         return kind(left, right), emit
 
@@ -150,14 +174,14 @@ _elementwise(operator.sub, ir.IRBuilder.fsub)
 _elementwise(operator.mul, ir.IRBuilder.fmul)
 _elementwise(operator.truediv, ir.IRBuilder.fdiv)
 _elementwise(operator.eq, _ones_where_equal)
+_elementwise(at_least, _larger)
 
 _FIRST_ELEMENT, _ZERO = 0, -1
 
 vector: Callable[[Any], Vector] = _load
 """Loads a record's field of floats."""
-largest: Callable[[Vector], float] = _reduction(
-    lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y), _FIRST_ELEMENT
-)
+store: Callable[[Any, Vector], None] = _store
+largest: Callable[[Vector], float] = _reduction(_larger, _FIRST_ELEMENT)
 smallest: Callable[[Vector], float] = _reduction(
     lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y), _FIRST_ELEMENT
 )

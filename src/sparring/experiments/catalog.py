@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sparring.agents.base import Agent
-from sparring.agents.tabular.agents import AGENTS, default_agent
+from sparring.agents.deep import agents as deep
+from sparring.agents.tabular import agents as tabular
 from sparring.core.errors import InputError, unknown
+from sparring.core.importing import import_object
 from sparring.core.settings import Settings, refuse_unknown
 from sparring.game import Recipe, Spec
 from sparring.games.maze.files import BUILT_IN, load_maze, parse_maze
@@ -17,9 +19,10 @@ from sparring.runs.plans import Setup, StoredGame
 GameName: TypeAlias = str | Callable[..., Any]
 """A name such as `maze:hard`, or a class or function that makes a user's own game."""
 
+AGENTS: dict[str, Agent] = {**tabular.AGENTS, **deep.AGENTS}
 PRESETS = ("thesis",)
 LOOP_GAME = "loop"
-_GAME_FORMS = (*(f"maze:{name}" for name in BUILT_IN), "maze:FILE", "gym:ID", "MODULE:CLASS")
+_GAME_FORMS = (*(f"maze:{name}" for name in BUILT_IN), "maze:FILE", "fight", "gym:ID", "MODULE:CLASS")
 
 
 def find_game(game: GameName) -> Recipe:
@@ -27,11 +30,15 @@ def find_game(game: GameName) -> Recipe:
         kind, _, rest = game.partition(":")
         if kind.lower() == "maze" and rest:
             return MazeRecipe(f"maze:{rest}", load_maze(rest))
+        if game.lower() == "fight":
+            from sparring.games.fight.game import FightRecipe
+
+            return FightRecipe()
         if kind.lower() == "gym" and rest:
             from sparring.bridges.gym_game import GymRecipe
 
             return GymRecipe(f"gym:{rest}", rest)
-    from sparring.bridges.own_game import OwnRecipe, import_object
+    from sparring.bridges.own_game import OwnRecipe
 
     if callable(game):
         return OwnRecipe(game)
@@ -53,7 +60,9 @@ def reopen_game(stored: StoredGame, vouched: Sequence[Recipe] = ()) -> Recipe:
             return recipe
     if kind == "maze":
         return MazeRecipe(stored.name, parse_maze(stored.content or "", f"the stored {stored.name}"))
-    if kind == "gym" and ":" not in rest:  # Gymnasium imports what stands before a colon
+    if stored.name == "fight" or (
+        kind == "gym" and ":" not in rest
+    ):  # Gymnasium imports what stands before a colon
         return find_game(stored.name)
     if stored.name == LOOP_GAME:
         raise InputError(
@@ -101,12 +110,16 @@ def complete_setup(
     chosen: Mapping[str, Any],
     adopts: bool = False,
 ) -> Setup:
-    agent_name = agent_name or ("q-learning" if preset else default_agent(spec, adopts))
+    if agent_name is None:
+        fits_table = spec.observations.discrete and spec.seats == 1
+        agent_name = (
+            "ppo" if not fits_table else "q-learning" if preset else tabular.default_agent(spec, adopts)
+        )
     agent = find_agent(agent_name)
     agent.refuse_unsuited(spec, game)
     for key in chosen:
         owners = [name for name, other in AGENTS.items() if other.settings_type.takes(key)]
-        if owners and agent_name not in owners:
+        if owners and agent_name not in owners and not game_settings.takes(key):
             raise InputError(f"{key} is a setting of {', '.join(owners)}, not of {agent_name}.")
     refuse_unknown(chosen, type(game_settings), agent.settings_type)
     agent_settings = agent.complete_settings(spec, preset, chosen)

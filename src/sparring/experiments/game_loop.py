@@ -14,7 +14,7 @@ from sparring.core.errors import InputError
 from sparring.core.settings import Settings
 from sparring.experiments.catalog import LOOP_GAME, complete_setup, require_count, require_seed
 from sparring.experiments.saved import SavedRun
-from sparring.experiments.training import learner_facts
+from sparring.experiments.trainer import learner_facts
 from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder, PathLike, SaveTimer
 from sparring.runs.plans import RunPlan, StoredGame

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from sparring.agents.tabular import agents as tabular
 from sparring.core.errors import InputError
 from sparring.experiments.catalog import complete_game_settings, complete_setup, find_agent
 from sparring.game import Recipe, Spec
@@ -54,6 +55,8 @@ def lay_out(
                 with recipe.make(game_settings, training=True) as probe:
                     specs[variant] = probe.spec
             setup = complete_setup(recipe.name, specs[variant], game_settings, agent_name, preset, chosen)
+            if setup.agent not in tabular.AGENTS:
+                raise InputError(f"sweeps take tabular agents only, not {setup.agent} on {recipe.name}.")
             cells.append(Cell(game=index, varied={key: _value_in(setup, key) for key in axes}, setup=setup))
     return cells
 

@@ -1,19 +1,15 @@
-"""Training one agent, from the start or from where it stopped."""
+"""Setting up a run, new or resumed."""
 
-import dataclasses
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import math
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pydantic
-
-from sparring.agents.base import Budget, Learner
-from sparring.core.arrays import flatten, section
+from sparring.agents.base import Budget
+from sparring.agents.deep.settings import NetworkSettings
 from sparring.core.errors import InputError
-from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
-from sparring.core.rng import Stream, spawn
+from sparring.core.progress import Watcher, ignore
+from sparring.experiments.arena import SELF, choose_opponents, keep_opponents
 from sparring.experiments.catalog import (
     GameName,
     complete_game_settings,
@@ -26,36 +22,13 @@ from sparring.experiments.catalog import (
     short_name,
     store_game,
 )
-from sparring.experiments.evaluation import Evaluation, evaluate_in
-from sparring.experiments.saved import Entrant, SavedRun
-from sparring.game import Game, Recipe
-from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
-from sparring.runs.folder import Folder, PathLike, SaveTimer
-from sparring.runs.plans import RunPlan
-
-SLICE_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class Training:
-    """A finished run. It can stand wherever a run folder is asked for."""
-
-    run: Path
-    game: str
-    agent: str
-    steps: int
-    episodes: int
-    seconds: float
-    """Learning alone, without start-up, saving or evaluation."""
-    converged: bool | None
-    """None where training had a fixed length."""
-    eval: Evaluation
-
-    def __fspath__(self) -> str:
-        return str(self.run)
-
-    def plain(self) -> dict[str, Any]:
-        return dataclasses.asdict(self) | {"run": str(self.run)}
+from sparring.experiments.entrants import Entrant
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.trainer import Running, Training, carry_out, stored_result
+from sparring.game import Recipe
+from sparring.runs.checkpoint import save_checkpoint
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import RunPlan, Setup
 
 
 def train(
@@ -68,6 +41,9 @@ def train(
     steps: int | None = None,
     episodes: int | None = None,
     start_from: PathLike | None = None,
+    opponent: PathLike | Sequence[PathLike] = (),
+    device: str = "cpu",
+    tensorboard: bool = False,
     out: PathLike | None = None,
     watcher: Watcher = ignore,
 ) -> Training:
@@ -76,37 +52,64 @@ def train(
     budget = _chosen_budget(steps, episodes)
     recipe = find_game(game)
     game_settings = complete_game_settings(recipe, preset, settings)
-    with recipe.make(game_settings, training=True) as arena:
+    teacher = None if start_from is None else Entrant(start_from)
+    if teacher is not None and teacher.run is not None and not teacher.run.is_tabular:
+        # Weights fit only a network of the same shape.
+        agent = agent or teacher.run.plan.setup.agent
+        settings = NetworkSettings.read(teacher.run.plan.setup.agent_settings).plain() | dict(settings)
+    with recipe.make(game_settings, training=True) as probe:
         setup = complete_setup(
-            recipe.name, arena.spec, game_settings, agent, preset, settings, start_from is not None
+            recipe.name, probe.spec, game_settings, agent, preset, settings, teacher is not None
         )
-        teacher = None if start_from is None else Entrant(start_from)
+        budget = budget or find_agent(setup.agent).default_budget(probe, preset)
+        opponents = choose_opponents(
+            recipe, probe, [opponent] if isinstance(opponent, str | os.PathLike) else opponent
+        )
+    if teacher is not None:
+        _require_teachable(teacher, setup, recipe.name)
+    plan = RunPlan(
+        seed=seed,
+        budget=budget,
+        started_from=teacher.name if teacher else None,
+        opponents=[each.name if each else SELF for each in opponents],
+        setup=setup,
+        game=store_game(recipe),
+    )
+    folder = Folder.choose(out, f"{short_name(recipe.name)} {setup.agent}")
+    with folder.claimed():
         if teacher is not None:
-            if teacher.agent is None:
-                raise InputError(f"{teacher.name} has no table to start from.")
-            teacher.require_fit(arena.spec, recipe.name)
-        plan = RunPlan(
-            seed=seed,
-            budget=budget or find_agent(setup.agent).default_budget(arena, preset),
-            started_from=teacher.name if teacher else None,
-            setup=setup,
-            game=store_game(recipe),
-        )
-        folder = Folder.choose(out, f"{short_name(recipe.name)} {setup.agent}")
-        with folder.claimed():
-            if teacher is not None:
-                save_checkpoint(folder.starting_point, teacher.knowledge, {})
-            folder.write_plan(plan)
-            return _complete(SavedRun(folder.path), recipe, arena, watcher)
+            save_checkpoint(folder.starting_point, teacher.knowledge, {})
+        keep_opponents(folder, opponents)
+        folder.write_plan(plan)
+        return carry_out(SavedRun(folder.path), recipe, Running(device, tensorboard, watcher))
+
+
+def _require_teachable(teacher: Entrant, setup: Setup, game: str) -> None:
+    if teacher.agent is None or teacher.agent.knowledge != find_agent(setup.agent).knowledge:
+        raise InputError(f"{teacher.name} has learned nothing that {setup.agent} can start from.")
+    teacher.require_fit(setup.spec, game)
+    for key in NetworkSettings.declared().keys() & setup.agent_settings.keys():
+        if (
+            teacher.run is not None
+            and teacher.run.plan.setup.agent_settings[key] != setup.agent_settings[key]
+        ):
+            raise InputError(
+                f"{key} cannot differ from that of {teacher.name}, whose network this run starts from."
+            )
 
 
 def resume_run(
-    path: PathLike, steps: int | None, episodes: int | None, vouched: Sequence[Recipe], watcher: Watcher
+    path: PathLike,
+    steps: int | None,
+    episodes: int | None,
+    vouched: Sequence[Recipe],
+    named: Mapping[str, Any],
+    running: Running,
 ) -> Training:
     budget, run = _chosen_budget(steps, episodes), SavedRun(path)
     if run.folder.checkpoint.exists():
         for unit, total in (("steps", steps), ("episodes", episodes)):
-            if total is not None and total < run.facts[unit]:
+            if total is not None and total < min(run.facts[unit], getattr(run.plan.budget, unit) or math.inf):
                 raise InputError(
                     f"{run.folder.path} has already played {run.facts[unit]:,} "
                     f"{unit}. --{unit} is the new total."
@@ -114,43 +117,19 @@ def resume_run(
         if budget in (None, run.plan.budget) and (result := stored_result(run)):
             return result
     recipe = reopen_game(run.plan.game, vouched)
-    game_settings = recipe.settings_type.read(run.plan.setup.game_settings)
-    with run.folder.held(), recipe.make(game_settings, training=True) as arena:
-        run.spec.require_same_spaces(arena.spec, str(run.folder.path), recipe.name)
+    code = recipe.settings_type.read(run.plan.setup.game_settings).code()
+    for key in code.keys() | named.keys():
+        if key not in code:
+            raise InputError(f"resume cannot change {key}. Use train --from.")
+        if code[key] != named.get(key):
+            raise InputError(
+                f"this run's {key} is Python code. If you trust it, pass --set {key}={code[key]}"
+            )
+    with run.folder.held():
         run.folder.result_file.unlink(missing_ok=True)
         if budget is not None:
             run.folder.write_plan(run.plan.model_copy(update={"budget": budget}))
-        return _complete(SavedRun(path), recipe, arena, watcher)
-
-
-def stored_result(run: SavedRun) -> Training | None:
-    """The result of a finished run. One that cannot be read can be worked out again, so it counts as none."""
-    try:
-        result = pydantic.TypeAdapter(Training).validate_json(run.folder.result_file.read_bytes())
-    except (FileNotFoundError, pydantic.ValidationError):
-        return None
-    return dataclasses.replace(result, run=run.folder.path) if result.steps == run.facts["steps"] else None
-
-
-def in_slices(learner: Learner, game: Game, first: int = 1) -> Iterator[float]:
-    """Trains to the end, in slices short enough to save or stop between. Yields the seconds of each."""
-    steps = first
-    while not learner.finished:
-        began = time.perf_counter()
-        learner.advance(game, steps)
-        seconds = time.perf_counter() - began
-        fitting = int(steps * SLICE_SECONDS / max(seconds, 1e-6))
-        steps = max(1, min(fitting, 32 * steps if game.twin else 2 * steps, 2**22))
-        yield seconds
-
-
-def learner_facts(learner: Learner, seconds: float) -> dict[str, Any]:
-    return {
-        "steps": learner.steps,
-        "episodes": learner.episodes,
-        "seconds": seconds,
-        "converged": learner.converged,
-    }
+        return carry_out(SavedRun(path), recipe, running)
 
 
 def _chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:
@@ -159,58 +138,3 @@ def _chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:
     if steps and episodes:
         raise InputError("give --steps or --episodes, not both.")
     return Budget(steps, episodes) if steps or episodes else None
-
-
-def _complete(run: SavedRun, recipe: Recipe, game: Game, watcher: Watcher) -> Training:
-    """Takes a run whose folder we hold from its last save to its evaluation."""
-    watcher(Progress("Preparing", 0, None, str(run.folder.path)))
-    learner = run.new_learner()
-    seconds = _take_up(run, learner, game)
-    learner.advance(game, 0)  # compiles, before the clock starts
-    timer, budget = SaveTimer(), run.plan.budget
-    with deferred_interrupt() as interrupted:
-        for elapsed in in_slices(learner, game):
-            seconds += elapsed
-            watcher(_progress(learner, budget, seconds))
-            if interrupted.is_set():
-                break
-            if timer.due:
-                with timer.saving():
-                    _save(run, learner, game, seconds)
-        facts = _save(run, learner, game, seconds)
-    del learner  # a large table need not stay in memory beside the player's copy
-    game_settings = recipe.settings_type.read(run.plan.setup.game_settings)
-    evaluation = evaluate_in(
-        recipe, game_settings, Entrant(run.folder.path), None, run.plan.seed, {}, watcher
-    )
-    result = Training(run.folder.path, run.plan.game.name, run.plan.setup.agent, **facts, eval=evaluation)
-    run.folder.write_result(result.plain())
-    return result
-
-
-def _take_up(run: SavedRun, learner: Learner, game: Game) -> float:
-    """Brings the learner and the game to the last save, and returns the seconds spent until then."""
-    seconds, restored = 0.0, False
-    if run.folder.checkpoint.exists():
-        arrays, facts = load_checkpoint(run.folder.checkpoint)
-        with blaming(run.folder.checkpoint):
-            learner.restore(section(arrays, "learner"))
-            seconds, restored = facts["seconds"], game.restore(section(arrays, "game"))
-    if not restored:
-        game.reset(spawn(run.plan.seed + learner.steps, Stream.GAME))
-        learner.begin(game)
-    return seconds
-
-
-def _save(run: SavedRun, learner: Learner, game: Game, seconds: float) -> dict[str, Any]:
-    facts = learner_facts(learner, seconds)
-    save_checkpoint(run.folder.checkpoint, flatten(learner=learner.state(), game=game.state()), facts)
-    return facts
-
-
-def _progress(learner: Learner, budget: Budget, seconds: float) -> Progress:
-    steps, episodes = learner.steps, learner.episodes
-    detail = f"{steps:,} steps, {episodes:,} episodes, {steps / max(seconds, 1e-9):,.0f} steps/s"
-    if budget.episodes is not None:
-        return Progress("Training", episodes, budget.episodes, detail)
-    return Progress("Training", steps, None if budget.until_converged else budget.steps, detail)

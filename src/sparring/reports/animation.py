@@ -1,13 +1,12 @@
 """A GIF of an agent learning a maze, and then walking it."""
 
-import io
-
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sparring.experiments.saved import SavedRun
 from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
 from sparring.games.maze.layout import WALL
+from sparring.reports.film import make_gif
 from sparring.reports.maze_view import relive
 
 SIZE = 720
@@ -30,12 +29,7 @@ def learning_gif(run: SavedRun) -> bytes:
         canvas = Canvas(view.maze, SIZE, view.shading).path(view.path[: end + 1], LEARNED)
         frames.append(_captioned(canvas.marks().walker(view.path[end]).image(), caption))
         durations.append(60)
-    durations[-1] = 2000
-    palette = frames[-1].quantize(128, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    file = io.BytesIO()
-    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    return file.getvalue()
+    return make_gif(zip(frames, durations, strict=True), colours_from=frames[-1])
 
 
 def _captioned(picture: Image.Image, caption: str) -> Image.Image:

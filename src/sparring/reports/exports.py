@@ -5,17 +5,20 @@ from pathlib import Path
 from sparring.agents.tabular.files import write_q_table
 from sparring.agents.tabular.tables import read_table
 from sparring.core.errors import InputError, unknown
-from sparring.core.files import new_file, replacing
+from sparring.core.files import new_file, write_bytes
+from sparring.experiments.match import Match
 from sparring.experiments.saved import SavedRun
 from sparring.reports import tables
 from sparring.reports.animation import learning_gif
 from sparring.reports.curves import MEASURE_TITLES, SavedSweep, run_line
+from sparring.reports.film import replay_gif
 from sparring.reports.run_page import run_page
 from sparring.reports.sweep_page import sweep_page
 from sparring.reports.workbook import make_workbook
 from sparring.runs.checkpoint import blaming
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SweepPlan
+from sparring.runs.replay import Replay
 
 ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt")
 MOST_TEXT_VALUES = 2**26
@@ -32,6 +35,12 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
     ending, folder = Path(to).suffix.lower(), Folder(run)
     if ending not in ENDINGS:
         raise unknown("file ending", ending, ENDINGS)
+    if folder.path.suffix == ".json" and folder.path.is_file():
+        if ending != ".gif":
+            raise InputError("a replay exports as a .gif.")
+        path = new_file(Path(to), overwrite)
+        write_bytes(path, replay_gif(Replay.read(folder.path)))
+        return path
     plan = folder.read_plan()
     path = new_file(Path(to), overwrite)
     if isinstance(plan, SweepPlan):
@@ -44,17 +53,22 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
 def _export_run(run: SavedRun, ending: str, path: Path) -> None:
     match ending:
         case ".html":
-            _write(path, run_page(run).encode())
+            write_bytes(path, run_page(run).encode())
         case ".xlsx":
             line = run_line(run)
             charts = [
                 (MEASURE_TITLES[measure], measure, [line]) for measure in ("steps", "return", "win_rate")
             ]
-            _write(path, make_workbook([tables.episode_table(run), tables.settings_table(run)], charts))
+            write_bytes(path, make_workbook([tables.episode_table(run), tables.settings_table(run)], charts))
         case ".csv":
             tables.write_csv(path, tables.episode_table(run))
+        case ".gif" if not run.is_tabular:
+            match = Match.arrange(run.folder.path, None, None, run.plan.seed, {})
+            write_bytes(path, replay_gif(match.record(), match.recipe))
         case ".gif":
-            _write(path, learning_gif(run))
+            write_bytes(path, learning_gif(run))
+        case ".txt" if not run.is_tabular:
+            raise InputError(f"{run.folder.path} holds a network, not a Q-table.")
         case ".txt":
             states = run.spec.observations.states
             if states is None or states * run.spec.actions > MOST_TEXT_VALUES:
@@ -62,14 +76,14 @@ def _export_run(run: SavedRun, ending: str, path: Path) -> None:
                     f"a Q-table file lists every state, which cannot be done for {run.spec.observations}."
                 )
             with blaming(run.folder.checkpoint):
-                table = read_table(run.read(run.agent.knowledge.__contains__).arrays, run.spec)
+                table = read_table(run.read(run.agent.knows).arrays, run.spec)
             write_q_table(path, table, states, run.plan.setup.agent_settings["initial_value"])
 
 
 def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
     match ending:
         case ".html":
-            _write(path, sweep_page(sweep).encode())
+            write_bytes(path, sweep_page(sweep).encode())
         case ".xlsx":
             charts = [
                 (f"{sweep.game_name(game)}. {title}", sweep.measure(game), lines)
@@ -77,7 +91,7 @@ def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
                 for title, lines in sweep.comparisons(game)
             ]
             claims = [tables.claim_table(sweep)] if sweep.is_study else []
-            _write(
+            write_bytes(
                 path, make_workbook([*claims, tables.cell_table(sweep), tables.repeat_table(sweep)], charts)
             )
         case ".csv":
@@ -87,8 +101,3 @@ def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
                 f"a {ending} file shows a single run, but {sweep.folder.path} "
                 "is a sweep. Train one of its settings."
             )
-
-
-def _write(path: Path, content: bytes) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(content)

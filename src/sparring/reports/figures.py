@@ -1,7 +1,7 @@
 """Plotly figures, as the plain data that plotly.js takes."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,8 +45,9 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
                 "hoverinfo": "skip",
             }
             traces.append({"x": x + x[::-1], "y": _numbers(edge), "showlegend": False, **band, **shared})
-        style = {"color": PALETTE[index], "width": 2, "dash": _DASHES[index % len(_DASHES)]}
-        traces.append({"x": x, "y": _numbers(mean), "name": _text(line.label), "line": style, **shared})
+        traces.append(
+            {"x": x, "y": _numbers(mean), "name": _text(line.label), "line": _style(index), **shared}
+        )
     y_axis: dict[str, Any] = {
         "title": {"text": MEASURE_TITLES[measure].partition(" (")[0]},
         "zeroline": False,
@@ -64,6 +65,43 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
     show = len(lines) > 1 or shortest is not None
     return _figure(traces, xaxis={"title": {"text": "Episode"}}, yaxis=y_axis, legend=legend, showlegend=show)
+
+
+def metric_curves(steps: Array, curves: Mapping[str, Array], is_share: bool = False) -> Figure:
+    traces = [
+        {
+            "x": steps.tolist(),
+            "y": _numbers(curve),
+            "name": _text(name),
+            "connectgaps": True,
+            "mode": "lines",
+            "line": _style(index),
+        }
+        for index, (name, curve) in enumerate(curves.items())
+    ]
+    y_axis = {"tickformat": ".0%", "range": [-0.03, 1.03]} if is_share else {}
+    return _figure(
+        traces,
+        xaxis={"title": {"text": "Step"}},
+        yaxis=y_axis,
+        showlegend=is_share,
+        height=350 if is_share else 260,
+    )
+
+
+def share_bars(groups: Mapping[str, Mapping[str, float]]) -> Figure:
+    traces = [
+        {
+            "type": "bar",
+            "name": _text(name),
+            "x": list(shares),
+            "y": list(shares.values()),
+            "marker": {"color": PALETTE[index], "pattern": {"shape": "/" * index}},
+        }
+        for index, (name, shares) in enumerate(groups.items())
+    ]
+    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
+    return _figure(traces, xaxis={"dtick": 1, "tickangle": -60}, yaxis={"tickformat": ".0%"}, legend=legend)
 
 
 def settings_map(
@@ -128,6 +166,10 @@ def visit_figures(view: MazeView) -> tuple[Figure, Figure]:
     }
     raised = {"type": "surface", "z": _numbers(visits)}
     return heat, _figure([raised | shared], scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+
+
+def _style(index: int) -> dict[str, Any]:
+    return {"color": PALETTE[index % len(PALETTE)], "width": 2, "dash": _DASHES[index % len(_DASHES)]}
 
 
 def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:

@@ -2,8 +2,9 @@
 
 from sparring.experiments.catalog import short_name
 from sparring.experiments.saved import SavedRun
-from sparring.experiments.training import stored_result
+from sparring.experiments.trainer import stored_result
 from sparring.reports.animation import learning_gif
+from sparring.reports.contest_sections import contest_section, metric_panels
 from sparring.reports.curves import MEASURE_TITLES, run_line
 from sparring.reports.figures import learning_curves
 from sparring.reports.maze_view import MazeView, stored_maze
@@ -39,9 +40,13 @@ def run_page(run: SavedRun) -> str:
         ]
     else:
         sections = [Section("Learning", "Every training episode.", curves)]
-    if recipe:
+    sections[0].panels += metric_panels(run)
+    if run.spec.seats == 2:
+        result = stored_result(run)
+        sections.insert(0, contest_section(run, result.against if result else []))
+    if recipe and run.is_tabular:
         with blaming(run.folder.checkpoint):
-            state = run.read({*run.agent.knowledge, "rows.visits"}.__contains__).arrays
+            state = run.read(lambda name: run.agent.knows(name) or name == "rows.visits").arrays
             view = MazeView.of_learner(recipe.maze, state, run.spec)
         panels = path_panels(view)
         if facts["seconds"] <= LONGEST_ANIMATED_SECONDS:
@@ -71,5 +76,9 @@ def _headlines(run: SavedRun) -> list[tuple[str, str, str]]:
         ("Win rate", share(played.win_rate), interval(played.win_rate_interval, share)),
         ("Mean steps", amount(played.mean_steps), interval(played.mean_steps_interval)),
         ("Mean return", amount(played.mean_return), interval(played.mean_return_interval)),
-        ("Evaluated over", f"{played.episodes:,}", "episodes of greedy play; 95% intervals"),
+        (
+            "Evaluated over",
+            f"{played.episodes:,}",
+            f"rounds against {played.opponent}" if played.opponent else "episodes of greedy play",
+        ),
     ]

@@ -1,6 +1,7 @@
 """The commands that can end in a report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sparring.core.errors import InputError, unknown
@@ -8,19 +9,35 @@ from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.catalog import GameName, find_game, is_same_game
 from sparring.experiments.maze_study import Study, study_mazes, weigh_study
 from sparring.experiments.sweeps import Sweep, resume_sweep
-from sparring.experiments.training import Training, resume_run, train
+from sparring.experiments.trainer import Running, Training
+from sparring.experiments.training import resume_run, train
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RunPlan
 
 
+@dataclass(frozen=True)
+class Demo:
+    maze: Training
+    fight: Training
+
+
 def demo(
-    *, seed: int = 0, settings: Mapping[str, Any] = {}, out: PathLike | None = None, watcher: Watcher = ignore
-) -> Training:
-    """Trains an agent on the hard maze and writes its report."""
-    result = train("maze:hard", seed=seed, settings=settings, out=out, watcher=watcher)
-    watcher(Progress("Drawing the report", 0, None))
-    _report(result)
-    return result
+    *,
+    seed: int = 0,
+    steps: int | None = None,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+    finished: Callable[[Training], None] = lambda run: None,
+) -> Demo:
+    """Trains a maze runner, then a fighter (for `steps`, if given), and writes their reports."""
+    folder, runs = Folder.choose(out, "demo"), []
+    with folder.claimed():
+        for name, game, budget in (("maze", "maze:hard", None), ("fight", "fight", steps)):
+            runs.append(train(game, seed=seed, steps=budget, out=folder.path / name, watcher=watcher))
+            watcher(Progress("Drawing the report", 0, None))
+            _report(runs[-1])
+            finished(runs[-1])
+    return Demo(*runs)
 
 
 def study(name: str, mazes: Sequence[PathLike] = (), *, watcher: Watcher = ignore, **options: Any) -> Study:
@@ -39,12 +56,15 @@ def resume(
     steps: int | None = None,
     episodes: int | None = None,
     game: GameName | Sequence[GameName] = (),
+    settings: Mapping[str, Any] = {},
     workers: int | None = None,
+    device: str = "cpu",
+    tensorboard: bool = False,
     watcher: Watcher = ignore,
 ) -> Training | Sweep:
     """Completes a run, sweep or study. `steps` or `episodes` is a run's new total.
 
-    A game that is Python code has to be named again in `game`: a folder alone never makes us import it.
+    Python code has to be named again, in `game` or `settings`: a folder alone never makes us import it.
     """
     folder = Folder(run)
     plan = folder.read_plan()
@@ -56,9 +76,9 @@ def resume(
                 f"{folder.path} was not trained on {recipe.name}. To change game, use train --from."
             )
     if isinstance(plan, RunPlan):
-        return resume_run(run, steps, episodes, vouched, watcher)
-    if steps or episodes:
-        raise InputError(f"{folder.path} is a {plan.kind}, whose length cannot be changed.")
+        return resume_run(run, steps, episodes, vouched, settings, Running(device, tensorboard, watcher))
+    if settings or steps or episodes:
+        raise InputError(f"{folder.path} is a {plan.kind}, whose length and settings cannot be changed.")
     result = resume_sweep(folder, plan, vouched, workers, watcher)
     return _conclude(result, watcher) if plan.kind == "maze-study" else result
 

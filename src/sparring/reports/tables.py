@@ -1,11 +1,10 @@
 """Results as plain tables, and those as CSV."""
 
-import csv
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sparring.agents.history import MEASURES
-from sparring.core.files import replacing
+from sparring.core.sheets import write_rows
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweeps import repeat_seeds
 from sparring.reports.curves import SavedSweep
@@ -84,14 +83,4 @@ def claim_table(sweep: SavedSweep) -> Table:
 
 
 def write_csv(path: Path, table: Table) -> None:
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([_inert(value) for value in row] for row in [table.columns, *table.rows])
-
-
-def _inert(value: Any) -> Any:
-    """Keeps a spreadsheet from taking text for a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )
+    write_rows(path, [table.columns, *table.rows])

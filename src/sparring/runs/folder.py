@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import time
 import zlib
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ class Folder:
         self.checkpoint = self.path / "checkpoint.safetensors"
         self.starting_point = self.path / "start.safetensors"
         self.parts = self.path / "parts"
+        self.replays = self.path / "replays"
+        self.metrics_file = self.path / "metrics.csv"
         self.result_file = self.path / "result.json"
 
     @classmethod
@@ -45,6 +48,9 @@ class Folder:
                 Path("runs", stem + suffix).mkdir()
                 break
         return cls(Path("runs", stem + suffix))
+
+    def opponent(self, index: int) -> "Folder":
+        return Folder(self.path / "opponents" / str(index))
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
@@ -72,6 +78,7 @@ class Folder:
                 if not (self.checkpoint.exists() or self.parts.exists()):  # nothing learned: free the name
                     self.plan_file.unlink(missing_ok=True)
                     self.starting_point.unlink(missing_ok=True)
+                    shutil.rmtree(self.path / "opponents", ignore_errors=True)
                 raise
 
     @contextlib.contextmanager

@@ -35,6 +35,7 @@ class RunPlan(_Stored):
     seed: NonNegativeInt
     budget: Budget
     started_from: str | None = None
+    opponents: list[str] = []
     setup: Setup
     game: StoredGame
 

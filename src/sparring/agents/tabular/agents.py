@@ -18,9 +18,9 @@ from sparring.agents.tabular.tables import KNOWLEDGE, read_table
 from sparring.agents.tabular.updates import DoubleQ, ExpectedSarsa, QLearning, Sarsa
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
+from sparring.core.vectors import LONGEST
 from sparring.game import Game, Spec
 
-MOST_ACTIONS = 1024
 THESIS = {"alpha": 0.9, "gamma": 0.1, "policy": "proportional", "initial_value": 1.0, "floor": 0.0}
 THESIS_EPISODES = 1500
 
@@ -49,9 +49,9 @@ class TabularAgent(Agent):
             raise InputError(
                 f"tabular agents need discrete observations, but {game} has {spec.observations}."
             )
-        if spec.seats != 1 or spec.actions > MOST_ACTIONS:
+        if spec.seats != 1 or spec.actions > LONGEST:
             raise InputError(
-                f"tabular agents need one seat and at most {MOST_ACTIONS} actions, "
+                f"tabular agents need one seat and at most {LONGEST} actions, "
                 f"but {game} has {spec.seats} and {spec.actions}."
             )
 
@@ -80,7 +80,9 @@ class TabularAgent(Agent):
     ) -> TabularLearner:
         return TabularLearner(spec, self.memory, settings, seeds, budget, points)
 
-    def player(self, spec: Spec, state: Arrays, settings: PlaySettings) -> TablePlayer:
+    def player(
+        self, spec: Spec, state: Arrays, trained_with: Mapping[str, Any], settings: PlaySettings
+    ) -> TablePlayer:
         return TablePlayer(spec, read_table(state, spec), settings)
 
 

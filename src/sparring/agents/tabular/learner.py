@@ -7,14 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.agents.base import Budget, Learner
-from sparring.agents.history import history_state, make_history
+from sparring.agents.history import history_state, make_history, restore_history
+from sparring.agents.schedules import parse_schedule
 from sparring.agents.tabular import loop
 from sparring.agents.tabular.memory import Memory
 from sparring.agents.tabular.mind import PROGRESS
-from sparring.agents.tabular.schedules import parse_schedule
 from sparring.agents.tabular.settings import TabularSettings, make_policy
 from sparring.agents.tabular.tables import Dense, Sparse, make_sparse, read_table, reindex
-from sparring.core.arrays import Array, Arrays, DamagedStateError, cache_aligned, fill, flatten, require_below
+from sparring.core.arrays import (
+    Array,
+    Arrays,
+    DamagedStateError,
+    cache_aligned,
+    fill,
+    flatten,
+    require_below,
+    section,
+)
 from sparring.core.compiled import bind, compiled
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn_each
@@ -157,14 +166,10 @@ class TabularLearner(Learner):
             raise DamagedStateError("the table does not fit the game")
         self._allocate_for(state)
         self._refill(state)
-        points = self._history.points.shape[1]
-        fill(flatten(progress=self._progress, history=history_state(self._history, points)), state)
+        fill(flatten(progress=self._progress), state, exactly=True)
+        restore_history(self._history, section(state, "history"), self._progress["episodes"])
         require_below("the current row", self._progress["row"], self._rows_used())
         require_below("the current action", self._progress["action"], self.spec.actions)
-        require_below("the number of episodes", self._progress["episodes"], 2**62)
-        require_below("the history's scale", self._history.doublings, 62)
-        last_episode = (self._progress["episodes"] - 1).clip(0)
-        require_below("the history", last_episode >> self._history.doublings, points)
         self.memory.check(self.lanes.rule, self.lanes.rows)
         self._progress["stopped"] = (self._progress["episodes"] >= self.lanes.most_episodes) | bool(
             self.converged

@@ -7,9 +7,9 @@ steps several lanes in turn and the processor overlaps them.
 from typing import Any, NamedTuple
 
 from sparring.agents.history import History
+from sparring.agents.schedules import Schedule
 from sparring.agents.tabular.mind import Mind, Step
 from sparring.agents.tabular.policies import Policy
-from sparring.agents.tabular.schedules import Schedule
 from sparring.agents.tabular.tables import Dense, Sparse
 from sparring.core.arrays import Array
 from sparring.core.compiled import compiled, kernel

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.base import Player
 from sparring.agents.tabular.policies import Policy, sample
 from sparring.agents.tabular.settings import PlaySettings, make_policy
 from sparring.agents.tabular.tables import Table
@@ -11,6 +10,7 @@ from sparring.core.arrays import Array
 from sparring.core.compiled import bind, compiled, inline
 from sparring.core.rng import GENERATOR, below
 from sparring.game import Seeds, Spec
+from sparring.player import Player
 
 
 class TablePlayer(Player):

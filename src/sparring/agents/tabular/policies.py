@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sparring.agents.tabular.schedules import Schedule
+from sparring.agents.schedules import Schedule
 from sparring.core.arrays import Array
 from sparring.core.compiled import Record, inline, kernel
 from sparring.core.rng import uniform

@@ -4,39 +4,21 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator
+from pydantic import Field
 
+from sparring.agents.schedules import parse_schedule, scheduled
 from sparring.agents.tabular.policies import EpsilonGreedy, Greedy, Policy, Proportional, Softmax
-from sparring.agents.tabular.schedules import Constant, parse_schedule
 from sparring.core.settings import Settings
 
 PolicyName = Literal["greedy", "epsilon-greedy", "softmax", "proportional"]
 
 
-def _scheduled(*, zero_allowed: bool, most: float) -> PlainValidator:
-    """Accepts a number, or a schedule between two numbers, within a range."""
-    bounds = ("at least 0" if zero_allowed else "above 0") + (
-        f" and at most {most:g}" if most < math.inf else ""
-    )
-
-    def check(setting: Any) -> float | str:
-        if isinstance(setting, bool) or not isinstance(setting, str | int | float):
-            raise ValueError("it should be a number or a schedule")
-        schedule = parse_schedule(setting)
-        ends = [schedule.value] if isinstance(schedule, Constant) else [schedule.first, schedule.last]
-        if not all(0 <= end <= most and math.isfinite(end) and (zero_allowed or end > 0) for end in ends):
-            raise ValueError(f"it should be {bounds}")
-        return schedule.value if isinstance(schedule, Constant) else str(setting)
-
-    return PlainValidator(check)
-
-
 class TabularSettings(Settings):
-    alpha: Annotated[float | str, _scheduled(zero_allowed=False, most=1)] = "inverse:1:0.002:8:visits"
-    gamma: Annotated[float | str, _scheduled(zero_allowed=True, most=1)] = 0.99
+    alpha: Annotated[float | str, scheduled(zero_allowed=False, most=1)] = "inverse:1:0.002:8:visits"
+    gamma: Annotated[float | str, scheduled(zero_allowed=True, most=1)] = 0.99
     policy: PolicyName = "epsilon-greedy"
-    epsilon: Annotated[float | str, _scheduled(zero_allowed=True, most=1)] = "inverse:1:0.02:300:visits"
-    temperature: Annotated[float | str, _scheduled(zero_allowed=False, most=math.inf)] = 1.0
+    epsilon: Annotated[float | str, scheduled(zero_allowed=True, most=1)] = "inverse:1:0.02:300:visits"
+    temperature: Annotated[float | str, scheduled(zero_allowed=False, most=math.inf)] = 1.0
     initial_value: float = Field(0.0, ge=-1e100, le=1e100)
     floor: float | None = Field(None, ge=-1e100, le=1e100)
     """Values are clipped below at this after each update."""

@@ -1,5 +1,6 @@
 """The maze as a game."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -88,6 +89,15 @@ class MazeRecipe(Recipe):
     def preset(self, name: str) -> dict[str, Any]:
         limit = {"easy": 100, "medium": 500, "hard": max(1500, 2 * len(self.maze.reachable))}
         return {"max_steps": limit[thesis_level(self.maze)]}
+
+    def film(self, settings: MazeSettings, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+        from sparring.games.maze.draw import LEARNED, Canvas
+
+        path = [self.maze.start]
+        for action in actions[:, 0].tolist():
+            path.append(path[-1] + int(self.maze.strides[self.maze.exits[path[-1]], action]))
+        for end in np.unique(np.linspace(0, len(actions), 120).astype(int)):
+            yield Canvas(self.maze, 720).path(path[: end + 1], LEARNED).marks().walker(path[end]).image(), 80
 
     def _require_winnable(self, max_steps: int) -> None:
         if self.maze.optimal_steps is None:

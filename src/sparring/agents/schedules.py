@@ -1,6 +1,9 @@
-"""Numbers that change as learning goes on: alpha, gamma, epsilon and temperature."""
+"""Numbers that change as learning goes on, such as alpha, epsilon or a learning rate."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
+
+from pydantic import PlainValidator
 
 from sparring.core.compiled import Record, kernel
 
@@ -68,3 +71,21 @@ def parse_schedule(setting: float | str) -> Schedule:
     if not span > 0 or (shape == EXPONENTIAL and min(first, last) <= 0):
         raise ValueError("a schedule's span, and both ends of an exponential one, should be above 0")
     return Decay(SHAPES.index(shape), first, last, span, CLOCKS.index(clock))
+
+
+def scheduled(*, zero_allowed: bool, most: float) -> PlainValidator:
+    """Accepts a number, or a schedule between two numbers, within a range."""
+    bounds = ("at least 0" if zero_allowed else "above 0") + (
+        f" and at most {most:g}" if most < math.inf else ""
+    )
+
+    def check(setting: Any) -> float | str:
+        if isinstance(setting, bool) or not isinstance(setting, str | int | float):
+            raise ValueError("it should be a number or a schedule")
+        schedule = parse_schedule(setting)
+        ends = [schedule.value] if isinstance(schedule, Constant) else [schedule.first, schedule.last]
+        if not all(0 <= end <= most and math.isfinite(end) and (zero_allowed or end > 0) for end in ends):
+            raise ValueError(f"it should be {bounds}")
+        return schedule.value if isinstance(schedule, Constant) else str(setting)
+
+    return PlainValidator(check)

@@ -1,0 +1,59 @@
+"""`sparring/Fight-v0`: one seat of the fight, against a bot or a trained agent."""
+
+from typing import Any
+
+import numpy as np
+
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError
+from sparring.core.settings import refuse_unknown
+from sparring.envs.gym import BatchEnv, Exhibit, Info, SingleEnv
+from sparring.experiments.entrants import RANDOM, Entrant
+from sparring.game import Seeds
+from sparring.games.fight.game import FightRecipe
+from sparring.games.fight.settings import FightSettings
+from sparring.runs.folder import PathLike
+from sparring.versus import Versus
+
+_SEATS = {1: 0, 2: 1, "both": None}
+
+
+class _FightExhibit(Exhibit):
+    render_modes = ["rgb_array"]  # noqa: RUF012
+    game: Versus
+
+    def __init__(
+        self, copies: int, opponent: PathLike = RANDOM, seat: int | str = 1, **settings: Any
+    ) -> None:
+        refuse_unknown(settings, FightSettings)
+        if seat not in _SEATS:
+            raise InputError(f"seat should be 1, 2 or 'both', not {seat!r}.")
+        recipe, entrant = FightRecipe(), Entrant(opponent)
+        self._fight = recipe.make(FightSettings.read(settings), copies)
+        self.game = Versus(self._fight, [(entrant.name, entrant.opponent(recipe, self._fight))], _SEATS[seat])
+        self._mine = np.arange(copies), self.game.seats
+
+    def reset(self, seeds: Seeds, options: Info) -> None:
+        self.game.reset(seeds, x=options.get("x"))
+
+    def info(self, final: bool) -> dict[str, Array]:
+        return {
+            name: values[self._mine] for name, values in self._fight.describe(final).items()
+        } | super().info(final)
+
+    def picture(self, copy: int, final: bool, mode: str) -> Any:
+        return self._fight.photograph(copy, final)
+
+
+class Single(SingleEnv):
+    metadata = {"render_modes": _FightExhibit.render_modes, "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__(_FightExhibit(1, **options), render_mode)
+
+
+class Batch(BatchEnv):
+    metadata = Single.metadata
+
+    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__(_FightExhibit(num_envs, **options), render_mode)

@@ -1,0 +1,45 @@
+"""`sparring/Maze-v0`"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.core.settings import refuse_unknown
+from sparring.envs.gym import BatchEnv, Exhibit, SingleEnv
+from sparring.games.maze.files import as_drawing, load_maze
+from sparring.games.maze.game import MazeRecipe, MazeSettings
+
+
+class _MazeExhibit(Exhibit):
+    render_modes = ["ansi", "rgb_array"]  # noqa: RUF012
+
+    def __init__(self, copies: int, maze: str | Path = "easy", **settings: Any) -> None:
+        if "max_episode_steps" in settings:  # `make_vec` leaves the time limit to us
+            settings["max_steps"] = settings.pop("max_episode_steps")
+        refuse_unknown(settings, MazeSettings)
+        self._maze = load_maze(maze)
+        self.game = MazeRecipe(f"maze:{maze}", self._maze).make(MazeSettings.read(settings), copies)
+
+    def picture(self, copy: int, final: bool, mode: str) -> Any:
+        state = int((self.game.final_observation if final else self.game.observation)[copy, 0])
+        if mode == "ansi":
+            text, place = as_drawing(self._maze), state + state // self._maze.width
+            return text[:place] + "@" + text[place + 1 :]
+        from sparring.games.maze.draw import Canvas
+
+        return np.asarray(Canvas(self._maze, 400).marks().walker(state).image())
+
+
+class Single(SingleEnv):
+    metadata = {"render_modes": _MazeExhibit.render_modes, "render_fps": 8}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__(_MazeExhibit(1, **options), render_mode)
+
+
+class Batch(BatchEnv):
+    metadata = Single.metadata
+
+    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__(_MazeExhibit(num_envs, **options), render_mode)

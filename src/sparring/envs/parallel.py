@@ -1,0 +1,84 @@
+"""Both seats of the fight, as a PettingZoo parallel environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from sparring.core.errors import InputError, unknown
+from sparring.core.settings import refuse_unknown
+from sparring.envs.gym import Info, draw_seeds, observation_space
+from sparring.games.fight.game import Fight
+from sparring.games.fight.settings import FightSettings
+
+PLAYERS = ("player_1", "player_2")
+
+
+def parallel_env(
+    game: str = "fight", *, render_mode: str | None = None, **settings: Any
+) -> "FightParallelEnv":
+    if game != "fight":
+        raise unknown("two-seat game", game, ["fight"])
+    if render_mode not in (None, "rgb_array"):
+        raise InputError(f"render_mode should be 'rgb_array', not {render_mode!r}.")
+    refuse_unknown(settings, FightSettings)
+    return FightParallelEnv(FightSettings.read(settings), render_mode)
+
+
+class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
+    metadata = {"name": "sparring_fight_v0", "render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, settings: FightSettings, render_mode: str | None) -> None:
+        self._fight = Fight(settings, 1)
+        self.render_mode, self.possible_agents = render_mode, list(PLAYERS)
+        self.agents: list[str] = []
+        self.observation_spaces = {name: observation_space(self._fight.spec.observations) for name in PLAYERS}
+        self.action_spaces: dict[str, Any] = {
+            name: gymnasium.spaces.Discrete(self._fight.spec.actions) for name in PLAYERS
+        }
+        self._chance = np.random.default_rng()
+
+    def observation_space(self, agent: str) -> gymnasium.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gymnasium.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Info, Info]:
+        if seed is not None:
+            self._chance = np.random.default_rng(seed)
+        self._fight.reset(draw_seeds(self._chance, 1), (options or {}).get("x"))
+        self.agents = list(PLAYERS)
+        return self._report()
+
+    def step(self, actions: Info) -> tuple[Info, Info, Info, Info, Info]:
+        fight = self._fight
+        if not self.agents:
+            raise InputError("no round is being played. Call reset().")
+        if actions.keys() != set(PLAYERS):
+            raise InputError(
+                f"step() needs an action for each of {' and '.join(PLAYERS)}, not for {list(actions)}."
+            )
+        fight.step(fight.checked_actions([actions[name] for name in PLAYERS]))
+        terminated, truncated = fight.terminated.item(), fight.truncated.item()
+        if terminated or truncated:
+            self.agents = []
+        observations, infos = self._report()
+        rewards = dict(zip(PLAYERS, fight.reward[0].tolist(), strict=True))
+        return (
+            observations,
+            rewards,
+            dict.fromkeys(PLAYERS, terminated),
+            dict.fromkeys(PLAYERS, truncated),
+            infos,
+        )
+
+    def render(self) -> Any:
+        return self._fight.photograph(0, final=not self.agents) if self.render_mode else None
+
+    def _report(self) -> tuple[Info, Info]:
+        seen = self._fight.observation if self.agents else self._fight.final_observation
+        facts = self._fight.describe(final=not self.agents).items()
+        infos = {name: {key: values.item(seat) for key, values in facts} for seat, name in enumerate(PLAYERS)}
+        return dict(zip(PLAYERS, seen[0].copy(), strict=True)), infos

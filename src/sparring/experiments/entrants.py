@@ -1,0 +1,110 @@
+"""Players by name, and the games in which they meet."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sparring.agents.base import Agent
+from sparring.agents.random_player import RandomPlayer
+from sparring.agents.tabular.files import read_q_table
+from sparring.core.arrays import Arrays
+from sparring.core.errors import InputError, unknown
+from sparring.core.observations import Observations
+from sparring.core.rng import Stream, spawn
+from sparring.core.settings import Settings
+from sparring.experiments.catalog import GameName, find_agent, find_game, is_same_game, reopen_game
+from sparring.experiments.saved import SavedRun
+from sparring.game import Game, Recipe, Spec
+from sparring.player import Player
+from sparring.runs.checkpoint import blaming
+from sparring.runs.folder import PathLike
+
+RANDOM = "bot:random"
+
+
+class Entrant:
+    """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
+
+    def __init__(self, name: PathLike) -> None:
+        self.name = name if isinstance(name, str) else str(Path(name))
+        self.run: SavedRun | None = None
+        self.agent: Agent | None = None
+        self.spec: Spec | None = None
+        self.knowledge: Arrays = {}
+        self.steps = 0
+        if self.name.startswith("bot:"):
+            return
+        if Path(name).is_file():
+            values = read_q_table(self.name)
+            self.agent, self.knowledge = find_agent("q-learning"), {"rows.q": values[None]}
+            self.spec = Spec(Observations.numbered(len(values)), values.shape[1], max_steps=1)
+            self.agent.refuse_unsuited(self.spec, self.name)
+        else:
+            self.run = SavedRun(name)
+            self.agent, self.spec = self.run.agent, self.run.spec
+            self.knowledge, facts = self.run.read(self.agent.knows)
+            self.steps = facts["steps"]
+
+    @property
+    def play_settings_type(self) -> type[Settings]:
+        return self.agent.play_settings_type if self.agent else Settings
+
+    def require_fit(self, spec: Spec, game: str) -> None:
+        if self.spec is not None:
+            if self.run is None and self.spec.observations.states == spec.observations.states:
+                # A Q-table file does not say what its states are made of.
+                self.spec = dataclasses.replace(self.spec, observations=spec.observations)
+            self.spec.require_same_spaces(spec, self.name, game)
+
+    def player(
+        self, spec: Spec, chosen: Mapping[str, Any] = {}, seed: int = 0, recipe: Recipe | None = None
+    ) -> Player:
+        """Seated at one copy of a game. Only a bot needs its `recipe`."""
+        if self.agent is None:
+            bots = {RANDOM: RandomPlayer} | {
+                f"bot:{name}": bot for name, bot in (recipe.bots if recipe else {}).items()
+            }
+            if self.name not in bots:
+                raise unknown("bot", self.name, bots)
+            player: Player = bots[self.name](spec)
+        else:
+            trained_with = self.run.plan.setup.agent_settings if self.run else {}
+            with blaming(self.run.folder.checkpoint if self.run else Path(self.name)):
+                player = self.agent.player(
+                    spec, self.knowledge, trained_with, self.play_settings_type.read(chosen)
+                )
+        player.steps = self.steps
+        player.sit(spawn(seed, Stream.PLAYER))
+        return player
+
+    def opponent(self, recipe: Recipe, game: Game) -> Player:
+        """In the other seat it may use any view that the game offers."""
+        spec = game.spec
+        if self.spec is not None and game.view(self.spec.observations) is not None:
+            spec = dataclasses.replace(spec, observations=self.spec.observations)
+        self.require_fit(spec, recipe.name)
+        return self.player(spec, recipe=recipe)
+
+
+def find_venue(
+    entrants: Sequence[Entrant], game: GameName | None, chosen: Mapping[str, Any]
+) -> tuple[Recipe, Settings]:
+    """Where players meet: by default the first run's own game, with the settings that it was trained with."""
+    plan = next((entrant.run.plan for entrant in entrants if entrant.run), None)
+    if game is not None:
+        recipe = find_game(game)
+    elif plan is not None:
+        recipe = reopen_game(plan.game)
+    elif len(entrants) == 2 or (entrants[0].agent is None and entrants[0].name != RANDOM):
+        recipe = find_game("fight")  # the one game with bots and opponents
+    else:
+        raise InputError(f"{entrants[0].name} has no game of its own. Name one with --game.")
+    if plan is None or not is_same_game(plan.game, recipe):
+        return recipe, recipe.settings_type.read(chosen)
+    # Play does not depend on rewards, so a reward function that the user has not named is left out.
+    inherited = plan.setup.game_settings
+    code = recipe.settings_type.read(inherited).code()
+    return recipe, recipe.settings_type.read(
+        {**{key: inherited[key] for key in inherited.keys() - code}, **chosen}
+    )

@@ -1,0 +1,1 @@
+"""The fighting game: a compiled twin of mk.js."""

@@ -1,0 +1,197 @@
+"""The fight as a game."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from sparring.core.arrays import Array, Arrays, fill, flatten, require_below
+from sparring.core.compiled import bind
+from sparring.core.errors import InputError
+from sparring.core.importing import require_object
+from sparring.core.observations import Observations
+from sparring.game import Game, Recipe, Seeds, Spec
+from sparring.games.fight import rounds
+from sparring.games.fight.bots import BOTS, Bot
+from sparring.games.fight.fighter import BODY_WIDTH, FIGHTER, LAST_X
+from sparring.games.fight.keys import ACTIONS, wanted_moves
+from sparring.games.fight.moves import MOST_TICKS, MOVES, NAMES
+from sparring.games.fight.observation import STATE
+from sparring.games.fight.render import Renderer
+from sparring.games.fight.rewards import FACTS, STYLES
+from sparring.games.fight.settings import THESIS, FightSettings
+
+_MOVE_NAMES = np.array(NAMES, object)
+FILM_SIZE, FILM_MS = (594, 324), 40
+
+
+class Fight(Game):
+    is_compiled = True
+
+    def __init__(self, settings: FightSettings, copies: int) -> None:
+        pixels = Observations((settings.height, settings.width, 3), "uint8")
+        seen = pixels if settings.observation == "pixels" else STATE
+        super().__init__(Spec(seen, len(ACTIONS), settings.most_decisions, seats=2, scaled=True), copies)
+        self.fighters, self.final_fighters = np.zeros((2, copies, 2), FIGHTER)
+        self._own_reward = None if settings.reward in STYLES else require_object(settings.reward)
+        fair = settings.rules == "fair"
+        self.rounds = rounds.Rounds(
+            fair=fair,
+            taps=settings.keys == "tap",
+            wanted=wanted_moves(mirrored=fair),
+            decision_ms=settings.decision_ms,
+            late_ms=settings.reaction_ms % settings.decision_ms,
+            most_decisions=settings.most_decisions,
+            has_clock=settings.round_seconds is not None,
+            variation=settings.start_variation,
+            style=0 if self._own_reward else STYLES.index(settings.reward),
+            clocks=np.zeros(copies, rounds.ROUND),
+            fighters=self.fighters,
+            facts=np.zeros((copies, 2), FACTS),
+            queued=np.zeros((copies, settings.reaction_ms // settings.decision_ms, 2), np.int64),
+        )
+        self._renderer: Renderer | None = None
+        self._state, final_state = self.observation, self.final_observation
+        if seen == pixels:
+            self._renderer = Renderer(settings.width, settings.height)
+            self._state, final_state = np.zeros((2, copies, 2, *STATE.shape), np.float32)
+        endings = self.terminated, self.truncated, self.won
+        self._results = rounds.Results(
+            self._state, final_state, self.final_fighters, self.reward, *endings, self.progress
+        )
+
+    def reset(self, seeds: Seeds, x: Sequence[int] | None = None) -> None:
+        """`x` places the two fighters, for the first round only."""
+        if x is not None and not _are_places(np.asarray(x), apart=BODY_WIDTH * self.rounds.fair):
+            raise InputError(
+                f"x should be two whole numbers from 0 to {LAST_X}, {BODY_WIDTH} or more apart, not {x!r}."
+            )
+        self.rounds.clocks["random"] = seeds
+        rounds.start_all(self.rounds, *map(int, (-1, -1) if x is None else x))
+        self._look()
+
+    def step(self, actions: NDArray[np.int64]) -> None:
+        refused = self._play(self.rounds, actions, self._results)
+        if refused >= 0:
+            raise self.action_error(actions.flat[refused])
+        if self._own_reward is not None:
+            self._pay(self._own_reward)
+        if self._renderer is not None:
+            self._renderer.draw(self.fighters, self._state, self.observation)
+            for copy in np.flatnonzero(self.terminated | self.truncated):
+                one = slice(copy, copy + 1)
+                self._renderer.draw(
+                    self.final_fighters[one], self._results.final_state[one], self.final_observation[one]
+                )
+
+    def view(self, observations: Observations) -> Array | None:
+        return self._state if observations == STATE else super().view(observations)
+
+    def describe(self, final: bool) -> Arrays:
+        """Each fighter's `life`, `x` and `move`, as [copy, seat]: now, or as the last round ended."""
+        fighters = self.final_fighters if final else self.fighters
+        return {
+            "life": fighters["life"].copy(),
+            "x": fighters["x"].astype(np.int64),
+            "move": _MOVE_NAMES[fighters["move"]],
+        }
+
+    def photograph(self, copy: int, final: bool = False) -> Array:
+        """A picture for people, with the first seat in blue."""
+        fighters, states = (
+            (self.final_fighters, self._results.final_state) if final else (self.fighters, self._state)
+        )
+        frame = np.empty((1, 1, *FILM_SIZE[::-1], 3), np.uint8)
+        self._camera.draw(fighters[copy : copy + 1], states[copy : copy + 1], frame)
+        return frame[0, 0]
+
+    @cached_property
+    def _camera(self) -> Renderer:
+        return Renderer(*FILM_SIZE, scenery=True)
+
+    def state(self) -> Arrays:
+        return flatten(
+            clocks=self.rounds.clocks,
+            fighters=self.fighters,
+            facts=self.rounds.facts,
+            queued=self.rounds.queued,
+        )
+
+    def restore(self, state: Arrays) -> bool:
+        fill(self.state(), state, exactly=True)
+        limits = {
+            "body": 2,
+            "action": len(ACTIONS),
+            "held": self.rounds.wanted.shape[2],
+            "last_tick": MOST_TICKS,
+        }
+        limits |= dict.fromkeys(("move", "echo_move", "intended_strike"), len(MOVES))
+        for field, limit in limits.items():
+            require_below(f"a fighter's {field}", self.fighters[field], limit)
+        ticking = self.fighters["locked"]
+        require_below("a fighter's tick", self.fighters["tick"], self.fighters["last_tick"] + ~ticking)
+        require_below("a queued action", self.rounds.queued, len(ACTIONS))
+        require_below("the round's clock", self.rounds.clocks["decisions"], self.spec.max_steps)
+        self._look()
+        return True
+
+    @cached_property
+    def _play(self) -> Callable[..., int]:
+        return bind(rounds.play_all, self.rounds, np.zeros((1, 2), np.int64), self._results)
+
+    def _look(self) -> None:
+        rounds.look_all(self.rounds, self._state)
+        if self._renderer is not None:
+            self._renderer.draw(self.fighters, self._state, self.observation)
+
+    def _pay(self, function: Callable[[Any], Any]) -> None:
+        reward = np.asarray(function(self.rounds.facts.copy().view(np.recarray)))
+        if (
+            reward.shape not in ((), self.reward.shape)
+            or reward.dtype.kind not in "biuf"
+            or not np.isfinite(reward).all()
+        ):
+            raise InputError(
+                "a reward function should return finite numbers, shaped like the arrays that it gets."
+            )
+        self.reward[:] = reward
+
+
+def _are_places(x: Array, apart: int) -> bool:
+    return x.shape == (2,) and bool(
+        np.isin(x, np.arange(LAST_X + 1)).all() and abs(int(x[0]) - int(x[1])) >= apart
+    )
+
+
+class FightRecipe(Recipe):
+    name = "fight"
+    settings_type = FightSettings
+    bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012
+    # The turtle counts twice, since opening up a guard is what takes longest to learn.
+    sparring_partners = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")
+    examiner = "bot:expert"
+
+    def make(self, settings: FightSettings, copies: int = 1, training: bool = False) -> Fight:
+        return Fight(settings, copies)
+
+    def preset(self, name: str) -> dict[str, Any]:
+        return dict(THESIS)
+
+    def film(self, settings: FightSettings, seed: int, actions: Array) -> Iterator[tuple[Image.Image, int]]:
+        game = Fight(settings.model_copy(update={"observation": "state", "reward": STYLES[0]}), 1)
+        game.reset(np.array([seed], np.uint64))
+        cuts = (
+            np.linspace(0, settings.decision_ms // 10, max(1, settings.decision_ms // FILM_MS) + 1).astype(
+                int
+            )
+            * 10
+        )
+        for first, second in actions.tolist():
+            for begin, end in itertools.pairwise(cuts.tolist()):
+                rounds.play_part(game.rounds, first, second, begin, end)
+                rounds.look_all(game.rounds, game.observation)
+                yield Image.fromarray(game.photograph(0)), end - begin

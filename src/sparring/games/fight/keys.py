@@ -1,0 +1,73 @@
+"""The 82 actions, and which move a set of held keys asks for."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from sparring.games.fight.moves import NAMES, NOTHING
+
+KEYS = ("right", "left", "up", "down", "block", "high-punch", "low-punch", "low-kick", "high-kick")
+RIGHT, LEFT, UP, DOWN, GUARD, HIGH_PUNCH, LOW_PUNCH, LOW_KICK, HIGH_KICK = range(len(KEYS))
+
+ACTIONS: tuple[tuple[int, ...], ...] = (
+    (),
+    *((key,) for key in range(9)),
+    *itertools.permutations(range(9), 2),
+)
+"""The keys of each action, in the order in which they go down. The first is its main key."""
+
+ACTION_KEYS = np.array([[*(1 << key for key in keys), 0, 0][:2] for keys in ACTIONS], np.uint16)
+"""The same, as two bits or zeros."""
+
+
+def action_of(*keys: int) -> int:
+    return ACTIONS.index(keys)
+
+
+def _wanted(move: str, faces_right: bool, held: set[int]) -> str | None:
+    if move == "squat" and DOWN not in held:
+        return "stand-up"
+    if move == "block" and GUARD not in held:
+        return "stand"
+    if GUARD in held:
+        return "block"
+    for key, side, is_away in ((LEFT, "left", faces_right), (RIGHT, "right", not faces_right)):
+        if key in held:
+            return (
+                f"leap-{side}"
+                if UP in held
+                else "spin-kick"
+                if is_away and HIGH_KICK in held
+                else f"walk-{side}"
+            )
+    if DOWN in held:
+        choices = {
+            HIGH_PUNCH: "uppercut",
+            LOW_KICK: "squat-low-kick",
+            HIGH_KICK: "squat-high-kick",
+            LOW_PUNCH: "squat-punch",
+        }
+        return next((name for key, name in choices.items() if key in held), "squat")
+    for key in (HIGH_KICK, UP, LOW_KICK, LOW_PUNCH, HIGH_PUNCH):
+        if key in held:
+            if key != UP and move.startswith("leap"):
+                return move.replace("leap", "jump-" + KEYS[key].split("-")[1])
+            return "jump" if key == UP else KEYS[key]
+    return None
+
+
+@functools.cache
+def wanted_moves(mirrored: bool) -> np.ndarray:
+    """[current move, faces right, held keys as bits].
+
+    In mk.js left wins over right when both are held. `mirrored` lets the key that points away win instead.
+    """
+    table = np.full((len(NAMES), 2, 2 ** len(KEYS)), NOTHING, np.int8)
+    for (index, move), faces_right, keys in itertools.product(enumerate(NAMES), (0, 1), ACTIONS):
+        held = set(keys)
+        if mirrored and held == {LEFT, RIGHT}:
+            held = {LEFT if faces_right else RIGHT}
+        wanted = _wanted(move, bool(faces_right), held)
+        table[index, faces_right, sum(1 << key for key in keys)] = NAMES.index(wanted) if wanted else NOTHING
+    return table

@@ -1,0 +1,162 @@
+"""Draws rounds at any size. Each seat sees itself in blue, with its life bar on the left."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.arrays import Array
+from sparring.core.compiled import Record, compiled, kernel
+from sparring.games.fight import backdrops, observation
+from sparring.games.fight.fighter import BODY_WIDTH, FULL_LIFE
+from sparring.games.fight.moves import (
+    BLOCK,
+    GROUND,
+    KNOCKED_DOWN,
+    MOST_TICKS,
+    MOVE_TABLE,
+    SQUAT_STUNNED,
+    STAND,
+    STUNNED,
+)
+from sparring.games.fight.poses import JOINTS, pose_table
+
+# The part of the world that is shown, in its own pixels. A margin keeps a fighter at a wall in view.
+_LEFT, _WIDTH, _HEIGHT, _FLOOR = -30, 660, 360, 322
+
+_SHADED, _CLOTH, _GLOVE, _SKIN = range(4)
+_COLOURS = np.array(
+    [
+        [(30, 104, 190), (64, 164, 255), (226, 242, 255), (150, 208, 255)],
+        [(186, 54, 36), (255, 98, 62), (255, 214, 90), (255, 170, 136)],
+    ],
+    np.float32,
+)
+_SHADOW, _FRAME, _LOST_LIFE, _FLASH, _CLOCK = np.array(
+    [(44, 38, 56), (12, 12, 22), (70, 62, 80), (255, 255, 236), (220, 220, 230)], np.float32
+)
+_BONES = np.array(
+    [
+        (JOINTS.index(start), JOINTS.index(end), radius, colour)
+        for start, end, radius, colour in (  # from the back to the front
+            ("neck", "back_elbow", 5, _SHADED),
+            ("back_elbow", "back_hand", 5, _SHADED),
+            ("hip", "back_knee", 8, _SHADED),
+            ("back_knee", "back_foot", 6, _SHADED),
+            ("back_foot", "back_foot", 7, _GLOVE),
+            ("hip", "neck", 11, _CLOTH),
+            ("head", "head", 12, _SKIN),
+            ("back_hand", "back_hand", 7, _GLOVE),
+            ("hip", "front_knee", 8, _CLOTH),
+            ("front_knee", "front_foot", 6, _CLOTH),
+            ("front_foot", "front_foot", 7, _GLOVE),
+            ("neck", "front_elbow", 5, _SKIN),
+            ("front_elbow", "front_hand", 5, _SKIN),
+            ("front_hand", "front_hand", 7, _GLOVE),
+        )
+    ]
+)
+_HEAD = JOINTS.index("head")
+
+
+@kernel
+class Painter(NamedTuple):
+    picture: Array
+    poses: Array
+    x_scale: float
+    y_scale: float
+
+    def stroke(self, x0: float, y0: float, x1: float, y1: float, radius: float, colour: Array) -> None:
+        """A line with round ends and soft edges, in the world's coordinates."""
+        x0, x1, y0, y1 = (
+            (x0 - _LEFT) * self.x_scale,
+            (x1 - _LEFT) * self.x_scale,
+            y0 * self.y_scale,
+            y1 * self.y_scale,
+        )
+        edge = radius * (self.x_scale + self.y_scale) / 2 + 0.5
+        dx, dy = x1 - x0, y1 - y0
+        inverse_length = 1 / max(dx * dx + dy * dy, 1e-6)
+        for row in range(
+            max(0, int(min(y0, y1) - edge + 0.5)), min(self.picture.shape[0], int(max(y0, y1) + edge + 0.5))
+        ):
+            for column in range(
+                max(0, int(min(x0, x1) - edge + 0.5)),
+                min(self.picture.shape[1], int(max(x0, x1) + edge + 0.5)),
+            ):
+                x, y = column + 0.5 - x0, row + 0.5 - y0
+                along = min(1.0, max(0.0, (x * dx + y * dy) * inverse_length))
+                cover = min(1.0, edge - math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2))
+                if cover > 0:
+                    pixel = self.picture[row, column]
+                    for channel in range(3):
+                        pixel[channel] = pixel[channel] + cover * (colour[channel] - pixel[channel])
+
+    def figure(self, me: Record, colours: Array) -> None:
+        move, tick = me.move, int(me.tick)
+        if me.life == 0:
+            move, tick = KNOCKED_DOWN, 3
+        elif move != STAND and not MOVE_TABLE[move].locks:
+            tick = (me.x - 285) * me.facing // 10 * 4 % MOST_TICKS
+        pose, x = self.poses[move, tick], me.x + BODY_WIDTH / 2
+        y = _FLOOR - (max(0, GROUND - me.y) if MOVE_TABLE[move].airborne else 0)
+        self.stroke(x - 22, _FLOOR + 3, x + 22, _FLOOR + 3, 4, _SHADOW)
+        for bone in range(len(_BONES)):
+            start, end = pose[_BONES[bone, 0]], pose[_BONES[bone, 1]]
+            self.stroke(
+                x + me.facing * start[0],
+                y - start[1],
+                x + me.facing * end[0],
+                y - end[1],
+                _BONES[bone, 2],
+                colours[_BONES[bone, 3]],
+            )
+        head_x, head_y = x + me.facing * pose[_HEAD, 0], y - pose[_HEAD, 1]
+        self.stroke(
+            head_x + me.facing * 2, head_y - 2, head_x + me.facing * 10, head_y - 2, 2.5, _FRAME
+        )  # a visor
+        if move == BLOCK:
+            self.stroke(x + me.facing * 27, y - 128, x + me.facing * 27, y - 72, 2.5, colours[_GLOVE])
+        if me.life == 0 or (tick == 0 and (move == STUNNED or move == SQUAT_STUNNED or move == KNOCKED_DOWN)):
+            for dx, dy in ((15, 3), (-3, 15), (9, -9), (-9, -9)):
+                spark_x, spark_y = head_x + me.facing * 24, head_y + 14
+                self.stroke(spark_x - dx, spark_y - dy, spark_x + dx, spark_y + dy, 1.8, _FLASH)
+
+    def gauge(self, outer: float, inner: float, y: float, radius: float, share: float, colour: Array) -> None:
+        self.stroke(outer, y, inner, y, radius, _LOST_LIFE)
+        if share > 0:
+            self.stroke(outer, y, outer + (inner - outer) * share, y, radius, colour)
+
+
+@compiled
+def _draw_all(
+    backdrop: Array, poses: Array, fighters: Array, states: Array, pictures: Array, as_bytes: Array
+) -> None:
+    for copy in range(pictures.shape[0]):
+        for seat in range(pictures.shape[1]):
+            picture, me, other = pictures[copy, seat], fighters[copy, seat], fighters[copy, 1 - seat]
+            flat = as_bytes[copy, seat]
+            for index in range(len(backdrop)):
+                flat[index] = backdrop[index]
+            painter = Painter(picture, poses, picture.shape[1] / _WIDTH, picture.shape[0] / _HEIGHT)
+            painter.figure(other, _COLOURS[1])
+            painter.figure(me, _COLOURS[0])
+            painter.gauge(0, 270, 24, 7, me.life / FULL_LIFE, _COLOURS[0, _CLOTH])
+            painter.gauge(600, 330, 24, 7, other.life / FULL_LIFE, _COLOURS[1, _CLOTH])
+            painter.gauge(240, 360, 46, 2.5, states[copy, seat, observation.TIME_LEFT], _CLOCK)
+
+
+class Renderer:
+    def __init__(self, width: int, height: int, scenery: bool = False) -> None:
+        backdrop = backdrops.rooftop if scenery else backdrops.plain
+        self._backdrop = backdrop(width, height, _FLOOR / _HEIGHT * height).ravel()
+
+    def draw(self, fighters: Array, states: Array, pictures: Array) -> None:
+        """Fills `pictures[copy, seat]`, for as many seats as it has."""
+        _draw_all(
+            self._backdrop, _poses(), fighters, states, pictures, pictures.reshape(*pictures.shape[:2], -1)
+        )
+
+
+_poses = functools.cache(pose_table)

@@ -1,0 +1,139 @@
+"""A batch of rounds, played one decision at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.arrays import Array
+from sparring.core.compiled import compiled, kernel
+from sparring.core.rng import below
+from sparring.games.fight.engine import Bout
+from sparring.games.fight.fighter import FULL_LIFE, LAST_X
+from sparring.games.fight.keys import ACTION_KEYS, GUARD
+from sparring.games.fight.observation import observe
+from sparring.games.fight.rewards import styled_reward
+
+ROUND = np.dtype([("now", "i8"), ("timers_set", "i8"), ("decisions", "i8"), ("random", "u8")])
+_GUARD_BIT = 1 << GUARD
+
+
+class Results(NamedTuple):
+    state: Array
+    final_state: Array
+    final_fighters: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+    won: Array
+    progress: Array
+
+
+@kernel
+class Rounds(NamedTuple):
+    fair: bool
+    taps: bool
+    wanted: Array
+    decision_ms: int
+    late_ms: int
+    """The part of the reaction delay that is less than a decision. Whole decisions wait in `queued`."""
+    most_decisions: int
+    has_clock: bool
+    variation: int
+    style: int
+    clocks: Array
+    fighters: Array
+    facts: Array
+    queued: Array
+
+    def start_round(self, copy: int) -> None:
+        shift = below(self.clocks[copy], self.variation + 1)
+        left = (75 if self.fair else 50) + shift
+        self.start_at(copy, left, LAST_X - left if self.fair else 470 - shift)
+
+    def start_at(self, copy: int, x_one: int, x_two: int) -> None:
+        Bout(self.fair, self.wanted, self.clocks[copy], self.fighters[copy]).place(x_one, x_two)
+        self.clocks[copy].decisions = 0
+        for slot in range(self.queued.shape[1]):
+            self.queued[copy, slot, 0] = self.queued[copy, slot, 1] = 0
+
+    def play_part(self, copy: int, first: int, second: int, begin_ms: int, end_ms: int) -> None:
+        """The stretch of a decision period between two times. Keys go down once, at `late_ms`."""
+        bout = Bout(self.fair, self.wanted, self.clocks[copy], self.fighters[copy])
+        for part in range(int(begin_ms >= self.late_ms), 2):
+            if part and begin_ms <= self.late_ms < end_ms and not bout.is_over():
+                if self.queued.shape[1]:
+                    waiting = self.queued[copy, self.clocks[copy].decisions % self.queued.shape[1]]
+                    waiting[0], waiting[1], first, second = first, second, waiting[0], waiting[1]
+                bout.press(first, second, self.taps)
+            stop = end_ms if part else min(end_ms, self.late_ms)
+            bout.advance(stop - begin_ms)
+            begin_ms = stop
+        if end_ms == self.decision_ms:
+            self.clocks[copy].decisions += 1
+
+    def look(self, copy: int, state: Array) -> None:
+        clock, fighters = self.clocks[copy], self.fighters[copy]
+        time_left = 1 - clock.decisions / self.most_decisions if self.has_clock else 1.0
+        observe(state[copy, 0], state[copy, 1], fighters[0], fighters[1], clock.now, time_left, self.fair)
+
+    def play_decision(self, copy: int, actions: Array, results: Results) -> None:
+        fighters, facts = self.fighters[copy], self.facts[copy]
+        before = (fighters[0].life, fighters[1].life)
+        self.play_part(copy, actions[copy, 0], actions[copy, 1], 0, self.decision_ms)
+        decisions = self.clocks[copy].decisions
+        knock_out = fighters[0].life == 0 or fighters[1].life == 0
+        timed_out = decisions >= self.most_decisions and not knock_out
+        terminated = results.terminated[copy] = knock_out or (timed_out and self.has_clock)
+        results.truncated[copy] = timed_out and not self.has_clock
+        for seat in range(2):
+            me, other, mine = fighters[seat], fighters[1 - seat], facts[seat]
+            mine.life, mine.opponent_life, mine.gap = me.life, other.life, abs(me.x - other.x)
+            mine.damage_taken, mine.damage_dealt = before[seat] - me.life, before[1 - seat] - other.life
+            mine.action, mine.decisions = actions[copy, seat], decisions
+            main_key = ACTION_KEYS[actions[copy, seat], 0]
+            mine.movements = mine.movements * (decisions > 1) + ((main_key & _GUARD_BIT - 1) != 0)
+            mine.blocks = mine.blocks * (decisions > 1) + (main_key == _GUARD_BIT)
+            mine.won, mine.lost = knock_out and me.life > 0, knock_out and other.life > 0
+            mine.drawn = terminated and not (mine.won or mine.lost)
+            results.won[copy, seat] = mine.won
+            results.reward[copy, seat] = styled_reward(
+                self.style, mine, self.decision_ms, self.most_decisions
+            )
+            results.progress[copy, seat] = (mine.damage_dealt - mine.damage_taken) * (1 / FULL_LIFE)
+        if terminated or timed_out:
+            self.look(copy, results.final_state)
+            results.final_fighters[copy, 0], results.final_fighters[copy, 1] = fighters[0], fighters[1]
+            self.start_round(copy)
+        self.look(copy, results.state)
+
+
+@compiled
+def play_all(rounds: Rounds, actions: Array, results: Results) -> int:
+    """Returns -1, or without playing, the place of the first action that is out of range."""
+    for place, action in enumerate(actions.flat):
+        if not 0 <= action < len(ACTION_KEYS):
+            return place
+    for copy in range(len(actions)):
+        rounds.play_decision(copy, actions, results)
+    return -1
+
+
+@compiled
+def start_all(rounds: Rounds, x_one: int, x_two: int) -> None:
+    """At the usual places, if the given ones are negative."""
+    for copy in range(len(rounds.clocks)):
+        if x_one < 0:
+            rounds.start_round(copy)
+        else:
+            rounds.start_at(copy, x_one, x_two)
+
+
+@compiled
+def look_all(rounds: Rounds, state: Array) -> None:
+    for copy in range(len(state)):
+        rounds.look(copy, state)
+
+
+@compiled
+def play_part(rounds: Rounds, first: int, second: int, begin_ms: int, end_ms: int) -> None:
+    rounds.play_part(0, first, second, begin_ms, end_ms)

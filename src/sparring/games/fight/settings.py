@@ -1,0 +1,48 @@
+"""The fight's settings."""
+
+import math
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from sparring.core.errors import unknown
+from sparring.core.settings import Settings
+from sparring.games.fight.rewards import STYLES, THESIS_DECISION_MS
+
+LONGEST_ROUND_SECONDS = 1800
+
+THESIS = {
+    "rules": "mkjs",
+    "keys": "tap",
+    "decision_ms": THESIS_DECISION_MS,
+    "round_seconds": 144 * THESIS_DECISION_MS / 1000,
+    "start_variation": 0,
+}
+
+
+class FightSettings(Settings):
+    rules: Literal["fair", "mkjs"] = "fair"
+    keys: Literal["hold", "tap"] = "hold"
+    decision_ms: int = Field(100, ge=10, le=5000, multiple_of=10)
+    round_seconds: float | None = Field(60, gt=0, le=LONGEST_ROUND_SECONDS)
+    reaction_ms: int = Field(0, ge=0, le=2000, multiple_of=10)
+    start_variation: int = Field(150, ge=0, le=190)
+    """Both fighters start up to this many pixels nearer the middle."""
+    reward: str = "vanilla"
+    observation: Literal["state", "pixels"] = "state"
+    width: int = Field(96, ge=16, le=2048)
+    height: int = Field(64, ge=16, le=2048)
+
+    @field_validator("reward")
+    @classmethod
+    def _is_style_or_function(cls, name: str) -> str:
+        if name not in STYLES and ":" not in name:
+            raise ValueError(str(unknown("reward", name, [*STYLES, "MODULE:FUNCTION"])).rstrip("."))
+        return name
+
+    @property
+    def most_decisions(self) -> int:
+        return math.ceil(round((self.round_seconds or LONGEST_ROUND_SECONDS) * 1000, 6) / self.decision_ms)
+
+    def code(self) -> dict[str, str]:
+        return {} if self.reward in STYLES else {"reward": self.reward}

@@ -1,0 +1,46 @@
+"""Anything that chooses actions: a bot, a table or a network."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.core.arrays import Array, Arrays
+from sparring.core.errors import InputError
+from sparring.game import Seeds, Spec
+
+
+class Player(ABC):
+    """Chooses actions and learns nothing. It has one mind for each copy of the game that it sits at."""
+
+    spec: Spec
+    steps = 0
+    """How many steps it was trained for."""
+
+    @abstractmethod
+    def sit(self, seeds: Seeds) -> None:
+        """Makes ready to play as many copies as there are seeds."""
+
+    @abstractmethod
+    def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """An action for each copy. `fresh` marks those whose episode has just begun."""
+
+    _fresh = True
+
+    def reset(self) -> None:
+        """Call at the start of an episode."""
+        self._fresh = True
+
+    def act(self, observation: Any) -> int:
+        """The action for one observation, both in the outside game's own form."""
+        expected = self.spec.observations
+        observation = np.array([expected.encode(observation)], expected.dtype)
+        if observation.shape[1:] != expected.shape:
+            raise InputError(f"this player takes {expected}, not one of shape {observation.shape[1:]}.")
+        fresh, self._fresh = self._fresh, False
+        return int(self.act_batch(observation, np.array([fresh]))[0]) + self.spec.first_action
+
+    def state(self) -> Arrays:
+        """Views of whatever changes as it plays, for a run that has it as an opponent to save and refill."""
+        return {}

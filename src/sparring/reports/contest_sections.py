@@ -1,0 +1,108 @@
+"""The parts of a run's report that deep agents and two-seat games add."""
+
+import numpy as np
+
+from sparring.experiments.entrants import Entrant
+from sparring.experiments.evaluation import Evaluation
+from sparring.experiments.match import Match
+from sparring.experiments.saved import SavedRun
+from sparring.games.fight import observation
+from sparring.games.fight.moves import MOVES
+from sparring.reports.figures import metric_curves, share_bars
+from sparring.reports.film import replay_gif
+from sparring.reports.page import Panel, Section, data_address
+from sparring.reports.tables import Table
+from sparring.reports.wording import amount, share, with_interval
+from sparring.runs.replay import Replay
+
+SHOWN_REPLAYS = 2
+MOST_POINTS = 64
+_MIX_ROUNDS, _MIX_DECISIONS = 32, 400
+
+
+def metric_panels(run: SavedRun) -> list[Panel]:
+    metrics = run.metrics
+    if not len(metrics.steps):
+        return []
+    starts = np.arange(0, len(metrics.steps), -(-len(metrics.steps) // MOST_POINTS))
+    steps = np.maximum.reduceat(metrics.steps, starts)
+    sums = {name: np.add.reduceat(array, starts) for name, array in metrics.sums().items()}
+    means = {
+        name: array[:, 0] / np.where(array[:, 1] > 0, array[:, 1], np.nan) for name, array in sums.items()
+    }
+    wins = {name.partition("/")[2]: curve for name, curve in means.items() if name.startswith("win_rate/")}
+    panels = (
+        [
+            Panel(
+                "Win rate against each opponent",
+                "During training. Only a knock-out is a win.",
+                metric_curves(steps, wins, is_share=True),
+                width="full",
+            )
+        ]
+        if wins
+        else []
+    )
+    titles = {
+        "entropy": "Entropy of the policy",
+        "value_loss": "Value loss",
+        "clipped_share": "Share of steps clipped",
+    }
+    return panels + [
+        Panel(title, figure=metric_curves(steps, {name: means[name]}), width="third")
+        for name, title in titles.items()
+        if name in means
+    ]
+
+
+def contest_section(run: SavedRun, against: list[Evaluation]) -> Section:
+    rows = [
+        [
+            each.opponent,
+            "yes" if each.opponent in run.plan.opponents else "no",
+            with_interval(each.win_rate, each.win_rate_interval, share),
+            f"{each.wins} / {each.draws} / {each.losses}",
+            amount(each.mean_steps),
+        ]
+        for each in against
+    ]
+    table = Table("against", ["Opponent", "Trained with", "Win rate", "Won / drawn / lost", "Steps"], rows)
+    panels = (
+        [Panel("Results", "Both seatings on the same seeds, with 95% intervals.", table=table)]
+        if rows
+        else []
+    )
+    match = Match.arrange(run.folder.path, None, None, run.plan.seed, {})
+    mixes = {
+        run.plan.setup.agent: _move_mix(match),
+        "bot:expert": _move_mix(Match(match.recipe, match.settings, Entrant("bot:expert"), match.entrant)),
+    }
+    panels.append(
+        Panel("Mix of moves", "Each one's share of the time as the two fight each other.", share_bars(mixes))
+    )
+    for path in sorted(run.folder.replays.glob("*.json"))[:SHOWN_REPLAYS]:
+        replay = Replay.read(path)
+        panels.append(
+            Panel(
+                f"Against {replay.players[-1]}: {replay.outcome}",
+                f"The agent is blue. From replays/{path.name}.",
+                picture=data_address(replay_gif(replay), "gif"),
+            )
+        )
+    return Section("How it fights", panels=panels)
+
+
+def _move_mix(match: Match) -> dict[str, float]:
+    game, player = match.seat(_MIX_ROUNDS)
+    counts, fresh = np.zeros(len(MOVES)), np.ones(game.copies, np.bool_)
+    for _ in range(_MIX_DECISIONS):
+        game.step(player.act_batch(game.observation[:, 0], fresh)[:, None])
+        fresh = game.terminated | game.truncated
+        states = game.view(observation.STATE)
+        assert states is not None
+        counts += states[:, 0, observation.MOVE : observation.OTHER].sum(axis=0)
+    mix: dict[str, float] = {}
+    for move, count in zip(MOVES, counts / counts.sum(), strict=True):
+        name = move.pictures or move.name  # one name for both directions
+        mix[name] = mix.get(name, 0) + count
+    return mix

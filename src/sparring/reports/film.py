@@ -1,0 +1,79 @@
+"""Replays as GIFs, and `watch`."""
+
+import io
+import itertools
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from sparring.core.errors import InputError
+from sparring.core.files import new_file, write_bytes
+from sparring.experiments.catalog import GameName, reopen_game
+from sparring.experiments.match import Match
+from sparring.game import Recipe
+from sparring.runs.folder import PathLike
+from sparring.runs.replay import Replay
+
+MOST_FRAMES = 1500
+LAST_FRAME_MS = 2000
+
+
+def make_gif(frames: Iterable[tuple[Image.Image, int]], colours_from: Image.Image | None = None) -> bytes:
+    """From images and their milliseconds. One palette serves all, so that only what moves is stored."""
+    images, durations, palette = [], [], None
+    for image, milliseconds in frames:
+        palette = palette or (colours_from or image).quantize(128, Image.Quantize.MAXCOVERAGE)
+        images.append(image.quantize(palette=palette, dither=Image.Dither.NONE))
+        durations.append(max(20, milliseconds))
+    durations[-1] = LAST_FRAME_MS
+    file = io.BytesIO()
+    images[0].save(
+        file, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0, optimize=False
+    )
+    return file.getvalue()
+
+
+def replay_gif(replay: Replay, recipe: Recipe | None = None) -> bytes:
+    """Of at most its first MOST_FRAMES frames."""
+    recipe = recipe or reopen_game(replay.game)
+    settings = recipe.settings_type.read(replay.settings)
+    with recipe.make(
+        recipe.settings_type.read(
+            {key: value for key, value in replay.settings.items() if key not in settings.code()}
+        )
+    ) as probe:
+        spec = probe.spec
+    if len(replay.actions) > spec.max_steps or not all(
+        len(row) == spec.seats and 0 <= min(row) <= max(row) < spec.actions for row in replay.actions
+    ):
+        raise InputError(f"the replay's actions do not fit {recipe.name}.")
+    return make_gif(
+        itertools.islice(recipe.film(settings, replay.seed, np.array(replay.actions)), MOST_FRAMES)
+    )
+
+
+def watch(
+    player: PathLike,
+    *,
+    game: GameName | None = None,
+    opponent: PathLike | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] = {},
+    to: PathLike | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Plays one episode and writes it as a GIF, by default in a temporary folder, or as a `.json` replay."""
+    if to is not None and Path(to).suffix.lower() not in (".gif", ".json"):
+        raise InputError(f"--to should end in .gif or, for a replay, .json, not {to}.")
+    match = Match.arrange(player, opponent, game, seed, settings)
+    replay = match.record()
+    path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "episode.gif")), overwrite)
+    if path.suffix.lower() == ".json":
+        replay.write(path)
+    else:
+        write_bytes(path, replay_gif(replay, match.recipe))
+    return path

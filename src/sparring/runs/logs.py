@@ -1,0 +1,45 @@
+"""A learner's metrics for other tools: `metrics.csv`, and TensorBoard's events if asked."""
+
+from typing import Any, Self
+
+from sparring.agents.metrics import Metrics
+from sparring.core.errors import InputError
+from sparring.core.sheets import write_rows
+from sparring.runs.folder import Folder
+
+
+class MetricsLog:
+    def __init__(self, folder: Folder, metrics: Metrics | None, tensorboard: bool) -> None:
+        self._folder = folder
+        self._board: Any = None
+        self._logged_steps = 0
+        if tensorboard:
+            if metrics is None:
+                raise InputError(
+                    "only deep agents write to TensorBoard. For this one, see `sparring report`."
+                )
+            try:
+                from torch.utils.tensorboard.writer import SummaryWriter
+            except ImportError:
+                raise InputError("--tensorboard needs that package: pip install tensorboard") from None
+            # All rows are written again after a resume, and `purge_step` hides the earlier copies.
+            self._board = SummaryWriter(str(folder.path / "tensorboard"), purge_step=0)
+
+    def write(self, metrics: Metrics | None) -> None:
+        if metrics is None:
+            return
+        columns, rows = metrics.table()
+        write_rows(self._folder.metrics_file, [columns, *rows])
+        for steps, *means in rows if self._board else ():
+            if steps is not None and steps > self._logged_steps:
+                self._logged_steps = int(steps)
+                for name, mean in zip(columns[1:], means, strict=True):
+                    if mean is not None:
+                        self._board.add_scalar(name, mean, steps)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._board:
+            self._board.close()

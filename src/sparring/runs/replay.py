@@ -1,0 +1,39 @@
+"""A replay is a game, a seed and the actions played. Playing them again gives the same episode."""
+
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from sparring.core.errors import InputError
+from sparring.core.files import read_text, write_text
+from sparring.core.settings import reason
+from sparring.runs.plans import FORMAT, StoredGame
+
+
+class Replay(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    format: int = pydantic.Field(default=FORMAT, ge=1, le=FORMAT)
+    players: list[str]
+    outcome: str
+    game: StoredGame
+    settings: dict[str, Any]
+    seed: int = pydantic.Field(ge=0, lt=2**64)
+    actions: list[list[int]] = pydantic.Field(min_length=1)
+    """[decision, seat]"""
+
+    def write(self, path: Path) -> None:
+        path.parent.mkdir(exist_ok=True)
+        write_text(path, self.model_dump_json() + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> "Replay":
+        try:
+            return cls.model_validate_json(read_text(path, megabytes=64))
+        except pydantic.ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(
+                f"{path} is not a replay: "
+                f"{'.'.join(map(str, problem['loc'])) or 'the file'}: {reason(problem)}."
+            ) from None

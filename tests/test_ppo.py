@@ -1,0 +1,182 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from conftest import assert_same_arrays, command, saved_arrays, start_command, wait_until
+from gymnasium import spaces
+from sample_games import Lamp, Matching, Recall, Treadmill
+
+import sparring
+from sparring import InputError
+from sparring.core.arrays import section
+
+SMALL = {
+    "envs": 16,
+    "horizon": 16,
+    "minibatch": 128,
+    "hidden": 16,
+    "pool_steps": 512,
+    "pool": 3,
+    "round_seconds": 4,
+}
+
+
+@pytest.mark.parametrize(("name", "goal"), [("CartPole-v1", 475), ("Acrobot-v1", -100)])
+def test_the_defaults_solve_the_classics(name, goal):
+    assert sparring.train(f"gym:{name}").eval.mean_return >= goal
+
+
+@pytest.mark.parametrize(
+    ("memory", "low", "high"), [("none", 0.4, 0.6), ("lstm", 0.99, 1), ("mingru", 0.99, 1)]
+)
+def test_recall_needs_memory(memory, low, high):
+    assert low <= sparring.train(Recall, settings={"memory": memory}, steps=25_000).eval.win_rate <= high
+
+
+@pytest.mark.parametrize("shape", [(3, 8, 12), (12, 8, 3), (12, 8)])
+def test_pictures_are_read_whichever_way_round(shape):
+    settings = {"env.shape": shape, "envs": 8, "minibatch": 64, "epochs": 4}
+    assert sparring.train(Lamp, settings=settings, steps=2500).eval.win_rate == 1
+
+
+def test_arrays_nested_among_whole_numbers_are_read():
+    class Mixed(Matching):
+        observation_space = spaces.Dict({"speed": spaces.Box(0, 9, (2,)), "rest": Matching.observation_space})
+
+        def reset(self, *, seed=None, options=None):
+            self.observation = {"rest": super().reset(seed=seed)[0], "speed": np.float32([1, 2])}
+            return self.observation, {}
+
+    run = sparring.train(Mixed, steps=5000)
+    assert run.eval.win_rate == 1
+    assert (
+        sparring.load(run).act({"speed": [1, 2], "rest": {"noise": [0, 1], "hints": (-1, {"more": [8]})}})
+        == 2
+    )
+
+
+def test_an_ambiguous_picture_is_refused():
+    with pytest.raises(InputError, match="channels first or last"):
+        sparring.train(Lamp, settings={"env.shape": (3, 8, 3)})
+
+
+def test_a_time_limit_bootstraps_from_the_last_observation():
+    run = sparring.train(Treadmill, agent="ppo", settings={"max_steps": 2, "gamma": 0.5}, steps=20_000)
+    network = sparring.load(run).network
+    values = network.think(np.arange(2), network.blank_memory(2), np.ones(2, bool))["value"]
+    assert values * np.sqrt(0.5) == pytest.approx(
+        [1, 2], abs=0.05
+    )  # rewards are scaled by their root mean square
+
+
+def test_a_fighter_learns_to_beat_a_bot():
+    run = sparring.train(
+        "fight", opponent="bot:rusher", settings={"envs": 256, "minibatch": 1024}, steps=1_200_000
+    )
+    assert (run.eval.opponent, run.eval.win_rate > 0.8) == ("bot:rusher", True)
+
+
+@pytest.mark.parametrize(
+    ("game", "settings"),
+    [
+        ("fight", SMALL),
+        ("fight", SMALL | {"memory": "lstm", "reaction_ms": 150}),
+        ("gym:CartPole-v1", {"envs": 8, "memory": "mingru"}),
+    ],
+)
+def test_a_run_resumed_in_pieces_equals_an_unbroken_one(game, settings):
+    whole, pieces = (sparring.train(game, settings=settings, steps=steps, seed=2) for steps in (6000, 2500))
+    assert_same_arrays(saved_arrays(whole), saved_arrays(sparring.resume(pieces, steps=6000)))
+
+
+def test_a_killed_run_ends_with_the_same_weights():
+    settings = [f"--set={key}={value}" for key, value in SMALL.items()]
+    with start_command("train", "fight", *settings, "--steps", 10**9, "--out", "killed") as process:
+        wait_until(Path("killed/checkpoint.safetensors").exists)
+        process.kill()
+    total = sparring.load("killed").steps + 2000
+    assert_same_arrays(
+        saved_arrays(sparring.resume("killed", steps=total)),
+        saved_arrays(sparring.train("fight", settings=SMALL, steps=total)),
+    )
+
+
+def test_past_selves_are_copies_and_the_expert_is_never_met():
+    run = sparring.train("fight", settings=SMALL | {"pool": 9}, steps=600)
+    early = section(saved_arrays(run), "learner.pool.selves.1")
+    later = saved_arrays(sparring.resume(run, steps=3000))
+    assert_same_arrays(early, section(later, "learner.pool.selves.1"))
+    assert not np.array_equal(early["network.head.weight"], later["learner.network.head.weight"])
+    columns = (run.run / "metrics.csv").read_text().splitlines()[0]
+    assert ("win_rate/self" in columns, "expert" in columns) == (True, False)
+
+
+def test_a_run_keeps_its_trained_opponent_and_can_start_from_it():
+    rival = sparring.train("fight", settings=SMALL, steps=500)
+    options = {
+        "opponent": rival,
+        "start_from": rival,
+        "settings": {"observation": "state", "envs": 4, "round_seconds": 2},
+    }
+    whole, pieces = (sparring.train("fight", **options, steps=steps) for steps in (600, 200))
+    shutil.rmtree(rival.run)
+    assert_same_arrays(saved_arrays(whole), saved_arrays(sparring.resume(pieces, steps=600)))
+
+
+def test_a_checkpoint_from_another_game_or_observation_is_refused():
+    run = sparring.train("fight", settings=SMALL, steps=1)
+    with pytest.raises(
+        InputError, match=r"shape \(74,\).* but fight has uint8 observations of shape \(64, 96, 3\)"
+    ):
+        sparring.evaluate(run, settings={"observation": "pixels"})
+    with pytest.raises(InputError, match="82 actions, but gym:CartPole-v1"):
+        sparring.evaluate(run, game="gym:CartPole-v1")
+    with pytest.raises(InputError, match="190 states"):
+        sparring.evaluate(run, opponent=sparring.train("maze:easy", steps=1))
+
+
+def test_a_stored_reward_function_is_imported_only_when_named():
+    Path("mine.py").write_text("open('imported', 'w')\ndef reward(facts): return facts.won")
+    run = sparring.train("fight", settings=SMALL | {"reward": "mine:reward"}, steps=1).run
+    Path("imported").unlink()
+    assert "--set reward=mine:reward" in command("resume", run, "--steps", 999).stderr
+    assert command("report", run).returncode == 0
+    assert not Path("imported").exists()
+    assert sparring.resume(run, steps=999, settings={"reward": "mine:reward"}).steps == 1024
+
+
+def test_weights_that_stop_being_numbers_leave_the_last_save():
+    class Spoiled(Recall):
+        spoiled = False
+
+        def step(self, action):
+            observation, *rest = super().step(action)
+            return observation * np.float32(np.nan if Spoiled.spoiled else 1), *rest
+
+    run = sparring.train(Spoiled, steps=1)
+    before, Spoiled.spoiled = saved_arrays(run), True
+    with pytest.raises(InputError, match="stopped being numbers"):
+        sparring.resume(run, steps=5000, game=Spoiled)
+    assert_same_arrays(saved_arrays(run), before)
+
+
+def test_tensorboard_gets_the_metrics():
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    run = sparring.train("gym:CartPole-v1", steps=3000, tensorboard=True)
+    assert [
+        event.step for event in EventAccumulator(str(run.run / "tensorboard")).Reload().Scalars("entropy")
+    ] == [1024, 2048, 3072]
+
+
+def test_cuda_learns_where_there_is_a_gpu_and_is_refused_elsewhere():
+    if torch.cuda.is_available():
+        assert (
+            sparring.train(Recall, settings={"memory": "lstm"}, steps=25_000, device="cuda").eval.win_rate
+            > 0.99
+        )
+    else:
+        with pytest.raises(InputError, match="device 'cuda' is not available"):
+            sparring.train(Recall, device="cuda")
