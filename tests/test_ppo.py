@@ -66,9 +66,8 @@ def test_a_time_limit_bootstraps_from_the_last_observation():
     run = sparring.train(Treadmill, agent="ppo", settings={"max_steps": 2, "gamma": 0.5}, steps=20_000)
     network = sparring.load(run).network
     values = network.think(np.arange(2), network.blank_memory(2), np.ones(2, bool))["value"]
-    assert values * np.sqrt(0.5) == pytest.approx(
-        [1, 2], abs=0.05
-    )  # rewards are scaled by their root mean square
+    # The true values are 1 and 2. The network's are less the typical 1, over the returns' root mean square.
+    assert values * np.sqrt(0.5) + 1 == pytest.approx([1, 2], abs=0.05)
 
 
 def test_a_fighter_learns_to_beat_a_bot():
@@ -168,7 +167,7 @@ def test_tensorboard_gets_the_metrics():
     run = sparring.train("gym:CartPole-v1", steps=3000, tensorboard=True)
     assert [
         event.step for event in EventAccumulator(str(run.run / "tensorboard")).Reload().Scalars("entropy")
-    ] == [1024, 2048, 3072]
+    ] == [2048, 4096]
 
 
 def test_cuda_learns_where_there_is_a_gpu_and_is_refused_elsewhere():

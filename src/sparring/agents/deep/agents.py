@@ -15,7 +15,7 @@ from sparring.game import Game, Spec
 from sparring.player import Player
 
 MOST_ROLLOUT_BYTES = 4 * 2**30
-STEPS = 400_000
+STEPS = 300_000
 CONTEST_STEPS = 18_000_000
 CONTEST = {
     "hidden": 128,
@@ -30,7 +30,15 @@ CONTEST = {
     "lambda": 0.85,
 }
 """For two-seat games, whose twins make steps cheap and whose opponents make them noisy."""
-PICTURES = {"hidden": 128, "layers": 1, "envs": 64, "minibatch": 256, "epochs": 1, "learning_rate": 0.0005}
+PICTURES = {
+    "hidden": 128,
+    "layers": 1,
+    "envs": 64,
+    "horizon": 32,
+    "minibatch": 256,
+    "epochs": 1,
+    "learning_rate": 0.0005,
+}
 PICTURE_STEPS = 2_000_000
 
 

@@ -13,7 +13,15 @@ from sparring.game import Game, Spec
 from sparring.versus import Versus
 
 _RUNNING = np.dtype([("steps", "i8"), ("return", "f8"), ("discounted", "f8")])
-_TOTALS = np.dtype([("episodes", "i8"), ("steps", "i8"), ("squared_returns", "f8")])
+_TOTALS = np.dtype(
+    [
+        ("episodes", "i8"),
+        ("steps", "i8"),
+        ("terminations", "i8"),
+        ("rewards", "f8"),
+        ("squared_returns", "f8"),
+    ]
+)
 
 
 class Rollout:
@@ -29,7 +37,7 @@ class Rollout:
         self.log_chances, self.rewards = np.zeros((2, *shape), np.float32)
         self.values, self.fresh = np.zeros(longer, np.float32), np.ones(longer, np.bool_)
         self.first_memory, self._memory = (network.blank_memory(settings.envs) for _ in range(2))
-        self._won = np.zeros(shape, np.bool_)
+        self._won, self._terminated = np.zeros((2, *shape), np.bool_)
         self._generators = spawn(seed, Stream.LEARNER, settings.envs).astype(GENERATOR)
         self._running = np.zeros(settings.envs, _RUNNING)
         self.totals = np.zeros(1, _TOTALS)
@@ -52,6 +60,7 @@ class Rollout:
                 game.reward[:, 0] + settings.shaping * game.progress[:, 0],
                 game.won[:, 0],
             )
+            self._terminated[step] = game.terminated
             ended = np.logical_or(game.terminated, game.truncated, out=self.fresh[step + 1])
             _keep_books(
                 game.reward, ended, game.won, settings.gamma, self._running, self.totals, self._history
@@ -62,9 +71,23 @@ class Rollout:
                     game.final_observation[cut, 0], memory[cut], ~ended[cut]
                 )["value"]
         self.values[-1] = network.think(game.observation[:, 0], memory.copy(), self.fresh[-1])["value"]
-        if not self._scaled:  # keeps values near 1, so that their loss does not drown the policy's
-            self.rewards /= np.sqrt(self.totals["squared_returns"] / self.totals["steps"] + 1e-8)
+        if not self._scaled:
+            self._standardise_rewards()
         self.rewards += settings.gamma * cut_short
+
+    def _standardise_rewards(self) -> None:
+        """Shifts every state's value by the same amount, to around 0, and scales it to around 1.
+
+        That changes no policy's rank. Without the shift, a network on its way to a large common value
+        gets there unevenly, and the policy chases the bumps.
+        """
+        totals, gamma = self.totals[0], self._settings.gamma
+        totals["rewards"] += self.rewards.sum(dtype=np.float64)
+        totals["terminations"] += self._terminated.sum()
+        survival = gamma * (1 - totals["terminations"] / totals["steps"])
+        typical_value = totals["rewards"] / totals["steps"] / max(1 - survival, 1e-4)
+        self.rewards -= typical_value * (1 - gamma * ~self._terminated)
+        self.rewards /= np.sqrt(totals["squared_returns"] / totals["steps"] + 1e-8)
 
     def wins(self, game: Game) -> dict[str, tuple[float, float]]:
         """Wins and episodes in the last stretch, against each opponent."""

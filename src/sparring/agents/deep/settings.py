@@ -18,18 +18,18 @@ class NetworkSettings(Settings):
 class PpoSettings(NetworkSettings):
     envs: int = Field(32, ge=1, le=65536)
     """Copies of the game, played side by side."""
-    horizon: int = Field(32, ge=1, le=65536)
+    horizon: int = Field(64, ge=1, le=65536)
     """Steps in each copy between updates."""
     minibatch: int = Field(256, ge=1)
     """Steps in each gradient step. It takes whole copies, so it is rounded to a multiple of `horizon`."""
     epochs: int = Field(4, ge=1, le=100)
     learning_rate: Annotated[float | str, scheduled(zero_allowed=True, most=1)] = (
-        "linear:0.003:0.0001:400000:steps"
+        "linear:0.0015:0.0001:300000:steps"
     )
     gamma: float = Field(0.99, ge=0, le=1)
     trace_decay: float = Field(0.95, ge=0, le=1, alias="lambda")
     clip: float = Field(0.2, gt=0)
-    entropy: Annotated[float | str, scheduled(zero_allowed=True, most=math.inf)] = 0.003
+    entropy: Annotated[float | str, scheduled(zero_allowed=True, most=math.inf)] = 0.01
     value_weight: float = Field(0.5, ge=0)
     max_gradient: float = Field(0.5, gt=0)
     shaping: float = Field(1.0, ge=0)
