@@ -180,12 +180,15 @@ def test_a_long_history_merges_points_and_loses_no_step():
     assert means[:, 0] @ np.diff(episodes, prepend=0) == pytest.approx(run.steps)
 
 
-@pytest.mark.parametrize("name", ["q-lambda", "sweeping", "sweep"])
+@pytest.mark.parametrize("name", ["q-lambda", "sweeping", "sweep", "fighter"])
 def test_folders_of_format_1_still_open(name):
     shutil.copytree(ROOT / "tests/stored/format-1" / name, "run")
     assert sparring.report("run").exists()
     if name == "sweep":
         assert [row.final_steps for row in sparring.resume("run").rows] == [4, 4]
+    elif name == "fighter":
+        assert sparring.load("run").steps == 144
+        assert sparring.resume("run", steps=200).steps == 216
     else:
         assert sparring.evaluate("run").mean_steps == 4
         assert sparring.resume("run", steps=3000).eval.mean_steps == 4

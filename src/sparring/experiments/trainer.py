@@ -25,6 +25,7 @@ from sparring.runs.folder import SaveTimer
 from sparring.runs.logs import MetricsLog
 
 SLICE_SECONDS = 0.05
+PICTURE_ROUNDS = 32
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,7 @@ def _examine(run: SavedRun, recipe: Recipe, watcher: Watcher) -> list[Evaluation
     for number, opponent in enumerate(opponents.values(), start=1):
         watcher(Progress("Evaluating", number - 1, len(opponents)))
         match = Match(recipe, settings, me, opponent, run.plan.seed)
-        results.append(measure(match, None, ignore))
+        results.append(measure(match, PICTURE_ROUNDS if run.spec.observations.is_picture else None, ignore))
         match.record().write(
             run.folder.replays / f"{number}-{re.sub(r'[^a-zA-Z0-9]+', '-', opponent.name)[-40:]}.json"
         )

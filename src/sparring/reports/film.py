@@ -26,7 +26,7 @@ def make_gif(frames: Iterable[tuple[Image.Image, int]], colours_from: Image.Imag
     """From images and their milliseconds. One palette serves all, so that only what moves is stored."""
     images, durations, palette = [], [], None
     for image, milliseconds in frames:
-        palette = palette or (colours_from or image).quantize(128, Image.Quantize.MAXCOVERAGE)
+        palette = palette or (colours_from or image).quantize(255, Image.Quantize.MAXCOVERAGE)
         images.append(image.quantize(palette=palette, dither=Image.Dither.NONE))
         durations.append(max(20, milliseconds))
     durations[-1] = LAST_FRAME_MS

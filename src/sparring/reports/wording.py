@@ -17,7 +17,7 @@ def interval(ends: tuple[float | None, float | None], form: Callable[[float], st
     low, high = ends
     if low is None or high is None:
         return "one sample"
-    return "no spread" if form(low) == form(high) else f"{form(low)} to {form(high)}"
+    return "no spread" if low == high else f"{form(low)} to {form(high)}"
 
 
 def with_interval(

@@ -28,12 +28,15 @@ def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
         {"facts": facts, "checksums": {name: _checksum(array) for name, array in packed.items()}}
     )
     with replacing(path) as partial:
+        partial.touch()
+        mode = partial.stat().st_mode  # safetensors would let only the owner read it
         try:
             safetensors.numpy.save_file(
                 packed, partial, {"header": header, "checksum": str(zlib.crc32(header.encode()))}
             )
         except safetensors.SafetensorError as error:
             raise OSError(f"cannot write {path}: {error}") from None
+        partial.chmod(mode)
 
 
 def load_checkpoint(path: Path, wanted: Callable[[str], bool] = lambda name: True) -> Checkpoint:

@@ -93,13 +93,15 @@ class Painter(NamedTuple):
                     for channel in range(3):
                         pixel[channel] = pixel[channel] + cover * (colour[channel] - pixel[channel])
 
-    def figure(self, me: Record, colours: Array) -> None:
+    def figure(self, me: Record, other: Record, colours: Array) -> None:
         move, tick = me.move, int(me.tick)
         if me.life == 0:
             move, tick = KNOCKED_DOWN, 3
         elif move != STAND and not MOVE_TABLE[move].locks:
             tick = (me.x - 285) * me.facing // 10 * 4 % MOST_TICKS
-        pose, x = self.poses[move, tick], me.x + BODY_WIDTH / 2
+        # Figures are wider than the bodies that the rules push about, so up close they stand back.
+        offset = me.x - other.x
+        pose, x = self.poses[move, tick], me.x + BODY_WIDTH / 2 + offset * max(0.0, 1 - abs(offset) / 90) / 2
         y = _FLOOR - (max(0, GROUND - me.y) if MOVE_TABLE[move].airborne else 0)
         self.stroke(x - 22, _FLOOR + 3, x + 22, _FLOOR + 3, 4, _SHADOW)
         for bone in range(len(_BONES)):
@@ -140,8 +142,8 @@ def _draw_all(
             for index in range(len(backdrop)):
                 flat[index] = backdrop[index]
             painter = Painter(picture, poses, picture.shape[1] / _WIDTH, picture.shape[0] / _HEIGHT)
-            painter.figure(other, _COLOURS[1])
-            painter.figure(me, _COLOURS[0])
+            painter.figure(other, me, _COLOURS[1])
+            painter.figure(me, other, _COLOURS[0])
             painter.gauge(0, 270, 24, 7, me.life / FULL_LIFE, _COLOURS[0, _CLOTH])
             painter.gauge(600, 330, 24, 7, other.life / FULL_LIFE, _COLOURS[1, _CLOTH])
             painter.gauge(240, 360, 46, 2.5, states[copy, seat, observation.TIME_LEFT], _CLOCK)
