@@ -55,7 +55,7 @@ def test_actions_are_in_the_documented_order():
     ]
 
 
-@pytest.mark.parametrize(("file", "share"), [("mkjs-scenarios.jsonl", 0.97), ("mkjs-free-play.jsonl", 0.9)])
+@pytest.mark.parametrize(("file", "share"), [("mkjs-scenarios.jsonl", 0.97), ("mkjs-free-play.jsonl", 0.97)])
 def test_the_twin_replays_recordings_of_the_real_game(file, share):
     path = ROOT.parent / "shared/fight" / file
     if not path.exists():

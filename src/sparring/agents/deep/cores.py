@@ -57,12 +57,13 @@ class _LstmScan(torch.autograd.Function):
         for step in range(steps):
             gates[step].addmm_(torch.mul(output, kept[step], out=fed_back[step]), weight.T)
             cells.lstm_step(step, *arrays, _blocks(output := outputs[step]))
-        context.saved = gates, weight, fed_back, arrays
+        context.saved, context.arrays = (gates, weight, fed_back), arrays
         return outputs, torch.cat([output, cell[-1]], 1)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        gates, weight, fed_back, arrays = context.saved
+        gates, weight, fed_back = context.saved
+        arrays: tuple[Array, Array, Array, Array] = context.arrays
         arriving, (to_output, to_cell) = _blocks(gradient.contiguous()), torch.zeros(2, *gradient.shape[1:])
         for step in reversed(range(len(gates))):  # each step's activations give way to their gradients
             cells.lstm_step_backward(step, *arrays, arriving, _blocks(to_output), _blocks(to_cell))
