@@ -69,6 +69,14 @@ def python_calls(folder: Path) -> None:
     envs.reset(seed=0)
     actions = itertools.cycle(np.random.default_rng(0).integers(8, size=(997, 1024)))
     player, states = sparring.load(folder / "small"), itertools.cycle(range(1000))
+    fights, both = gymnasium.make_vec("sparring/Fight-v0", num_envs=1024), sparring.parallel_env("fight")
+    seen, _ = fights.reset(seed=0)
+    keys = itertools.cycle(np.random.default_rng(0).integers(82, size=(997, 1024)))
+    fighter = sparring.load(sparring.train("fight", agent="drqn", steps=1, out=folder / "fighter"))
+
+    def step_both() -> None:
+        both.step(dict(zip(both.agents, next(keys)[:2], strict=False))) if both.agents else both.reset()
+
     with sparring.LoopAgent(8, states=1000, out=folder / "loop") as agent:
         speeds = {
             "Gymnasium's own FrozenLake8x8, `step`": calls_per_second(
@@ -78,7 +86,11 @@ def python_calls(folder: Path) -> None:
                 stepper(gymnasium.make("sparring/Maze-v0", maze="hard"))
             ),
             "`sparring/Maze-v0`, 1,024 copies": 1024 * calls_per_second(lambda: envs.step(next(actions))),
-            "`player.act`": calls_per_second(lambda: player.act(next(states))),
+            "`sparring/Fight-v0`, `step`": calls_per_second(stepper(gymnasium.make("sparring/Fight-v0"))),
+            "`sparring/Fight-v0`, 1,024 copies": 1024 * calls_per_second(lambda: fights.step(next(keys))),
+            "`parallel_env`, `step`": calls_per_second(step_both),
+            "A table's `player.act`": calls_per_second(lambda: player.act(next(states))),
+            "A DRQN's `player.act`": calls_per_second(lambda: fighter.act(seen[0])),
             "`LoopAgent.frame`": calls_per_second(lambda: agent.frame(next(states), -1.0)),
         }
     run = sparring.train("gym:FrozenLake8x8-v1", settings={"twin": False}, steps=100_000, out=folder / "lake")

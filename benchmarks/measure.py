@@ -1,5 +1,6 @@
 """Timing whole commands."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -21,7 +22,7 @@ class Measured(NamedTuple):
 
 
 def run_command(*arguments: str) -> Measured:
-    """Runs `sparring` in a scratch folder. Memory is the peak resident size, sampled 20 times a second."""
+    """Runs `sparring` in a scratch folder. Memory is the peak resident size, workers included."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(
@@ -32,7 +33,8 @@ def run_command(*arguments: str) -> Measured:
         )
         while True:
             try:
-                peak = max(peak, process.memory_info().rss)
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
                 status = process.wait(timeout=0.05)
                 break
             except psutil.TimeoutExpired:

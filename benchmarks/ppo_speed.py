@@ -3,15 +3,11 @@
 It needs `stable_baselines3` and PufferLib 3.0 to be importable, for example through PYTHONPATH.
 """
 
-import json
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
+from race import enter, times
 
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
@@ -49,42 +45,25 @@ def twin_speed(rules: str) -> float:
     return len(actions) * game.copies / (time.perf_counter() - began)
 
 
-def train(trainer: str, memory: str, goal: str, minibatch: int, seed: int) -> dict:
-    command = [
-        sys.executable,
-        str(Path(__file__).resolve().with_name("ppo_trainers.py")),
-        trainer,
-        memory,
-        goal,
-        str(minibatch),
-        str(seed),
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        return json.loads(
-            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1]
-        )
-
-
 def main() -> None:
     for rules in ("fair", "mkjs"):
         print(f"Twin, {rules}: {twin_speed(rules) / 1e6:.1f} million steps/s")
     # Trainers take turns, so that all meet the same drift in the machine's speed.
-    runs = [[train(*each, "throughput", 4096, seed) for each in THROUGHPUT] for seed in SEEDS]
-    print("\n| Trainer | Memory | Steps/s |\n|---|---|---|")
+    runs = [
+        [enter("ppo_trainers.py", *each, "throughput", 4096, seed) for each in THROUGHPUT] for seed in SEEDS
+    ]
+    print("\n| Trainer | Memory | Steps/s | Share of the time in the game |\n|---|---|---|---|")
     for (trainer, memory), results in zip(THROUGHPUT, zip(*runs, strict=True), strict=True):
         print(
             f"| {trainer} | {memory} | "
-            f"{statistics.median(each['steps'] / each['seconds'] for each in results):,.0f} |",
+            f"{statistics.median(each['steps'] / each['seconds'] for each in results):,.0f} | "
+            f"{statistics.median(each['playing'] / each['seconds'] for each in results):.0%} |",
             flush=True,
         )
-    runs = [[train(*each, "skill", 2048, seed) for each in SKILL] for seed in SEEDS]
+    runs = [[enter("ppo_trainers.py", *each, "skill", 2048, seed) for each in SKILL] for seed in SEEDS]
     print("\n| Trainer | Memory | Seconds to the skill, by seed |\n|---|---|---|")
     for (trainer, memory), results in zip(SKILL, zip(*runs, strict=True), strict=True):
-        print(
-            f"| {trainer} | {memory} | "
-            + ", ".join(f"{'' if each['skilled'] else 'over '}{each['seconds']:.1f}" for each in results)
-            + " |"
-        )
+        print(f"| {trainer} | {memory} | {times(results)} |")
 
 
 if __name__ == "__main__":

@@ -1,80 +1,19 @@
 """One PPO trainer on the fight, until a stopwatch or a win rate stops it. ppo_speed.py runs this."""
 
-import collections
-import contextlib
-import io
-import json
 import sys
 import tempfile
-import time
 
-import gymnasium
 import numpy as np
-
-from sparring.agents.base import Budget
-from sparring.agents.deep.settings import PpoSettings
-from sparring.games.fight.bots import Bot
-from sparring.games.fight.game import Fight
-from sparring.games.fight.settings import FightSettings
-from sparring.versus import Versus
+from race import Arena, finish
 
 WIDTH, ENVS, HORIZON = 128, 1024, 32
 GAMMA, LAMBDA, LEARNING_RATE, ENTROPY = 0.98, 0.85, 0.003, 0.01
-SKILL, SKILL_ROUNDS, MOST_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 180, 5
-
-
-class StopError(Exception):
-    pass
-
-
-class Arena(Versus):
-    """Every trainer plays `rusher` in this same batch, is paid the same shaped reward, and is timed by it."""
-
-    def __init__(self, goal: str, seed: int) -> None:
-        fight = Fight(FightSettings(), ENVS)
-        super().__init__(fight, [("rusher", Bot("rusher", fight.spec))])
-        self.reset(np.random.default_rng(seed).integers(2**63, size=ENVS).astype(np.uint64))
-        self.goal, self.calls, self.recent = goal, 0, collections.deque(maxlen=SKILL_ROUNDS)
-        self.box = gymnasium.spaces.Box(-3, 3, self.spec.observations.shape, np.float32)
-        self.choices = gymnasium.spaces.Discrete(self.spec.actions)
-
-    def step(self, actions: np.ndarray) -> None:
-        # The clock starts after the first update, which warms everything up, and stops after a whole one.
-        if self.calls == HORIZON:
-            self.began = time.perf_counter()
-        elif self.calls and self.calls % HORIZON == 0:
-            seconds, skilled = time.perf_counter() - self.began, sum(self.recent) >= SKILL * SKILL_ROUNDS
-            if (skilled or seconds > MOST_SECONDS) if self.goal == "skill" else seconds > THROUGHPUT_SECONDS:
-                raise StopError(
-                    {"seconds": seconds, "steps": (self.calls - HORIZON) * ENVS, "skilled": skilled}
-                )
-        self.calls += 1
-        super().step(np.asarray(actions, np.int64).reshape(ENVS, 1))
-        self.reward += self.progress
-        self.recent.extend(self.won[self.terminated, 0].tolist())
 
 
 def ours(arena: Arena, memory: str, minibatch: int, seed: int) -> None:
-    from sparring.agents.deep.ppo import PpoLearner
-
-    shape = {
-        "hidden": WIDTH,
-        "layers": 1,
-        "memory": memory,
-        "envs": ENVS,
-        "horizon": HORIZON,
-        "minibatch": minibatch,
-    }
-    tuning = {
-        "gamma": GAMMA,
-        "lambda": LAMBDA,
-        "learning_rate": LEARNING_RATE,
-        "entropy": ENTROPY,
-        "shaping": 0,
-    }
-    learner = PpoLearner(arena.spec, PpoSettings.read({**shape, **tuning, "epochs": 1}), seed, Budget(), 16)
-    while True:
-        learner.advance(arena, 1)
+    shape = {"hidden": WIDTH, "layers": 1, "memory": memory, "envs": ENVS, "horizon": HORIZON}
+    tuning = {"gamma": GAMMA, "lambda": LAMBDA, "learning_rate": LEARNING_RATE, "entropy": ENTROPY}
+    arena.teach("ppo", shape | tuning | {"minibatch": minibatch, "epochs": 1}, seed)
 
 
 def puffer(arena: Arena, memory: str, minibatch: int, seed: int, optimiser: str = "adam") -> None:
@@ -119,29 +58,12 @@ def puffer(arena: Arena, memory: str, minibatch: int, seed: int, optimiser: str 
 def baselines(arena: Arena, memory: str, minibatch: int, seed: int) -> None:
     import torch
     from stable_baselines3 import PPO
-    from stable_baselines3.common.vec_env import VecEnv
-
-    class Env(VecEnv):
-        def reset(self) -> np.ndarray:
-            return arena.observation[:, 0].copy()
-
-        def step_async(self, actions: np.ndarray) -> None:
-            arena.step(actions)
-
-        def step_wait(self) -> tuple:
-            return self.reset(), arena.reward[:, 0].copy(), arena.terminated.copy(), [{}] * ENVS
-
-        def get_attr(self, name: str, indices: object = None) -> list:
-            return [None] * ENVS
-
-        close = set_attr = env_method = env_is_wrapped = None
 
     network = {"net_arch": [WIDTH], "activation_fn": torch.nn.ReLU}
     tuning = {"gamma": GAMMA, "gae_lambda": LAMBDA, "learning_rate": LEARNING_RATE, "ent_coef": ENTROPY}
-    env = Env(ENVS, arena.box, arena.choices)
     PPO(
         "MlpPolicy",
-        env,
+        arena.for_baselines(),
         n_steps=HORIZON,
         batch_size=minibatch,
         n_epochs=1,
@@ -159,8 +81,5 @@ if __name__ == "__main__":
         "puffer-muon": lambda *given: puffer(*given, "muon"),
         "sb3": baselines,
     }
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            trainers[name](Arena(goal, int(seed)), memory, int(minibatch), int(seed))
-    except StopError as stop:
-        print(json.dumps(stop.args[0]))
+    arena = Arena(goal, int(seed), ENVS, HORIZON, HORIZON)
+    finish(lambda: trainers[name](arena, memory, int(minibatch), int(seed)))

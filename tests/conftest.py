@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import signal
@@ -38,13 +39,20 @@ def command(*arguments, **options):
     return subprocess.run([*SPARRING, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
+@contextlib.contextmanager
 def start_command(*arguments, **options):
     """One that hears Ctrl-C, even if the tests were started in the background, where shells turn that off."""
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [*SPARRING, *map(str, arguments)],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **options,
     )
+    with process:
+        try:
+            yield process
+        except BaseException:
+            process.kill()  # or a failed test would wait for it
+            raise
 
 
 def command_json(*arguments):

@@ -4,13 +4,20 @@ import numpy as np
 import pytest
 import torch
 
-from sparring.agents.deep.categorical import sample
+from sparring.agents.deep import a2c
+from sparring.agents.deep.categorical import epsilon_greedy, sample
 from sparring.agents.deep.cores import CORES
 from sparring.agents.deep.encoders import Standardiser
+from sparring.agents.deep.network import Network
+from sparring.agents.deep.optimiser import Adam
 from sparring.agents.deep.ppo import Played, loss_gradient
 from sparring.agents.deep.returns import generalised_advantages
+from sparring.agents.deep.settings import NetworkSettings
+from sparring.agents.deep.sprites import Sprites
 from sparring.agents.metrics import MOST_ROWS, Metrics
+from sparring.core.observations import Observations
 from sparring.core.rng import GENERATOR
+from sparring.game import Spec
 
 
 def records(tensor):
@@ -48,6 +55,35 @@ def test_the_written_out_gradient_is_autograd_s(actions):
     assert 50 < sums[3] < 300  # both sides of the clip were tried
 
 
+def test_the_actor_critic_s_loss():
+    outputs, gradient, sums = torch.tensor([[np.log(3), 0, 2]]).float(), torch.empty(1, 3), np.zeros(3)
+    played = np.array([1]), np.float32([2]), np.float32([5])  # an action with a chance of 1/4
+    a2c.loss_gradient(records(outputs), *played, 0.5, 0.1, records(gradient), sums)
+    entropy = 0.75 * np.log(4 / 3) + 0.25 * np.log(4)
+    assert sums == pytest.approx([2 * np.log(4), 4.5, entropy], rel=1e-4)
+    first = 2 * 0.75 + 0.1 * 0.75 * (np.log(0.75) + entropy)
+    assert gradient[0].tolist() == pytest.approx([first, -first, 0.5 * (2 - 5)], rel=1e-4)
+
+
+def test_adam_over_one_block_is_pytorch_s():
+    ours, theirs = (Network(Spec(Observations((3,), "float32"), 2, 1), NetworkSettings()) for _ in range(2))
+    optimiser, reference = Adam(ours, max_norm=5), torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5)
+    for scale in (1, 0.01, 3):
+        gradient = scale * torch.randn(len(ours.block.flat))
+        parts = gradient.clone().split([each.numel() for each in theirs.parameters()])
+        for parameter, part in zip(theirs.parameters(), parts, strict=True):
+            parameter.grad = part.view(parameter.shape)
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 5)
+        reference.step(), optimiser.step(gradient, 0.01)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_epsilon_greedy_shares_ties():
+    actions, outputs = np.empty(50_000, np.int64), records(torch.tensor([2.0, 1, 2, -5, 9]).repeat(50_000, 1))
+    epsilon_greedy(outputs, 0.2, np.arange(50_000).astype(GENERATOR), actions)
+    assert np.bincount(actions) / 50_000 == pytest.approx([0.45, 0.05, 0.45, 0.05], abs=0.01)
+
+
 def test_sampling_follows_the_softmax():
     row, draws = torch.tensor([100.0, 101, -1000, 98.5, 0]), 50_000
     actions, log_chances = np.empty(draws, np.int64), np.empty(draws, np.float32)
@@ -66,19 +102,11 @@ def test_a_core_agrees_with_autograd_and_forgets_between_episodes(name):
     for step in range(9):
         memory = memory * torch.tensor(~fresh[step])[:, None]
         if name == "lstm":
-            both = torch.lstm_cell(
-                features[step],
-                memory.chunk(2, 1),
-                core.from_input.weight,
-                core.from_output.weight,
-                core.from_input.bias,
-                torch.zeros(32),
-            )
-            output, memory = both[0][None], torch.cat(both, 1)
-        else:
-            memory = memory + core.gate(features[step]).sigmoid() * (features[step] - memory)
-            output = (features[step] + memory)[None]
-        stepped.append(output)
+            layers = core.from_input.weight, core.from_output.weight, core.from_input.bias, torch.zeros(32)
+            expected = torch.cat(torch.lstm_cell(features[step], memory.chunk(2, 1), *layers), 1)
+            torch.testing.assert_close(core.step(features[step], memory)[1], expected)
+        output, memory = core.step(features[step], memory)
+        stepped.append(output[None])
     outputs = core(features, first.numpy(), fresh)[0], torch.cat(stepped)
     torch.testing.assert_close(*outputs, atol=1e-4, rtol=1e-4)
     torch.testing.assert_close(
@@ -86,6 +114,22 @@ def test_a_core_agrees_with_autograd_and_forgets_between_episodes(name):
         atol=1e-4,
         rtol=1e-3,
     )
+
+
+@pytest.mark.parametrize("shape", [(64, 96, 3), (19, 35, 1), (5, 3, 4)])
+def test_sprites_skip_only_what_is_empty(shape):
+    torch.manual_seed(0)
+    layer, scenery = Sprites(*shape), torch.randint(256, shape, dtype=torch.uint8)
+    pictures = scenery.repeat(7, 1, 1, 1)
+    pictures[0], pictures[1, -1, -1], pictures[2, 2:9, 1:7] = 255 - scenery, 255 - scenery[-1, -1], 3
+    layer.settle(pictures)
+    outputs = layer.sum_sparsely(pictures), layer.sum_everywhere(pictures)
+    assert outputs[0].flatten(1).any(dim=1).tolist() == [True] * 3 + [False] * 4
+    torch.testing.assert_close(*outputs)
+    gradients = (torch.autograd.grad(each.square().mean(), layer.kernels) for each in outputs)
+    torch.testing.assert_close(*gradients)
+    assert not layer.sum_sparsely(pictures[3:]).any()
+    torch.testing.assert_close(layer(pictures).mean(0), torch.zeros(layer.features))
 
 
 def test_the_standardiser_merges_batches_exactly():

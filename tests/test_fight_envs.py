@@ -1,3 +1,5 @@
+import copy
+import pickle
 import warnings
 
 import gymnasium
@@ -84,3 +86,19 @@ def test_a_replay_shows_the_very_round_that_was_watched():
 def test_a_maze_can_be_watched():
     with Image.open(sparring.watch(sparring.train("maze:easy"), to="walk.gif")) as gif:
         assert gif.n_frames == 15
+
+
+def test_a_single_copy_takes_both_seats_in_turn():
+    env = gymnasium.make("sparring/Fight-v0", seat="both", decision_ms=200)
+    assert {env.reset(seed=seed)[1]["x"] < 285 for seed in range(9)} == {True, False}
+    assert env.metadata["render_fps"] == 5
+
+
+@pytest.mark.parametrize("observation", ["state", "pixels"])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_of_an_environment_goes_on_alike(observation, duplicate):
+    env = gymnasium.make("sparring/Fight-v0", opponent="bot:rusher", observation=observation).unwrapped
+    env.reset(seed=1), env.step(1)
+    saved = duplicate(env)
+    first, second = ([each.step(action)[0] for action in range(40)] for each in (env, saved))
+    assert np.array_equal(first, second)

@@ -1,5 +1,6 @@
 """The one interface between games and everything that plays them."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from sparring.core.observations import Observations
 from sparring.core.settings import Settings
 
 Seeds = NDArray[np.uint64]
+Viewer = Callable[[Array, Array, bool], None]
+"""Given places (seats * copy + seat) and an array, fills it with what they see: now or, if told, last saw."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Game(ABC):
 
     is_compiled = False
     """Whether copies are cheap."""
+    is_only_viewed = False
+    """Set by a user that looks through `viewer` alone, which may spare the game filling `observation`."""
     twin: Twin | None = None
 
     def __init__(self, spec: Spec, copies: int) -> None:
@@ -75,6 +80,7 @@ class Game(ABC):
         self.terminated = np.zeros(copies, np.bool_)
         self.truncated = np.zeros(copies, np.bool_)
         self.won = np.zeros(seats, np.bool_)
+        self.lost = np.zeros(seats, np.bool_)  # to an opponent
         # How much nearer the step brought a seat to winning, if the game can say. It is a hint to
         # learners, and no part of any reported return.
         self.progress = np.zeros(seats, np.float64)
@@ -95,9 +101,10 @@ class Game(ABC):
     def restore(self, state: Arrays) -> bool:
         """Returns to a saved moment, `observation` included. False if it cannot, and needs a reset."""
 
-    def view(self, observations: Observations) -> Array | None:
-        """The array that shows each seat such observations, if this game keeps one."""
-        return self.observation if observations == self.spec.observations else None
+    def viewer(self, observations: Observations) -> Viewer | None:
+        """None if the game cannot show such observations."""
+        is_own = observations == self.spec.observations
+        return viewer_of(self.observation, self.final_observation) if is_own else None
 
     def close(self) -> None:  # noqa: B027 (most games hold nothing)
         """Frees what the game holds outside this process."""
@@ -113,10 +120,22 @@ class Game(ABC):
 
     def checked_actions(self, actions: Any) -> Array:
         """Users' actions in the form that `step` takes."""
-        array = np.asarray(actions)
+        try:
+            array = np.asarray(actions)
+        except ValueError:  # of uneven shapes
+            array = np.empty(0)
         if array.dtype.kind not in "iu" or array.size != self.reward.size:
             raise InputError(f"expected {self.reward.size} whole-number action(s), not {actions!r}.")
         return np.ascontiguousarray(array, np.int64).reshape(self.reward.shape)
+
+
+def viewer_of(now: Array, final: Array) -> Viewer:
+    """For arrays that are [copy, seat]."""
+    return functools.partial(_take, now, final)
+
+
+def _take(now: Array, final: Array, places: Array, seen: Array, is_final: bool) -> None:
+    (final if is_final else now).reshape(-1, *now.shape[2:]).take(places, axis=0, out=seen, mode="clip")
 
 
 class Recipe(ABC):
@@ -125,6 +144,8 @@ class Recipe(ABC):
     name: str
     content: str | None = None
     settings_type: ClassVar[type[Settings]]
+    personal: tuple[str, ...] = ()
+    """The settings that concern one seat alone, such as what it sees, and so can differ between players."""
     bots: Mapping[str, Callable[[Spec], Any]] = {}
     """Its scripted players, besides `random`."""
     sparring_partners: tuple[str, ...] = ()

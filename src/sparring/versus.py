@@ -1,4 +1,4 @@
-"""A two-seat game with one seat taken, which makes it a one-seat game."""
+"""A two-seat game as a one-seat game, which is all that learners and evaluation know."""
 
 import dataclasses
 import itertools
@@ -10,11 +10,74 @@ from numpy.typing import NDArray
 from sparring.core.arrays import Array, Arrays, fill, flatten, section
 from sparring.core.observations import Observations
 from sparring.core.rng import Stream, derive
-from sparring.game import Game, Seeds
+from sparring.game import Game, Seeds, Viewer
 from sparring.player import Player
 
 
-class Versus(Game):
+class OneSeat(Game):
+    """Each of its copies is one of the `places` of the game: a seat at a copy, numbered 2 * copy + seat."""
+
+    def __init__(self, game: Game, places: Array, observations: Observations) -> None:
+        super().__init__(dataclasses.replace(game.spec, seats=1, observations=observations), len(places))
+        self.game, self.places, self.is_compiled = game, places, game.is_compiled
+        self._tables, self._show = places // 2, self._viewer(observations)
+        self._fresh = np.ones(self.copies, np.bool_)
+        game.is_only_viewed = True
+
+    def state(self) -> Arrays:
+        return flatten(game=self.game.state())
+
+    def restore(self, state: Arrays) -> bool:
+        restored = self.game.restore(section(state, "game"))
+        self._look()
+        return restored
+
+    def close(self) -> None:
+        self.game.close()
+
+    def _play(self, joint_actions: Array) -> None:
+        game = self.game
+        game.step(joint_actions)
+        for mine, both in (
+            (self.reward, game.reward),
+            (self.progress, game.progress),
+            (self.won, game.won),
+            (self.lost, game.lost),
+        ):
+            both.take(self.places, out=mine[:, 0], mode="clip")
+        game.terminated.take(self._tables, out=self.terminated, mode="clip")
+        game.truncated.take(self._tables, out=self.truncated, mode="clip")
+        [ended] = np.logical_or(self.terminated, self.truncated, out=self._fresh).nonzero()
+        if len(ended):
+            last = np.empty((len(ended), *self.spec.observations.shape), self.observation.dtype)
+            self._show(self.places[ended], last, True)
+            self.final_observation[ended, 0] = last
+        self._look()
+
+    def _look(self) -> None:
+        self._show(self.places, self.observation[:, 0], False)
+
+    def _viewer(self, observations: Observations) -> Viewer:
+        viewer = self.game.viewer(observations)
+        assert viewer is not None
+        return viewer
+
+
+class BothSeats(OneSeat):
+    """For one agent that plays every seat. Copies come in pairs, who are each other's opponents."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game, np.arange(2 * game.copies), game.spec.observations)
+
+    def reset(self, seeds: Seeds) -> None:
+        self.game.reset(seeds[::2])
+        self._look()
+
+    def step(self, actions: NDArray[np.int64]) -> None:
+        self._play(actions.reshape(-1, 2))
+
+
+class Versus(OneSeat):
     """The copies are shared out evenly among the named `opponents`.
 
     The open seat is `seat`, or by default alternates from copy to copy. It is shown `observations`, by
@@ -28,23 +91,21 @@ class Versus(Game):
         seat: int | None = None,
         observations: Observations | None = None,
     ) -> None:
-        super().__init__(
-            dataclasses.replace(game.spec, seats=1, observations=observations or game.spec.observations),
-            game.copies,
-        )
-        self.game, self.is_compiled = game, game.is_compiled
-        self.names = [name for name, _ in opponents]
         self.seats = np.arange(game.copies) % 2 if seat is None else np.full(game.copies, seat)
+        super().__init__(
+            game, 2 * np.arange(game.copies) + self.seats, observations or game.spec.observations
+        )
         self.joint_actions = np.zeros((game.copies, 2), np.int64)
-        self.lost = np.zeros(game.copies, np.bool_)
-        # Places in the game's arrays, once their [copy, seat] axes are merged.
-        self._mine = 2 * np.arange(game.copies) + self.seats
-        self._theirs = self._mine ^ 1
+        self.names = list(dict.fromkeys(name for name, _ in opponents))
         ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int).tolist()
-        self.shares = list(itertools.starmap(slice, itertools.pairwise(ends)))
-        self._opponents = [(player, share) for (_, player), share in zip(opponents, self.shares, strict=True)]
-        self._fresh = np.ones(game.copies, np.bool_)
-        self.terminated, self.truncated = game.terminated, game.truncated
+        self.rivals = np.repeat([self.names.index(name) for name, _ in opponents], np.diff(ends))
+        """Each copy's opponent, as an index into `names`."""
+        self._opponents = [
+            _Opponent(player, share, self.places[share] ^ 1, self._viewer(player.spec.observations))
+            for (_, player), share in zip(
+                opponents, itertools.starmap(slice, itertools.pairwise(ends)), strict=True
+            )
+        ]
         self._seat_opponents(np.zeros(game.copies, np.uint64))
 
     def reset(self, seeds: Seeds, **options: object) -> None:
@@ -54,54 +115,35 @@ class Versus(Game):
         self._look()
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        game, joint = self.game, self.joint_actions.reshape(-1)
+        joint = self.joint_actions.reshape(-1)
         for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
             raise self.action_error(bad)  # before the opponents have drawn any random numbers
-        joint[self._mine] = actions[:, 0]
-        for player, share in self._opponents:
-            places = self._theirs[share]
-            joint[places] = player.act_batch(
-                self._view(player.spec.observations).take(places, axis=0), self._fresh[share]
-            )
-        game.step(self.joint_actions)
-        np.logical_or(game.terminated, game.truncated, out=self._fresh)
-        for mine, both in ((self.reward, game.reward), (self.progress, game.progress), (self.won, game.won)):
-            both.take(self._mine, out=mine[:, 0], mode="clip")
-        game.won.take(self._theirs, out=self.lost, mode="clip")
-        ended = np.flatnonzero(self._fresh)
-        if len(ended) and self.spec.observations == game.spec.observations:
-            self.final_observation[ended, 0] = game.final_observation[ended, self.seats[ended]]
-        self._look()
-
-    def view(self, observations: Observations) -> Array | None:
-        both = self.game.view(observations)
-        return None if both is None else both[np.arange(self.copies), self.seats][:, None]
+        joint[self.places] = actions[:, 0]
+        for opponent in self._opponents:
+            joint[opponent.places] = opponent.act(self._fresh)
+        self._play(self.joint_actions)
 
     def state(self) -> Arrays:
-        players = {str(index): player.state() for index, (player, _) in enumerate(self._opponents)}
-        return flatten(game=self.game.state(), fresh=self._fresh, opponents=players)
+        return super().state() | self._own_state()
 
     def restore(self, state: Arrays) -> bool:
-        fill(
-            {name: view for name, view in self.state().items() if not name.startswith("game.")},
-            state,
-            exactly=True,
-        )
-        restored = self.game.restore(section(state, "game"))
-        self._look()
-        return restored
+        fill(self._own_state(), state, exactly=True)
+        return super().restore(state)
 
-    def close(self) -> None:
-        self.game.close()
+    def _own_state(self) -> Arrays:
+        players = {str(index): each.player.state() for index, each in enumerate(self._opponents)}
+        return flatten(fresh=self._fresh, opponents=players)
 
     def _seat_opponents(self, seeds: Seeds) -> None:
-        for player, share in self._opponents:
-            player.sit(seeds[share])
+        for opponent in self._opponents:
+            opponent.player.sit(seeds[opponent.share])
 
-    def _view(self, observations: Observations) -> Array:
-        view = self.game.view(observations)
-        assert view is not None
-        return view.reshape(-1, *observations.shape)
 
-    def _look(self) -> None:
-        self._view(self.spec.observations).take(self._mine, axis=0, out=self.observation[:, 0], mode="clip")
+class _Opponent:
+    def __init__(self, player: Player, share: slice, places: Array, show: Viewer) -> None:
+        self.player, self.share, self.places, self._show = player, share, places, show
+        self._seen = np.empty((len(places), *player.spec.observations.shape), player.spec.observations.dtype)
+
+    def act(self, fresh: Array) -> Array:
+        self._show(self.places, self._seen, False)
+        return self.player.act_batch(self._seen, fresh[self.share])

@@ -1,7 +1,8 @@
 """What experiments ask of any player, learner and kind of agent."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,11 +22,17 @@ class Budget:
     episodes: int | None = None
     until_converged: bool = False
 
+    def spent(self, steps: int, episodes: int) -> float:
+        """As a share."""
+        return max(steps / self.steps if self.steps else 0, episodes / self.episodes if self.episodes else 0)
+
 
 class Learner(ABC):
     """One or more independent runs, each on its own copy of a game, or one run on many copies."""
 
     copies = 1
+    seat: int | None = None
+    """Of a two-seat game, from 1, if it keeps one."""
     metrics: Metrics | None = None
 
     @property
@@ -54,13 +61,21 @@ class Learner(ABC):
         """An opponent that the learner keeps turning into earlier versions of itself."""
         raise InputError("this agent cannot play against itself.")
 
+    def present_self(self) -> Player:
+        """An opponent for another learner, which always plays with what this one knows by then."""
+        raise InputError("this agent cannot be a rival.")
+
+    def running(self, make_game: Callable[[], Game]) -> contextlib.AbstractContextManager[None]:
+        """Surrounds all calls of `advance`, for a learner that plays games of its own in other processes."""
+        return contextlib.nullcontext()
+
     @abstractmethod
     def begin(self, game: Game) -> None:
         """Takes up a game that was just reset, dropping any unfinished episode."""
 
     @abstractmethod
     def advance(self, game: Game, steps: int) -> None:
-        """Plays up to `steps` steps a run, or one rollout. How work is cut into calls changes no result."""
+        """Plays about `steps` steps in each copy. How work is cut into calls changes no result."""
 
     @abstractmethod
     def state(self) -> Arrays:
@@ -91,6 +106,10 @@ class Agent(ABC):
     @abstractmethod
     def complete_settings(self, spec: Spec, preset: str | None, chosen: Mapping[str, Any]) -> Settings:
         """The user's choices, over the preset, over defaults that suit the game."""
+
+    def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults for starting from a run that had those settings."""
+        return {}
 
     @abstractmethod
     def default_budget(self, game: Game, preset: str | None) -> Budget: ...

@@ -1,5 +1,6 @@
 """Numbers that change as learning goes on, such as alpha, epsilon or a learning rate."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -50,6 +51,19 @@ class Decay(NamedTuple):
 Schedule = Constant | Decay
 
 
+class Clock(NamedTuple):
+    """What a schedule reads, for learners that keep no record of their own."""
+
+    episodes: int
+    earlier_steps: int
+    episode_steps: int = 0
+
+
+def value_at(setting: float | str, clock: Clock) -> float:
+    return parse_schedule(setting).now(clock, clock.earlier_steps)
+
+
+@functools.lru_cache(256)
 def parse_schedule(setting: float | str) -> Schedule:
     if not isinstance(setting, str):
         return Constant(float(setting))

@@ -60,6 +60,13 @@ def train(
             help="A run, bot:NAME or self. Can be repeated. By default, past selves and simple bots.",
         ),
     ] = None,
+    rival: Annotated[
+        str | None,
+        typer.Option(
+            metavar="AGENT",
+            help="Train a second agent against the first. --set rival.KEY=VALUE is its alone.",
+        ),
+    ] = None,
     device: options.Device = "cpu",
     tensorboard: options.TensorBoard = False,
     out: options.Out = None,
@@ -78,6 +85,7 @@ def train(
             episodes=episodes,
             start_from=start_from,
             opponent=opponent or (),
+            rival=rival,
             device=device,
             tensorboard=tensorboard,
             out=out,
@@ -264,10 +272,11 @@ def report(
 def export(
     run: options.RunFolder,
     to: Annotated[
-        Path, typer.Option(metavar="FILE", help="Ends in .xlsx, .csv, .gif, .html or, for a Q-table, .txt.")
+        Path,
+        typer.Option(metavar="FILE", help="Ends in .xlsx, .csv, .gif, .html, .onnx or, for a Q-table, .txt."),
     ],
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a workbook, table, animation or Q-table."""
+    """Write a workbook, table, animation, network or Q-table."""
     show(sparring.export(run, to, overwrite=overwrite), as_json)

@@ -13,7 +13,7 @@ Agent = Annotated[
     str | None,
     typer.Option(
         help=(
-            "ppo, q-learning, sarsa, expected-sarsa, double-q, q-lambda or "
+            "ppo, drqn, a3c, a2c, q-learning, sarsa, expected-sarsa, double-q, q-lambda or "
             "prioritized-sweeping. Each game has a default."
         )
     ),

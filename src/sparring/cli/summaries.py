@@ -56,9 +56,9 @@ def _training(run: Training) -> str:
     for each in run.against:
         rate = with_interval(each.win_rate, each.win_rate_interval, share)
         rows.append([str(each.opponent), rate, *map(str, (each.wins, each.draws, each.losses))])
-    return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n" + (
-        _columns(rows) if run.against else describe(run.eval)
-    )
+    played = _columns(rows) if run.against else describe(run.eval)
+    rival = f"\n\nIts rival, in {run.rival.run}:\n{describe(run.rival)}" if run.rival else ""
+    return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n{played}{rival}"
 
 
 @describe.register

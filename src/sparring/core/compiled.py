@@ -6,10 +6,13 @@ inlines their methods, so one loop serves every game, learner and policy at no c
 """
 
 import inspect
+import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numba
+from numba.core import event
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload_method
 
@@ -27,6 +30,25 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 _methods: dict[str, dict[type, Callable[..., Any]]] = {}
+
+
+class _Stopwatch(threading.local, event.Listener):  # type: ignore[misc]
+    """How long this thread has spent compiling, or loading compiled code."""
+
+    seconds = 0.0
+    _depth = 0
+
+    def on_start(self, _: object) -> None:
+        self._depth += 1
+        self.seconds -= time.perf_counter() * (self._depth == 1)
+
+    def on_end(self, _: object) -> None:
+        self._depth -= 1
+        self.seconds += time.perf_counter() * (self._depth == 0)
+
+
+compiling = _Stopwatch()
+event.register("numba:compiler_lock", compiling)
 
 
 def inline(function: _Function) -> _Function:

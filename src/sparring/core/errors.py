@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -14,3 +15,10 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(name.lower(), names, n=1)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
     return InputError(f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}.")
+
+
+def require_count(name: str, value: int | None, least: int = 1, most: int = 10**15) -> None:
+    if value is not None and (
+        isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most
+    ):
+        raise InputError(f"{name} should be a whole number from {least} to {most:,}, not {value!r}.")

@@ -37,6 +37,8 @@ class Observations:
     shape: tuple[int, ...] = ()
     dtype: str = "int64"
     digits: tuple[Digit, ...] = ()
+    look: str = ""
+    """How pictures are drawn, where that is not the game's usual way."""
 
     @classmethod
     def numbered(cls, states: int) -> "Observations":
@@ -49,6 +51,11 @@ class Observations:
     @property
     def is_picture(self) -> bool:
         return self.dtype == "uint8" and len(self.shape) in (2, 3)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
 
     def channel_axis(self) -> int | None:
         """Where a picture keeps its colours or stacked frames: its one short end. None if it is flat."""
@@ -108,11 +115,18 @@ class Observations:
         return number if self.states else _hash(hex(number))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Observations, (self.shape, self.dtype, self.digits)  # a worker process needs no caches
+        return Observations, (
+            self.shape,
+            self.dtype,
+            self.digits,
+            self.look,
+        )  # a worker process needs no caches
 
     def __str__(self) -> str:
         if not self.discrete:
-            return f"{self.dtype} observations of shape {self.shape}"
+            return f"{self.dtype} observations of shape {self.shape}" + (
+                self.look and f" in look={self.look}"
+            )
         return f"{self.states:,} states" if self.states else "uncounted states"
 
 

@@ -49,9 +49,18 @@ class Settings(pydantic.BaseModel):
             raise unknown(name, str(fields[name]), get_args(annotation))
         raise InputError(f"setting {name}={fields.get(name)}: {reason(problem)}.")
 
+    @classmethod
+    def read_all(cls, values: Mapping[str, Any]) -> Self:
+        refuse_unknown(values, cls)
+        return cls.read(values)
+
     def code(self) -> dict[str, str]:
         """The settings that name Python code, which a stored run must not make us import."""
         return {}
+
+    def without_code(self) -> dict[str, Any]:
+        """Play does not depend on rewards, so it can do without a function that the user has not named."""
+        return {key: value for key, value in self.plain().items() if key not in self.code()}
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from sparring.core.arrays import Array
-from sparring.core.errors import InputError
-from sparring.core.settings import refuse_unknown
+from sparring.core.errors import InputError, require_count
 from sparring.envs.gym import BatchEnv, Exhibit, Info, SingleEnv
 from sparring.experiments.entrants import RANDOM, Entrant
 from sparring.game import Seeds
@@ -25,20 +22,23 @@ class _FightExhibit(Exhibit):
     def __init__(
         self, copies: int, opponent: PathLike = RANDOM, seat: int | str = 1, **settings: Any
     ) -> None:
-        refuse_unknown(settings, FightSettings)
         if seat not in _SEATS:
             raise InputError(f"seat should be 1, 2 or 'both', not {seat!r}.")
-        recipe, entrant = FightRecipe(), Entrant(opponent)
-        self._fight = recipe.make(FightSettings.read(settings), copies)
-        self.game = Versus(self._fight, [(entrant.name, entrant.opponent(recipe, self._fight))], _SEATS[seat])
-        self._mine = np.arange(copies), self.game.seats
+        recipe, entrant, chosen = FightRecipe(), Entrant(opponent), FightSettings.read_all(settings)
+        self._fight, self.metadata = recipe.make(chosen, copies), {"render_fps": 1000 / chosen.decision_ms}
+        opponents = [(entrant.name, entrant.opponent(recipe, self._fight))]
+        # A single copy cannot be in both seats at once, so it draws one at each reset.
+        seats = [0, 1] if seat == "both" and copies == 1 else [_SEATS[seat]]
+        self._seatings = [Versus(self._fight, opponents, each) for each in seats]
+        self.game = self._seatings[0]
 
     def reset(self, seeds: Seeds, options: Info) -> None:
+        self.game = self._seatings[int(seeds[0]) % len(self._seatings)]
         self.game.reset(seeds, x=options.get("x"))
 
     def info(self, final: bool) -> dict[str, Array]:
         return {
-            name: values[self._mine] for name, values in self._fight.describe(final).items()
+            name: values.take(self.game.places) for name, values in self._fight.describe(final).items()
         } | super().info(final)
 
     def picture(self, copy: int, final: bool, mode: str) -> Any:
@@ -56,4 +56,5 @@ class Batch(BatchEnv):
     metadata = Single.metadata
 
     def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+        require_count("num_envs", num_envs, most=2**24)
         super().__init__(_FightExhibit(num_envs, **options), render_mode)

@@ -27,11 +27,18 @@ def draw_seeds(chance: np.random.Generator, copies: int) -> Seeds:
     return chance.integers(2**63, size=copies).astype(np.uint64)
 
 
+def checked_mode(mode: str | None, modes: list[str]) -> str | None:
+    if mode not in (None, *modes):
+        raise InputError(f"render_mode should be {' or '.join(map(repr, modes))}, not {mode!r}.")
+    return mode
+
+
 class Exhibit:
     """A game, and what Gymnasium asks of it beyond the game interface."""
 
     game: Game
     render_modes: ClassVar[list[str]]
+    metadata: Info = {}  # noqa: RUF012
 
     def reset(self, seeds: Seeds, options: Info) -> None:
         self.game.reset(seeds)
@@ -43,18 +50,12 @@ class Exhibit:
     def picture(self, copy: int, final: bool, mode: str) -> Any:
         raise NotImplementedError
 
-    def checked_mode(self, mode: str | None) -> str | None:
-        if mode not in (None, *self.render_modes):
-            raise InputError(
-                f"render_mode should be {' or '.join(map(repr, self.render_modes))}, not {mode!r}."
-            )
-        return mode
-
 
 class SingleEnv(gymnasium.Env[Any, Any]):
     def __init__(self, exhibit: Exhibit, render_mode: str | None) -> None:
         self._exhibit, self._game = exhibit, exhibit.game
-        self.render_mode = exhibit.checked_mode(render_mode)
+        self.render_mode = checked_mode(render_mode, exhibit.render_modes)
+        self.metadata = self.metadata | exhibit.metadata
         self.observation_space = observation_space(self._game.spec.observations)
         self.action_space = gymnasium.spaces.Discrete(self._game.spec.actions)
         self._actions = np.zeros((1, 1), np.int64)
@@ -64,12 +65,12 @@ class SingleEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         self._exhibit.reset(draw_seeds(self.np_random, 1), options or {})
-        self._ended = False
+        self._game, self._ended = self._exhibit.game, False
         return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         game = self._game
-        if isinstance(action, int | np.integer):
+        if isinstance(action, int | np.integer) and 0 <= action < game.spec.actions:
             self._actions[0, 0] = action
             game.step(self._actions)
         else:
@@ -93,8 +94,8 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
 
     def __init__(self, exhibit: Exhibit, render_mode: str | None) -> None:
         self._exhibit, self._game = exhibit, exhibit.game
-        self.render_mode, self.num_envs = exhibit.checked_mode(render_mode), self._game.copies
-        self.metadata = {**self.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}
+        self.render_mode, self.num_envs = checked_mode(render_mode, exhibit.render_modes), self._game.copies
+        self.metadata = {**self.metadata, **exhibit.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}
         self.single_observation_space = observation_space(self._game.spec.observations)
         self.single_action_space = gymnasium.spaces.Discrete(self._game.spec.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.settings import refuse_unknown
+from sparring.core.errors import require_count
 from sparring.envs.gym import BatchEnv, Exhibit, SingleEnv
 from sparring.games.maze.files import as_drawing, load_maze
 from sparring.games.maze.game import MazeRecipe, MazeSettings
@@ -17,9 +17,8 @@ class _MazeExhibit(Exhibit):
     def __init__(self, copies: int, maze: str | Path = "easy", **settings: Any) -> None:
         if "max_episode_steps" in settings:  # `make_vec` leaves the time limit to us
             settings["max_steps"] = settings.pop("max_episode_steps")
-        refuse_unknown(settings, MazeSettings)
         self._maze = load_maze(maze)
-        self.game = MazeRecipe(f"maze:{maze}", self._maze).make(MazeSettings.read(settings), copies)
+        self.game = MazeRecipe(f"maze:{maze}", self._maze).make(MazeSettings.read_all(settings), copies)
 
     def picture(self, copy: int, final: bool, mode: str) -> Any:
         state = int((self.game.final_observation if final else self.game.observation)[copy, 0])
@@ -42,4 +41,5 @@ class Batch(BatchEnv):
     metadata = Single.metadata
 
     def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+        require_count("num_envs", num_envs, most=2**24)
         super().__init__(_MazeExhibit(num_envs, **options), render_mode)

@@ -1,5 +1,6 @@
 """Both seats of the fight, as a PettingZoo parallel environment."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -7,8 +8,7 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from sparring.core.errors import InputError, unknown
-from sparring.core.settings import refuse_unknown
-from sparring.envs.gym import Info, draw_seeds, observation_space
+from sparring.envs.gym import Info, checked_mode, draw_seeds, observation_space
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
 
@@ -20,18 +20,17 @@ def parallel_env(
 ) -> "FightParallelEnv":
     if game != "fight":
         raise unknown("two-seat game", game, ["fight"])
-    if render_mode not in (None, "rgb_array"):
-        raise InputError(f"render_mode should be 'rgb_array', not {render_mode!r}.")
-    refuse_unknown(settings, FightSettings)
-    return FightParallelEnv(FightSettings.read(settings), render_mode)
+    return FightParallelEnv(FightSettings.read_all(settings), render_mode)
 
 
 class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
-    metadata = {"name": "sparring_fight_v0", "render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    metadata: Info = {"name": "sparring_fight_v0", "render_modes": ["rgb_array"]}  # noqa: RUF012
 
     def __init__(self, settings: FightSettings, render_mode: str | None) -> None:
         self._fight = Fight(settings, 1)
-        self.render_mode, self.possible_agents = render_mode, list(PLAYERS)
+        self.metadata = self.metadata | {"render_fps": 1000 / settings.decision_ms}
+        self.render_mode = checked_mode(render_mode, self.metadata["render_modes"])
+        self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
         self.observation_spaces = {name: observation_space(self._fight.spec.observations) for name in PLAYERS}
         self.action_spaces: dict[str, Any] = {
@@ -56,9 +55,9 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
         fight = self._fight
         if not self.agents:
             raise InputError("no round is being played. Call reset().")
-        if actions.keys() != set(PLAYERS):
+        if not isinstance(actions, Mapping) or actions.keys() != set(PLAYERS):
             raise InputError(
-                f"step() needs an action for each of {' and '.join(PLAYERS)}, not for {list(actions)}."
+                f"step() needs an action for each of {' and '.join(PLAYERS)}, by name, not {actions!r}."
             )
         fight.step(fight.checked_actions([actions[name] for name in PLAYERS]))
         terminated, truncated = fight.terminated.item(), fight.truncated.item()

@@ -1,38 +1,43 @@
 """The game that a run trains in, with its opponents seated."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sparring.agents.base import Learner
 from sparring.core.arrays import flatten
 from sparring.core.errors import InputError
-from sparring.experiments.entrants import Entrant
+from sparring.core.settings import Settings
+from sparring.experiments.entrants import Entrant, require_two_seats
 from sparring.experiments.saved import SavedRun
 from sparring.game import Game, Recipe
+from sparring.player import Player
 from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
-from sparring.versus import Versus
+from sparring.runs.plans import LEARNERS, RIVAL, SELF
+from sparring.versus import BothSeats, Versus
 
-SELF = "self"
 PAST_SELVES = 3
 
 
-def choose_opponents(recipe: Recipe, game: Game, named: Sequence[PathLike]) -> list[Entrant | None]:
-    """Each gets an equal share of the copies. None stands for a past self."""
-    if game.spec.seats == 1:
-        if named:
-            raise InputError(f"{recipe.name} has one seat, so it takes no --opponent.")
-        return []
-    names = named or [*[SELF] * PAST_SELVES, *recipe.sparring_partners]
-    opponents = [None if name == SELF else Entrant(name) for name in names]
-    for opponent in filter(None, opponents):
-        opponent.opponent(recipe, game)  # refuses one that does not fit
+def usual_opponents(recipe: Recipe) -> list[PathLike]:
+    return [*[SELF] * PAST_SELVES, *recipe.sparring_partners]
+
+
+def choose_opponents(recipe: Recipe, game: Game, names: Sequence[PathLike]) -> list[Entrant | str]:
+    """Each gets an equal share of the copies. Those that learn stay names."""
+    if names:
+        require_two_seats(recipe, game)
+    opponents = [str(name) if name in LEARNERS else Entrant(name) for name in names]
+    for opponent in opponents:
+        if isinstance(opponent, Entrant):
+            opponent.opponent(recipe, game)  # refuses one that does not fit
     return opponents
 
 
-def keep_opponents(folder: Folder, opponents: Sequence[Entrant | None]) -> None:
+def keep_opponents(folder: Folder, opponents: Sequence[Entrant | str]) -> None:
     """Copies trained opponents into the run's folder, so that it resumes whatever becomes of theirs."""
     for index, opponent in enumerate(opponents):
-        if opponent is not None and opponent.run is not None:
+        if isinstance(opponent, Entrant) and opponent.run is not None:
             kept = folder.opponent(index)
             kept.path.mkdir(parents=True, exist_ok=True)
             save_checkpoint(kept.checkpoint, flatten(learner=opponent.knowledge), opponent.run.facts)
@@ -46,16 +51,41 @@ def kept_opponent(run: SavedRun, index: int) -> Entrant:
     return entrant
 
 
-def make_arena(run: SavedRun, recipe: Recipe, learner: Learner) -> Game:
-    game = recipe.make(recipe.settings_type.read(run.plan.setup.game_settings), learner.copies, training=True)
-    run.spec.require_same_spaces(game.spec, str(run.folder.path), recipe.name)
-    names = run.plan.opponents
-    if not names:
-        return game
-    if learner.copies < len(names):
-        raise InputError(f"envs={learner.copies} is too few for {len(names)} opponents, who need one each.")
-    players = [
-        learner.past_self() if name == SELF else kept_opponent(run, index).opponent(recipe, game)
-        for index, name in enumerate(names)
-    ]
-    return Versus(game, list(zip(names, players, strict=True)))
+@dataclass
+class Arena:
+    """Call it to make the game. It can be sent to another process, and called there."""
+
+    recipe: Recipe
+    settings: Settings
+    copies: int
+    seat: int | None
+    opponents: list[tuple[str, Player]]
+    both_seats: bool
+
+    @classmethod
+    def of(cls, run: SavedRun, recipe: Recipe, learner: Learner, rival: Learner | None) -> "Arena":
+        names, settings = run.plan.opponents, recipe.settings_type.read(run.plan.setup.game_settings)
+        arena = cls(recipe, settings, learner.copies, learner.seat, [], both_seats=names == [SELF])
+        if learner.copies < len(names):
+            raise InputError(
+                f"envs={learner.copies} is too few for {len(names)} opponents, who need one each."
+            )
+        if names and not arena.both_seats:
+            with recipe.make(settings, training=True) as probe:
+                for index, name in enumerate(names):
+                    if name == SELF:
+                        player = learner.past_self()
+                    elif name == RIVAL and rival is not None:
+                        player = rival.present_self()
+                    else:
+                        player = kept_opponent(run, index).opponent(recipe, probe)
+                    arena.opponents.append((name, player))
+        return arena
+
+    def __call__(self) -> Game:
+        game = self.recipe.make(
+            self.settings, self.copies // 2 if self.both_seats else self.copies, training=True
+        )
+        if self.opponents:
+            return Versus(game, self.opponents, self.seat and self.seat - 1)
+        return BothSeats(game) if self.both_seats else game

@@ -1,14 +1,13 @@
 """From the names that users type to games, agents and complete settings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from sparring.agents.base import Agent
 from sparring.agents.deep import agents as deep
 from sparring.agents.tabular import agents as tabular
-from sparring.core.errors import InputError, unknown
+from sparring.core.errors import InputError, require_count, unknown
 from sparring.core.importing import import_object
 from sparring.core.settings import Settings, refuse_unknown
 from sparring.game import Recipe, Spec
@@ -69,6 +68,8 @@ def reopen_game(stored: StoredGame, vouched: Sequence[Recipe] = ()) -> Recipe:
             "this run was trained in your own game loop. Only LoopAgent can "
             "go on with it, and eval needs a --game."
         )
+    if not rest:
+        raise unknown("game", stored.name, _GAME_FORMS)
     raise InputError(f"this run's game is Python code. If you trust it, pass --game {stored.name}")
 
 
@@ -112,9 +113,10 @@ def complete_setup(
 ) -> Setup:
     if agent_name is None:
         fits_table = spec.observations.discrete and spec.seats == 1
-        agent_name = (
-            "ppo" if not fits_table else "q-learning" if preset else tabular.default_agent(spec, adopts)
-        )
+        if fits_table:
+            agent_name = "q-learning" if preset else tabular.default_agent(spec, adopts)
+        else:
+            agent_name = "drqn" if preset else "ppo"
     agent = find_agent(agent_name)
     agent.refuse_unsuited(spec, game)
     for key in chosen:
@@ -129,13 +131,6 @@ def complete_setup(
         agent_settings=agent_settings.plain(),
         spec=spec,
     )
-
-
-def require_count(name: str, value: int | None, least: int = 1, most: int = 10**15) -> None:
-    if value is not None and (
-        isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most
-    ):
-        raise InputError(f"{name} should be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def require_seed(seed: int) -> None:

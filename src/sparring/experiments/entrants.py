@@ -1,6 +1,7 @@
 """Players by name, and the games in which they meet."""
 
 import dataclasses
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,10 @@ class Entrant:
     """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
 
     def __init__(self, name: PathLike) -> None:
+        if not isinstance(name, str | os.PathLike):
+            raise InputError(
+                f"a player is named by its run folder or as bot:NAME, not by a {type(name).__name__}."
+            )
         self.name = name if isinstance(name, str) else str(Path(name))
         self.run: SavedRun | None = None
         self.agent: Agent | None = None
@@ -35,6 +40,10 @@ class Entrant:
         self.steps = 0
         if self.name.startswith("bot:"):
             return
+        if not Path(name).exists() and self.name in ("random", *find_game("fight").bots):
+            raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
+        if Path(name).suffix.lower() == ".json" and Path(name).is_file():
+            raise InputError(f"{self.name} is no player. For a replay, use export --to FILE.gif")
         if Path(name).is_file():
             values = read_q_table(self.name)
             self.agent, self.knowledge = find_agent("q-learning"), {"rows.q": values[None]}
@@ -81,10 +90,15 @@ class Entrant:
     def opponent(self, recipe: Recipe, game: Game) -> Player:
         """In the other seat it may use any view that the game offers."""
         spec = game.spec
-        if self.spec is not None and game.view(self.spec.observations) is not None:
+        if self.spec is not None and game.viewer(self.spec.observations) is not None:
             spec = dataclasses.replace(spec, observations=self.spec.observations)
         self.require_fit(spec, recipe.name)
         return self.player(spec, recipe=recipe)
+
+
+def require_two_seats(recipe: Recipe, game: Game) -> None:
+    if game.spec.seats != 2:
+        raise InputError(f"{recipe.name} has one seat, so it takes no opponent or rival.")
 
 
 def find_venue(
@@ -102,9 +116,5 @@ def find_venue(
         raise InputError(f"{entrants[0].name} has no game of its own. Name one with --game.")
     if plan is None or not is_same_game(plan.game, recipe):
         return recipe, recipe.settings_type.read(chosen)
-    # Play does not depend on rewards, so a reward function that the user has not named is left out.
-    inherited = plan.setup.game_settings
-    code = recipe.settings_type.read(inherited).code()
-    return recipe, recipe.settings_type.read(
-        {**{key: inherited[key] for key in inherited.keys() - code}, **chosen}
-    )
+    inherited = recipe.settings_type.read(plan.setup.game_settings).without_code()
+    return recipe, recipe.settings_type.read(inherited | dict(chosen))

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.history import MEASURES
+from sparring.core.errors import require_count
 from sparring.core.progress import Watcher, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.core.stats import estimate_mean, estimate_share
 from sparring.experiments.catalog import (
     GameName,
-    require_count,
     require_seed,
 )
 from sparring.experiments.entrants import Entrant, find_venue

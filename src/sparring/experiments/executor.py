@@ -3,21 +3,17 @@
 import contextlib
 import itertools
 import os
-import signal
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from typing import Any, TypeVar
+
+from sparring.core.processes import serve_parent
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 _POLL_SECONDS = 0.1
-
-
-def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_jobs(
@@ -59,25 +55,10 @@ def _processes(workers: int) -> Iterator[Any]:
     # loky starts fresh interpreters as `spawn` does, but can also send them classes from a notebook.
     import loky
 
-    pool = loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(workers, initializer=serve_parent, initargs=(os.getpid(),))
     try:
         yield pool
     except futures.BrokenExecutor:
         raise OSError("a worker process died. The finished runs are saved, and `resume` goes on.") from None
     finally:
         pool.shutdown(kill_workers=True)
-
-
-def _serve(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and never outlives it."""
-    import psutil
-
-    def exit_with_parent() -> None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.25)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()

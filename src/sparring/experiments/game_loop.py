@@ -10,11 +10,11 @@ from sparring.agents.tabular.learner import TabularLearner
 from sparring.bridges.outside import finite_reward
 from sparring.bridges.own_game import plain_spec
 from sparring.core.arrays import flatten, section
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, require_count
 from sparring.core.settings import Settings
-from sparring.experiments.catalog import LOOP_GAME, complete_setup, require_count, require_seed
+from sparring.experiments.catalog import LOOP_GAME, complete_setup, require_seed
+from sparring.experiments.lessons import learner_facts
 from sparring.experiments.saved import SavedRun
-from sparring.experiments.trainer import learner_facts
 from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder, PathLike, SaveTimer
 from sparring.runs.plans import RunPlan, StoredGame

@@ -1,6 +1,6 @@
 """A player, a game and perhaps an opponent, brought together to play without learning."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,12 +8,11 @@ import numpy as np
 
 from sparring.core.arrays import Array
 from sparring.core.compiled import compiled
-from sparring.core.errors import InputError
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import Settings, refuse_unknown
 from sparring.experiments.catalog import GameName, require_seed, store_game
-from sparring.experiments.entrants import RANDOM, Entrant, find_venue
+from sparring.experiments.entrants import Entrant, find_venue, require_two_seats
 from sparring.game import Game, Recipe, Seeds
 from sparring.player import Player
 from sparring.runs.folder import PathLike
@@ -59,19 +58,25 @@ class Match:
         self.entrant.require_fit(game.spec, self.recipe.name)
         player = self.entrant.player(game.spec, self.play_settings, self.seed, self.recipe)
         seeds = self.game_seeds(game.copies)
-        if game.spec.seats == 2:
-            opponent = self.opponent or Entrant(RANDOM)
-            game = Versus(
-                game,
-                [(opponent.name, opponent.opponent(self.recipe, game))],
-                observations=player.spec.observations,
-            )
+        if self.opponent is not None:
+            require_two_seats(self.recipe, game)
+            opponents = [(self.opponent.name, self.opponent.opponent(self.recipe, game))]
+            game = Versus(game, opponents, observations=player.spec.observations)
             seeds = seeds.repeat(2)[: game.copies]
-        elif self.opponent is not None:
-            raise InputError(f"{self.recipe.name} has one seat, so it takes no --opponent.")
         game.reset(seeds)
         player.sit(spawn(self.seed, Stream.PLAYER, game.copies))
         return game, player
+
+    def steps(self, wanted_copies: int) -> Iterator[tuple[Game, Array]]:
+        """Plays on and on. After each step it yields the game and the player's actions."""
+        game, player = self.seat(wanted_copies)
+        fresh = np.ones(game.copies, np.bool_)
+        with game:
+            while True:
+                actions = player.act_batch(game.observation[:, 0], fresh)[:, None]
+                game.step(actions)
+                np.logical_or(game.terminated, game.truncated, out=fresh)
+                yield game, actions
 
     def game_seeds(self, copies: int) -> Seeds:
         return spawn(self.seed, Stream.EVALUATION, copies)
@@ -81,42 +86,26 @@ class Match:
 
         Each copy plays a fixed share of them. Taking the first to finish would favour short episodes.
         """
-        game, player = self.seat(episodes)
-        results, playing, fresh = (
-            np.zeros((episodes, 4)),
-            np.arange(game.copies),
-            np.ones(game.copies, np.bool_),
-        )
-        lost = game.lost if isinstance(game, Versus) else np.zeros_like(fresh)
-        finished = rounds = 0
-        with game:
-            while finished < episodes:
-                game.step(player.act_batch(game.observation[:, 0], fresh)[:, None])
-                finished += _tally(
-                    game.reward, game.terminated, game.truncated, game.won, lost, playing, fresh, results
-                )
-                rounds += 1
-                if rounds % 1024 == 0:
-                    watcher(Progress("Evaluating", finished, episodes))
+        results, played, finished = np.zeros((episodes, 4)), np.zeros(MOST_COPIES, np.int64), 0
+        for count, (game, _) in enumerate(self.steps(episodes), start=1):
+            finished += _tally(
+                game.reward, game.terminated, game.truncated, game.won, game.lost, played, results
+            )
+            if finished == episodes:
+                break
+            if count % 1024 == 0:
+                watcher(Progress("Evaluating", finished, episodes))
         return results
 
     def record(self) -> Replay:
         """One episode, with the player in the first seat."""
-        game, player = self.seat(1)
         actions: list[list[int]] = []
-        with game:
-            while not (actions and (game.terminated[0] or game.truncated[0])):
-                chosen = player.act_batch(game.observation[:, 0], np.array([not actions]))[:, None]
-                game.step(chosen)
-                actions.append((game.joint_actions if isinstance(game, Versus) else chosen)[0].tolist())
-        outcome = (
-            "won"
-            if game.won.item()
-            else "drawn"
-            if isinstance(game, Versus) and not game.lost.item()
-            else "lost"
-        )
-        names = [self.entrant.name, *(game.names if isinstance(game, Versus) else [])]
+        for game, chosen in self.steps(1):
+            actions.append((game.joint_actions if isinstance(game, Versus) else chosen)[0].tolist())
+            if game.terminated[0] or game.truncated[0]:
+                break
+        outcome = "won" if game.won.item() else "drawn" if self.opponent and not game.lost.item() else "lost"
+        names = [each.name for each in (self.entrant, self.opponent) if each]
         seed = int(self.game_seeds(1)[0])
         return Replay(
             players=names,
@@ -135,19 +124,17 @@ def _tally(
     truncated: Array,
     won: Array,
     lost: Array,
-    playing: Array,
-    fresh: Array,
+    played: Array,
     results: Array,
 ) -> int:
     finished = 0
-    for copy in range(len(playing)):
-        episode = playing[copy]
-        fresh[copy] = terminated[copy] or truncated[copy]
+    for copy in range(len(reward)):
+        episode = played[copy] * len(reward) + copy
         if episode < len(results):
             results[episode, 0] += 1
             results[episode, 1] += reward[copy, 0]
-            if fresh[copy]:
-                results[episode, 2], results[episode, 3] = won[copy, 0], lost[copy]
-                playing[copy] += len(playing)
+            if terminated[copy] or truncated[copy]:
+                results[episode, 2], results[episode, 3] = won[copy, 0], lost[copy, 0]
+                played[copy] += 1
                 finished += 1
     return finished

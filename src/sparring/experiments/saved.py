@@ -16,6 +16,7 @@ from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RunPlan
 
 CURVE_POINTS = 2**14
+_CURVES = ("history.", "metrics.")
 
 
 class SavedRun:
@@ -29,6 +30,13 @@ class SavedRun:
         self.agent = find_agent(plan.setup.agent)
         self.is_tabular = isinstance(self.agent, TabularAgent)
         self.agent.refuse_unsuited(self.spec, plan.game.name)
+
+    def with_rival(self) -> list["SavedRun"]:
+        return [self, SavedRun(self.folder.rival.path)] if self.plan.has_rival else [self]
+
+    def shows(self, name: str) -> bool:
+        """Whether playing it or reporting on it reads this array of the learner's."""
+        return self.agent.knows(name) or name.startswith(_CURVES)
 
     def new_learner(self) -> Learner:
         """The learner as it was before its first step."""
@@ -56,7 +64,7 @@ class SavedRun:
 
     @cached_property
     def _summary(self) -> Checkpoint:
-        return self.read(lambda name: name.startswith(("history.", "metrics.")))
+        return self.read(lambda name: name.startswith(_CURVES))
 
     @property
     def facts(self) -> dict[str, Any]:

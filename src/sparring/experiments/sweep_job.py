@@ -12,7 +12,7 @@ from sparring.agents.tabular.tables import best_actions, read_table
 from sparring.core.arrays import Array, section
 from sparring.core.rng import Stream, spawn_each
 from sparring.experiments.catalog import find_agent
-from sparring.experiments.trainer import in_slices
+from sparring.experiments.lessons import in_slices
 from sparring.game import Game, Recipe
 from sparring.games.maze.game import MazeRecipe
 from sparring.runs.plans import Setup

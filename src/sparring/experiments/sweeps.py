@@ -13,7 +13,8 @@ import numpy as np
 from sparring.agents.history import MEASURES
 from sparring.agents.tabular.agents import THESIS_EPISODES
 from sparring.core.arrays import Array
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, require_count
+from sparring.core.processes import count_cores
 from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.rng import Stream, spawn
 from sparring.core.stats import estimate_mean
@@ -21,12 +22,11 @@ from sparring.experiments.catalog import (
     GameName,
     find_game,
     reopen_game,
-    require_count,
     require_seed,
     store_game,
 )
 from sparring.experiments.evaluation import Interval
-from sparring.experiments.executor import count_cores, run_jobs
+from sparring.experiments.executor import run_jobs
 from sparring.experiments.grid import lay_out
 from sparring.experiments.sweep_job import Job, run_job
 from sparring.game import Recipe

@@ -1,12 +1,14 @@
 """The parts of a run's report that deep agents and two-seat games add."""
 
+import itertools
+
 import numpy as np
 
 from sparring.experiments.entrants import Entrant
 from sparring.experiments.evaluation import Evaluation
 from sparring.experiments.match import Match
 from sparring.experiments.saved import SavedRun
-from sparring.games.fight import observation
+from sparring.games.fight.game import Fight
 from sparring.games.fight.moves import MOVES
 from sparring.reports.figures import metric_curves, share_bars
 from sparring.reports.film import replay_gif
@@ -14,6 +16,7 @@ from sparring.reports.page import Panel, Section, data_address
 from sparring.reports.tables import Table
 from sparring.reports.wording import amount, share, with_interval
 from sparring.runs.replay import Replay
+from sparring.versus import Versus
 
 SHOWN_REPLAYS = 2
 MOST_POINTS = 64
@@ -30,23 +33,24 @@ def metric_panels(run: SavedRun) -> list[Panel]:
     means = {
         name: array[:, 0] / np.where(array[:, 1] > 0, array[:, 1], np.nan) for name, array in sums.items()
     }
-    wins = {name.partition("/")[2]: curve for name, curve in means.items() if name.startswith("win_rate/")}
-    panels = (
-        [
-            Panel(
-                "Win rate against each opponent",
-                "During training. Only a knock-out is a win.",
-                metric_curves(steps, wins, is_share=True),
-                width="full",
-            )
-        ]
-        if wins
-        else []
-    )
+    panels = []
+    for prefix, title, note in (
+        ("win_rate/", "Win rate against each opponent", "During training. Only a knock-out is a win."),
+        ("return/", "Each worker's return", "Steps are counted over all workers."),
+    ):
+        curves = {
+            name.removeprefix(prefix): curve for name, curve in means.items() if name.startswith(prefix)
+        }
+        if curves:
+            figure = metric_curves(steps, curves, is_share=prefix == "win_rate/", is_wide=True)
+            panels.append(Panel(title, note, figure, width="full"))
     titles = {
         "entropy": "Entropy of the policy",
         "value_loss": "Value loss",
         "clipped_share": "Share of steps clipped",
+        "epsilon": "Share of actions taken at random",
+        "q_loss": "Q loss",
+        "q_value": "Mean Q of replayed actions",
     }
     return panels + [
         Panel(title, figure=metric_curves(steps, {name: means[name]}), width="third")
@@ -59,7 +63,7 @@ def contest_section(run: SavedRun, against: list[Evaluation]) -> Section:
     rows = [
         [
             each.opponent,
-            "yes" if each.opponent in run.plan.opponents else "no",
+            "yes" if each.opponent in run.plan.all_opponents else "no",
             with_interval(each.win_rate, each.win_rate_interval, share),
             f"{each.wins} / {each.draws} / {each.losses}",
             amount(each.mean_steps),
@@ -93,14 +97,11 @@ def contest_section(run: SavedRun, against: list[Evaluation]) -> Section:
 
 
 def _move_mix(match: Match) -> dict[str, float]:
-    game, player = match.seat(_MIX_ROUNDS)
-    counts, fresh = np.zeros(len(MOVES)), np.ones(game.copies, np.bool_)
-    for _ in range(_MIX_DECISIONS):
-        game.step(player.act_batch(game.observation[:, 0], fresh)[:, None])
-        fresh = game.terminated | game.truncated
-        states = game.view(observation.STATE)
-        assert states is not None
-        counts += states[:, 0, observation.MOVE : observation.OTHER].sum(axis=0)
+    counts = np.zeros(len(MOVES))
+    for game, _ in itertools.islice(match.steps(_MIX_ROUNDS), _MIX_DECISIONS):
+        assert isinstance(game, Versus)
+        assert isinstance(game.game, Fight)
+        counts += np.bincount(game.game.fighters["move"].take(game.places), minlength=len(MOVES))
     mix: dict[str, float] = {}
     for move, count in zip(MOVES, counts / counts.sum(), strict=True):
         name = move.pictures or move.name  # one name for both directions

@@ -6,6 +6,7 @@ from sparring.agents.tabular.files import write_q_table
 from sparring.agents.tabular.tables import read_table
 from sparring.core.errors import InputError, unknown
 from sparring.core.files import new_file, write_bytes
+from sparring.experiments.entrants import Entrant
 from sparring.experiments.match import Match
 from sparring.experiments.saved import SavedRun
 from sparring.reports import tables
@@ -20,7 +21,7 @@ from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SweepPlan
 from sparring.runs.replay import Replay
 
-ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt")
+ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx")
 MOST_TEXT_VALUES = 2**26
 
 
@@ -31,11 +32,11 @@ def report(run: PathLike) -> Path:
 
 
 def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
-    """Writes a report, workbook, CSV table, animation or Q-table, according to the ending of `to`."""
+    """Writes a report, workbook, CSV table, animation, Q-table or network, by the ending of `to`."""
     ending, folder = Path(to).suffix.lower(), Folder(run)
     if ending not in ENDINGS:
         raise unknown("file ending", ending, ENDINGS)
-    if folder.path.suffix == ".json" and folder.path.is_file():
+    if folder.path.suffix.lower() == ".json" and folder.path.is_file():
         if ending != ".gif":
             raise InputError("a replay exports as a .gif.")
         path = new_file(Path(to), overwrite)
@@ -67,6 +68,10 @@ def _export_run(run: SavedRun, ending: str, path: Path) -> None:
             write_bytes(path, replay_gif(match.record(), match.recipe))
         case ".gif":
             write_bytes(path, learning_gif(run))
+        case ".onnx" if run.is_tabular:
+            raise InputError(f"{run.folder.path} holds a Q-table, not a network.")
+        case ".onnx":
+            write_bytes(path, _onnx_model(run))
         case ".txt" if not run.is_tabular:
             raise InputError(f"{run.folder.path} holds a network, not a Q-table.")
         case ".txt":
@@ -78,6 +83,15 @@ def _export_run(run: SavedRun, ending: str, path: Path) -> None:
             with blaming(run.folder.checkpoint):
                 table = read_table(run.read(run.agent.knows).arrays, run.spec)
             write_q_table(path, table, states, run.plan.setup.agent_settings["initial_value"])
+
+
+def _onnx_model(run: SavedRun) -> bytes:
+    from sparring.agents.deep.onnx_file import onnx_model
+    from sparring.agents.deep.player import NetworkPlayer
+
+    player = Entrant(run.folder.path).player(run.spec)
+    assert isinstance(player, NetworkPlayer)
+    return onnx_model(player.network, run.plan.setup.agent_settings.get("dueling", False))
 
 
 def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:

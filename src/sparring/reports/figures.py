@@ -67,7 +67,9 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
     return _figure(traces, xaxis={"title": {"text": "Episode"}}, yaxis=y_axis, legend=legend, showlegend=show)
 
 
-def metric_curves(steps: Array, curves: Mapping[str, Array], is_share: bool = False) -> Figure:
+def metric_curves(
+    steps: Array, curves: Mapping[str, Array], is_share: bool = False, is_wide: bool = False
+) -> Figure:
     traces = [
         {
             "x": steps.tolist(),
@@ -84,8 +86,8 @@ def metric_curves(steps: Array, curves: Mapping[str, Array], is_share: bool = Fa
         traces,
         xaxis={"title": {"text": "Step"}},
         yaxis=y_axis,
-        showlegend=is_share,
-        height=350 if is_share else 260,
+        showlegend=is_wide,
+        height=350 if is_wide else 260,
     )
 
 

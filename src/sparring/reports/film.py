@@ -19,16 +19,20 @@ from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 
 MOST_FRAMES = 1500
-LAST_FRAME_MS = 2000
+SHORTEST_FRAME_MS, LAST_FRAME_MS = 20, 2000  # browsers slow down any shorter frame
 
 
 def make_gif(frames: Iterable[tuple[Image.Image, int]], colours_from: Image.Image | None = None) -> bytes:
     """From images and their milliseconds. One palette serves all, so that only what moves is stored."""
-    images, durations, palette = [], [], None
+    images, palette = [], None
+    durations: list[int] = []
     for image, milliseconds in frames:
+        if durations and durations[-1] < SHORTEST_FRAME_MS:
+            durations[-1] += milliseconds
+            continue
         palette = palette or (colours_from or image).quantize(255, Image.Quantize.MAXCOVERAGE)
         images.append(image.quantize(palette=palette, dither=Image.Dither.NONE))
-        durations.append(max(20, milliseconds))
+        durations.append(milliseconds)
     durations[-1] = LAST_FRAME_MS
     file = io.BytesIO()
     images[0].save(
@@ -41,16 +45,15 @@ def replay_gif(replay: Replay, recipe: Recipe | None = None) -> bytes:
     """Of at most its first MOST_FRAMES frames."""
     recipe = recipe or reopen_game(replay.game)
     settings = recipe.settings_type.read(replay.settings)
-    with recipe.make(
-        recipe.settings_type.read(
-            {key: value for key, value in replay.settings.items() if key not in settings.code()}
-        )
-    ) as probe:
+    with recipe.make(recipe.settings_type.read(settings.without_code())) as probe:
         spec = probe.spec
     if len(replay.actions) > spec.max_steps or not all(
         len(row) == spec.seats and 0 <= min(row) <= max(row) < spec.actions for row in replay.actions
     ):
-        raise InputError(f"the replay's actions do not fit {recipe.name}.")
+        raise InputError(
+            f"the replay's actions do not fit {recipe.name}, which takes up to {spec.max_steps} "
+            f"steps, each of {spec.seats} action(s) from 0 to {spec.actions - 1}."
+        )
     return make_gif(
         itertools.islice(recipe.film(settings, replay.seed, np.array(replay.actions)), MOST_FRAMES)
     )

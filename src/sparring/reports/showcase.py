@@ -7,9 +7,10 @@ from typing import Any
 from sparring.core.errors import InputError, unknown
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.catalog import GameName, find_game, is_same_game
+from sparring.experiments.lessons import Running
 from sparring.experiments.maze_study import Study, study_mazes, weigh_study
 from sparring.experiments.sweeps import Sweep, resume_sweep
-from sparring.experiments.trainer import Running, Training
+from sparring.experiments.trainer import Training
 from sparring.experiments.training import resume_run, train
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RunPlan

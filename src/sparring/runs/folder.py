@@ -49,6 +49,10 @@ class Folder:
                 break
         return cls(Path("runs", stem + suffix))
 
+    @property
+    def rival(self) -> "Folder":
+        return Folder(self.path / "rival")
+
     def opponent(self, index: int) -> "Folder":
         return Folder(self.path / "opponents" / str(index))
 
@@ -78,7 +82,8 @@ class Folder:
                 if not (self.checkpoint.exists() or self.parts.exists()):  # nothing learned: free the name
                     self.plan_file.unlink(missing_ok=True)
                     self.starting_point.unlink(missing_ok=True)
-                    shutil.rmtree(self.path / "opponents", ignore_errors=True)
+                    for inner in (self.path / "opponents", self.rival.path):
+                        shutil.rmtree(inner, ignore_errors=True)
                 raise
 
     @contextlib.contextmanager

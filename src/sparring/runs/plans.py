@@ -8,6 +8,8 @@ from sparring.agents.base import Budget
 from sparring.game import Spec
 
 FORMAT = 1
+SELF, RIVAL = LEARNERS = "self", "rival"
+"""Opponents that are not fixed: the learner's own selves, and the other learner of a pair."""
 
 
 class _Stored(BaseModel):
@@ -36,8 +38,20 @@ class RunPlan(_Stored):
     budget: Budget
     started_from: str | None = None
     opponents: list[str] = []
+    earlier_opponents: list[str] = []
+    """Those of the runs that it started from."""
+    is_rival: bool = False
+    """Whether it is the second learner of a pair, whose folder lies in the first one's."""
     setup: Setup
     game: StoredGame
+
+    @property
+    def has_rival(self) -> bool:
+        return RIVAL in self.opponents and not self.is_rival
+
+    @property
+    def all_opponents(self) -> list[str]:
+        return list(dict.fromkeys(self.earlier_opponents + self.opponents))
 
 
 class Cell(_Stored):

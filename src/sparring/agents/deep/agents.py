@@ -1,100 +1,146 @@
-"""The deep agents and their defaults."""
+"""The deep agents by name. PyTorch is imported only once a learner or a player is made."""
 
-import math
+import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from sparring.agents.base import Agent, Budget, Learner
-from sparring.agents.deep.settings import NetworkSettings, PlaySettings, PpoSettings
+from sparring.agents.deep import defaults
+from sparring.agents.deep.replay import count_slots, step_bytes
+from sparring.agents.deep.settings import (
+    PLAY_EPSILON,
+    A2cSettings,
+    A3cSettings,
+    DeepSettings,
+    DrqnSettings,
+    NetworkSettings,
+    PlaySettings,
+    PpoSettings,
+    QPlaySettings,
+)
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
 from sparring.core.vectors import LONGEST
 from sparring.game import Game, Spec
 from sparring.player import Player
 
-MOST_ROLLOUT_BYTES = 4 * 2**30
-STEPS = 300_000
-CONTEST_STEPS = 18_000_000
-CONTEST = {
-    "hidden": 128,
-    "layers": 2,
-    "envs": 1024,
-    "horizon": 32,
-    "minibatch": 2048,
-    "epochs": 1,
-    "learning_rate": f"linear:0.003:0.0001:{CONTEST_STEPS}:steps",
-    "entropy": f"linear:0.02:0.012:{CONTEST_STEPS}:steps",
-    "gamma": 0.98,
-    "lambda": 0.85,
-}
-"""For two-seat games, whose twins make steps cheap and whose opponents make them noisy."""
-PICTURES = {
-    "hidden": 128,
-    "layers": 1,
-    "envs": 64,
-    "horizon": 32,
-    "minibatch": 256,
-    "epochs": 1,
-    "learning_rate": 0.0005,
-}
-PICTURE_STEPS = 2_000_000
+GB = 2**30
+MOST_BATCH_GB = 4
 
 
-class Ppo(Agent):
-    settings_type = PpoSettings
+class DeepAgent(Agent):
+    settings_type: type[DeepSettings]
     play_settings_type = PlaySettings
     knowledge = ("network.",)
 
+    def __init__(self, name: str, settings_type: type[DeepSettings], kinds: defaults.Kinds) -> None:
+        self._name, self.settings_type, self._kinds = name, settings_type, kinds
+
     def refuse_unsuited(self, spec: Spec, game: str) -> None:
         if spec.observations.discrete and not 0 < (spec.observations.states or 0) <= 2**20:
-            raise InputError(f"ppo needs arrays, or at most 2^20 states, but {game} has {spec.observations}.")
+            raise InputError(
+                f"{self._name} needs arrays, or at most 2^20 states, but {game} has {spec.observations}."
+            )
         if spec.actions > LONGEST:
-            raise InputError(f"ppo takes at most {LONGEST} actions, but {game} has {spec.actions}.")
+            raise InputError(f"{self._name} takes at most {LONGEST} actions, but {game} has {spec.actions}.")
         if spec.observations.is_picture:
             spec.observations.channel_axis()
 
-    def complete_settings(self, spec: Spec, preset: str | None, chosen: Mapping[str, Any]) -> PpoSettings:
-        defaults = (CONTEST if spec.seats == 2 else {}) | (PICTURES if spec.observations.is_picture else {})
-        settings = PpoSettings.read({**defaults, **chosen})
-        size = (
-            settings.envs
-            * settings.horizon
-            * (math.prod(spec.observations.shape) * np.dtype(spec.observations.dtype).itemsize + 32)
-        )
-        if size > MOST_ROLLOUT_BYTES:
-            raise InputError(
-                f"a rollout would take {size / 2**30:.1f} GB, and the limit is 4. Lower envs or horizon."
-            )
+    def complete_settings(self, spec: Spec, preset: str | None, chosen: Mapping[str, Any]) -> DeepSettings:
+        usual = self._defaults(spec, preset).settings | {"standardise": not spec.scaled}
+        if not spec.observations.is_picture:
+            usual = usual | {"convolutions": None} | ({"layers": 1} if usual.get("layers") == 0 else {})
+        settings = self.settings_type.read({**usual, **chosen})
+        if settings.convolutions and not spec.observations.is_picture:
+            raise InputError(f"convolutions need pictures, not {spec.observations}.")
+        _require_small(settings.envs * settings.horizon, spec, "a rollout", "envs or horizon")
         return settings
 
+    def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
+        return NetworkSettings.read(trained_with).plain()  # weights fit only a network of the same shape
+
     def default_budget(self, game: Game, preset: str | None) -> Budget:
-        spec = game.spec
-        return Budget(
-            PICTURE_STEPS if spec.observations.is_picture else CONTEST_STEPS if spec.seats == 2 else STEPS
-        )
+        return self._defaults(game.spec, preset).budget
 
     def learner(
-        self, spec: Spec, settings: PpoSettings, seeds: Sequence[int], budget: Budget, points: int
+        self, spec: Spec, settings: Any, seeds: Sequence[int], budget: Budget, points: int
     ) -> Learner:
-        from sparring.agents.deep.ppo import PpoLearner
+        [seed], module = seeds, importlib.import_module(f"sparring.agents.deep.{self._name}")
+        return getattr(module, f"{self._name.capitalize()}Learner")(spec, settings, seed, budget, points)
 
-        [seed] = seeds
-        return PpoLearner(spec, settings, seed, budget, points)
-
-    def player(
-        self, spec: Spec, state: Arrays, trained_with: Mapping[str, Any], settings: PlaySettings
-    ) -> Player:
+    def player(self, spec: Spec, state: Arrays, trained_with: Mapping[str, Any], settings: Any) -> Player:
+        from sparring.agents.deep.network import Network
         from sparring.agents.deep.player import NetworkPlayer
 
-        player = NetworkPlayer(
-            spec,
-            NetworkSettings.read(trained_with),
-            settings.policy or ("sample" if spec.seats == 2 else "greedy"),
+        network = Network(spec, NetworkSettings.read(trained_with))
+        network.restore(state)
+        return NetworkPlayer(network, self._play_epsilon(spec, settings))
+
+    def _play_epsilon(self, spec: Spec, settings: Any) -> float | None:
+        return None if (settings.policy or ("sample" if spec.seats == 2 else "greedy")) == "sample" else 0.0
+
+    def _defaults(self, spec: Spec, preset: str | None) -> defaults.Defaults:
+        kinds = self._kinds
+        if preset and kinds.thesis:
+            return kinds.thesis
+        return (
+            kinds.pictures
+            if spec.observations.is_picture
+            else kinds.contest
+            if spec.seats == 2
+            else kinds.alone
         )
-        player.network.restore(state)
-        return player
 
 
-AGENTS = {"ppo": Ppo()}
+class QAgent(DeepAgent):
+    play_settings_type = QPlaySettings  # type: ignore[assignment]
+
+    def complete_settings(self, spec: Spec, preset: str | None, chosen: Mapping[str, Any]) -> DeepSettings:
+        import psutil
+
+        settings = super().complete_settings(spec, preset, chosen)
+        assert isinstance(settings, DrqnSettings)
+        if settings.memory == "none":
+            settings = settings.model_copy(update={"burn_in": 0})
+        window = settings.burn_in + settings.trace + settings.lookahead
+        _require_small(settings.minibatch * window // settings.trace, spec, "a minibatch", "minibatch")
+
+        each, memory = step_bytes(spec.observations, settings), psutil.virtual_memory()
+        # Resuming holds a replay twice for a moment.
+        room = min(memory.available, memory.total / 2)
+        if not (preset or "replay" in chosen):
+            fitting = int(min(room, settings.replay_gb * GB) / 2 / each)
+            settings = settings.model_copy(update={"replay": max(1, min(settings.replay, fitting))})
+        size = count_slots(settings) * settings.envs * each
+        limits = {
+            f"this machine has room for {room / GB:.1f}. Lower replay": room,
+            f"replay_gb is {settings.replay_gb:g}. Lower replay, or raise replay_gb": settings.replay_gb * GB,
+        }
+        for advice, limit in limits.items():
+            if size > limit:
+                raise InputError(f"replay={settings.replay} would take {size / GB:,.2f} GB, but {advice}.")
+        return settings
+
+    def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
+        return super().settings_to_go_on(trained_with) | {
+            "epsilon": 0.05
+        }  # it has no need to begin at random
+
+    def _play_epsilon(self, spec: Spec, settings: Any) -> float:
+        return PLAY_EPSILON * (spec.seats == 2) if settings.epsilon is None else settings.epsilon
+
+
+def _require_small(steps: int, spec: Spec, what: str, advice: str) -> None:
+    size = steps * (spec.observations.size + 32) / GB
+    if size > MOST_BATCH_GB:
+        raise InputError(
+            f"{what} would take {size:.1f} GB, and the limit is {MOST_BATCH_GB}. Lower {advice}."
+        )
+
+
+AGENTS = {
+    "drqn": QAgent("drqn", DrqnSettings, defaults.DRQN),
+    "a3c": DeepAgent("a3c", A3cSettings, defaults.A2C),
+    "a2c": DeepAgent("a2c", A2cSettings, defaults.A2C),
+    "ppo": DeepAgent("ppo", PpoSettings, defaults.PPO),
+}

@@ -1,11 +1,11 @@
-"""A softmax policy over a network's logits, in compiled code."""
+"""Policies over a network's outputs, in compiled code."""
 
 import math
 
 from sparring.core.arrays import Array
 from sparring.core.compiled import compiled, inline
 from sparring.core.rng import uniform
-from sparring.core.vectors import Vector, added, at_least, largest, last, position, running_sum, vector
+from sparring.core.vectors import Vector, added, at_least, largest, last, position, running_sum, store, vector
 
 
 @inline
@@ -38,9 +38,32 @@ def sample(outputs: Array, generators: Array, actions: Array, log_chances: Array
         log_chances[copy] = logits[actions[copy]] - largest(vector(logits)) - math.log(last(bounds))
 
 
+@compiled
+def epsilon_greedy(outputs: Array, epsilon: float, generators: Array, actions: Array) -> None:
+    for copy in range(len(outputs)):
+        values = vector(outputs[copy].logits)
+        is_best = values == largest(values)
+        bounds = running_sum(is_best * ((1 - epsilon) / added(is_best)) + epsilon / len(outputs[copy].logits))
+        actions[copy] = position(bounds, uniform(generators[copy]) * last(bounds))
+
+
 @inline
-def softmax(logits: Array) -> tuple[Vector, float]:
-    """The chances, and what to take from a logit to get the log of its chance."""
-    weights = odds(centred(logits))
-    total = added(weights)
-    return weights * (1 / total), largest(vector(logits)) + math.log(total)
+def log_normaliser(logits: Array) -> float:
+    """What to take from a logit to get the log of its chance."""
+    return largest(vector(logits)) + math.log(added(odds(centred(logits))))
+
+
+@inline
+def policy_gradient(
+    logits: Array, normaliser: float, action: int, pull: float, entropy_weight: float, gradient: Array
+) -> float:
+    """The gradient, by the logits, of -pull * log chance(action) - entropy_weight * entropy.
+
+    It returns the entropy.
+    """
+    log_chances = vector(logits) - normaliser
+    chances = odds(log_chances)
+    entropy = -added(chances * log_chances)
+    store(gradient, chances * (pull + entropy_weight * (log_chances + entropy)))
+    gradient[action] -= pull
+    return entropy

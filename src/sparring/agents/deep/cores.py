@@ -3,6 +3,7 @@
 A core maps `features[step, copy]` and each copy's `memory` to new features and the last memory. The memory
 is wiped wherever `fresh[step, copy]` says that an episode begins. PyTorch's own recurrent layers cannot do
 that midway, so PyTorch multiplies the matrices and compiled code does the rest, on the CPU.
+Each core's `step` says the same for one step in plain PyTorch, for reading and for export.
 """
 
 from typing import Any
@@ -26,6 +27,9 @@ class NoMemory(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
 
+    def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        return features, memory
+
 
 class Lstm(nn.Module):
     """Hochreiter and Schmidhuber (1997). Its memory is the last output beside the cell."""
@@ -35,6 +39,13 @@ class Lstm(nn.Module):
         self.size = 2 * width
         self.from_input = nn.Linear(width, 4 * width)
         self.from_output = nn.Linear(width, 4 * width, bias=False)
+
+    def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        output, cell = memory.chunk(2, 1)
+        admit, forget, candidate, emit = (self.from_input(features) + self.from_output(output)).chunk(4, 1)
+        cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+        output = emit.sigmoid() * cell.tanh()
+        return output, torch.cat([output, cell], 1)
 
     def forward(self, features: Tensor, memory: Array, fresh: Array) -> tuple[Tensor, Tensor]:
         gates, weight = self.from_input(features).cpu(), self.from_output.weight.cpu()
@@ -81,6 +92,10 @@ class MinGru(nn.Module):
         super().__init__()
         self.size = width
         self.gate = nn.Linear(width, width)
+
+    def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        memory = memory + self.gate(features).sigmoid() * (features - memory)
+        return features + memory, memory
 
     def forward(self, features: Tensor, memory: Array, fresh: Array) -> tuple[Tensor, Tensor]:
         outputs, after = _MinGruScan.apply(self.gate(features).cpu(), features.cpu(), memory, fresh)  # type: ignore[no-untyped-call]

@@ -6,7 +6,12 @@ import math
 import torch
 from torch import Tensor, nn
 
+from sparring.agents.deep.settings import NetworkSettings
+from sparring.agents.deep.sprites import Sprites
+from sparring.core.errors import InputError
 from sparring.core.observations import Observations
+
+_ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU}
 
 
 class Standardiser(nn.Module):
@@ -18,7 +23,7 @@ class Standardiser(nn.Module):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.register_buffer("count", torch.zeros(1, dtype=torch.float64))
+        self.register_buffer("count", torch.zeros(1))
         self.register_buffer("mean", torch.zeros(size))
         self.register_buffer("variance", torch.ones(size))
 
@@ -36,45 +41,60 @@ class Standardiser(nn.Module):
 
 class _AsFloats(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
-        return values.reshape(len(values), -1).float()
+        return values.reshape(values.shape[0], -1).float()
 
 
-class _AsPicture(nn.Module):
-    """Bytes to [batch, channel, row, column], stored channel-last, which convolves fastest on a CPU."""
-
+class _ChannelsLast(nn.Module):
     def __init__(self, channel_axis: int | None) -> None:
         super().__init__()
         self.channel_axis = channel_axis
 
     def forward(self, pixels: Tensor) -> Tensor:
-        pixels = pixels[:, None] if self.channel_axis is None else pixels.movedim(1 + self.channel_axis, 1)
-        return pixels.to(torch.float32, memory_format=torch.channels_last).mul_(1 / 255)
+        return pixels[..., None] if self.channel_axis is None else pixels.movedim(1 + self.channel_axis, 3)
 
 
-def make_encoder(observations: Observations, scaled: bool, hidden: int, layers: int) -> nn.Sequential:
+class _AsPlanes(nn.Module):
+    """Bytes to [batch, channel, row, column], still stored channel-last, which convolves fastest on a CPU."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels.movedim(3, 1).to(torch.float32, memory_format=torch.channels_last).mul_(1 / 255)
+
+
+def make_encoder(observations: Observations, settings: NetworkSettings) -> nn.Sequential:
+    hidden, layers = settings.hidden, settings.layers
     parts: list[nn.Module]
     if observations.discrete:
-        parts, widths = [nn.Embedding(observations.states or 0, hidden)], [hidden] * layers
+        parts, width, layers = [nn.Embedding(observations.states or 0, hidden)], hidden, max(0, layers - 1)
     elif observations.is_picture:
-        parts = _convolutions(observations)
-        features = nn.Sequential(*parts)(torch.zeros(1, *observations.shape, dtype=torch.uint8)).shape[1]
-        widths = [features] + [hidden] * layers
+        parts, width = _picture_layers(observations, settings)
     else:
-        size = math.prod(observations.shape)
-        parts, widths = [_AsFloats()] + ([] if scaled else [Standardiser(size)]), [size] + [hidden] * layers
-    for inputs, outputs in itertools.pairwise(widths):
-        parts += [nn.Linear(inputs, outputs), nn.ReLU(inplace=True)]
+        width = math.prod(observations.shape)
+        parts = [_AsFloats()] + ([Standardiser(width)] if settings.standardise else [])
+    if not layers and width != hidden:
+        raise InputError(
+            f"with layers=0 the network has {width} features, not hidden={hidden}. Set layers=1."
+        )
+    for inputs, outputs in itertools.pairwise([width] + [hidden] * layers):
+        parts += [nn.Linear(inputs, outputs), _ACTIVATIONS[settings.activation](inplace=True)]
     return nn.Sequential(*parts)
 
 
-def _convolutions(observations: Observations) -> list[nn.Module]:
+def _picture_layers(observations: Observations, settings: NetworkSettings) -> tuple[list[nn.Module], int]:
+    """The layers, and how many features they give."""
     axis = observations.channel_axis()
     channels = 1 if axis is None else observations.shape[axis]
-    side = min(size for index, size in enumerate(observations.shape) if index != axis)
-    patch = 4 if side >= 32 else 1
-    parts: list[nn.Module] = [_AsPicture(axis), nn.Conv2d(channels, 16, patch, patch), nn.ReLU(inplace=True)]
-    channels, side = 16, side // patch
-    while side > 5:
-        parts += [nn.Conv2d(channels, 32, 3, 2, 1), nn.ReLU(inplace=True)]
-        channels, side = 32, (side + 1) // 2
-    return [*parts, nn.Flatten()]
+    sides = [size for index, size in enumerate(observations.shape) if index != axis]
+    if not settings.convolutions:
+        sprites = Sprites(sides[0], sides[1], channels)
+        return [_ChannelsLast(axis), sprites], sprites.features
+    parts: list[nn.Module] = [_ChannelsLast(axis), _AsPlanes()]
+    for layer in settings.convolutions.split("/"):
+        filters, kernel, stride = map(int, layer.split(":"))
+        parts += [
+            nn.Conv2d(channels, filters, kernel, stride),
+            _ACTIVATIONS[settings.activation](inplace=True),
+        ]
+        channels, sides = filters, [(side - kernel) // stride + 1 for side in sides]
+        if min(sides) < 1:
+            raise InputError(f"convolutions={settings.convolutions} leave nothing of {observations}.")
+    return [*parts, nn.Flatten()], channels * math.prod(sides)

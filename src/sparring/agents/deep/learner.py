@@ -1,117 +1,137 @@
-"""What deep learners share: the network, the optimiser, the bookkeeping and the checkpoint."""
+"""What deep learners share: the network, the optimiser, the curves, the past selves and the checkpoint."""
 
-import math
 from abc import abstractmethod
-from types import SimpleNamespace
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from sparring.agents.base import Budget, Learner
-from sparring.agents.deep.network import Network
+from sparring.agents.deep.ledger import EPISODES, STEPS, TOTALS, Stretch, clock
+from sparring.agents.deep.network import NOT_NUMBERS, Network
 from sparring.agents.deep.optimiser import Adam
+from sparring.agents.deep.player import NetworkPlayer
 from sparring.agents.deep.pool import Pool
-from sparring.agents.deep.rollout import Rollout
-from sparring.agents.deep.settings import PpoSettings
-from sparring.agents.history import history_state, make_history, restore_history
-from sparring.agents.metrics import Measures, Metrics
-from sparring.agents.schedules import parse_schedule
-from sparring.core.arrays import Arrays, fill, flatten, section
+from sparring.agents.deep.settings import DeepSettings
+from sparring.agents.history import History, history_state, make_history, restore_history
+from sparring.agents.metrics import Metrics
+from sparring.agents.schedules import value_at
+from sparring.core.arrays import Array, Arrays, fill, flatten, require_below, section
+from sparring.core.compiled import compiled
 from sparring.core.errors import InputError
 from sparring.game import Game, Spec
 from sparring.player import Player
 
+_Settings = TypeVar("_Settings", bound=DeepSettings)
 
-class DeepLearner(Learner):
-    """It works in whole rollouts, so it may pass its budget by less than one."""
+
+class DeepLearner(Learner, Generic[_Settings]):
+    """It works in whole stretches of `envs` x `horizon` steps, so it may pass its budget by less than one."""
 
     metrics: Metrics
+    player: Callable[[Network], NetworkPlayer] = NetworkPlayer
+    """How its networks play as opponents."""
 
-    def __init__(self, spec: Spec, settings: PpoSettings, seed: int, budget: Budget, points: int) -> None:
-        self.settings, self._seed, self._budget = settings, seed, budget
-        self.copies = settings.envs
+    def __init__(self, spec: Spec, settings: _Settings, seed: int, budget: Budget, points: int) -> None:
+        self.settings, self.seed, self.budget = settings, seed, budget
+        self.copies, self.seat = settings.envs, settings.seat
         self.network = Network(spec, settings, seed)
-        self._optimiser = Adam(self.network)
-        self._history = make_history(1, points, spec.max_steps)
-        self.rollout = Rollout(spec, settings, self.network, self._history, seed)
-        self._pool = Pool(spec, settings)
+        self.optimiser = Adam(self.network, settings.max_gradient)
+        self.totals = np.zeros(len(TOTALS))
         self.metrics = Metrics()
-        self._learning_rate = 0.0
+        self._history = make_history(1, points, spec.max_steps)
+        self._pool = Pool(self.network, settings)
+        self._is_blank = True
+        self.prepare()
 
     @abstractmethod
-    def iterate(self, game: Game, chance: np.random.Generator) -> Measures:
-        """Collects one rollout and learns from it."""
+    def prepare(self) -> None:
+        """Makes the algorithm's own parts."""
+
+    @abstractmethod
+    def iterate(self, game: Game, chance: np.random.Generator) -> Stretch:
+        """Plays one stretch and learns."""
+
+    def own_state(self) -> Arrays:
+        """Views of what changes in the algorithm's own parts."""
+        return {}
 
     @property
     def steps(self) -> int:
-        return int(self.rollout.totals["steps"][0])
+        return int(self.totals[STEPS])
 
     @property
     def episodes(self) -> int:
-        return int(self.rollout.totals["episodes"][0])
+        return int(self.totals[EPISODES])
+
+    @property
+    def stretches(self) -> int:
+        return self.steps // (self.settings.envs * self.settings.horizon)
 
     @property
     def finished(self) -> bool:
-        return self.steps >= (self._budget.steps or math.inf) or self.episodes >= (
-            self._budget.episodes or math.inf
-        )
+        return self.budget.spent(self.steps, self.episodes) >= 1
+
+    def now(self, schedule: float | str) -> float:
+        return value_at(schedule, clock(self.totals))
 
     def use_device(self, name: str) -> None:
         try:
-            self.network.to(torch.device(name))
+            for block in (self.network.block, self.optimiser.block):
+                block.move_to(torch.device(name))
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(f"device {name!r} is not available: {str(error).splitlines()[0]}") from None
-        self._optimiser = Adam(self.network)
 
     def past_self(self) -> Player:
-        return self._pool.add_stand_in()
+        return self.player(self._pool.add_stand_in())
+
+    def present_self(self) -> Player:
+        return self.player(self.network)
 
     def begin(self, game: Game) -> None:
-        self.rollout.begin()
+        if self._is_blank:
+            self.network.settle_on(game.observation[:, 0])
 
     def advance(self, game: Game, steps: int) -> None:
-        if not steps or self.finished:
-            return
-        rollouts = self.steps // self.rollout.rewards.size
-        chance = np.random.default_rng([self._seed, rollouts])  # so that there is no generator to save
-        self._learning_rate = self.now(self.settings.learning_rate)
-        self._pool.refresh(self.network, rollouts, chance)
-        measures = self.iterate(game, chance)
-        self.network.standardise_by(self.rollout.observations)
-        if not all(parameter.isfinite().all() for parameter in self.network.state_dict().values()):
-            raise InputError(
-                f"the network's weights stopped being numbers after {self.steps:,} steps. The last save is "
-                "intact. Check the game's observations, or lower learning_rate."
-            )
-        self.metrics.add(rollouts, self.steps, self.rollout.wins(game) | measures)
-
-    def now(self, schedule: float | str) -> float:
-        clock = SimpleNamespace(episodes=self.episodes, earlier_steps=self.steps, episode_steps=0)
-        return parse_schedule(schedule).now(clock, self.steps)
-
-    def descend(self, outputs: Tensor, gradient: Tensor) -> None:
-        """One optimiser step, given the loss's gradient with respect to the network's outputs."""
-        self._optimiser.step(
-            outputs, gradient.to(outputs.device), self._learning_rate, self.settings.max_gradient
-        )
+        for _ in range(0, steps, self.settings.horizon):
+            if self.finished:
+                break
+            number = self.stretches
+            chance = np.random.default_rng([self.seed, number])  # so that there is no generator to save
+            self._pool.refresh(number, chance)
+            stretch = self.iterate(game, chance)
+            _log(self._history, self.episodes, stretch.episodes)
+            self.totals += stretch.totals
+            self.metrics.add(number, self.steps, stretch.measures)
+        if not self.network.block.flat.sum().isfinite():
+            raise InputError(NOT_NUMBERS)
 
     def state(self) -> Arrays:
         return self.network.state() | flatten(
-            optimiser=self._optimiser.state(),
-            rollout=self.rollout.state(),
+            optimiser=self.optimiser.state(),
+            totals=self.totals,
+            own=self.own_state(),
             pool=self._pool.state(),
             history=history_state(self._history, self.episodes),
             metrics=self.metrics.state(),
         )
 
     def restore(self, state: Arrays) -> None:
-        self.network.restore(state)
-        self._optimiser.restore(section(state, "optimiser"))
-        fill(self.rollout.state(), section(state, "rollout"), exactly=True)
-        self._pool.restore(section(state, "pool"), self.network)
-        restore_history(self._history, section(state, "history"), self.rollout.totals["episodes"])
+        self.adopt(state)
+        self.optimiser.restore(section(state, "optimiser"))
+        fill(flatten(totals=self.totals, own=self.own_state()), state, exactly=True)
+        require_below("a count", np.nan_to_num(self.totals[[STEPS, EPISODES]], nan=-1), 2**53)
+        self._pool.restore(section(state, "pool"))
+        restore_history(self._history, section(state, "history"), np.array([self.episodes]))
         self.metrics = Metrics(section(state, "metrics"))
 
     def adopt(self, state: Arrays) -> None:
         self.network.restore(state)
+        self._is_blank = False
+
+
+@compiled
+def _log(history: History, earlier: int, episodes: Array) -> None:
+    for index, episode in enumerate(episodes):
+        history.log_episode(0, earlier + index, episode.steps, episode["return"], episode.won)

@@ -1,37 +1,57 @@
-"""Adam, with a limit on the gradient's norm and a state that is plain arrays."""
+"""Adam (Kingma and Ba, 2015) over a network's one flat block, with a limit on the gradient's norm."""
+
+import math
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.optim.adam import adam
 
+from sparring.agents.deep.block import Block
+from sparring.agents.deep.network import NOT_NUMBERS, Network
 from sparring.core.arrays import Arrays, fill
+from sparring.core.errors import InputError
 
 
 class Adam:
-    def __init__(self, network: nn.Module) -> None:
-        self._parameters = list(network.parameters())
-        self._adam = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
-        for parameter in self._parameters:  # as its first step would, so that there is always a state to save
-            moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[parameter] = {"step": torch.zeros((), device=parameter.device), **moments}
+    def __init__(self, network: Network, max_norm: float) -> None:
+        self._network, self._max_norm = network, max_norm
+        self._size = sum(parameter.numel() for parameter in network.parameters())
+        self._mean, self._square, self._count = (
+            torch.zeros(self._size),
+            torch.zeros(self._size),
+            torch.zeros(()),
+        )
+        self.block = Block([self._mean, self._square, self._count])
 
-    def step(self, outputs: Tensor, gradient: Tensor, learning_rate: float, max_norm: float) -> None:
-        self._adam.zero_grad()
-        torch.autograd.backward(outputs, gradient)
-        nn.utils.clip_grad_norm_(self._parameters, max_norm, foreach=True)
-        self._adam.param_groups[0]["lr"] = learning_rate
-        self._adam.step()
+    def step(self, gradient: Tensor, learning_rate: float) -> None:
+        norm = math.sqrt(gradient.dot(gradient))
+        if not math.isfinite(norm):
+            raise InputError(NOT_NUMBERS)
+        if norm > self._max_norm:
+            gradient *= self._max_norm / norm
+        tensors = [self._network.block.flat[: self._size]], [gradient], [self._mean], [self._square]
+        options: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0}
+        adam(
+            *tensors,
+            [],
+            [self._count],
+            lr=learning_rate,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+            **options,
+        )
 
     def state(self) -> Arrays:
-        return {name: tensor.cpu().numpy().reshape(-1).copy() for name, tensor in self._tensors().items()}
+        return {"moments": self.block.flat.cpu().numpy().copy()}
 
     def restore(self, state: Arrays) -> None:
-        arrays = self.state()
-        fill(arrays, state, exactly=True)
-        for name, tensor in self._tensors().items():
-            tensor.copy_(torch.as_tensor(arrays[name]).view(tensor.shape))
+        fill(arrays := self.state(), state, exactly=True)
+        self.block.flat.copy_(torch.as_tensor(arrays["moments"]))
 
-    def _tensors(self) -> dict[str, Tensor]:
-        states = (self._adam.state[parameter] for parameter in self._parameters)
-        return {
-            f"{index}.{name}": tensor for index, state in enumerate(states) for name, tensor in state.items()
-        }
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Adam, (self._network, self._max_norm), self.block.pack()
+
+    def __setstate__(self, packed: bytes) -> None:
+        self.block.unpack(packed)

@@ -1,56 +1,55 @@
 """A learner's past selves, as opponents."""
 
 import numpy as np
+import torch
 
 from sparring.agents.deep.network import Network
-from sparring.agents.deep.player import NetworkPlayer
-from sparring.agents.deep.settings import PpoSettings
-from sparring.core.arrays import Arrays, fill, flatten, section
-from sparring.game import Spec
+from sparring.agents.deep.settings import DeepSettings
+from sparring.core.arrays import Array, Arrays, fill, flatten
 
-ROLLOUTS_PER_DRAW = 8
+STEPS_PER_DRAW = 256
+"""In each copy, which is about a round of the fight."""
 
 
 class Pool:
-    """Keeps copies of the network as it learns. Every few rollouts each stand-in takes on one of them.
+    """Keeps copies of a network's weights as it learns. Now and then each stand-in takes on one of them.
 
-    The first stand-in is always the present self, which keeps the learner honest about its own habits.
+    The first stand-in always takes the latest weights, which keeps the learner honest about its own habits.
     """
 
-    def __init__(self, spec: Spec, settings: PpoSettings) -> None:
-        self._spec, self._settings = spec, settings
-        self._selves: list[Arrays] = []
-        self._stand_ins: list[NetworkPlayer] = []
+    def __init__(self, network: Network, settings: DeepSettings) -> None:
+        self._network, self._settings = network, settings
+        self._selves: list[Array] = []
+        self._stand_ins: list[Network] = []
 
-    def add_stand_in(self) -> NetworkPlayer:
-        self._stand_ins.append(NetworkPlayer(self._spec, self._settings, "sample"))
+    def add_stand_in(self) -> Network:
+        self._stand_ins.append(Network(self._network.spec, self._settings))
         return self._stand_ins[-1]
 
-    def refresh(self, network: Network, rollouts: int, chance: np.random.Generator) -> None:
-        if not self._stand_ins:
-            return
-        size = self._settings.envs * self._settings.horizon
-        if rollouts % max(1, self._settings.pool_steps // size) == 0:
-            if len(self._selves) == self._settings.pool:  # dropping at random lets a few old ones live on
+    def refresh(self, stretches: int, chance: np.random.Generator) -> None:
+        settings = self._settings
+        if (
+            self._stand_ins
+            and stretches % max(1, settings.pool_steps // (settings.envs * settings.horizon)) == 0
+        ):
+            if len(self._selves) == settings.pool:  # dropping at random lets a few old ones live on
                 del self._selves[chance.integers(len(self._selves))]
-            self._selves.append(network.state())
-        if rollouts % ROLLOUTS_PER_DRAW == 0:
-            for index, player in enumerate(self._stand_ins):
-                player.network.restore(
-                    self._selves[chance.integers(len(self._selves))] if index else network.state()
-                )
+            self._selves.append(self._weights())
+        if stretches % max(1, STEPS_PER_DRAW // settings.horizon) == 0:
+            for index, network in enumerate(self._stand_ins):
+                weights = self._selves[chance.integers(len(self._selves))] if index else self._weights()
+                network.block.flat.copy_(torch.as_tensor(weights))
 
     def state(self) -> Arrays:
-        selves = {str(index): each for index, each in enumerate(self._selves)}
         return flatten(
-            selves=selves,
-            playing={str(index): each.network.state() for index, each in enumerate(self._stand_ins)},
+            selves={str(index): weights for index, weights in enumerate(self._selves)},
+            playing={str(index): each.block.flat.numpy() for index, each in enumerate(self._stand_ins)},
         )
 
-    def restore(self, state: Arrays, network: Network) -> None:
-        self._selves = []
-        while saved := section(state, f"selves.{len(self._selves)}"):
-            self._selves.append(network.state())
-            fill(self._selves[-1], saved, exactly=True)
-        for index, player in enumerate(self._stand_ins):
-            player.network.restore(section(state, f"playing.{index}"))
+    def restore(self, state: Arrays) -> None:
+        kept = sum(name.startswith("selves.") for name in state)
+        self._selves = [self._weights() for _ in range(max(kept, bool(self._stand_ins)))]
+        fill(self.state(), state, exactly=True)
+
+    def _weights(self) -> Array:
+        return self._network.block.flat.cpu().numpy().copy()

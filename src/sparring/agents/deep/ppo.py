@@ -4,15 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from sparring.agents.deep.categorical import softmax
+from sparring.agents.deep.categorical import log_normaliser, policy_gradient
 from sparring.agents.deep.learner import DeepLearner
-from sparring.agents.deep.returns import generalised_advantages
-from sparring.agents.metrics import Measures
-from sparring.core.arrays import Array
+from sparring.agents.deep.ledger import Stretch
+from sparring.agents.deep.rollout import Rollout
+from sparring.agents.deep.settings import PpoSettings
+from sparring.core.arrays import Array, Arrays
 from sparring.core.compiled import compiled
-from sparring.core.vectors import added, store, vector
 from sparring.game import Game
 
 LOSSES = ("policy_loss", "value_loss", "entropy", "clipped_share")
@@ -25,44 +24,41 @@ class Played(NamedTuple):
     returns: Array
 
 
-class PpoLearner(DeepLearner):
-    def iterate(self, game: Game, chance: np.random.Generator) -> Measures:
-        settings, rollout = self.settings, self.rollout
-        rollout.collect(game)
+class PpoLearner(DeepLearner[PpoSettings]):
+    def prepare(self) -> None:
+        self.rollout = Rollout(self.network, self.settings, self.seed)
 
-        advantages = np.empty_like(rollout.rewards)
-        generalised_advantages(
-            rollout.rewards, rollout.values, rollout.fresh, settings.gamma, settings.trace_decay, advantages
-        )
-        returns = advantages + rollout.values[:-1]
-        advantages = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
+    def begin(self, game: Game) -> None:
+        super().begin(game)
+        self.rollout.begin()
+
+    def iterate(self, game: Game, chance: np.random.Generator) -> Stretch:
+        settings, rollout, network = self.settings, self.rollout, self.network
+        stretch = rollout.collect(game, self.totals)
+        records = rollout.actions, rollout.log_chances, *rollout.estimate()
 
         # A minibatch is some copies' whole stretch, so that a network with memory can replay it in order.
-        minibatches = min(settings.envs, max(1, round(advantages.size / settings.minibatch)))
-        entropy_weight, sums = self.now(settings.entropy), np.zeros(len(LOSSES))
-        records = rollout.actions, rollout.log_chances, advantages, returns
+        minibatches = min(settings.envs, max(1, round(rollout.actions.size / settings.minibatch)))
+        weights = settings.clip, settings.value_weight, self.now(settings.entropy)
+        learning_rate, sums = self.now(settings.learning_rate), np.zeros(len(LOSSES))
         for _ in range(settings.epochs):
             for copies in np.array_split(chance.permutation(settings.envs), minibatches):
                 seen, fresh = (
-                    rollout.observations.take(copies, axis=1),
-                    rollout.fresh[:-1].take(copies, axis=1),
+                    array.take(copies, axis=1) for array in (rollout.observations, rollout.fresh[:-1])
                 )
-                outputs, _ = self.network(seen, rollout.first_memory[copies], fresh)
+                outputs, _ = network(seen, rollout.first_memory[copies], fresh)
                 played = Played(*(array.take(copies, axis=1).ravel() for array in records))
-                gradient, as_records = torch.empty(outputs.shape), self.network.records
-                loss_gradient(
-                    as_records(outputs),
-                    played,
-                    settings.clip,
-                    settings.value_weight,
-                    entropy_weight,
-                    as_records(gradient),
-                    sums,
-                )
-                self.descend(outputs, gradient)
-        return {
-            name: (total, settings.epochs * advantages.size) for name, total in zip(LOSSES, sums, strict=True)
-        }
+                by_outputs = np.empty(len(outputs), network.output)
+                loss_gradient(network.records(outputs), played, *weights, by_outputs, sums)
+                self.optimiser.step(network.backward(outputs, by_outputs), learning_rate)
+
+        network.standardise_by(rollout.observations)
+        count = settings.epochs * rollout.actions.size
+        stretch.measures.update({name: (total, count) for name, total in zip(LOSSES, sums, strict=True)})
+        return stretch
+
+    def own_state(self) -> Arrays:
+        return self.rollout.state()
 
 
 @compiled
@@ -75,7 +71,7 @@ def loss_gradient(
     gradient: Array,
     sums: Array,
 ) -> None:
-    """The gradient, with respect to the network's outputs, of the mean of
+    """The gradient, by the network's outputs, of the mean of
 
         -min(ratio * advantage, clipped ratio * advantage)
         + value_weight * error^2 / 2
@@ -86,17 +82,15 @@ def loss_gradient(
     share = 1 / len(outputs)
     for index in range(len(outputs)):
         logits, action, advantage = outputs[index].logits, played.actions[index], played.advantages[index]
-        chances, log_total = softmax(logits)
-        log_chances = vector(logits) - log_total
-        entropy = -added(chances * log_chances)
-        ratio = math.exp(logits[action] - log_total - played.log_chances[index])
+        normaliser = log_normaliser(logits)
+        ratio = math.exp(logits[action] - normaliser - played.log_chances[index])
         gain = min(ratio * advantage, min(max(ratio, 1 - clip), 1 + clip) * advantage)
         clipped = ratio > 1 + clip if advantage > 0 else ratio < 1 - clip
         pull = share * ratio * advantage * (not clipped)
+        entropy = policy_gradient(
+            logits, normaliser, action, pull, share * entropy_weight, gradient[index].logits
+        )
         error = outputs[index].value - played.returns[index]
-
-        store(gradient[index].logits, chances * (pull + share * entropy_weight * (log_chances + entropy)))
-        gradient[index].logits[action] -= pull
         gradient[index].value = share * value_weight * error
         for place, term in enumerate((-1.0 * gain, 0.5 * error * error, 1.0 * entropy, 1.0 * clipped)):
             sums[place] += term

@@ -1,52 +1,38 @@
-"""Playing a network for a stretch, and keeping what an update needs."""
+"""Playing a policy for a stretch, and keeping what an actor-critic's update needs."""
 
 import numpy as np
 
 from sparring.agents.deep.categorical import sample
+from sparring.agents.deep.ledger import Ledger, Stretch, standardise
 from sparring.agents.deep.network import Network
-from sparring.agents.deep.settings import PpoSettings
-from sparring.agents.history import History
+from sparring.agents.deep.returns import generalised_advantages
+from sparring.agents.deep.settings import A2cSettings
 from sparring.core.arrays import Array, Arrays, flatten
-from sparring.core.compiled import compiled
 from sparring.core.rng import GENERATOR, Stream, spawn
-from sparring.game import Game, Spec
-from sparring.versus import Versus
-
-_RUNNING = np.dtype([("steps", "i8"), ("return", "f8"), ("discounted", "f8")])
-_TOTALS = np.dtype(
-    [
-        ("episodes", "i8"),
-        ("steps", "i8"),
-        ("terminations", "i8"),
-        ("rewards", "f8"),
-        ("squared_returns", "f8"),
-    ]
-)
+from sparring.game import Game
 
 
 class Rollout:
     """Its arrays are [step, copy], and are reused by every `collect`."""
 
-    def __init__(
-        self, spec: Spec, settings: PpoSettings, network: Network, history: History, seed: int
-    ) -> None:
-        self._settings, self._network, self._history, self._scaled = settings, network, history, spec.scaled
+    def __init__(self, network: Network, settings: A2cSettings, seed: int) -> None:
+        self._settings, self._network, seen = settings, network, network.spec.observations
         shape, longer = (settings.horizon, settings.envs), (settings.horizon + 1, settings.envs)
-        self.observations = np.zeros(shape + spec.observations.shape, spec.observations.dtype)
+        self.observations = np.zeros(shape + seen.shape, seen.dtype)
         self.actions = np.zeros(shape, np.int64)
         self.log_chances, self.rewards = np.zeros((2, *shape), np.float32)
         self.values, self.fresh = np.zeros(longer, np.float32), np.ones(longer, np.bool_)
         self.first_memory, self._memory = (network.blank_memory(settings.envs) for _ in range(2))
-        self._won, self._terminated = np.zeros((2, *shape), np.bool_)
+        self._terminated = np.zeros(shape, np.bool_)
         self._generators = spawn(seed, Stream.LEARNER, settings.envs).astype(GENERATOR)
-        self._running = np.zeros(settings.envs, _RUNNING)
-        self.totals = np.zeros(1, _TOTALS)
+        self._ledger = Ledger(settings.envs, settings.horizon, settings.gamma, settings.shaping)
 
     def begin(self) -> None:
         self.fresh[-1] = True
-        self._running[:] = 0
+        self._ledger.running[:] = 0
 
-    def collect(self, game: Game) -> None:
+    def collect(self, game: Game, totals: Array) -> Stretch:
+        """`totals` are those of all earlier stretches."""
         network, settings, memory = self._network, self._settings, self._memory
         self.fresh[0], self.first_memory[:] = self.fresh[-1], memory
         cut_short = np.zeros_like(self.rewards)
@@ -56,73 +42,36 @@ class Rollout:
             self.values[step] = outputs["value"]
             sample(outputs, self._generators, self.actions[step], self.log_chances[step])
             game.step(self.actions[step, :, None])
-            self.rewards[step], self._won[step] = (
-                game.reward[:, 0] + settings.shaping * game.progress[:, 0],
-                game.won[:, 0],
-            )
+            self._ledger.note(game, self.rewards[step], self.fresh[step + 1])
             self._terminated[step] = game.terminated
-            ended = np.logical_or(game.terminated, game.truncated, out=self.fresh[step + 1])
-            _keep_books(
-                game.reward, ended, game.won, settings.gamma, self._running, self.totals, self._history
-            )
             if game.truncated.any():
                 cut = np.flatnonzero(game.truncated)
-                cut_short[step, cut] = network.think(
-                    game.final_observation[cut, 0], memory[cut], ~ended[cut]
-                )["value"]
+                last = network.think(
+                    game.final_observation[cut, 0], memory[cut], np.zeros(len(cut), np.bool_)
+                )
+                cut_short[step, cut] = last["value"]
         self.values[-1] = network.think(game.observation[:, 0], memory.copy(), self.fresh[-1])["value"]
-        if not self._scaled:
-            self._standardise_rewards()
+        stretch = self._ledger.close(game)
+        if not game.spec.scaled:
+            standardise(self.rewards, self._terminated, totals + stretch.totals, settings.gamma)
         self.rewards += settings.gamma * cut_short
+        return stretch
 
-    def _standardise_rewards(self) -> None:
-        """Shifts every state's value by the same amount, to around 0, and scales it to around 1.
-
-        That changes no policy's rank. Without the shift, a network on its way to a large common value
-        gets there unevenly, and the policy chases the bumps.
-        """
-        totals, gamma = self.totals[0], self._settings.gamma
-        totals["rewards"] += self.rewards.sum(dtype=np.float64)
-        totals["terminations"] += self._terminated.sum()
-        survival = gamma * (1 - totals["terminations"] / totals["steps"])
-        typical_value = totals["rewards"] / totals["steps"] / max(1 - survival, 1e-4)
-        self.rewards -= typical_value * (1 - gamma * ~self._terminated)
-        self.rewards /= np.sqrt(totals["squared_returns"] / totals["steps"] + 1e-8)
-
-    def wins(self, game: Game) -> dict[str, tuple[float, float]]:
-        """Wins and episodes in the last stretch, against each opponent."""
-        counts: dict[str, tuple[float, float]] = {}
-        for name, share in zip(game.names, game.shares, strict=True) if isinstance(game, Versus) else ():
-            wins, episodes = counts.get(f"win_rate/{name}", (0, 0))
-            counts[f"win_rate/{name}"] = (
-                wins + self._won[:, share].sum(),
-                episodes + self.fresh[1:, share].sum(),
-            )
-        return counts or {"win_rate": (self._won.sum(), self.fresh[1:].sum())}
+    def estimate(self) -> tuple[Array, Array]:
+        """Each step's advantage, and the return that its value should have been."""
+        settings, advantages = self._settings, np.empty_like(self.rewards)
+        generalised_advantages(
+            self.rewards, self.values, self.fresh, settings.gamma, settings.trace_decay, advantages
+        )
+        returns = advantages + self.values[:-1]
+        if settings.normalise:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
+        return advantages, returns
 
     def state(self) -> Arrays:
         return flatten(
             fresh=self.fresh[-1],
             memory=self._memory,
             generators=self._generators,
-            running=self._running,
-            totals=self.totals,
+            running=self._ledger.running,
         )
-
-
-@compiled
-def _keep_books(
-    reward: Array, ended: Array, won: Array, gamma: float, running: Array, totals: Array, history: History
-) -> None:
-    total = totals[0]
-    for copy in range(len(running)):
-        episode = running[copy]
-        episode.steps += 1
-        episode["return"] += reward[copy, 0]
-        episode.discounted = gamma * episode.discounted + reward[copy, 0]
-        total.steps += 1
-        total.squared_returns += episode.discounted**2
-        if ended[copy]:
-            history.log_episode(0, total.episodes, episode.steps, episode["return"], won[copy, 0])
-            total.episodes += 1
-            episode.steps = episode["return"] = episode.discounted = 0

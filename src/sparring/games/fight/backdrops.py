@@ -1,4 +1,4 @@
-"""The backdrop for people to look at: a rooftop at dusk. Agents get a plain one."""
+"""The backdrop for people to look at: a rooftop at dusk. Agents get plain ones."""
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -6,12 +6,17 @@ from PIL import Image, ImageDraw
 from sparring.core.arrays import Array
 
 PLAIN_SKY, PLAIN_FLOOR = (24, 26, 40), (58, 54, 70)
+THESIS_COLOUR = (188, 120, 83)
 
 
 def plain(width: int, height: int, floor: float) -> Array:
     picture = np.full((height, width, 3), PLAIN_SKY, np.uint8)
     picture[round(floor) :] = PLAIN_FLOOR
     return picture
+
+
+def flat(width: int, height: int, floor: float) -> Array:
+    return np.full((height, width, 3), THESIS_COLOUR, np.uint8)
 
 
 def rooftop(width: int, height: int, floor: float) -> Array:

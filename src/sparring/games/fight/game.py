@@ -1,6 +1,7 @@
 """The fight as a game."""
 
 import itertools
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -14,27 +15,26 @@ from sparring.core.compiled import bind
 from sparring.core.errors import InputError
 from sparring.core.importing import require_object
 from sparring.core.observations import Observations
-from sparring.game import Game, Recipe, Seeds, Spec
+from sparring.game import Game, Recipe, Seeds, Spec, Viewer, viewer_of
 from sparring.games.fight import rounds
 from sparring.games.fight.bots import BOTS, Bot
 from sparring.games.fight.fighter import BODY_WIDTH, FIGHTER, LAST_X
 from sparring.games.fight.keys import ACTIONS, wanted_moves
 from sparring.games.fight.moves import MOST_TICKS, MOVES, NAMES
 from sparring.games.fight.observation import STATE
-from sparring.games.fight.render import Renderer
+from sparring.games.fight.render import BACKDROPS, Renderer
 from sparring.games.fight.rewards import FACTS, STYLES
 from sparring.games.fight.settings import THESIS, FightSettings
 
 _MOVE_NAMES = np.array(NAMES, object)
-FILM_SIZE, FILM_MS = (594, 324), 40
+_FILM, FILM_MS = Observations((324, 594, 3), "uint8", look="film"), 40
 
 
 class Fight(Game):
     is_compiled = True
 
     def __init__(self, settings: FightSettings, copies: int) -> None:
-        pixels = Observations((settings.height, settings.width, 3), "uint8")
-        seen = pixels if settings.observation == "pixels" else STATE
+        seen = settings.observations
         super().__init__(Spec(seen, len(ACTIONS), settings.most_decisions, seats=2, scaled=True), copies)
         self.fighters, self.final_fighters = np.zeros((2, copies, 2), FIGHTER)
         self._own_reward = None if settings.reward in STYLES else require_object(settings.reward)
@@ -54,21 +54,21 @@ class Fight(Game):
             facts=np.zeros((copies, 2), FACTS),
             queued=np.zeros((copies, settings.reaction_ms // settings.decision_ms, 2), np.int64),
         )
-        self._renderer: Renderer | None = None
         self._state, final_state = self.observation, self.final_observation
-        if seen == pixels:
-            self._renderer = Renderer(settings.width, settings.height)
+        if seen != STATE:
             self._state, final_state = np.zeros((2, copies, 2, *STATE.shape), np.float32)
-        endings = self.terminated, self.truncated, self.won
+        endings = self.terminated, self.truncated, self.won, self.lost
         self._results = rounds.Results(
             self._state, final_state, self.final_fighters, self.reward, *endings, self.progress
         )
+        self._show = None if seen == STATE else self.viewer(seen)
 
     def reset(self, seeds: Seeds, x: Sequence[int] | None = None) -> None:
         """`x` places the two fighters, for the first round only."""
-        if x is not None and not _are_places(np.asarray(x), apart=BODY_WIDTH * self.rounds.fair):
+        apart = BODY_WIDTH * self.rounds.fair
+        if x is not None and not _are_places(np.asarray(x), apart):
             raise InputError(
-                f"x should be two whole numbers from 0 to {LAST_X}, {BODY_WIDTH} or more apart, not {x!r}."
+                f"x should be two whole numbers from 0 to {LAST_X}, {apart} or more apart, not {x!r}."
             )
         self.rounds.clocks["random"] = seeds
         rounds.start_all(self.rounds, *map(int, (-1, -1) if x is None else x))
@@ -80,16 +80,24 @@ class Fight(Game):
             raise self.action_error(actions.flat[refused])
         if self._own_reward is not None:
             self._pay(self._own_reward)
-        if self._renderer is not None:
-            self._renderer.draw(self.fighters, self._state, self.observation)
-            for copy in np.flatnonzero(self.terminated | self.truncated):
-                one = slice(copy, copy + 1)
-                self._renderer.draw(
-                    self.final_fighters[one], self._results.final_state[one], self.final_observation[one]
-                )
+        self._draw()
 
-    def view(self, observations: Observations) -> Array | None:
-        return self._state if observations == STATE else super().view(observations)
+    def viewer(self, observations: Observations) -> Viewer | None:
+        """Any player may see the state, or pictures of any size."""
+        if observations == STATE:
+            return viewer_of(self._state, self._results.final_state)
+        if not (
+            observations.is_picture and observations.shape[2:] == (3,) and observations.look in BACKDROPS
+        ):
+            return None
+        renderer = Renderer(observations.shape[1], observations.shape[0], observations.look)
+        return partial(self._draw_with, renderer)
+
+    def _draw_with(self, renderer: Renderer, places: Array, pictures: Array, final: bool) -> None:
+        fighters, states = (
+            (self.final_fighters, self._results.final_state) if final else (self.fighters, self._state)
+        )
+        renderer.draw(fighters, states, places, pictures)
 
     def describe(self, final: bool) -> Arrays:
         """Each fighter's `life`, `x` and `move`, as [copy, seat]: now, or as the last round ended."""
@@ -102,16 +110,15 @@ class Fight(Game):
 
     def photograph(self, copy: int, final: bool = False) -> Array:
         """A picture for people, with the first seat in blue."""
-        fighters, states = (
-            (self.final_fighters, self._results.final_state) if final else (self.fighters, self._state)
-        )
-        frame = np.empty((1, 1, *FILM_SIZE[::-1], 3), np.uint8)
-        self._camera.draw(fighters[copy : copy + 1], states[copy : copy + 1], frame)
-        return frame[0, 0]
+        frame = np.empty((1, *_FILM.shape), np.uint8)
+        self._camera(np.array([2 * copy]), frame, final)
+        return frame[0]
 
     @cached_property
-    def _camera(self) -> Renderer:
-        return Renderer(*FILM_SIZE, scenery=True)
+    def _camera(self) -> Viewer:
+        viewer = self.viewer(_FILM)
+        assert viewer is not None
+        return viewer
 
     def state(self) -> Arrays:
         return flatten(
@@ -143,13 +150,29 @@ class Fight(Game):
     def _play(self) -> Callable[..., int]:
         return bind(rounds.play_all, self.rounds, np.zeros((1, 2), np.int64), self._results)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_play"}
+
     def _look(self) -> None:
         rounds.look_all(self.rounds, self._state)
-        if self._renderer is not None:
-            self._renderer.draw(self.fighters, self._state, self.observation)
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._show is not None and not self.is_only_viewed:
+            places = np.arange(2 * self.copies).reshape(-1, 2)
+            self._show(places.ravel(), self.observation.reshape(-1, *self.spec.observations.shape), False)
+            for copy in np.flatnonzero(self.terminated | self.truncated):
+                self._show(places[copy], self.final_observation[copy], True)
 
     def _pay(self, function: Callable[[Any], Any]) -> None:
-        reward = np.asarray(function(self.rounds.facts.copy().view(np.recarray)))
+        try:
+            reward = np.asarray(function(self.rounds.facts.copy().view(np.recarray)))
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[:2][-1]
+            raise InputError(
+                f"the reward function failed at {where.filename}, line {where.lineno}: {error} "
+                f"(Its argument has the arrays {', '.join(FACTS.names or ())}. The last three are boolean.)"
+            ) from error
         if (
             reward.shape not in ((), self.reward.shape)
             or reward.dtype.kind not in "biuf"
@@ -174,6 +197,7 @@ class FightRecipe(Recipe):
     # The turtle counts twice, since opening up a guard is what takes longest to learn.
     sparring_partners = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")
     examiner = "bot:expert"
+    personal = ("reward", "observation", "width", "height", "look")
 
     def make(self, settings: FightSettings, copies: int = 1, training: bool = False) -> Fight:
         return Fight(settings, copies)

@@ -17,6 +17,7 @@ FACING, OFFSET, GAP, CLOSENESS, OWN_RANGE, OTHER_RANGE, ROOM_BEHIND, TIME_LEFT, 
 STATE = Observations((SIZE,), "float32")
 
 DISTANCE_UNIT, RANGE_UNIT, TIME_UNIT = 200, 30, 400
+ARENA = 600
 _PUNCH = NAMES.index("high-punch")
 
 
@@ -54,7 +55,7 @@ def _describe(own: Array, other: Array, me: Record, now: int) -> None:
 
 @inline
 def _relate(own: Array, others: Array, me: Record, other: Record, time_left: float, fair: bool) -> None:
-    offset = other.x - me.x
+    offset = min(ARENA, max(-ARENA, other.x - me.x))  # under mkjs one can be pushed past the wall
     gap = abs(offset)
     fist = TICK_TABLE[me.body, _PUNCH, MOVE_TABLE[_PUNCH].strike_tick].width
     target = TICK_TABLE[other.body, STAND, 0].width

@@ -1,4 +1,4 @@
-"""Draws rounds at any size. Each seat sees itself in blue, with its life bar on the left."""
+"""Draws rounds at any size. The blue fighter has its life bar on the left."""
 
 import functools
 import math
@@ -133,32 +133,41 @@ class Painter(NamedTuple):
 
 @compiled
 def _draw_all(
-    backdrop: Array, poses: Array, fighters: Array, states: Array, pictures: Array, as_bytes: Array
+    backdrop: Array,
+    poses: Array,
+    fighters: Array,
+    states: Array,
+    places: Array,
+    pictures: Array,
+    as_bytes: Array,
 ) -> None:
-    for copy in range(pictures.shape[0]):
-        for seat in range(pictures.shape[1]):
-            picture, me, other = pictures[copy, seat], fighters[copy, seat], fighters[copy, 1 - seat]
-            flat = as_bytes[copy, seat]
-            for index in range(len(backdrop)):
-                flat[index] = backdrop[index]
-            painter = Painter(picture, poses, picture.shape[1] / _WIDTH, picture.shape[0] / _HEIGHT)
-            painter.figure(other, me, _COLOURS[1])
-            painter.figure(me, other, _COLOURS[0])
-            painter.gauge(0, 270, 24, 7, me.life / FULL_LIFE, _COLOURS[0, _CLOTH])
-            painter.gauge(600, 330, 24, 7, other.life / FULL_LIFE, _COLOURS[1, _CLOTH])
-            painter.gauge(240, 360, 46, 2.5, states[copy, seat, observation.TIME_LEFT], _CLOCK)
+    for index, place in enumerate(places):
+        copy, seat, picture, flat = place // 2, place % 2, pictures[index], as_bytes[index]
+        me, other = fighters[copy, seat], fighters[copy, 1 - seat]
+        for byte in range(len(backdrop)):
+            flat[byte] = backdrop[byte]
+        painter = Painter(picture, poses, picture.shape[1] / _WIDTH, picture.shape[0] / _HEIGHT)
+        painter.figure(other, me, _COLOURS[1])
+        painter.figure(me, other, _COLOURS[0])
+        painter.gauge(0, 270, 24, 7, me.life / FULL_LIFE, _COLOURS[0, _CLOTH])
+        painter.gauge(600, 330, 24, 7, other.life / FULL_LIFE, _COLOURS[1, _CLOTH])
+        painter.gauge(240, 360, 46, 2.5, states[copy, seat, observation.TIME_LEFT], _CLOCK)
+
+
+BACKDROPS = {"": backdrops.plain, "thesis": backdrops.flat, "film": backdrops.rooftop}
+"""For each look. In the usual one each seat sees itself in blue, and in the others the first seat."""
 
 
 class Renderer:
-    def __init__(self, width: int, height: int, scenery: bool = False) -> None:
-        backdrop = backdrops.rooftop if scenery else backdrops.plain
-        self._backdrop = backdrop(width, height, _FLOOR / _HEIGHT * height).ravel()
+    def __init__(self, width: int, height: int, look: str) -> None:
+        self._backdrop = BACKDROPS[look](width, height, _FLOOR / _HEIGHT * height).ravel()
+        self._is_first_blue = bool(look)
 
-    def draw(self, fighters: Array, states: Array, pictures: Array) -> None:
-        """Fills `pictures[copy, seat]`, for as many seats as it has."""
-        _draw_all(
-            self._backdrop, _poses(), fighters, states, pictures, pictures.reshape(*pictures.shape[:2], -1)
-        )
+    def draw(self, fighters: Array, states: Array, places: Array, pictures: Array) -> None:
+        """A picture for each place, which is 2 * copy + seat."""
+        places = places & ~1 if self._is_first_blue else places
+        as_bytes = pictures.reshape(len(places), -1)
+        _draw_all(self._backdrop, _poses(), fighters, states, places, pictures, as_bytes)
 
 
 _poses = functools.cache(pose_table)

@@ -25,6 +25,7 @@ class Results(NamedTuple):
     terminated: Array
     truncated: Array
     won: Array
+    lost: Array
     progress: Array
 
 
@@ -95,7 +96,7 @@ class Rounds(NamedTuple):
             mine.blocks = mine.blocks * (decisions > 1) + (main_key == _GUARD_BIT)
             mine.won, mine.lost = knock_out and me.life > 0, knock_out and other.life > 0
             mine.drawn = terminated and not (mine.won or mine.lost)
-            results.won[copy, seat] = mine.won
+            results.won[copy, seat], results.lost[copy, seat] = mine.won, mine.lost
             results.reward[copy, seat] = styled_reward(
                 self.style, mine, self.decision_ms, self.most_decisions
             )

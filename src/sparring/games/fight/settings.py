@@ -6,7 +6,9 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from sparring.core.errors import unknown
+from sparring.core.observations import Observations
 from sparring.core.settings import Settings
+from sparring.games.fight.observation import STATE
 from sparring.games.fight.rewards import STYLES, THESIS_DECISION_MS
 
 LONGEST_ROUND_SECONDS = 1800
@@ -17,6 +19,10 @@ THESIS = {
     "decision_ms": THESIS_DECISION_MS,
     "round_seconds": 144 * THESIS_DECISION_MS / 1000,
     "start_variation": 0,
+    "observation": "pixels",
+    "width": 300,
+    "height": 197,
+    "look": "thesis",
 }
 
 
@@ -32,6 +38,8 @@ class FightSettings(Settings):
     observation: Literal["state", "pixels"] = "state"
     width: int = Field(96, ge=16, le=2048)
     height: int = Field(64, ge=16, le=2048)
+    look: Literal["own", "thesis"] = "own"
+    """Pictures show each seat itself in blue, or as in the thesis both the same, with fighter 1 in blue."""
 
     @field_validator("reward")
     @classmethod
@@ -43,6 +51,12 @@ class FightSettings(Settings):
     @property
     def most_decisions(self) -> int:
         return math.ceil(round((self.round_seconds or LONGEST_ROUND_SECONDS) * 1000, 6) / self.decision_ms)
+
+    @property
+    def observations(self) -> Observations:
+        look = "" if self.look == "own" else self.look
+        pixels = Observations((self.height, self.width, 3), "uint8", look=look)
+        return pixels if self.observation == "pixels" else STATE
 
     def code(self) -> dict[str, str]:
         return {} if self.reward in STYLES else {"reward": self.reward}

@@ -1,0 +1,116 @@
+"""What the trainers that race each other have in common: one game, one stopwatch and one finishing line."""
+
+import collections
+import contextlib
+import io
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+from sparring.agents.base import Budget
+from sparring.experiments.catalog import AGENTS
+from sparring.games.fight.bots import Bot
+from sparring.games.fight.game import Fight
+from sparring.games.fight.settings import FightSettings
+from sparring.versus import Versus
+
+SKILL, SKILL_ROUNDS, MOST_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 60, 5
+
+
+class StopError(Exception):
+    pass
+
+
+class Arena(Versus):
+    """Every trainer plays `rusher` in this same batch, is paid the same shaped reward, and is timed by it.
+
+    The clock starts after `warm` steps, which should include an update, and stops after a whole `horizon`.
+    """
+
+    def __init__(
+        self, goal: str, seed: int, copies: int, horizon: int, warm: int, shaping: float = 1
+    ) -> None:
+        fight = Fight(FightSettings(), copies)
+        super().__init__(fight, [("rusher", Bot("rusher", fight.spec))])
+        self.reset(np.random.default_rng(seed).integers(2**63, size=copies).astype(np.uint64))
+        self.goal, self.horizon, self.calls, self.shaping = goal, horizon, -warm, shaping
+        self.recent, self.playing = collections.deque(maxlen=SKILL_ROUNDS), 0.0
+        self.box = gymnasium.spaces.Box(-3, 3, self.spec.observations.shape, np.float32)
+        self.choices = gymnasium.spaces.Discrete(self.spec.actions)
+
+    def step(self, actions: np.ndarray) -> None:
+        now = time.perf_counter()
+        if self.calls == 0:
+            self.began, self.playing = now, 0.0
+        elif self.calls > 0 and self.calls % self.horizon == 0:
+            seconds, skilled = now - self.began, sum(self.recent) >= SKILL * SKILL_ROUNDS
+            if (skilled or seconds > MOST_SECONDS) if self.goal == "skill" else seconds > THROUGHPUT_SECONDS:
+                steps = self.calls * self.copies
+                raise StopError(
+                    {"seconds": seconds, "steps": steps, "skilled": skilled, "playing": self.playing}
+                )
+        self.calls += 1
+        super().step(np.asarray(actions, np.int64).reshape(self.copies, 1))
+        self.playing += time.perf_counter() - now
+        self.reward += self.shaping * self.progress
+        self.recent.extend(self.won[self.terminated, 0].tolist())
+
+    def teach(self, agent: str, settings: dict, seed: int) -> None:
+        """Trains one of our agents."""
+        chosen = AGENTS[agent].complete_settings(self.spec, None, settings | {"shaping": 0})
+        learner = AGENTS[agent].learner(self.spec, chosen, [seed], Budget(), 16)
+        learner.begin(self)
+        while True:
+            learner.advance(self, 64)
+
+    def for_baselines(self) -> object:
+        """The batch as Stable-Baselines3 takes one, with none of its own wrappers' cost."""
+        from stable_baselines3.common.vec_env import VecEnv
+
+        arena = self
+
+        class Env(VecEnv):
+            def reset(self) -> np.ndarray:
+                return arena.observation[:, 0].copy()
+
+            def step_async(self, actions: np.ndarray) -> None:
+                arena.step(actions)
+
+            def step_wait(self) -> tuple:
+                return self.reset(), arena.reward[:, 0].copy(), arena.terminated.copy(), [{}] * arena.copies
+
+            def get_attr(self, name: str, indices: object = None) -> list:
+                return [None] * arena.copies
+
+            close = set_attr = env_method = env_is_wrapped = None
+
+        return Env(self.copies, self.box, self.choices)
+
+
+def finish(train: Callable[[], None]) -> None:
+    """Trains until the arena stops it, and prints the result for `enter`."""
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            train()
+    except StopError as stop:
+        print(json.dumps(stop.args[0]))
+
+
+def enter(script: str, *arguments: object) -> dict:
+    """Runs a trainer in a process of its own."""
+    command = [sys.executable, str(Path(__file__).resolve().with_name(script)), *map(str, arguments)]
+    with tempfile.TemporaryDirectory() as folder:
+        return json.loads(
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1]
+        )
+
+
+def times(results: tuple[dict, ...]) -> str:
+    return ", ".join(f"{'' if each['skilled'] else 'over '}{each['seconds']:.1f}" for each in results)

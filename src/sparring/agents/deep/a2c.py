@@ -1,0 +1,79 @@
+"""Advantage actor-critic (Mnih et al., 2016), synchronous: play all copies, then take one gradient step."""
+
+import numpy as np
+from torch import Tensor
+
+from sparring.agents.deep.categorical import log_normaliser, policy_gradient
+from sparring.agents.deep.learner import DeepLearner
+from sparring.agents.deep.ledger import Stretch, clock
+from sparring.agents.deep.network import Network
+from sparring.agents.deep.rollout import Rollout
+from sparring.agents.deep.settings import A2cSettings
+from sparring.agents.schedules import value_at
+from sparring.core.arrays import Array, Arrays
+from sparring.core.compiled import compiled
+from sparring.game import Game
+
+LOSSES = ("policy_loss", "value_loss", "entropy")
+
+
+class A2cLearner(DeepLearner[A2cSettings]):
+    def prepare(self) -> None:
+        self.rollout = Rollout(self.network, self.settings, self.seed)
+
+    def begin(self, game: Game) -> None:
+        super().begin(game)
+        self.rollout.begin()
+
+    def iterate(self, game: Game, chance: np.random.Generator) -> Stretch:
+        gradient, stretch = play_and_criticise(game, self.network, self.rollout, self.settings, self.totals)
+        self.optimiser.step(gradient, self.now(self.settings.learning_rate))
+        self.network.standardise_by(self.rollout.observations)
+        return stretch
+
+    def own_state(self) -> Arrays:
+        return self.rollout.state()
+
+
+def play_and_criticise(
+    game: Game, network: Network, rollout: Rollout, settings: A2cSettings, totals: Array
+) -> tuple[Tensor, Stretch]:
+    """One rollout, and the loss's gradient by the weights that played it."""
+    stretch = rollout.collect(game, totals)
+    advantages, returns = rollout.estimate()
+    outputs, _ = network(rollout.observations, rollout.first_memory, rollout.fresh[:-1])
+    by_outputs, sums = np.empty(len(outputs), network.output), np.zeros(len(LOSSES))
+    played = rollout.actions.ravel(), advantages.ravel(), returns.ravel()
+    weights = settings.value_weight, value_at(settings.entropy, clock(totals))
+    loss_gradient(network.records(outputs), *played, *weights, by_outputs, sums)
+    stretch.measures.update({name: (total, len(outputs)) for name, total in zip(LOSSES, sums, strict=True)})
+    return network.backward(outputs, by_outputs), stretch
+
+
+@compiled
+def loss_gradient(
+    outputs: Array,
+    actions: Array,
+    advantages: Array,
+    returns: Array,
+    value_weight: float,
+    entropy_weight: float,
+    gradient: Array,
+    sums: Array,
+) -> None:
+    """The gradient, by the network's outputs, of the mean of
+
+    -advantage * log chance(action) + value_weight * error^2 / 2 - entropy_weight * entropy
+    """
+    share = 1 / len(outputs)
+    for index in range(len(outputs)):
+        logits, action, advantage = outputs[index].logits, actions[index], advantages[index]
+        normaliser = log_normaliser(logits)
+        entropy = policy_gradient(
+            logits, normaliser, action, share * advantage, share * entropy_weight, gradient[index].logits
+        )
+        error = outputs[index].value - returns[index]
+        gradient[index].value = share * value_weight * error
+        sums[0] -= advantage * (logits[action] - normaliser)
+        sums[1] += error * error / 2
+        sums[2] += entropy

@@ -1,0 +1,77 @@
+"""Epsilon-greedy play into a replay."""
+
+import numpy as np
+
+from sparring.agents.deep.ledger import STEPS, Ledger, Stretch, clock
+from sparring.agents.deep.network import Network
+from sparring.agents.deep.player import NetworkPlayer
+from sparring.agents.deep.replay import STEP, Replay
+from sparring.agents.deep.settings import DrqnSettings
+from sparring.agents.schedules import value_at
+from sparring.core.arrays import Array, Arrays, flatten
+from sparring.core.rng import Stream, spawn
+from sparring.game import Game
+from sparring.versus import OneSeat
+
+_STALEMATE = np.dtype([("draws", "i8"), ("raised_until", "i8")])
+
+
+class Explorer:
+    def __init__(self, network: Network, settings: DrqnSettings, seed: int) -> None:
+        self._settings, self._player, seen = settings, NetworkPlayer(network), network.spec.observations
+        self._player.sit(spawn(seed, Stream.LEARNER, settings.envs))
+        self._ledger = Ledger(settings.envs, settings.horizon, settings.gamma, settings.shaping)
+        self._fresh, self._stalemate = np.ones(settings.envs, np.bool_), np.zeros(1, _STALEMATE)
+        self.observations = np.zeros((settings.horizon, settings.envs, *seen.shape), seen.dtype)
+
+    def begin(self, replay: Replay) -> None:
+        """An episode that is dropped ends as if a time limit had cut it short at its last decision."""
+        replay.drop_last(np.flatnonzero(~self._fresh))
+        self._fresh[:] = True
+        self._ledger.running[:] = 0
+
+    def epsilon(self, totals: Array) -> float:
+        settings, now = self._settings, clock(totals)
+        if now.earlier_steps < settings.warm_up:
+            return 1.0
+        usual = value_at(settings.epsilon, now._replace(earlier_steps=now.earlier_steps - settings.warm_up))
+        raised = max(0, self._stalemate["raised_until"].item() - now.earlier_steps) / settings.raised_steps
+        return usual + raised * max(0.0, settings.raised_epsilon - usual)
+
+    def play(self, game: Game, replay: Replay, totals: Array) -> Stretch:
+        player, copies, steps = self._player, np.arange(game.copies), np.zeros(game.copies, STEP)
+        player.epsilon, steps["played"], rewards = (
+            self.epsilon(totals),
+            True,
+            np.empty(game.copies, np.float32),
+        )
+        for seen in self.observations:
+            seen[:], memory, steps["fresh"] = game.observation[:, 0], player.memory.copy(), self._fresh
+            actions = player.act_batch(seen, self._fresh)
+            game.step(actions[:, None])
+            self._ledger.note(game, rewards, self._fresh)
+            steps["action"], steps["reward"], steps["terminated"] = actions, rewards, game.terminated
+            replay.add(copies, seen, memory, steps)
+            if game.truncated.any():
+                cut = np.flatnonzero(game.truncated)
+                replay.add(cut, game.final_observation[cut, 0], player.memory[cut], np.zeros(len(cut), STEP))
+        stretch = self._ledger.close(game)
+        stretch.measures["epsilon"] = player.epsilon, 1
+        if self._settings.draws and isinstance(game, OneSeat):
+            self._count_draws(stretch.episodes, int(totals[STEPS] + stretch.totals[STEPS]))
+        return stretch
+
+    def _count_draws(self, rounds: Array, steps: int) -> None:
+        stalemate = self._stalemate[0]
+        for decided in rounds["won"] | rounds["lost"]:
+            stalemate["draws"] = 0 if decided else stalemate["draws"] + 1
+            if stalemate["draws"] == self._settings.draws:
+                stalemate["draws"], stalemate["raised_until"] = 0, steps + self._settings.raised_steps
+
+    def state(self) -> Arrays:
+        return flatten(
+            player=self._player.state(),
+            fresh=self._fresh,
+            running=self._ledger.running,
+            stalemate=self._stalemate,
+        )
