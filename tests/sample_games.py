@@ -5,6 +5,7 @@ import time
 
 import gymnasium
 import numpy as np
+import pettingzoo
 from gymnasium import spaces
 
 
@@ -110,6 +111,34 @@ class Lamp(gymnasium.Env):
 
     def step(self, action):
         return self.picture, float(action - 5 == self.side), True, False, {}
+
+
+class Hands(pettingzoo.ParallelEnv):
+    """Three throws of rock, paper, scissors. With a `favourite`, only throwing that pays."""
+
+    possible_agents = ("left", "right")
+
+    def __init__(self, favourite=None):
+        self.favourite = favourite
+
+    def observation_space(self, agent):
+        return spaces.Discrete(4)
+
+    def action_space(self, agent):
+        return spaces.Discrete(3, start=1)
+
+    def reset(self, seed=None, options=None):
+        self.throws = 0
+        return dict.fromkeys(self.possible_agents, 0), {}
+
+    def step(self, actions):
+        self.throws += 1
+        gain = (actions["left"] - actions["right"] + 1) % 3 - 1
+        rewards = {"left": gain, "right": -gain}
+        if self.favourite is not None:
+            rewards = {name: float(hand - 1 == self.favourite) for name, hand in actions.items()}
+        seen, over, cut = (dict.fromkeys(actions, each) for each in (self.throws, self.throws == 3, False))
+        return seen, rewards, over, cut, {}
 
 
 def damage_dealt(facts):

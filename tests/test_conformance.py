@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sample_games import Corridor, Matching
+from sample_games import Corridor, Hands, Matching
 
 from sparring import InputError
 from sparring.core.arrays import flatten
@@ -19,6 +19,7 @@ GAMES = {
     "gymnasium": ("gym:Blackjack-v1", {}),
     "gymnasium, continuous": ("gym:CartPole-v1", {"max_steps": 20}),
     "own environment": (Matching, {}),
+    "pettingzoo": (Hands, {}),
     "own class": (Corridor, {"max_steps": 15}),
 }
 

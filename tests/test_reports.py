@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import sparring
 from sparring import InputError
@@ -52,6 +53,27 @@ def test_a_run_s_report_works_offline_and_shows_names_as_text(browser):
     assert HOSTILE in text
     assert "Learned path: 55 steps" in text
     assert "Shortest path: 55 steps" in text
+
+
+def test_a_tournament_s_report_shows_names_as_text_and_replays_a_cell(browser):
+    sparring.train("fight", settings={"envs": 9, "round_seconds": 1}, steps=1, out=HOSTILE)
+    result = sparring.tournament("fight", HOSTILE, "bot:rusher", "bot:expert", rounds=2)
+    kinds, text = show(browser, result)
+    assert (kinds, HOSTILE in text) == ({"scatter", "heatmap", "surface"}, True)
+    cell = openpyxl.load_workbook(sparring.export(result, "cup.xlsx"))["Players"]["A4"]
+    assert (cell.value, cell.data_type) == (HOSTILE, "s")
+
+    page = browser.new_page(offline=True)
+    page.goto((result.run / "report.html").resolve().as_uri(), timeout=120_000)
+    area = page.locator(".figure:has(.hm) .nsewdrag").first
+    area.scroll_into_view_if_needed()
+    box = area.bounding_box()
+    page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + 0.1 * box["height"], steps=3)
+    page.locator(".hovertext").wait_for()
+    page.mouse.down(), page.mouse.up()
+    expect(page.locator("dialog h3")).to_have_text(f"bot:expert (blue, starts on the left) against {HOSTILE}")
+    expect(page.locator("dialog output")).to_have_text(re.compile(r"[1-9]\.\d s"), timeout=30_000)
+    page.close()
 
 
 def test_a_fighter_s_report(browser):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sparring.experiments.evaluation import evaluate, load
     from sparring.experiments.game_loop import LoopAgent
     from sparring.experiments.sweeps import sweep
+    from sparring.experiments.tournaments import tournament
     from sparring.experiments.training import train
     from sparring.games.maze.tools import maze_check, maze_convert, maze_new
     from sparring.reports.exports import export, report
@@ -32,6 +33,7 @@ __all__ = [
     "resume",
     "study",
     "sweep",
+    "tournament",
     "train",
     "watch",
 ]
@@ -42,6 +44,7 @@ _HOMES = {
     "experiments.evaluation": ["evaluate", "load"],
     "experiments.game_loop": ["LoopAgent"],
     "experiments.sweeps": ["sweep"],
+    "experiments.tournaments": ["tournament"],
     "experiments.training": ["train"],
     "games.maze.tools": ["maze_check", "maze_convert", "maze_new"],
     "envs.parallel": ["parallel_env"],

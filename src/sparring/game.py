@@ -84,6 +84,10 @@ class Game(ABC):
         # How much nearer the step brought a seat to winning, if the game can say. It is a hint to
         # learners, and no part of any reported return.
         self.progress = np.zeros(seats, np.float64)
+        # With two seats, as the step ended: by how much the first is ahead, and how far apart they stand.
+        self.lead, self.distance = np.zeros((2, copies))
+        # Clear it for a seat, and a game with a `Recipe.pace` lets that seat sit the next step out.
+        self.deciding = np.ones(seats, np.bool_)
 
     @abstractmethod
     def reset(self, seeds: Seeds) -> None:
@@ -148,10 +152,14 @@ class Recipe(ABC):
     """The settings that concern one seat alone, such as what it sees, and so can differ between players."""
     bots: Mapping[str, Callable[[Spec], Any]] = {}
     """Its scripted players, besides `random`."""
-    sparring_partners: tuple[str, ...] = ()
+    sparring_partners: tuple[str, ...] = ("bot:random",)
     """Whom a two-seat game's learners train against by default, besides themselves."""
-    examiner: str | None = None
+    examiner = "bot:random"
     """Whom they are evaluated against by default."""
+    pace: str | None = None
+    """The setting for the time between decisions, in a game where each seat can have its own."""
+    tournament_rules: Mapping[str, Any] = {}
+    """What its preset changes for a tournament."""
 
     @abstractmethod
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:

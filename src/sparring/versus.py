@@ -20,7 +20,7 @@ class OneSeat(Game):
     def __init__(self, game: Game, places: Array, observations: Observations) -> None:
         super().__init__(dataclasses.replace(game.spec, seats=1, observations=observations), len(places))
         self.game, self.places, self.is_compiled = game, places, game.is_compiled
-        self._tables, self._show = places // 2, self._viewer(observations)
+        self._tables, self._show = places // 2, _viewer(game, observations)
         self._fresh = np.ones(self.copies, np.bool_)
         game.is_only_viewed = True
 
@@ -56,11 +56,6 @@ class OneSeat(Game):
 
     def _look(self) -> None:
         self._show(self.places, self.observation[:, 0], False)
-
-    def _viewer(self, observations: Observations) -> Viewer:
-        viewer = self.game.viewer(observations)
-        assert viewer is not None
-        return viewer
 
 
 class BothSeats(OneSeat):
@@ -100,11 +95,10 @@ class Versus(OneSeat):
         ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int).tolist()
         self.rivals = np.repeat([self.names.index(name) for name, _ in opponents], np.diff(ends))
         """Each copy's opponent, as an index into `names`."""
+        self._shares = list(itertools.starmap(slice, itertools.pairwise(ends)))
         self._opponents = [
-            _Opponent(player, share, self.places[share] ^ 1, self._viewer(player.spec.observations))
-            for (_, player), share in zip(
-                opponents, itertools.starmap(slice, itertools.pairwise(ends)), strict=True
-            )
+            Seated(game, player, self.places[share] ^ 1)
+            for (_, player), share in zip(opponents, self._shares, strict=True)
         ]
         self._seat_opponents(np.zeros(game.copies, np.uint64))
 
@@ -119,8 +113,8 @@ class Versus(OneSeat):
         for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
             raise self.action_error(bad)  # before the opponents have drawn any random numbers
         joint[self.places] = actions[:, 0]
-        for opponent in self._opponents:
-            joint[opponent.places] = opponent.act(self._fresh)
+        for opponent, share in zip(self._opponents, self._shares, strict=True):
+            joint[opponent.places] = opponent.act(self._fresh[share])
         self._play(self.joint_actions)
 
     def state(self) -> Arrays:
@@ -135,15 +129,24 @@ class Versus(OneSeat):
         return flatten(fresh=self._fresh, opponents=players)
 
     def _seat_opponents(self, seeds: Seeds) -> None:
-        for opponent in self._opponents:
-            opponent.player.sit(seeds[opponent.share])
+        for opponent, share in zip(self._opponents, self._shares, strict=True):
+            opponent.player.sit(seeds[share])
 
 
-class _Opponent:
-    def __init__(self, player: Player, share: slice, places: Array, show: Viewer) -> None:
-        self.player, self.share, self.places, self._show = player, share, places, show
-        self._seen = np.empty((len(places), *player.spec.observations.shape), player.spec.observations.dtype)
+class Seated:
+    """A player at some places of a game, who is shown what it needs."""
+
+    def __init__(self, game: Game, player: Player, places: Array) -> None:
+        seen = player.spec.observations
+        self.player, self.places, self._show = player, places, _viewer(game, seen)
+        self._seen = np.empty((len(places), *seen.shape), seen.dtype)
 
     def act(self, fresh: Array) -> Array:
         self._show(self.places, self._seen, False)
-        return self.player.act_batch(self._seen, fresh[self.share])
+        return self.player.act_batch(self._seen, fresh)
+
+
+def _viewer(game: Game, observations: Observations) -> Viewer:
+    viewer = game.viewer(observations)
+    assert viewer is not None
+    return viewer

@@ -1,7 +1,7 @@
 """The game interface over games that are played in Python, one step at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,7 +21,7 @@ class Copy(Protocol):
     def start(self, seed: int | None) -> Any:
         """Begins an episode and returns its first observation."""
 
-    def play(self, action: int) -> tuple[Any, float, bool, bool, bool]:
+    def play(self, action: int) -> tuple[Any, Any, bool, bool, Any]:
         """Returns the observation, the reward, and whether the episode terminated, was truncated, was won."""
 
     def close(self) -> None: ...
@@ -39,7 +39,11 @@ class OutsideGame(Game):
         self._seeds = [0] * self.copies
         self._actions: list[list[int]] = [[] for _ in copies]
         self._steps = [0] * self.copies
-        self._encode = spec.observations.encode
+        # A game with two seats changes these.
+        self._seats: int | slice = 0
+        self._encode: Callable[[Any], Any] = spec.observations.encode
+        self._paid: Callable[[Any], Any] = finite_reward
+        self._first_action = spec.first_action
 
     def reset(self, seeds: Seeds) -> None:
         for copy, seed in enumerate(seeds.tolist()):
@@ -50,7 +54,7 @@ class OutsideGame(Game):
         for action in chosen:
             if not 0 <= action < self.spec.actions:
                 raise self.action_error(action)
-        for copy, action in enumerate(chosen):
+        for copy, action in enumerate(self._numbered(chosen)):
             self._play(copy, action)
 
     def state(self) -> Arrays:
@@ -65,7 +69,7 @@ class OutsideGame(Game):
         expected = state["observation"].copy()
         require_below("a seed", state["seeds"], 2**31)
         for copy, seed in enumerate(state["seeds"].tolist()):
-            require_below("a replayed action", state[f"actions.{copy}"], self.spec.actions)
+            require_below("a replayed action", state[f"actions.{copy}"], self.spec.actions**self.spec.seats)
             self._reseed(copy, seed)
             for action in state[f"actions.{copy}"].tolist():
                 self._play(copy, action)
@@ -75,28 +79,30 @@ class OutsideGame(Game):
         for copy in self._copies:
             copy.close()
 
+    def _numbered(self, chosen: list[int]) -> list[int]:
+        """One number for all that was chosen in each copy."""
+        return chosen
+
     def _reseed(self, copy: int, seed: int) -> None:
         self._seeds[copy], self._actions[copy], self._steps[copy] = seed, [], 0
-        self.observation[copy, 0] = self._encode(self._copies[copy].start(seed))
+        self.observation[copy, self._seats] = self._encode(self._copies[copy].start(seed))
 
     def _play(self, copy: int, action: int) -> None:
-        observation, reward, terminated, truncated, won = self._copies[copy].play(
-            action + self.spec.first_action
-        )
+        observation, reward, terminated, truncated, won = self._copies[copy].play(action + self._first_action)
         self._actions[copy].append(action)
         self._steps[copy] += 1
         truncated = not terminated and (truncated or self._steps[copy] >= self.spec.max_steps)
-        self.reward[copy, 0], self.won[copy, 0] = finite_reward(reward), won
+        self.reward[copy, self._seats], self.won[copy, self._seats] = self._paid(reward), won
         self.terminated[copy], self.truncated[copy] = terminated, truncated
         if not (terminated or truncated):
-            self.observation[copy, 0] = self._encode(observation)
+            self.observation[copy, self._seats] = self._encode(observation)
             return
-        self.final_observation[copy, 0] = self._encode(observation)
+        self.final_observation[copy, self._seats] = self._encode(observation)
         if len(self._actions[copy]) >= RESEED_AFTER:
             self._reseed(copy, (self._seeds[copy] * 1103515245 + 12345) % 2**31)  # visits every seed once
         else:
             self._steps[copy] = 0
-            self.observation[copy, 0] = self._encode(self._copies[copy].start(None))
+            self.observation[copy, self._seats] = self._encode(self._copies[copy].start(None))
 
 
 def finite_reward(reward: Any) -> float:

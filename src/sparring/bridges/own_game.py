@@ -1,4 +1,4 @@
-"""`module:Class`: a user's own game, written as a Gymnasium environment or as a plain class."""
+"""`module:Class`: a user's own game, written as a Gymnasium or PettingZoo environment or as a plain class."""
 
 import inspect
 import operator
@@ -7,6 +7,7 @@ from typing import Any
 
 from sparring.bridges.gym_game import GymCopy, OutsideSettings, gym_spec
 from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
+from sparring.bridges.parallel_game import ParallelGame
 from sparring.core.errors import InputError
 from sparring.core.observations import Observations
 from sparring.game import Game, Recipe, Spec
@@ -63,6 +64,8 @@ class OwnRecipe(Recipe):
             raise InputError(f"{self.name} does not fit the settings env={settings.env}: {error}.") from None
         games = [self._factory(**settings.env) for _ in range(copies)]
         first = games[0]
+        if hasattr(first, "possible_agents"):
+            return ParallelGame(games, settings.max_steps)
         if hasattr(first, "action_space"):
             return OutsideGame(gym_spec(first, settings.max_steps), [GymCopy(game) for game in games])
         missing = [name for name in ("actions", "reset", "step") if not hasattr(first, name)]

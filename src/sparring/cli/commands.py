@@ -113,7 +113,7 @@ def resume(
     tensorboard: options.TensorBoard = False,
     as_json: options.Json = False,
 ) -> None:
-    """Go on with a run, sweep or study."""
+    """Go on with a run, sweep, study or tournament."""
     with watching() as watcher:
         result = sparring.resume(
             run,
@@ -215,6 +215,37 @@ def sweep(
             settings=settings,
             repeats=repeats,
             episodes=episodes,
+            seed=seed,
+            workers=workers,
+            out=out,
+            watcher=watcher,
+        )
+    show(result, as_json)
+
+
+@app.command()
+def tournament(
+    game: Annotated[
+        str, typer.Argument(help="fight, or MODULE:FUNCTION for a PettingZoo parallel environment.")
+    ],
+    players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help="Run folders and bot:NAME.")],
+    rounds: Annotated[int, typer.Option(help="For each pair and seating.")] = 25,
+    preset: options.Preset = None,
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play every pair in both seatings, and rate the players."""
+    settings = read_settings(pairs)
+    with watching() as watcher:
+        result = sparring.tournament(
+            game,
+            *players,
+            rounds=rounds,
+            preset=preset,
+            settings=settings,
             seed=seed,
             workers=workers,
             out=out,

@@ -41,7 +41,9 @@ Device = Annotated[str, typer.Option(help="Where a deep agent's network runs, su
 TensorBoard = Annotated[
     bool, typer.Option("--tensorboard", help="Also log a deep agent's metrics for TensorBoard.")
 ]
-RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run, sweep or study.")]
+RunFolder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The folder of a run, sweep, study or tournament.")
+]
 
 
 def new_app(text: str) -> typer.Typer:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from sparring.experiments.catalog import short_name
 from sparring.experiments.evaluation import Evaluation
 from sparring.experiments.maze_study import Study
+from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep
 from sparring.experiments.trainer import Training
 from sparring.games.maze.tools import MazeFacts
-from sparring.reports.wording import amount, share, with_interval
+from sparring.reports.wording import amount, points, share, with_interval
 
 
 @functools.singledispatch
@@ -86,6 +87,24 @@ def _sweep(sweep: Sweep) -> str:
 @describe.register
 def _study(study: Study) -> str:
     return f"{_columns([[each.verdict, each.maze, each.claim] for each in study.findings])}\n{_effort(study)}"
+
+
+@describe.register
+def _tournament(result: Tournament) -> str:
+    rows = [["player", "rating", "95% interval", "nash", "won", "drawn", "lost"]]
+    for each in result.players:
+        figures = f"{each.rating:.0f}", f"{each.low:.0f} to {each.high:.0f}", f"{each.nash:.2f}"
+        rows.append([each.name, *figures, *map(str, (each.wins, each.draws, each.losses))])
+    lines = [_columns(rows), *(f"A cycle: {' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)]
+    lines += [f"Cancelled: {first} against {second}." for first, second in result.cancelled]
+    if result.p1_share is not None:
+        lines.append(
+            "Player 1 won "
+            f"{with_interval(result.p1_share, result.p1_share_interval, share)} of decided rounds. "
+            "Its seat is worth "
+            f"{with_interval(result.seat_advantage, result.seat_advantage_interval, points)} points."
+        )
+    return "\n".join([*lines, f"{result.rounds:,} rounds in {amount(result.seconds)} s."])
 
 
 def _effort(sweep: Sweep) -> str:

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+
 
 def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -41,7 +43,7 @@ class Worker:
         context = get_context("loky")
         self.pipe, theirs = context.Pipe()
         arguments = os.getpid(), _Packed(work), theirs
-        self._process = context.Process(target=_run, args=arguments, env={"OMP_NUM_THREADS": "1"})
+        self._process = context.Process(target=_run, args=arguments, env=ONE_THREAD)
         self._process.start()
         theirs.close()
 

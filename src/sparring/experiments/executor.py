@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from typing import Any, TypeVar
 
-from sparring.core.processes import serve_parent
+from sparring.core.processes import ONE_THREAD, serve_parent
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -55,10 +55,12 @@ def _processes(workers: int) -> Iterator[Any]:
     # loky starts fresh interpreters as `spawn` does, but can also send them classes from a notebook.
     import loky
 
-    pool = loky.ProcessPoolExecutor(workers, initializer=serve_parent, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=serve_parent, initargs=(os.getpid(),), env=ONE_THREAD
+    )
     try:
         yield pool
     except futures.BrokenExecutor:
-        raise OSError("a worker process died. The finished runs are saved, and `resume` goes on.") from None
+        raise OSError("a worker process died. What had finished is saved, and `resume` goes on.") from None
     finally:
         pool.shutdown(kill_workers=True)

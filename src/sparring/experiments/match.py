@@ -44,8 +44,9 @@ class Match:
         entrants = [Entrant(name) for name in (player, opponent) if name is not None]
         recipe, settings = find_venue(entrants, game, chosen)
         refuse_unknown(chosen, recipe.settings_type, entrants[0].play_settings_type)
-        if opponent is None and recipe.examiner:
-            entrants.append(Entrant(recipe.examiner))
+        with recipe.make(settings) as probe:
+            if opponent is None and probe.spec.seats == 2:
+                entrants.append(Entrant(recipe.examiner))
         return cls(recipe, settings, entrants[0], entrants[1] if len(entrants) > 1 else None, seed, chosen)
 
     def seat(self, wanted_copies: int) -> tuple[Game, Player]:

@@ -93,10 +93,7 @@ def _examine(run: SavedRun, recipe: Recipe, other: SavedRun | None, watcher: Wat
     if other is not None:
         met.insert(0, Entrant(other.folder.path))
         met[0].name = RIVAL
-    bots = [
-        Entrant(name)
-        for name in (recipe.examiner or RANDOM, RANDOM, *(f"bot:{name}" for name in recipe.bots))
-    ]
+    bots = [Entrant(name) for name in (recipe.examiner, RANDOM, *(f"bot:{name}" for name in recipe.bots))]
     opponents = {each.name: each for each in (met + bots if len(run.plan.opponents) == 1 else bots + met)}
     me.name, results = run.plan.setup.agent, []
     for number, opponent in enumerate(opponents.values(), start=1):

@@ -8,7 +8,7 @@ from sparring.experiments.entrants import Entrant
 from sparring.experiments.evaluation import Evaluation
 from sparring.experiments.match import Match
 from sparring.experiments.saved import SavedRun
-from sparring.games.fight.game import Fight
+from sparring.games.fight.game import Fight, FightRecipe
 from sparring.games.fight.moves import MOVES
 from sparring.reports.figures import metric_curves, share_bars
 from sparring.reports.film import replay_gif
@@ -35,7 +35,7 @@ def metric_panels(run: SavedRun) -> list[Panel]:
     }
     panels = []
     for prefix, title, note in (
-        ("win_rate/", "Win rate against each opponent", "During training. Only a knock-out is a win."),
+        ("win_rate/", "Win rate against each opponent", "During training. A draw is no win."),
         ("return/", "Each worker's return", "Steps are counted over all workers."),
     ):
         curves = {
@@ -76,6 +76,8 @@ def contest_section(run: SavedRun, against: list[Evaluation]) -> Section:
         if rows
         else []
     )
+    if run.plan.game.name != FightRecipe.name:
+        return Section("How it plays", panels=panels)
     match = Match.arrange(run.folder.path, None, None, run.plan.seed, {})
     mixes = {
         run.plan.setup.agent: _move_mix(match),

@@ -9,16 +9,18 @@ from sparring.core.files import new_file, write_bytes
 from sparring.experiments.entrants import Entrant
 from sparring.experiments.match import Match
 from sparring.experiments.saved import SavedRun
+from sparring.experiments.standings import SavedTournament
 from sparring.reports import tables
 from sparring.reports.animation import learning_gif
 from sparring.reports.curves import MEASURE_TITLES, SavedSweep, run_line
 from sparring.reports.film import replay_gif
 from sparring.reports.run_page import run_page
 from sparring.reports.sweep_page import sweep_page
+from sparring.reports.tournament_page import tournament_page, tournament_tables
 from sparring.reports.workbook import make_workbook
 from sparring.runs.checkpoint import blaming
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import SweepPlan
+from sparring.runs.plans import SweepPlan, TournamentPlan
 from sparring.runs.replay import Replay
 
 ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx")
@@ -46,6 +48,8 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
     path = new_file(Path(to), overwrite)
     if isinstance(plan, SweepPlan):
         _export_sweep(SavedSweep(folder, plan), ending, path)
+    elif isinstance(plan, TournamentPlan):
+        _export_tournament(SavedTournament(folder, plan), ending, path)
     else:
         _export_run(SavedRun(run), ending, path)
     return path
@@ -115,3 +119,15 @@ def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
                 f"a {ending} file shows a single run, but {sweep.folder.path} "
                 "is a sweep. Train one of its settings."
             )
+
+
+def _export_tournament(saved: SavedTournament, ending: str, path: Path) -> None:
+    match ending:
+        case ".html":
+            write_bytes(path, tournament_page(saved).encode())
+        case ".xlsx":
+            write_bytes(path, make_workbook(tournament_tables(saved), []))
+        case ".csv":
+            tables.write_csv(path, tournament_tables(saved)[0])
+        case _:
+            raise InputError(f"a {ending} file shows a single run, but {saved.folder.path} is a tournament.")

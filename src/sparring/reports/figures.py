@@ -29,6 +29,7 @@ PALETTE = (
 )
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _MOST_PIXELS = 200
+_MOST_LABELLED = 24
 
 
 def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = None) -> Figure:
@@ -130,6 +131,66 @@ def settings_map(
     }
     axes = [{"title": {"text": _text(name)}, "type": "category", "showgrid": False} for name, _ in (x, y)]
     return _figure([trace], xaxis=axes[0], yaxis=axes[1], height=270)
+
+
+def rating_intervals(players: Sequence[tuple[str, float, float]]) -> Figure:
+    """Each name's rating and margin, from the top down."""
+    names, ratings, margins = zip(*players, strict=True)
+    bars = {"array": margins, "thickness": 1.5, "width": 3}
+    trace = {"x": ratings, "error_x": bars, "mode": "markers", "marker": {"color": PALETTE[0], "size": 8}}
+    y_axis = _name_axis(names, 1) | {"range": [len(names) - 0.5, -0.5]}
+    return _figure(
+        [trace | {"y": list(range(len(names))), "hovertemplate": "%{x:.0f}<extra></extra>"}],
+        xaxis={"side": "top", "zeroline": False},
+        yaxis=y_axis,
+        height=60 + 33 * len(names),
+        margin={"l": 56, "r": 12, "t": 32, "b": 12},
+    )
+
+
+def pair_map(values: Array, names: Sequence[str], is_signed: bool) -> Figure:
+    """[player 1, player 2]"""
+    trace = {
+        "type": "heatmap",
+        "z": _numbers(values.round(1)),
+        "hoverongaps": False,
+        **_pair_colours(is_signed),
+    }
+    if len(names) <= _MOST_LABELLED:
+        trace |= {"texttemplate": "%{z:.0f}", "xgap": 1, "ygap": 1}
+    trace["hovertemplate"] = "%{y} against %{x}: %{z}<extra></extra>"
+    axis = _name_axis(names, -(-len(names) // _MOST_LABELLED)) | {"showgrid": False, "ticks": ""}
+    return _figure(
+        [trace],
+        xaxis=axis | {"side": "top", "tickangle": -45},
+        yaxis=axis | {"autorange": "reversed"},
+        height=520,
+    )
+
+
+def pair_surface(values: Array, is_signed: bool) -> Figure:
+    places = list(range(1, len(values) + 1))
+    trace = {"type": "surface", "x": places, "y": places, "z": _numbers(values.round(1)), "connectgaps": True}
+    scene = {
+        "xaxis": {"title": {"text": "Player 2"}},
+        "yaxis": {"title": {"text": "Player 1"}, "autorange": "reversed"},
+        "zaxis": {"title": {"text": ""}, "nticks": 4},
+        "aspectratio": {"x": 1.3, "y": 1.3, "z": 0.5},
+        "camera": {"eye": {"x": 0.7, "y": -1.6, "z": 1.1}, "center": {"z": -0.2}},
+    }
+    return _figure([trace | _pair_colours(is_signed)], scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+
+
+def _pair_colours(is_signed: bool) -> dict[str, Any]:
+    """Signed values are blue in favour of player 1 and red in favour of player 2, as the fighters are."""
+    sides = {"colorscale": [[0, "#c8401e"], [0.5, "#f1f1f1"], [1, "#1e68be"]], "zmid": 0, "cmid": 0}
+    return (sides if is_signed else {"colorscale": "Viridis"}) | {"colorbar": {"thickness": 12}}
+
+
+def _name_axis(names: Sequence[str], every: int) -> dict[str, Any]:
+    """Long names keep their ends, where those of folders differ."""
+    labels = [_text(name if len(name) <= 24 else f"…{name[-23:]}") for name in names]
+    return {"tickvals": list(range(0, len(names), every)), "ticktext": labels[::every], "zeroline": False}
 
 
 def visit_figures(view: MazeView) -> tuple[Figure, Figure]:

@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import jinja2
 from PIL import Image
@@ -37,14 +38,23 @@ class Section:
     panels: list[Panel] = field(default_factory=list)
 
 
-def render(
-    title: str, subtitle: str, headlines: Sequence[tuple[str, str, str]], sections: Sequence[Section]
+def render_page(
+    title: str,
+    subtitle: str,
+    headlines: Sequence[tuple[str, str, str]],
+    sections: Sequence[Section],
+    replays: dict[str, Any] | None = None,
 ) -> str:
     """`headlines` are a label, a figure and a remark each."""
     loader = jinja2.PackageLoader("sparring.reports", "templates")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.get_template("report.html").render(
-        title=title, subtitle=subtitle, headlines=headlines, sections=sections, plotly=get_plotlyjs()
+        title=title,
+        subtitle=subtitle,
+        headlines=headlines,
+        sections=sections,
+        replays=replays,
+        plotly=get_plotlyjs(),
     )
 
 

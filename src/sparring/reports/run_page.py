@@ -8,7 +8,7 @@ from sparring.reports.contest_sections import contest_section, metric_panels
 from sparring.reports.curves import MEASURE_TITLES, run_line
 from sparring.reports.figures import learning_curves
 from sparring.reports.maze_view import MazeView, stored_maze
-from sparring.reports.page import Panel, Section, data_address, path_panels, render, visit_panels
+from sparring.reports.page import Panel, Section, data_address, path_panels, render_page, visit_panels
 from sparring.reports.tables import settings_table
 from sparring.reports.wording import amount, interval, share
 from sparring.runs.checkpoint import blaming
@@ -62,7 +62,7 @@ def run_page(run: SavedRun) -> str:
         f"Trained for {facts['steps']:,} steps and {facts['episodes']:,} "
         f"episodes in {amount(facts['seconds'])} s{ending}."
     )
-    return render(
+    return render_page(
         f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}", subtitle, _headlines(run), sections
     )
 

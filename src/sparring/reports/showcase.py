@@ -9,11 +9,13 @@ from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.catalog import GameName, find_game, is_same_game
 from sparring.experiments.lessons import Running
 from sparring.experiments.maze_study import Study, study_mazes, weigh_study
+from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep, resume_sweep
+from sparring.experiments.tournaments import resume_tournament
 from sparring.experiments.trainer import Training
 from sparring.experiments.training import resume_run, train
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import RunPlan
+from sparring.runs.plans import RunPlan, SweepPlan, TournamentPlan
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,14 @@ def resume(
     device: str = "cpu",
     tensorboard: bool = False,
     watcher: Watcher = ignore,
-) -> Training | Sweep:
-    """Completes a run, sweep or study. `steps` or `episodes` is a run's new total.
+) -> Training | Sweep | Tournament:
+    """Completes a run, sweep, study or tournament. `steps` or `episodes` is a run's new total.
 
     Python code has to be named again, in `game` or `settings`: a folder alone never makes us import it.
     """
     folder = Folder(run)
     plan = folder.read_plan()
-    stored = [plan.game] if isinstance(plan, RunPlan) else plan.games
+    stored = plan.games if isinstance(plan, SweepPlan) else [plan.game]
     vouched = [find_game(name) for name in ([game] if isinstance(game, str) or callable(game) else game)]
     for recipe in vouched:
         if not any(is_same_game(each, recipe) for each in stored):
@@ -80,6 +82,8 @@ def resume(
         return resume_run(run, steps, episodes, vouched, settings, Running(device, tensorboard, watcher))
     if settings or steps or episodes:
         raise InputError(f"{folder.path} is a {plan.kind}, whose length and settings cannot be changed.")
+    if isinstance(plan, TournamentPlan):
+        return resume_tournament(folder, plan, vouched, workers, watcher)
     result = resume_sweep(folder, plan, vouched, workers, watcher)
     return _conclude(result, watcher) if plan.kind == "maze-study" else result
 

@@ -7,7 +7,7 @@ import numpy as np
 from sparring.reports.curves import SavedSweep
 from sparring.reports.figures import learning_curves, settings_map
 from sparring.reports.maze_view import MazeView, stored_maze
-from sparring.reports.page import Panel, Section, path_panels, render, visit_panels
+from sparring.reports.page import Panel, Section, path_panels, render_page, visit_panels
 from sparring.reports.tables import Table
 from sparring.reports.wording import amount, share, with_interval
 
@@ -54,7 +54,7 @@ def sweep_page(sweep: SavedSweep) -> str:
         if sweep.is_study
         else "Sweep" + (f" of {', '.join(sweep.keys)}" if sweep.keys else "")
     )
-    return render(title, subtitle, headlines, sections)
+    return render_page(title, subtitle, headlines, sections)
 
 
 def _claims(sweep: SavedSweep) -> Table:

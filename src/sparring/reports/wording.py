@@ -9,6 +9,10 @@ def amount(value: float) -> str:
     return f"{value:.3g}" if abs(value) < 1 else f"{value:.2f}".rstrip("0").rstrip(".")
 
 
+def points(value: float) -> str:
+    return f"{round(value):+}"
+
+
 def share(value: float) -> str:
     return f"{value:.1%}".replace(".0%", "%")
 

@@ -25,10 +25,10 @@ def make_workbook(tables: Sequence[Table], charts: Sequence[Chart]) -> bytes:
     }
     with xlsxwriter.Workbook(file, options) as book:
         bold = book.add_format({"bold": True})
-        gallery = book.add_worksheet("Charts")
+        gallery: Any = charts and book.add_worksheet("Charts")
         for table in tables:
             _add_table(book.add_worksheet(table.title), table, bold)
-        data, column = book.add_worksheet("Chart data"), 0
+        data, column = charts and book.add_worksheet("Chart data"), 0
         for index, (title, measure, lines) in enumerate(charts):
             if len(lines[0].episodes):
                 chart = _add_chart(book, data, column, (title, measure, lines), bold)

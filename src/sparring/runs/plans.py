@@ -1,10 +1,12 @@
-"""What a run or a sweep sets out to do. A folder's `run.json` holds one plan."""
+"""What a run, sweep or tournament sets out to do. A folder's `run.json` holds one plan."""
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, TypeAdapter
 
 from sparring.agents.base import Budget
+from sparring.core.arrays import Array
 from sparring.game import Spec
 
 FORMAT = 1
@@ -72,7 +74,42 @@ class SweepPlan(_Stored):
     games: list[StoredGame]
 
 
-Plan = RunPlan | SweepPlan
+class Contestant(_Stored):
+    name: str
+    bot: Annotated[str, Field(pattern="^bot:")] | None = None
+    """Otherwise it is a run, of which the tournament's folder has a copy."""
+    ticks: PositiveInt
+    """From one of its decisions to the next."""
+    seat: Literal[1, 2] | None = None
+    """The one that it kept in training, if any."""
+    is_global: bool = False
+    """Whether it was trained in both seats at once."""
+
+
+class TournamentPlan(_Stored):
+    format: int = FORMAT
+    kind: Literal["tournament"] = "tournament"
+    seed: NonNegativeInt
+    rounds: PositiveInt
+    thesis_rules: bool
+    players: list[Contestant] = Field(min_length=2)
+    actions: PositiveInt
+    copies: PositiveInt
+    """The most rounds in one batch. It is stored because the parts follow from it."""
+    game_settings: dict[str, Any]
+    game: StoredGame
+
+    @property
+    def meetings(self) -> Array:
+        """[first seat, second seat]. In the thesis a player keeps its seat, and global ones do not meet."""
+        meet = ~np.eye(len(self.players), dtype=np.bool_)
+        if self.thesis_rules:
+            seats, is_global = np.array([(each.seat or 0, each.is_global) for each in self.players]).T
+            meet &= np.outer(seats != 2, seats != 1) & (np.outer(is_global, is_global) == 0)
+        return meet
+
+
+Plan = RunPlan | SweepPlan | TournamentPlan
 
 
 def parse_plan(fields: dict[str, Any]) -> Plan:

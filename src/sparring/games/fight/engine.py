@@ -10,7 +10,7 @@ from sparring.core.arrays import Array
 from sparring.core.compiled import Record, kernel
 from sparring.games.fight.contact import move_alone, move_together, reaches
 from sparring.games.fight.fighter import FULL_LIFE, NEVER, ORDER_BITS
-from sparring.games.fight.keys import ACTION_KEYS
+from sparring.games.fight.keys import ACTION_KEYS, NO_KEYS_CHANGE
 from sparring.games.fight.moves import (
     AGAIN,
     BLOCK,
@@ -57,6 +57,8 @@ class Bout(NamedTuple):
         """Both decisions: keys that are no longer wanted go up, then the action's go down in order."""
         for seat in range(2):
             me, action = self.fighters[seat], second_action if seat else first_action
+            if action == NO_KEYS_CHANGE:
+                continue
             first, second = ACTION_KEYS[action, 0], ACTION_KEYS[action, 1]
             # Key events: up to two releases, two presses and, if keys are tapped, two more releases.
             for event in range(6 if taps else 4):

@@ -19,7 +19,7 @@ from sparring.game import Game, Recipe, Seeds, Spec, Viewer, viewer_of
 from sparring.games.fight import rounds
 from sparring.games.fight.bots import BOTS, Bot
 from sparring.games.fight.fighter import BODY_WIDTH, FIGHTER, LAST_X
-from sparring.games.fight.keys import ACTIONS, wanted_moves
+from sparring.games.fight.keys import ACTIONS, NO_KEYS_CHANGE, wanted_moves
 from sparring.games.fight.moves import MOST_TICKS, MOVES, NAMES
 from sparring.games.fight.observation import STATE
 from sparring.games.fight.render import BACKDROPS, Renderer
@@ -53,13 +53,21 @@ class Fight(Game):
             fighters=self.fighters,
             facts=np.zeros((copies, 2), FACTS),
             queued=np.zeros((copies, settings.reaction_ms // settings.decision_ms, 2), np.int64),
+            deciding=self.deciding,
         )
         self._state, final_state = self.observation, self.final_observation
         if seen != STATE:
             self._state, final_state = np.zeros((2, copies, 2, *STATE.shape), np.float32)
         endings = self.terminated, self.truncated, self.won, self.lost
         self._results = rounds.Results(
-            self._state, final_state, self.final_fighters, self.reward, *endings, self.progress
+            self._state,
+            final_state,
+            self.final_fighters,
+            self.reward,
+            *endings,
+            self.progress,
+            self.lead,
+            self.distance,
         )
         self._show = None if seen == STATE else self.viewer(seen)
 
@@ -141,7 +149,7 @@ class Fight(Game):
             require_below(f"a fighter's {field}", self.fighters[field], limit)
         ticking = self.fighters["locked"]
         require_below("a fighter's tick", self.fighters["tick"], self.fighters["last_tick"] + ~ticking)
-        require_below("a queued action", self.rounds.queued, len(ACTIONS))
+        require_below("a queued action", self.rounds.queued, NO_KEYS_CHANGE + 1)
         require_below("the round's clock", self.rounds.clocks["decisions"], self.spec.max_steps)
         self._look()
         return True
@@ -197,6 +205,8 @@ class FightRecipe(Recipe):
     # The turtle counts twice, since opening up a guard is what takes longest to learn.
     sparring_partners = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")
     examiner = "bot:expert"
+    pace = "decision_ms"
+    tournament_rules = {"round_seconds": None}  # noqa: RUF012
     personal = ("reward", "observation", "width", "height", "look")
 
     def make(self, settings: FightSettings, copies: int = 1, training: bool = False) -> Fight:

@@ -21,6 +21,19 @@ ACTION_KEYS = np.array([[*(1 << key for key in keys), 0, 0][:2] for keys in ACTI
 """The same, as two bits or zeros."""
 
 
+NO_KEYS_CHANGE = len(ACTIONS)
+"""Stands in for the action of a seat that is not deciding."""
+
+KINDS = {
+    kind: [action for action, keys in enumerate(ACTIONS) if keys and keys[0] in main_keys]
+    for kind, main_keys in (
+        ("Moving", range(GUARD)),
+        ("Blocking", [GUARD]),
+        ("Attacking", range(HIGH_PUNCH, len(KEYS))),
+    )
+}
+
+
 def action_of(*keys: int) -> int:
     return ACTIONS.index(keys)
 

@@ -2,12 +2,12 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import Record, compiled, kernel
+from sparring.core.compiled import Record, compiled, inline, kernel
 from sparring.games.fight import backdrops, observation
 from sparring.games.fight.fighter import BODY_WIDTH, FULL_LIFE
 from sparring.games.fight.moves import (
@@ -60,6 +60,33 @@ _BONES = np.array(
 _HEAD = JOINTS.index("head")
 
 
+@inline
+def stance(me: Record, other: Record) -> tuple[Any, Any, float, int]:
+    """The move and tick whose pose a fighter is drawn in, and where its feet are."""
+    move, tick = np.int64(me.move), np.int64(me.tick)
+    if me.life == 0:
+        move, tick = np.int64(KNOCKED_DOWN), np.int64(3)
+    elif move != STAND and not MOVE_TABLE[move].locks:
+        tick = (me.x - 285) * me.facing // 10 * 4 % MOST_TICKS
+    # Figures are wider than the bodies that the rules push about, so up close they stand back.
+    offset = me.x - other.x
+    x = me.x + BODY_WIDTH / 2 + offset * max(0.0, 1 - abs(offset) / 90) / 2
+    return move, tick, x, _FLOOR - (max(0, GROUND - me.y) if MOVE_TABLE[move].airborne else 0)
+
+
+def art() -> dict[str, Any]:
+    """What a page needs to draw the same figures."""
+    return {
+        "poses": _poses().reshape(-1, len(JOINTS), 2).round().astype(int).tolist(),
+        "bones": _BONES.tolist(),
+        "colours": _COLOURS.astype(int).tolist(),
+        "sky": backdrops.PLAIN_SKY,
+        "ground": backdrops.PLAIN_FLOOR,
+        "left": _LEFT,
+        "floor": _FLOOR,
+    }
+
+
 @kernel
 class Painter(NamedTuple):
     picture: Array
@@ -94,15 +121,8 @@ class Painter(NamedTuple):
                         pixel[channel] = pixel[channel] + cover * (colour[channel] - pixel[channel])
 
     def figure(self, me: Record, other: Record, colours: Array) -> None:
-        move, tick = me.move, int(me.tick)
-        if me.life == 0:
-            move, tick = KNOCKED_DOWN, 3
-        elif move != STAND and not MOVE_TABLE[move].locks:
-            tick = (me.x - 285) * me.facing // 10 * 4 % MOST_TICKS
-        # Figures are wider than the bodies that the rules push about, so up close they stand back.
-        offset = me.x - other.x
-        pose, x = self.poses[move, tick], me.x + BODY_WIDTH / 2 + offset * max(0.0, 1 - abs(offset) / 90) / 2
-        y = _FLOOR - (max(0, GROUND - me.y) if MOVE_TABLE[move].airborne else 0)
+        move, tick, x, y = stance(me, other)
+        pose = self.poses[move, tick]
         self.stroke(x - 22, _FLOOR + 3, x + 22, _FLOOR + 3, 4, _SHADOW)
         for bone in range(len(_BONES)):
             start, end = pose[_BONES[bone, 0]], pose[_BONES[bone, 1]]

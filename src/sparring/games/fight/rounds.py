@@ -9,7 +9,7 @@ from sparring.core.compiled import compiled, kernel
 from sparring.core.rng import below
 from sparring.games.fight.engine import Bout
 from sparring.games.fight.fighter import FULL_LIFE, LAST_X
-from sparring.games.fight.keys import ACTION_KEYS, GUARD
+from sparring.games.fight.keys import ACTION_KEYS, GUARD, NO_KEYS_CHANGE
 from sparring.games.fight.observation import observe
 from sparring.games.fight.rewards import styled_reward
 
@@ -27,6 +27,8 @@ class Results(NamedTuple):
     won: Array
     lost: Array
     progress: Array
+    lead: Array
+    distance: Array
 
 
 @kernel
@@ -45,6 +47,7 @@ class Rounds(NamedTuple):
     fighters: Array
     facts: Array
     queued: Array
+    deciding: Array
 
     def start_round(self, copy: int) -> None:
         shift = below(self.clocks[copy], self.variation + 1)
@@ -55,7 +58,7 @@ class Rounds(NamedTuple):
         Bout(self.fair, self.wanted, self.clocks[copy], self.fighters[copy]).place(x_one, x_two)
         self.clocks[copy].decisions = 0
         for slot in range(self.queued.shape[1]):
-            self.queued[copy, slot, 0] = self.queued[copy, slot, 1] = 0
+            self.queued[copy, slot, 0] = self.queued[copy, slot, 1] = NO_KEYS_CHANGE
 
     def play_part(self, copy: int, first: int, second: int, begin_ms: int, end_ms: int) -> None:
         """The stretch of a decision period between two times. Keys go down once, at `late_ms`."""
@@ -80,7 +83,11 @@ class Rounds(NamedTuple):
     def play_decision(self, copy: int, actions: Array, results: Results) -> None:
         fighters, facts = self.fighters[copy], self.facts[copy]
         before = (fighters[0].life, fighters[1].life)
-        self.play_part(copy, actions[copy, 0], actions[copy, 1], 0, self.decision_ms)
+        first = actions[copy, 0] if self.deciding[copy, 0] else NO_KEYS_CHANGE
+        second = actions[copy, 1] if self.deciding[copy, 1] else NO_KEYS_CHANGE
+        self.play_part(copy, first, second, 0, self.decision_ms)
+        results.lead[copy] = fighters[0].life - fighters[1].life
+        results.distance[copy] = abs(fighters[0].x - fighters[1].x)
         decisions = self.clocks[copy].decisions
         knock_out = fighters[0].life == 0 or fighters[1].life == 0
         timed_out = decisions >= self.most_decisions and not knock_out

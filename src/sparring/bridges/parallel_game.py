@@ -1,0 +1,85 @@
+"""A PettingZoo parallel environment with two agents, as a two-seat game."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
+from sparring.bridges.spaces import read_actions, read_observations
+from sparring.core.arrays import Arrays, fill
+from sparring.core.errors import InputError
+from sparring.game import Seeds, Spec
+
+
+class ParallelCopy:
+    def __init__(self, env: Any, spec: Spec) -> None:
+        self._env, self._spec, self._names = env, spec, list(env.possible_agents)
+
+    def start(self, seed: int | None) -> Any:
+        return self._both(self._env.reset(seed=seed)[0])
+
+    def play(self, action: int) -> tuple[Any, Any, bool, bool, Any]:
+        actions = (each + self._spec.first_action for each in divmod(action, self._spec.actions))
+        seen, paid, terminated, truncated, _ = self._env.step(dict(zip(self._names, actions, strict=True)))
+        rewards = [finite_reward(each) for each in self._both(paid)]
+        return self._both(seen), rewards, any(terminated.values()), any(truncated.values()), False
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _both(self, by_name: dict[str, Any]) -> list[Any]:
+        if any(name not in by_name for name in self._names):
+            raise InputError(f"both of {self._names} should be in every step, not only {list(by_name)}.")
+        return [by_name[name] for name in self._names]
+
+
+class ParallelGame(OutsideGame):
+    """An episode ends when either agent's does, and whoever has earned more by then wins it."""
+
+    def __init__(self, envs: Sequence[Any], max_steps: int | None) -> None:
+        spec = _parallel_spec(envs[0], max_steps)
+        super().__init__(spec, [ParallelCopy(env, spec) for env in envs])
+        self._seats, self._first_action, self._paid = slice(None), 0, tuple
+        self._encode = lambda both: [spec.observations.encode(each) for each in both]
+
+    def reset(self, seeds: Seeds) -> None:
+        super().reset(seeds)
+        self.lead[:] = 0
+
+    def state(self) -> Arrays:
+        return super().state() | {"lead": self.lead}
+
+    def restore(self, state: Arrays) -> bool:
+        fill({"lead": self.lead}, state, exactly=True)
+        return super().restore(state)
+
+    def step(self, actions: NDArray[np.int64]) -> None:
+        so_far = self.lead * ~(self.terminated | self.truncated)
+        super().step(actions)
+        self.lead[:] = so_far + self.reward[:, 0] - self.reward[:, 1]
+        self.won[:] = (self.terminated | self.truncated)[:, None] & (self.lead[:, None] * [1, -1] > 1e-9)
+        self.lost[:] = self.won[:, ::-1]
+
+    def _numbered(self, chosen: list[int]) -> list[int]:
+        return [
+            first * self.spec.actions + second
+            for first, second in zip(chosen[::2], chosen[1::2], strict=True)
+        ]
+
+
+def _parallel_spec(env: Any, max_steps: int | None) -> Spec:
+    if hasattr(env, "agent_iter"):
+        raise InputError("this PettingZoo environment takes turns. Name its parallel_env instead.")
+    if len(env.possible_agents) != 2:
+        raise InputError(f"a PettingZoo environment needs two agents, not {len(env.possible_agents)}.")
+    first, second = ((env.observation_space(name), env.action_space(name)) for name in env.possible_agents)
+    if first != second:
+        raise InputError(
+            f"the two agents swap seats, so they need the same spaces, not {first} and {second}."
+        )
+    actions = read_actions(first[1])
+    spec = Spec(read_observations(first[0]), int(actions.n), max_steps or DEFAULT_MAX_STEPS, seats=2)
+    return dataclasses.replace(spec, first_action=int(actions.start))

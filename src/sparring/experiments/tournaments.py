@@ -1,0 +1,179 @@
+"""Setting up and playing a round robin, new or resumed."""
+
+import collections
+import dataclasses
+import itertools
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError, require_count
+from sparring.core.processes import count_cores
+from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
+from sparring.core.settings import refuse_unknown
+from sparring.experiments.arena import keep_opponents
+from sparring.experiments.bouts import Bouts, play_bouts
+from sparring.experiments.catalog import (
+    GameName,
+    complete_game_settings,
+    find_game,
+    is_same_game,
+    reopen_game,
+    require_seed,
+    short_name,
+    store_game,
+)
+from sparring.experiments.entrants import Entrant, require_two_seats
+from sparring.experiments.executor import run_jobs
+from sparring.experiments.standings import SavedTournament, Tournament
+from sparring.game import Recipe
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import SELF, Contestant, TournamentPlan
+from sparring.runs.tournament_store import UNPLAYED, TournamentStore
+
+MOST_PLAYERS, MOST_ROUNDS = 1000, 25_000_000
+MOST_COPIES, MOST_OUTSIDE_COPIES, MOST_SEEN_BYTES = 4096, 32, 2**27
+
+
+def tournament(
+    game: GameName,
+    *players: PathLike | Sequence[PathLike],
+    rounds: int = 25,
+    preset: str | None = None,
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    workers: int | None = None,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+) -> Tournament:
+    """Every pair of runs and bots plays `rounds` rounds in each seating, all on the same seeds."""
+    names = [name for each in players for name in (each if isinstance(each, list | tuple) else [each])]
+    require_seed(seed)
+    require_count("workers", workers, most=1024)
+    require_count("the number of players", len(names), least=2, most=MOST_PLAYERS)
+    require_count("rounds", rounds, most=MOST_ROUNDS // len(names) ** 2)
+    recipe = find_game(game)
+    refuse_unknown(settings, recipe.settings_type)
+    chosen = complete_game_settings(
+        recipe, preset, {**(recipe.tournament_rules if preset else {}), **settings}
+    )
+    entrants, seen_bytes = [Entrant(name) for name in names], 1
+    with recipe.make(chosen) as probe:
+        require_two_seats(recipe, probe)
+        for entrant in entrants:  # refuses one that does not fit, before any round is played
+            seen_bytes = max(seen_bytes, entrant.opponent(recipe, probe).spec.observations.size)
+
+    # The game ticks as often as it must for each player to decide at its own pace.
+    game_settings, periods = chosen.plain(), [1] * len(entrants)
+    if recipe.pace is not None:
+        periods = [
+            _period(each, recipe, game_settings, keeps_own=recipe.pace not in settings) for each in entrants
+        ]
+        game_settings[recipe.pace] = math.gcd(*periods)
+    plan = TournamentPlan(
+        seed=seed,
+        rounds=rounds,
+        thesis_rules=preset is not None,
+        players=[
+            _contestant(entrant, name, period // math.gcd(*periods))
+            for entrant, name, period in zip(entrants, _told_apart(entrants), periods, strict=True)
+        ],
+        actions=probe.spec.actions,
+        copies=min(MOST_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
+        if probe.is_compiled
+        else MOST_OUTSIDE_COPIES,
+        game_settings=game_settings,
+        game=store_game(recipe),
+    )
+    if not plan.meetings.any():
+        raise InputError("under the thesis's rules no two of these players meet.")
+    folder = Folder.choose(out, f"tournament {short_name(recipe.name)}")
+    with folder.claimed():
+        keep_opponents(folder, entrants)
+        folder.write_plan(plan)
+        return _play(folder, plan, recipe, workers, watcher)
+
+
+def resume_tournament(
+    folder: Folder, plan: TournamentPlan, vouched: Sequence[Recipe], workers: int | None, watcher: Watcher
+) -> Tournament:
+    if SavedTournament(folder, plan).is_finished:
+        return SavedTournament(folder, plan).result
+    recipe = reopen_game(plan.game, vouched)
+    # Who wins does not depend on a reward function, so a folder need not make us import one.
+    plan = plan.model_copy(
+        update={"game_settings": recipe.settings_type.read(plan.game_settings).without_code()}
+    )
+    with folder.held():
+        return _play(folder, plan, recipe, workers, watcher)
+
+
+def _period(entrant: Entrant, recipe: Recipe, game_settings: Mapping[str, Any], keeps_own: bool) -> int:
+    is_at_home = keeps_own and entrant.run is not None and is_same_game(entrant.run.plan.game, recipe)
+    return (entrant.run.plan.setup.game_settings if entrant.run and is_at_home else game_settings)[
+        recipe.pace or ""
+    ]
+
+
+def _told_apart(entrants: Sequence[Entrant]) -> list[str]:
+    """A name that is taken gets a number."""
+    names: dict[str, None] = {}
+    for entrant in entrants:
+        choices = itertools.chain(
+            [entrant.name], (f"{entrant.name} ({count})" for count in itertools.count(2))
+        )
+        names[next(name for name in choices if name not in names)] = None
+    return list(names)
+
+
+def _contestant(entrant: Entrant, name: str, ticks: int) -> Contestant:
+    if entrant.run is None:
+        if entrant.agent is not None:
+            raise InputError(f"{entrant.name} is a Q-table file. A tournament takes runs and bots.")
+        return Contestant(name=name, bot=entrant.name, ticks=ticks)
+    plan = entrant.run.plan
+    return Contestant(
+        name=name, ticks=ticks, seat=plan.setup.agent_settings.get("seat"), is_global=plan.opponents == [SELF]
+    )
+
+
+def _play(
+    folder: Folder, plan: TournamentPlan, recipe: Recipe, workers: int | None, watcher: Watcher
+) -> Tournament:
+    watcher(Progress("Preparing", 0, None, str(folder.path)))
+    store = TournamentStore(folder, plan)
+    played = store.read()[0]["outcome"] != UNPLAYED
+    jobs = [
+        Bouts(folder.path, plan, recipe, pairs, seeds)
+        for pairs, seeds in _batches(plan)
+        if not played[(*pairs[0], seeds[0])]
+    ]
+    done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
+    in_threads = bool(recipe.bots) and all(each.bot for each in plan.players)  # all compiled: no start-up
+    with deferred_interrupt() as interrupted:
+        for parts in run_jobs(
+            play_bouts, jobs, min(workers or count_cores(), len(jobs) or 1), in_threads, interrupted
+        ):
+            for part in parts:
+                now = time.perf_counter()
+                store.add(part, now - since)
+                done, since = done + part.rounds.size, now
+            watcher(Progress("Playing", done, total, f"{done:,} rounds"))
+    result = SavedTournament(folder, plan).result
+    folder.write_result(dataclasses.asdict(result) | {"run": str(result.run)})
+    return result
+
+
+def _batches(plan: TournamentPlan) -> Iterator[tuple[Array, Array]]:
+    """Two groups of players meet in each, so that it needs few networks and gives each many seats."""
+    players, seeds = len(plan.players), min(plan.rounds, max(1, plan.copies // 2))
+    group = max(1, min(math.isqrt(plan.copies // (2 * seeds)), -(-players // 4)))
+    meeting = collections.defaultdict(list)
+    for pair in np.argwhere(plan.meetings).tolist():
+        meeting[min(pair) // group, max(pair) // group].append(pair)
+    for pairs, first in itertools.product(meeting.values(), range(0, plan.rounds, seeds)):
+        yield np.array(pairs), np.arange(first, min(first + seeds, plan.rounds))

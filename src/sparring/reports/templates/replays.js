@@ -1,0 +1,56 @@
+// Shows the round behind a cell of a map. Python has worked out every pose and place.
+const replays = JSON.parse(document.getElementById("replays").textContent);
+const theatre = document.querySelector("dialog");
+const slider = theatre.querySelector("input");
+const pen = theatre.querySelector("canvas").getContext("2d");
+const COLUMNS = 5;
+let track = null;
+let timer = null;
+
+function stroke(x0, y0, x1, y1, radius, colour) {
+  Object.assign(pen, { lineWidth: 2 * radius, lineCap: "round", strokeStyle: `rgb(${colour})` });
+  pen.beginPath();
+  pen.moveTo(x0, y0);
+  pen.lineTo(x1 + 0.01, y1);
+  pen.stroke();
+}
+
+function draw() {
+  const frames = track.length / (2 * COLUMNS);
+  pen.setTransform(2, 0, 0, 2, -2 * replays.left, 0);
+  stroke(-99, 0, 999, 0, 999, replays.sky);
+  stroke(-99, replays.floor + 50, 999, replays.floor + 50, 50, replays.ground);
+  for (const seat of [1, 0]) {
+    const [pose, x, y, facing, life] = Array.from(
+      { length: COLUMNS }, (_, column) => track[(seat * COLUMNS + column) * frames + slider.valueAsNumber]);
+    const place = (joint) => [x + facing * replays.poses[pose][joint][0], y - replays.poses[pose][joint][1]];
+    for (const [start, end, radius, colour] of replays.bones) {
+      stroke(...place(start), ...place(end), radius, replays.colours[seat][colour]);
+    }
+    const [outer, length] = seat ? [600, -270] : [0, 270];
+    stroke(outer, 24, outer + length, 24, 7, replays.ground);
+    if (life) stroke(outer, 24, outer + (length * life) / 100, 24, 7, replays.colours[seat][1]);
+  }
+  theatre.querySelector("output").textContent = `${((slider.valueAsNumber + 1) * replays.frameMs / 1000).toFixed(1)} s`;
+}
+
+async function watch(row, column) {
+  const packed = replays.tracks[`${row},${column}`];
+  theatre.querySelector("h3").textContent = packed
+    ? `${replays.names[row]} (blue, starts on the left) against ${replays.names[column]}`
+    : `Replays are kept for pairs that met, among the first ${replays.most} players.`;
+  theatre.querySelector("div").hidden = !packed;
+  theatre.showModal();
+  if (!packed) return;
+  const bytes = new Blob([Uint8Array.from(atob(packed), (character) => character.charCodeAt(0))]);
+  track = new Int16Array(await new Response(bytes.stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
+  Object.assign(slider, { max: track.length / (2 * COLUMNS) - 1, value: 0 });
+  clearInterval(timer);
+  timer = setInterval(() => { slider.stepUp(); draw(); }, replays.frameMs);
+}
+
+slider.addEventListener("input", () => { clearInterval(timer); draw(); });
+theatre.addEventListener("close", () => clearInterval(timer));
+for (const map of document.querySelectorAll(".figure")) {
+  if (map.data[0].type === "heatmap") map.on("plotly_click", ({ points }) => watch(...points[0].pointIndex));
+}
