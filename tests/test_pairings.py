@@ -2,8 +2,10 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from conftest import assert_same_arrays, command, command_json, saved_arrays
 
@@ -68,6 +70,20 @@ def test_each_of_a_pair_meets_the_other_as_it_is_now():
     assert [set(arena().seats) for arena in arenas] == [{1}, {0}]
 
 
+def test_a_pair_plays_one_game_wherever_each_starts_from():
+    base = sparring.train("fight", opponent="bot:random", settings=SMALL | {"decision_ms": 200}, steps=1)
+    for options, period in (({"start_from": base, "rival": "a2c"}, 200), ({"rival": base}, 100)):
+        runs = SavedRun(sparring.train("fight", settings=SMALL, steps=1, **options)).with_rival()
+        assert [run.plan.setup.game_settings["decision_ms"] for run in runs] == [period] * 2
+
+
+def test_the_replays_of_a_pair_must_fit_together():
+    frames = int(0.4 * psutil.virtual_memory().total / (64 * 96 * 3))
+    settings = {"observation": "pixels", "replay": frames, "replay_gb": 10**6}
+    with pytest.raises(InputError, match="this machine has room for"):
+        sparring.train("fight", agent="drqn", rival="drqn", settings=settings, steps=1)
+
+
 def test_a3c_s_workers_meet_a_rival_that_learns():
     # This one never learns, and so is beaten only if its workers see the other's progress.
     settings = {
@@ -96,6 +112,10 @@ def test_a3c_s_workers_meet_a_rival_that_learns():
         (["fight", "--set=rival.reward=kite"], "there is no rival"),
         (["fight", "--rival=a3x"], "Did you mean 'a3c'"),
         (["fight", "--rival=a2c", "--set=rival.rules=mkjs"], "cannot have its own rules"),
+        (["fight", "--rival=a2c", "--set=rival.seat=1"], "cannot have its own seat"),
+        (["fight", "--rival=bot:random"], "A bot is an --opponent"),
+        (["fight", "--opponent=self", "--set=seat=1"], "takes no seat"),
+        (["fight", "--set=envs=2"], "Set envs=9"),
         (["fight", "--rival=sarsa"], "tabular agents need"),
         (["gym:CartPole-v1", "--rival=a2c"], "has one seat"),
         (["fight", "--opponent=expert"], "write bot:expert"),
@@ -104,6 +124,7 @@ def test_a3c_s_workers_meet_a_rival_that_learns():
 def test_a_pairing_that_cannot_be_is_refused(arguments, message):
     done = command("train", *arguments)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert not Path("runs").exists()
 
 
 def test_the_thesis_s_frames_are_the_same_for_both_seats():

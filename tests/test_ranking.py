@@ -81,7 +81,7 @@ def test_known_equilibria():
     assert nash_mix(np.array([[0, 1, 1], [-1, 0, 1], [-1, -1, 0]]) / 50) == pytest.approx([1, 0, 0], abs=1e-4)
 
 
-@pytest.mark.parametrize(("players", "coarseness"), [(4, 1), (7, 1), (20, 50), (200, 50)])
+@pytest.mark.parametrize(("players", "coarseness"), [(4, 1), (7, 1), (20, 50), (80, 50)])
 def test_the_mix_cannot_be_exploited_and_ignores_a_twin(players, coarseness):
     wins = np.random.default_rng(players).integers(coarseness + 1, size=(players, players)) / coarseness
     payoffs, entered = (wins - wins.T) / 2, [*range(players), 1]

@@ -107,6 +107,9 @@ class Agent(ABC):
     def complete_settings(self, spec: Spec, preset: str | None, chosen: Mapping[str, Any]) -> Settings:
         """The user's choices, over the preset, over defaults that suit the game."""
 
+    def replay_bytes(self, spec: Spec, settings: Any) -> float:
+        return 0
+
     def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults for starting from a run that had those settings."""
         return {}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sparring.agents.base import Learner
 from sparring.core.arrays import flatten
-from sparring.core.errors import InputError
 from sparring.core.settings import Settings
 from sparring.experiments.entrants import Entrant, require_two_seats
 from sparring.experiments.saved import SavedRun
@@ -66,10 +65,6 @@ class Arena:
     def of(cls, run: SavedRun, recipe: Recipe, learner: Learner, rival: Learner | None) -> "Arena":
         names, settings = run.plan.opponents, recipe.settings_type.read(run.plan.setup.game_settings)
         arena = cls(recipe, settings, learner.copies, learner.seat, [], both_seats=names == [SELF])
-        if learner.copies < len(names):
-            raise InputError(
-                f"envs={learner.copies} is too few for {len(names)} opponents, who need one each."
-            )
         if names and not arena.both_seats:
             with recipe.make(settings, training=True) as probe:
                 for index, name in enumerate(names):

@@ -76,7 +76,7 @@ class _Table:
         self.game = job.make_game(len(seeds))
         self.game.reset(seeds)
         self._seat({number: self._player(number) for number in np.unique(job.pairs).tolist()})
-        own_seeds = derive((seeds[:, None] + np.arange(2, dtype=np.uint64)).ravel(), Stream.PLAYER)
+        own_seeds = derive(np.stack([seeds, seeds + np.uint64(1)], axis=1).ravel(), Stream.PLAYER)
         for seated in self._seated.values():
             seated.player.sit(own_seeds[seated.places])
         self._actions = np.zeros((len(seeds), 2), np.int64)

@@ -105,12 +105,9 @@ class SavedTournament:
         figures = np.stack(
             [rated.ratings, *ends, (payoffs @ mix).round(4) + 0.0, mix.round(4)], axis=1
         ).tolist()
+        totals = both.sum(axis=1).tolist()
         players = [
-            Standing(*row)
-            for row in (
-                [name, *each, *totals]
-                for name, each, totals in zip(names, figures, both.sum(axis=1).tolist(), strict=True)
-            )
+            Standing(name, *(each + total)) for name, each, total in zip(names, figures, totals, strict=True)
         ]
         first_wins, _, second_wins = counts.sum(axis=(0, 1)).tolist()
         share = (

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import itertools
 import math
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -51,7 +52,7 @@ def tournament(
     watcher: Watcher = ignore,
 ) -> Tournament:
     """Every pair of runs and bots plays `rounds` rounds in each seating, all on the same seeds."""
-    names = [name for each in players for name in (each if isinstance(each, list | tuple) else [each])]
+    names = [name for each in players for name in ([each] if isinstance(each, str | os.PathLike) else each)]
     require_seed(seed)
     require_count("workers", workers, most=1024)
     require_count("the number of players", len(names), least=2, most=MOST_PLAYERS)

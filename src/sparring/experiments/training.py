@@ -1,5 +1,6 @@
 """Setting up a run, new or resumed."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -68,6 +69,7 @@ def train(
         drafts = [order.draft(agent, start_from, settings, seed)]
     else:
         drafts = _draft_pair(order, agent, start_from, rival, settings, seed)
+    _require_room([draft.plan.setup for draft in drafts])
     folder = Folder.choose(out, f"{short_name(order.recipe.name)} {drafts[0].plan.setup.agent}")
     with folder.claimed():
         for draft in reversed(drafts):  # once the first plan is there, all is
@@ -115,9 +117,20 @@ class _Order:
             if not names and spec.seats == 2:
                 names = [RANDOM] if self.preset else usual_opponents(recipe)
             opponents = choose_opponents(recipe, probe, names)
-        if names == [SELF]:  # a copy is then a seat, and seats come in pairs
+        if names == [SELF]:  # a copy is then a seat, and each round ends for two
+            if chosen.get("seat"):
+                raise InputError(
+                    "with self as its only opponent an agent plays both seats, so it takes no seat."
+                )
             setup.agent_settings["envs"] += setup.agent_settings["envs"] % 2
             setup.agent_settings["seat"] = None
+            budget = self.budget or dataclasses.replace(
+                budget, episodes=budget.episodes and 2 * budget.episodes
+            )
+        if names and setup.agent_settings["envs"] < len(names):
+            raise InputError(
+                f"each of {len(names)} opponents needs a copy of the game. Set envs={len(names)} or more."
+            )
         if teacher is not None:
             _require_teachable(teacher, setup, recipe.name)
         plan = RunPlan(
@@ -150,14 +163,18 @@ def _draft_pair(
     seed: int,
 ) -> list[_Draft]:
     """A setting goes to each learner that has it. One that begins with `rival.` is the rival's alone."""
-    rival_from = rival if rival not in AGENTS and Path(rival).exists() else None
+    rival_from = rival if str(rival) not in AGENTS and Path(rival).exists() else None
+    if rival_from is None and ({":", "/", "\\"} & set(str(rival))):
+        raise InputError(
+            f"--rival takes an agent or a run folder, and {rival} is neither. A bot is an --opponent."
+        )
     names = [
         name or (SavedRun(run).plan.setup.agent if run else "drqn" if order.preset else "ppo")
         for name, run in ((agent, start_from), (None if rival_from else str(rival), rival_from))
     ]
     own = {key.removeprefix(_FOR_RIVAL): value for key, value in chosen.items() if key.startswith(_FOR_RIVAL)}
     for key in own:
-        if order.recipe.settings_type.takes(key) and key not in order.recipe.personal:
+        if key == "seat" or (order.recipe.settings_type.takes(key) and key not in order.recipe.personal):
             raise InputError(f"the two play one game, so the rival cannot have its own {key}.")
 
     def shared_with(me: str, other: str) -> dict[str, Any]:
@@ -170,10 +187,34 @@ def _draft_pair(
 
     first = order.draft(names[0], start_from, shared_with(*names), seed)
     seat = first.plan.setup.agent_settings["seat"]
-    own = shared_with(*reversed(names)) | {"seat": seat and 3 - seat} | own
+    game = {
+        key: value
+        for key, value in first.plan.setup.game_settings.items()
+        if key not in order.recipe.personal
+    }
+    own = shared_with(*reversed(names)) | game | {"seat": seat and 3 - seat} | own
     second = order.draft(names[1], rival_from, own, seed ^ 2**63)
     second.plan = second.plan.model_copy(update={"is_rival": True})
     return [first, second]
+
+
+def _require_room(setups: Sequence[Setup]) -> None:
+    """Replays fill slowly, so one that is too large would fail only after hours."""
+    agents = [find_agent(setup.agent) for setup in setups]
+    sizes = [
+        agent.replay_bytes(setup.spec, agent.settings_type.read(setup.agent_settings)) / 2**30
+        for agent, setup in zip(agents, setups, strict=True)
+    ]
+    if any(sizes):
+        import psutil
+
+        memory = psutil.virtual_memory()
+        room = min(memory.available / 2**30, memory.total / 2**30 - max(sizes))  # resuming holds one twice
+        if sum(sizes) > room:
+            raise InputError(
+                f"replay would take {sum(sizes):,.1f} GB, but this machine has "
+                f"room for {max(room, 0):.1f}. Lower replay."
+            )
 
 
 def _require_teachable(teacher: Entrant, setup: Setup, game: str) -> None:

@@ -60,7 +60,7 @@ class TournamentStore:
 
     def films(self, among: Array) -> dict[tuple[int, int], Array]:
         """The first round's actions for each pair of those players."""
-        found = {}
+        found: dict[tuple[int, int], Array] = {}
         for path in self._path.glob("*-0.safetensors"):
             pairs = load_checkpoint(path, "pairs".__eq__).arrays["pairs"]
             if len(wanted := np.flatnonzero(np.isin(pairs, among).all(axis=1))):

@@ -28,7 +28,7 @@ class A2cLearner(DeepLearner[A2cSettings]):
     def iterate(self, game: Game, chance: np.random.Generator) -> Stretch:
         gradient, stretch = play_and_criticise(game, self.network, self.rollout, self.settings, self.totals)
         self.optimiser.step(gradient, self.now(self.settings.learning_rate))
-        self.network.standardise_by(self.rollout.observations)
+        self.network.adapt_to(self.rollout.observations)
         return stretch
 
     def own_state(self) -> Arrays:

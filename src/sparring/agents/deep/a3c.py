@@ -55,7 +55,7 @@ def work(
             local.follow(shared)
             gradient, stretch = play_and_criticise(game, local, rollout, settings, totals)
             optimiser.step(gradient, value_at(settings.learning_rate, clock(totals)))
-            shared.standardise_by(rollout.observations)
+            shared.adapt_to(rollout.observations)
             parent.send(stretch)
 
 
@@ -121,7 +121,9 @@ class A3cLearner(DeepLearner[A3cSettings]):
 
     def _launch(self, index: int) -> Worker:
         if self._false_starts[index] == MOST_FALSE_STARTS:
-            raise OSError(f"worker {index + 1} keeps dying. The last save is intact, and `resume` goes on.")
+            raise OSError(
+                f"worker {index + 1} keeps dying. Any earlier save is intact, and `resume` goes on."
+            )
         self._false_starts[index] += 1
         self._tickets[index] = 0
         seed = int(np.random.default_rng([self.seed, self.steps, next(self._launches)]).integers(2**63))

@@ -83,13 +83,9 @@ class DeepAgent(Agent):
         kinds = self._kinds
         if preset and kinds.thesis:
             return kinds.thesis
-        return (
-            kinds.pictures
-            if spec.observations.is_picture
-            else kinds.contest
-            if spec.seats == 2
-            else kinds.alone
-        )
+        if spec.observations.is_picture:
+            return kinds.pictures
+        return kinds.contest if spec.seats == 2 else kinds.alone
 
 
 class QAgent(DeepAgent):
@@ -105,26 +101,25 @@ class QAgent(DeepAgent):
         window = settings.burn_in + settings.trace + settings.lookahead
         _require_small(settings.minibatch * window // settings.trace, spec, "a minibatch", "minibatch")
 
-        each, memory = step_bytes(spec.observations, settings), psutil.virtual_memory()
-        # Resuming holds a replay twice for a moment.
-        room = min(memory.available, memory.total / 2)
+        limit = settings.replay_gb * GB
         if not (preset or "replay" in chosen):
-            fitting = int(min(room, settings.replay_gb * GB) / 2 / each)
-            settings = settings.model_copy(update={"replay": max(1, min(settings.replay, fitting))})
-        size = count_slots(settings) * settings.envs * each
-        limits = {
-            f"this machine has room for {room / GB:.1f}. Lower replay": room,
-            f"replay_gb is {settings.replay_gb:g}. Lower replay, or raise replay_gb": settings.replay_gb * GB,
-        }
-        for advice, limit in limits.items():
-            if size > limit:
-                raise InputError(f"replay={settings.replay} would take {size / GB:,.2f} GB, but {advice}.")
+            fitting = (
+                min(limit, psutil.virtual_memory().total / 4) / 2 / step_bytes(spec.observations, settings)
+            )
+            settings = settings.model_copy(update={"replay": max(1, min(settings.replay, int(fitting)))})
+        if (size := self.replay_bytes(spec, settings)) > limit:
+            raise InputError(
+                f"replay={settings.replay} would take {size / GB:,.2f} GB, but replay_gb is "
+                f"{settings.replay_gb:g}. Lower replay, or raise replay_gb."
+            )
         return settings
 
+    def replay_bytes(self, spec: Spec, settings: Any) -> float:
+        return count_slots(settings) * settings.envs * step_bytes(spec.observations, settings)
+
     def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
-        return super().settings_to_go_on(trained_with) | {
-            "epsilon": 0.05
-        }  # it has no need to begin at random
+        """It has no need to begin at random."""
+        return super().settings_to_go_on(trained_with) | {"epsilon": 0.05}
 
     def _play_epsilon(self, spec: Spec, settings: Any) -> float:
         return PLAY_EPSILON * (spec.seats == 2) if settings.epsilon is None else settings.epsilon

@@ -45,7 +45,7 @@ class DrqnLearner(DeepLearner[DrqnSettings]):
     def iterate(self, game: Game, chance: np.random.Generator) -> Stretch:
         settings, sums = self.settings, np.zeros(len(LOSSES) + 1)
         stretch = self.explorer.play(game, self.replay, self.totals)
-        self.network.standardise_by(self.explorer.observations)
+        self.network.adapt_to(self.explorer.observations)
         if self.steps >= settings.warm_up and not self.replay.is_empty:
             for update in range(self.stretches * settings.updates, (self.stretches + 1) * settings.updates):
                 batch = self.replay.draw(max(1, round(settings.minibatch / settings.trace)), chance)

@@ -11,7 +11,7 @@ from sparring.agents.schedules import value_at
 from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.rng import Stream, spawn
 from sparring.game import Game
-from sparring.versus import OneSeat
+from sparring.versus import BothSeats, OneSeat
 
 _STALEMATE = np.dtype([("draws", "i8"), ("raised_until", "i8")])
 
@@ -32,19 +32,15 @@ class Explorer:
 
     def epsilon(self, totals: Array) -> float:
         settings, now = self._settings, clock(totals)
-        if now.earlier_steps < settings.warm_up:
-            return 1.0
-        usual = value_at(settings.epsilon, now._replace(earlier_steps=now.earlier_steps - settings.warm_up))
+        warmed = max(0, now.earlier_steps - settings.warm_up)
+        usual = value_at(settings.epsilon, now._replace(earlier_steps=warmed))
         raised = max(0, self._stalemate["raised_until"].item() - now.earlier_steps) / settings.raised_steps
         return usual + raised * max(0.0, settings.raised_epsilon - usual)
 
     def play(self, game: Game, replay: Replay, totals: Array) -> Stretch:
-        player, copies, steps = self._player, np.arange(game.copies), np.zeros(game.copies, STEP)
-        player.epsilon, steps["played"], rewards = (
-            self.epsilon(totals),
-            True,
-            np.empty(game.copies, np.float32),
-        )
+        player, copies = self._player, np.arange(game.copies)
+        steps, rewards = np.zeros(game.copies, STEP), np.empty(game.copies, np.float32)
+        player.epsilon, steps["played"] = self.epsilon(totals), True
         for seen in self.observations:
             seen[:], memory, steps["fresh"] = game.observation[:, 0], player.memory.copy(), self._fresh
             actions = player.act_batch(seen, self._fresh)
@@ -58,7 +54,10 @@ class Explorer:
         stretch = self._ledger.close(game)
         stretch.measures["epsilon"] = player.epsilon, 1
         if self._settings.draws and isinstance(game, OneSeat):
-            self._count_draws(stretch.episodes, int(totals[STEPS] + stretch.totals[STEPS]))
+            rounds = stretch.episodes[
+                :: 2 if isinstance(game, BothSeats) else 1
+            ]  # each ends once for each seat
+            self._count_draws(rounds, int(totals[STEPS] + stretch.totals[STEPS]))
         return stretch
 
     def _count_draws(self, rounds: Array, steps: int) -> None:

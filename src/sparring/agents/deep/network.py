@@ -20,7 +20,7 @@ from sparring.core.arrays import Array, Arrays, fill, flatten
 from sparring.game import Spec
 
 NOT_NUMBERS = (
-    "the network's weights stopped being numbers. The last save is intact. "
+    "the network's weights stopped being numbers. Any earlier save is intact. "
     "Check the game's observations, or lower learning_rate."
 )
 _SEEDING = threading.Lock()
@@ -84,8 +84,8 @@ class Network(nn.Module):
             if isinstance(layer, Sprites):
                 layer.settle(self.encoder[0](torch.as_tensor(observations)))
 
-    def standardise_by(self, observations: Array) -> None:
-        """After each update, given the [step, copy] observations since the last."""
+    def adapt_to(self, observations: Array) -> None:
+        """Moves the statistics that inputs are rescaled by, given the latest [step, copy] observations."""
         for layer in self.encoder:
             if isinstance(layer, Standardiser):
                 layer.absorb(torch.as_tensor(observations, device=layer.mean.device))

@@ -52,7 +52,7 @@ class PpoLearner(DeepLearner[PpoSettings]):
                 loss_gradient(network.records(outputs), played, *weights, by_outputs, sums)
                 self.optimiser.step(network.backward(outputs, by_outputs), learning_rate)
 
-        network.standardise_by(rollout.observations)
+        network.adapt_to(rollout.observations)
         count = settings.epochs * rollout.actions.size
         stretch.measures.update({name: (total, count) for name, total in zip(LOSSES, sums, strict=True)})
         return stretch

@@ -64,7 +64,7 @@ class Rollout:
             self.rewards, self.values, self.fresh, settings.gamma, settings.trace_decay, advantages
         )
         returns = advantages + self.values[:-1]
-        if settings.normalise:
+        if settings.normalise and advantages.size > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
         return advantages, returns
 

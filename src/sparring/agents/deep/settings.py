@@ -99,7 +99,7 @@ class DrqnSettings(DeepSettings):
     target_period: int = Field(1, ge=1)
     """...after every so many gradient steps."""
     warm_up: int = Field(1000, ge=0)
-    """Steps of random play before learning begins."""
+    """Steps before learning begins."""
     epsilon: Share = "linear:1:0.02:20000:steps"
     """Its clock of steps starts after the warm-up."""
     draws: int = Field(0, ge=0)
