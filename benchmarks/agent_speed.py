@@ -18,8 +18,9 @@ WARM_UP, EXPLORING, LAST_EPSILON, FOR_EVER = 10_240, 100_000, 0.02, 10**9
 
 
 def dqn(trainer: str, seed: int) -> None:
+    """Against `expert`, since it beats `rusher` as soon as epsilon lets it."""
     copies = 16 if trainer == "sb3-own" else DQN["envs"]
-    arena = Arena("skill", seed, copies, DQN["horizon"], WARM_UP // copies + 32, SHAPING)
+    arena = Arena("skill", seed, copies, DQN["horizon"], WARM_UP // copies + 32, SHAPING, "expert")
     if trainer.startswith("sparring"):
         plain = {"double": False, "dueling": False} if trainer == "sparring-plain" else {}
         exploring = {"warm_up": WARM_UP, "epsilon": f"linear:1:{LAST_EPSILON}:{EXPLORING}:steps"}

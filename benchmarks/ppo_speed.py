@@ -26,6 +26,7 @@ SKILL = [
     ("puffer", "none"),
     ("puffer-muon", "none"),
     ("sb3", "none"),
+    ("sb3-own", "none"),
     ("sparring", "lstm"),
     ("sparring", "mingru"),
 ]

@@ -55,18 +55,19 @@ def puffer(arena: Arena, memory: str, minibatch: int, seed: int, optimiser: str 
         trainer.utilization.stop()
 
 
-def baselines(arena: Arena, memory: str, minibatch: int, seed: int) -> None:
+def baselines(arena: Arena, memory: str, minibatch: int, seed: int, is_tuned: bool = True) -> None:
     import torch
     from stable_baselines3 import PPO
 
     network = {"net_arch": [WIDTH], "activation_fn": torch.nn.ReLU}
     tuning = {"gamma": GAMMA, "gae_lambda": LAMBDA, "learning_rate": LEARNING_RATE, "ent_coef": ENTROPY}
+    tuning |= {"batch_size": minibatch, "n_epochs": 1}
+    if not is_tuned:
+        tuning = {"gamma": GAMMA, "ent_coef": ENTROPY, "batch_size": 256, "n_epochs": 4}
     PPO(
         "MlpPolicy",
         arena.for_baselines(),
-        n_steps=HORIZON,
-        batch_size=minibatch,
-        n_epochs=1,
+        n_steps=arena.horizon,
         policy_kwargs=network,
         seed=seed,
         **tuning,
@@ -80,6 +81,8 @@ if __name__ == "__main__":
         "puffer": puffer,
         "puffer-muon": lambda *given: puffer(*given, "muon"),
         "sb3": baselines,
+        "sb3-own": lambda *given: baselines(*given, is_tuned=False),
     }
-    arena = Arena(goal, int(seed), ENVS, HORIZON, HORIZON)
+    copies, horizon = (16, 128) if name == "sb3-own" else (ENVS, HORIZON)
+    arena = Arena(goal, int(seed), copies, horizon, horizon)
     finish(lambda: trainers[name](arena, memory, int(minibatch), int(seed)))

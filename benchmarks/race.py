@@ -29,16 +29,23 @@ class StopError(Exception):
 
 
 class Arena(Versus):
-    """Every trainer plays `rusher` in this same batch, is paid the same shaped reward, and is timed by it.
+    """Every trainer plays one bot in this same batch, is paid the same shaped reward, and is timed by it.
 
     The clock starts after `warm` steps, which should include an update, and stops after a whole `horizon`.
     """
 
     def __init__(
-        self, goal: str, seed: int, copies: int, horizon: int, warm: int, shaping: float = 1
+        self,
+        goal: str,
+        seed: int,
+        copies: int,
+        horizon: int,
+        warm: int,
+        shaping: float = 1,
+        bot: str = "rusher",
     ) -> None:
         fight = Fight(FightSettings(), copies)
-        super().__init__(fight, [("rusher", Bot("rusher", fight.spec))])
+        super().__init__(fight, [(bot, Bot(bot, fight.spec))])
         self.reset(np.random.default_rng(seed).integers(2**63, size=copies).astype(np.uint64))
         self.goal, self.horizon, self.calls, self.shaping = goal, horizon, -warm, shaping
         self.recent, self.playing = collections.deque(maxlen=SKILL_ROUNDS), 0.0
