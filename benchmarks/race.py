@@ -21,7 +21,7 @@ from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
 from sparring.versus import Versus
 
-SKILL, SKILL_ROUNDS, MOST_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 60, 5
+SKILL, SKILL_ROUNDS, MOST_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 30, 5
 
 
 class StopError(Exception):
