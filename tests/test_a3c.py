@@ -46,7 +46,7 @@ def test_a_dead_worker_is_replaced_and_both_keep_curves():
     assert sum(episodes) == run.episodes
     assert min(episodes) > 0
     # Every rollout was applied to the one Adam in shared memory, whose last number counts its steps.
-    assert saved["learner.optimiser.moments"][-1] == pytest.approx(run.steps / 256, rel=0.02)
+    assert saved["learner.optimiser.moments"][-1] == pytest.approx(run.steps / 512, rel=0.02)
 
 
 def test_ctrl_c_saves_and_leaves_no_worker():
@@ -79,10 +79,10 @@ def test_a_script_needs_no_main_guard_and_workers_get_its_games():
         "from gymnasium.envs.classic_control import CartPoleEnv\n"
         "class Mine(CartPoleEnv): pass\n"
         "gymnasium.register('Mine-v0', Mine, max_episode_steps=9)\n"
-        "print(sparring.train('gym:Mine-v0', agent='a3c', settings={'workers': 1}, steps=256).steps)\n"
+        "print(sparring.train('gym:Mine-v0', agent='a3c', settings={'workers': 1}, steps=512).steps)\n"
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("256\n", "")
+    assert (done.stdout, done.stderr) == ("512\n", "")
 
 
 def test_an_error_in_a_worker_reaches_the_user():

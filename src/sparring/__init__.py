@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from sparring.core.errors import InputError
     from sparring.envs.parallel import parallel_env
     from sparring.experiments.evaluation import evaluate, load
+    from sparring.experiments.exploits import exploit
     from sparring.experiments.game_loop import LoopAgent
     from sparring.experiments.sweeps import sweep
     from sparring.experiments.tournaments import tournament
@@ -23,6 +24,7 @@ __all__ = [
     "LoopAgent",
     "demo",
     "evaluate",
+    "exploit",
     "export",
     "load",
     "maze_check",
@@ -42,6 +44,7 @@ __all__ = [
 _HOMES = {
     "core.errors": ["InputError"],
     "experiments.evaluation": ["evaluate", "load"],
+    "experiments.exploits": ["exploit"],
     "experiments.game_loop": ["LoopAgent"],
     "experiments.sweeps": ["sweep"],
     "experiments.tournaments": ["tournament"],

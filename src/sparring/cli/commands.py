@@ -10,6 +10,7 @@ import sparring
 from sparring.cli import options
 from sparring.cli.display import open_in_browser, open_picture, show, watching
 from sparring.cli.options import GAME_HELP, read_pairs, read_settings
+from sparring.core.errors import InputError
 
 app = options.new_app("Train, rank and show game-playing reinforcement-learning agents.")
 
@@ -137,19 +138,27 @@ def evaluate(
     episodes: Annotated[int | None, typer.Option(help="By default 100, or more in a game of chance.")] = None,
     pairs: options.Set = None,
     seed: options.Seed = 0,
+    exploit: Annotated[
+        bool, typer.Option("--exploit", help="Train a new agent against the player, and measure that.")
+    ] = False,
+    steps: Annotated[int | None, typer.Option(help="With --exploit, train for this many steps.")] = None,
+    out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure how well a player plays."""
-    settings = read_settings(pairs)
+    if opponent if exploit else steps is not None or out:
+        raise InputError("--exploit takes --steps and --out, and without it eval takes --opponent.")
+    given: dict[str, Any] = {
+        "game": game,
+        "episodes": episodes,
+        "seed": seed,
+        "settings": read_settings(pairs),
+    }
     with watching() as watcher:
-        result = sparring.evaluate(
-            player,
-            game=game,
-            opponent=opponent,
-            episodes=episodes,
-            seed=seed,
-            settings=settings,
-            watcher=watcher,
+        result = (
+            sparring.exploit(player, steps=steps, out=out, watcher=watcher, **given)
+            if exploit
+            else sparring.evaluate(player, opponent=opponent, watcher=watcher, **given)
         )
     show(result, as_json)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sparring.experiments.catalog import short_name
 from sparring.experiments.evaluation import Evaluation
+from sparring.experiments.exploits import Exploit
 from sparring.experiments.maze_study import Study
 from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep
@@ -42,6 +43,14 @@ def _evaluation(played: Evaluation) -> str:
         f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}\n"
         f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}\n"
         f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}"
+    )
+
+
+@describe.register
+def _exploit(response: Exploit) -> str:
+    return (
+        f"The best response scores {share(response.score)}, with a draw "
+        f"counting half.\n{_evaluation(response)}"
     )
 
 

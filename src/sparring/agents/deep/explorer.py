@@ -54,9 +54,8 @@ class Explorer:
         stretch = self._ledger.close(game)
         stretch.measures["epsilon"] = player.epsilon, 1
         if self._settings.draws and isinstance(game, OneSeat):
-            rounds = stretch.episodes[
-                :: 2 if isinstance(game, BothSeats) else 1
-            ]  # each ends once for each seat
+            seats = 2 if isinstance(game, BothSeats) else 1  # a round ends once for each of ours
+            rounds = stretch.episodes[::seats]
             self._count_draws(rounds, int(totals[STEPS] + stretch.totals[STEPS]))
         return stretch
 

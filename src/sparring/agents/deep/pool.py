@@ -28,10 +28,10 @@ class Pool:
 
     def refresh(self, stretches: int, chance: np.random.Generator) -> None:
         settings = self._settings
-        if (
-            self._stand_ins
-            and stretches % max(1, settings.pool_steps // (settings.envs * settings.horizon)) == 0
-        ):
+        if not self._stand_ins:
+            return
+        between = max(1, settings.pool_steps // (settings.envs * settings.horizon))
+        if stretches % between == 0 or not self._selves:
             if len(self._selves) == settings.pool:  # dropping at random lets a few old ones live on
                 del self._selves[chance.integers(len(self._selves))]
             self._selves.append(self._weights())
@@ -48,7 +48,7 @@ class Pool:
 
     def restore(self, state: Arrays) -> None:
         kept = sum(name.startswith("selves.") for name in state)
-        self._selves = [self._weights() for _ in range(max(kept, bool(self._stand_ins)))]
+        self._selves = [self._weights() for _ in range(kept)]
         fill(self.state(), state, exactly=True)
 
     def _weights(self) -> Array:
