@@ -32,9 +32,9 @@ def test_a_dead_worker_is_replaced_and_both_keep_curves():
 
     def kill_one(progress):
         if progress.task == "Training":
-            seen.update(workers(os.getpid()))
-            if not killed:
-                killed.append(workers(os.getpid())[0])
+            seen.update(crew := workers(os.getpid()))
+            if len(crew) == 2 and not killed:
+                killed.append(crew[0])
                 killed[0].kill()
 
     run = sparring.train(Recall, agent="a3c", settings={"workers": 2}, steps=200_000, watcher=kill_one)

@@ -4,35 +4,24 @@ import numpy as np
 from torch import Tensor
 
 from sparring.agents.deep.categorical import log_normaliser, policy_gradient
-from sparring.agents.deep.learner import DeepLearner
 from sparring.agents.deep.ledger import Stretch, clock
 from sparring.agents.deep.network import Network
-from sparring.agents.deep.rollout import Rollout
+from sparring.agents.deep.rollout import Rollout, RolloutLearner
 from sparring.agents.deep.settings import A2cSettings
 from sparring.agents.schedules import value_at
-from sparring.core.arrays import Array, Arrays
+from sparring.core.arrays import Array
 from sparring.core.compiled import compiled
 from sparring.game import Game
 
 LOSSES = ("policy_loss", "value_loss", "entropy")
 
 
-class A2cLearner(DeepLearner[A2cSettings]):
-    def prepare(self) -> None:
-        self.rollout = Rollout(self.network, self.settings, self.seed)
-
-    def begin(self, game: Game) -> None:
-        super().begin(game)
-        self.rollout.begin()
-
+class A2cLearner(RolloutLearner[A2cSettings]):
     def iterate(self, game: Game, chance: np.random.Generator) -> Stretch:
         gradient, stretch = play_and_criticise(game, self.network, self.rollout, self.settings, self.totals)
         self.optimiser.step(gradient, self.now(self.settings.learning_rate))
         self.network.adapt_to(self.rollout.observations)
         return stretch
-
-    def own_state(self) -> Arrays:
-        return self.rollout.state()
 
 
 def play_and_criticise(

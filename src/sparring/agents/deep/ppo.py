@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.agents.deep.categorical import log_normaliser, policy_gradient
-from sparring.agents.deep.learner import DeepLearner
 from sparring.agents.deep.ledger import Stretch
-from sparring.agents.deep.rollout import Rollout
+from sparring.agents.deep.rollout import RolloutLearner
 from sparring.agents.deep.settings import PpoSettings
-from sparring.core.arrays import Array, Arrays
+from sparring.core.arrays import Array
 from sparring.core.compiled import compiled
 from sparring.game import Game
 
@@ -24,14 +23,7 @@ class Played(NamedTuple):
     returns: Array
 
 
-class PpoLearner(DeepLearner[PpoSettings]):
-    def prepare(self) -> None:
-        self.rollout = Rollout(self.network, self.settings, self.seed)
-
-    def begin(self, game: Game) -> None:
-        super().begin(game)
-        self.rollout.begin()
-
+class PpoLearner(RolloutLearner[PpoSettings]):
     def iterate(self, game: Game, chance: np.random.Generator) -> Stretch:
         settings, rollout, network = self.settings, self.rollout, self.network
         stretch = rollout.collect(game, self.totals)
@@ -56,9 +48,6 @@ class PpoLearner(DeepLearner[PpoSettings]):
         count = settings.epochs * rollout.actions.size
         stretch.measures.update({name: (total, count) for name, total in zip(LOSSES, sums, strict=True)})
         return stretch
-
-    def own_state(self) -> Arrays:
-        return self.rollout.state()
 
 
 @compiled

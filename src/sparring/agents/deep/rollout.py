@@ -1,8 +1,11 @@
 """Playing a policy for a stretch, and keeping what an actor-critic's update needs."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from sparring.agents.deep.categorical import sample
+from sparring.agents.deep.learner import DeepLearner
 from sparring.agents.deep.ledger import Ledger, Stretch, standardise
 from sparring.agents.deep.network import Network
 from sparring.agents.deep.returns import generalised_advantages
@@ -10,6 +13,8 @@ from sparring.agents.deep.settings import A2cSettings
 from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.rng import GENERATOR, Stream, spawn
 from sparring.game import Game
+
+_Settings = TypeVar("_Settings", bound=A2cSettings)
 
 
 class Rollout:
@@ -75,3 +80,15 @@ class Rollout:
             generators=self._generators,
             running=self._ledger.running,
         )
+
+
+class RolloutLearner(DeepLearner[_Settings]):
+    def prepare(self) -> None:
+        self.rollout = Rollout(self.network, self.settings, self.seed)
+
+    def begin(self, game: Game) -> None:
+        super().begin(game)
+        self.rollout.begin()
+
+    def own_state(self) -> Arrays:
+        return self.rollout.state()

@@ -5,7 +5,7 @@ no bias and a ReLU. An empty patch then gives zeros, and need not be computed. T
 each row of patches, which says what things look like wherever they stand, and along each column, which
 says where they stand.
 
-Three details decide whether a fighter learns to walk toward its opponent in a minute or not in five:
+Without any one of three details, a fighter is much slower to learn to walk toward its opponent:
 filters begin as detectors of colours, columns are summed up from the left so that neighbouring places look
 alike, and the features' recent mean is taken off.
 """
