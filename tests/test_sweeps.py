@@ -14,7 +14,7 @@ from scipy import stats
 import sparring
 from sparring import InputError
 from sparring.core.stats import Estimate, estimate_mean, estimate_share
-from sparring.experiments.maze_claims import judge
+from sparring.experiments.claims import judge
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweeps import repeat_seeds
 from sparring.runs.folder import Folder
@@ -127,7 +127,7 @@ def test_a_verdict_needs_the_whole_interval():
 def test_the_study_s_verdicts_follow_the_data():
     Path("ramp.txt").write_text("S" + "." * 40 + "G")  # medium by its length, but with no trap to fall into
     study = sparring.study("mazes", ["easy", "ramp.txt"], repeats=5)
-    verdicts = {(finding.maze, finding.claim): finding.verdict for finding in study.findings}
+    verdicts = {(finding.case, finding.claim): finding.verdict for finding in study.findings}
     assert len(study.rows) == 200
     assert sparring.resume(study) == study
     assert verdicts["maze:easy", "A high gamma ends far worse."] == "held"

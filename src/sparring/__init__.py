@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sparring.experiments.evaluation import evaluate, load
     from sparring.experiments.exploits import exploit
     from sparring.experiments.game_loop import LoopAgent
+    from sparring.experiments.leagues import league
     from sparring.experiments.sweeps import sweep
     from sparring.experiments.tournaments import tournament
     from sparring.experiments.training import train
@@ -26,6 +27,7 @@ __all__ = [
     "evaluate",
     "exploit",
     "export",
+    "league",
     "load",
     "maze_check",
     "maze_convert",
@@ -46,6 +48,7 @@ _HOMES = {
     "experiments.evaluation": ["evaluate", "load"],
     "experiments.exploits": ["exploit"],
     "experiments.game_loop": ["LoopAgent"],
+    "experiments.leagues": ["league"],
     "experiments.sweeps": ["sweep"],
     "experiments.tournaments": ["tournament"],
     "experiments.training": ["train"],

@@ -114,7 +114,7 @@ def resume(
     tensorboard: options.TensorBoard = False,
     as_json: options.Json = False,
 ) -> None:
-    """Go on with a run, sweep, study or tournament."""
+    """Go on with a run, sweep, study, tournament or league."""
     with watching() as watcher:
         result = sparring.resume(
             run,
@@ -234,9 +234,7 @@ def sweep(
 
 @app.command()
 def tournament(
-    game: Annotated[
-        str, typer.Argument(help="fight, or MODULE:FUNCTION for a PettingZoo parallel environment.")
-    ],
+    game: options.TwoSeatGame,
     players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help="Run folders and bot:NAME.")],
     rounds: Annotated[int, typer.Option(help="For each pair and seating.")] = 25,
     preset: options.Preset = None,
@@ -264,33 +262,57 @@ def tournament(
 
 
 @app.command()
+def league(
+    game: options.TwoSeatGame,
+    steps: Annotated[int | None, typer.Option(help="For each main agent and exploiter.")] = None,
+    pairs: options.Set = None,
+    config: options.Config = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train a champion against its past selves and against agents made to beat it."""
+    settings = read_settings(pairs, config)
+    with watching() as watcher:
+        result = sparring.league(
+            game, steps=steps, settings=settings, seed=seed, workers=workers, out=out, watcher=watcher
+        )
+    show(result, as_json)
+
+
+@app.command()
 def study(
-    name: Annotated[str, typer.Argument(help="mazes")],
+    name: Annotated[str, typer.Argument(help="mazes or fight.")],
     mazes: Annotated[
         list[str] | None,
         typer.Argument(metavar="[MAZE]...", help="Files to use in place of the built-in mazes."),
     ] = None,
+    preset: options.Preset = None,
     pairs: options.Set = None,
-    repeats: options.Repeats = 10,
-    episodes: options.Episodes = 1500,
+    repeats: Annotated[int | None, typer.Option(help="Seeds: 10 for mazes, 3 for the fight.")] = None,
+    episodes: Annotated[int | None, typer.Option(help="For each run. In mazes, 1,500.")] = None,
+    steps: Annotated[int | None, typer.Option(help="For each fighter.")] = None,
+    rounds: Annotated[int | None, typer.Option(help="For each pair of fighters and seating: 25.")] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
     """Rerun a thesis's study and test its claims."""
+    sizes = {"preset": preset, "repeats": repeats, "episodes": episodes, "steps": steps, "rounds": rounds}
+    given: dict[str, Any] = {key: value for key, value in sizes.items() if value is not None}
     settings = read_settings(pairs)
     with watching() as watcher:
         result = sparring.study(
             name,
             mazes or (),
             settings=settings,
-            repeats=repeats,
-            episodes=episodes,
             seed=seed,
             workers=workers,
             out=out,
             watcher=watcher,
+            **given,
         )
     show(result, as_json, report=result.run / "report.html")
 

@@ -36,13 +36,16 @@ Workers = Annotated[int | None, typer.Option(help="How many cores to use. By def
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 Player = Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:NAME.")]
 Game = Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")]
+TwoSeatGame = Annotated[
+    str, typer.Argument(help="fight, or MODULE:FUNCTION for a PettingZoo parallel environment.")
+]
 Opponent = Annotated[str | None, typer.Option(metavar="PLAYER", help="In the fight, by default bot:expert.")]
 Device = Annotated[str, typer.Option(help="Where a deep agent's network runs, such as cuda.")]
 TensorBoard = Annotated[
     bool, typer.Option("--tensorboard", help="Also log a deep agent's metrics for TensorBoard.")
 ]
 RunFolder = Annotated[
-    Path, typer.Argument(metavar="DIR", help="The folder of a run, sweep, study or tournament.")
+    Path, typer.Argument(metavar="DIR", help="The folder of a run, sweep, study, tournament or league.")
 ]
 
 

@@ -4,8 +4,11 @@ import functools
 from collections.abc import Sequence
 
 from sparring.experiments.catalog import short_name
+from sparring.experiments.claims import Finding
 from sparring.experiments.evaluation import Evaluation
 from sparring.experiments.exploits import Exploit
+from sparring.experiments.fight_study import FightStudy
+from sparring.experiments.leagues import League
 from sparring.experiments.maze_study import Study
 from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep
@@ -95,7 +98,18 @@ def _sweep(sweep: Sweep) -> str:
 
 @describe.register
 def _study(study: Study) -> str:
-    return f"{_columns([[each.verdict, each.maze, each.claim] for each in study.findings])}\n{_effort(study)}"
+    return f"{_verdicts(study.findings)}\n{_effort(study)}"
+
+
+@describe.register
+def _fight_study(study: FightStudy) -> str:
+    weak = [f"{each.name} in repeat {each.repeat}" for each in study.agents if not each.beats_random]
+    remark = f"These do not beat bot:random: {', '.join(weak)}." if weak else "All beat bot:random."
+    return f"{_verdicts(study.findings)}\n{len(study.agents)} agents and {study.steps:,} steps. {remark}"
+
+
+def _verdicts(findings: Sequence[Finding]) -> str:
+    return _columns([[each.verdict, each.case, each.claim] for each in findings])
 
 
 @describe.register
@@ -114,6 +128,16 @@ def _tournament(result: Tournament) -> str:
             f"{with_interval(result.seat_advantage, result.seat_advantage_interval, points)} points."
         )
     return "\n".join([*lines, f"{result.rounds:,} rounds in {amount(result.seconds)} s."])
+
+
+@describe.register
+def _league(result: League) -> str:
+    shown = [each for place, each in enumerate(result.players) if place < 5 or each.name.startswith("bot:")]
+    rows = [[each.name, f"{each.rating:.0f}", f"{each.low:.0f} to {each.high:.0f}"] for each in shown]
+    return (
+        f"{_columns([['player', 'rating', '95% interval'], *rows])}\n"
+        f"{result.steps:,} steps in {amount(result.seconds)} s. The champion is {result.champion}."
+    )
 
 
 def _effort(sweep: Sweep) -> str:

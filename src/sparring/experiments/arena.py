@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sparring.agents.base import Learner
-from sparring.core.arrays import flatten
 from sparring.core.settings import Settings
-from sparring.experiments.entrants import Entrant, require_two_seats
-from sparring.experiments.saved import SavedRun
+from sparring.experiments.entrants import CHAMPION, Entrant, require_two_seats
+from sparring.experiments.saved import SavedRun, freeze
 from sparring.game import Game, Recipe
 from sparring.player import Player
-from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import LEARNERS, RIVAL, SELF
 from sparring.versus import BothSeats, Versus
@@ -37,17 +35,13 @@ def keep_opponents(folder: Folder, opponents: Sequence[Entrant | str]) -> None:
     """Copies trained opponents into the run's folder, so that it resumes whatever becomes of theirs."""
     for index, opponent in enumerate(opponents):
         if isinstance(opponent, Entrant) and opponent.run is not None:
-            kept = folder.opponent(index)
-            kept.path.mkdir(parents=True, exist_ok=True)
-            save_checkpoint(kept.checkpoint, flatten(learner=opponent.knowledge), opponent.run.facts)
-            kept.write_plan(opponent.run.plan)
+            freeze(folder.opponent(index), opponent.run.plan, opponent.knowledge, opponent.run.facts)
 
 
 def kept_opponent(run: SavedRun, index: int) -> Entrant:
     name = run.plan.opponents[index]
-    entrant = Entrant(name if name.startswith("bot:") else run.folder.opponent(index).path)
-    entrant.name = name
-    return entrant
+    is_scripted = name.startswith("bot:") and name != CHAMPION
+    return Entrant(name if is_scripted else run.folder.opponent(index).path, name)
 
 
 @dataclass

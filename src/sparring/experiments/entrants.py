@@ -19,15 +19,21 @@ from sparring.experiments.saved import SavedRun
 from sparring.game import Game, Recipe, Spec
 from sparring.player import Player
 from sparring.runs.checkpoint import blaming
-from sparring.runs.folder import PathLike
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import Setup
 
-RANDOM = "bot:random"
+RANDOM, CHAMPION = "bot:random", "bot:champion"
+_CHAMPION_FOLDER = Path(__file__).parents[1] / "games" / "fight" / "champion"
 
 
 class Entrant:
     """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
 
-    def __init__(self, name: PathLike) -> None:
+    def __init__(self, name: PathLike, called: str | None = None) -> None:
+        self._open(name)
+        self.name = called or self.name
+
+    def _open(self, name: PathLike) -> None:
         if not isinstance(name, str | os.PathLike):
             raise InputError(
                 f"a player is named by its run folder or as bot:NAME, not by a {type(name).__name__}."
@@ -37,10 +43,13 @@ class Entrant:
         self.agent: Agent | None = None
         self.spec: Spec | None = None
         self.knowledge: Arrays = {}
+        self.trained_with: Mapping[str, Any] = {}
         self.steps = 0
-        if self.name.startswith("bot:"):
+        if self.name == CHAMPION:
+            name = _CHAMPION_FOLDER
+        elif self.name.startswith("bot:"):
             return
-        if not Path(name).exists() and self.name in ("random", *find_game("fight").bots):
+        if not Path(name).exists() and self.name in ("random", "champion", *find_game("fight").bots):
             raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
         if Path(name).suffix.lower() == ".json" and Path(name).is_file():
             raise InputError(f"{self.name} is no player. For a replay, use export --to FILE.gif")
@@ -50,10 +59,20 @@ class Entrant:
             self.spec = Spec(Observations.numbered(len(values)), values.shape[1], max_steps=1)
             self.agent.refuse_unsuited(self.spec, self.name)
         else:
-            self.run = SavedRun(name)
+            folder = Folder(name)
+            self.run = SavedRun(folder.champion.path if folder.read_plan().kind == "league" else name)
             self.agent, self.spec = self.run.agent, self.run.spec
+            self.trained_with = self.run.plan.setup.agent_settings
             self.knowledge, facts = self.run.read(self.agent.knows)
             self.steps = facts["steps"]
+
+    @classmethod
+    def in_memory(cls, name: str, setup: Setup, knowledge: Arrays) -> "Entrant":
+        """A trained player that has no folder."""
+        entrant = cls(RANDOM, name)
+        entrant.knowledge, entrant.trained_with = knowledge, setup.agent_settings
+        entrant.agent, entrant.spec = find_agent(setup.agent), setup.spec
+        return entrant
 
     @property
     def play_settings_type(self) -> type[Settings]:
@@ -75,13 +94,12 @@ class Entrant:
                 f"bot:{name}": bot for name, bot in (recipe.bots if recipe else {}).items()
             }
             if self.name not in bots:
-                raise unknown("bot", self.name, bots)
+                raise unknown("bot", self.name, [*bots, *[CHAMPION] * (len(bots) > 1)])
             player: Player = bots[self.name](spec)
         else:
-            trained_with = self.run.plan.setup.agent_settings if self.run else {}
             with blaming(self.run.folder.checkpoint if self.run else Path(self.name)):
                 player = self.agent.player(
-                    spec, self.knowledge, trained_with, self.play_settings_type.read(chosen)
+                    spec, self.knowledge, self.trained_with, self.play_settings_type.read(chosen)
                 )
         player.steps = self.steps
         player.sit(spawn(seed, Stream.PLAYER))

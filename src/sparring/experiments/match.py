@@ -52,10 +52,10 @@ class Match:
     def seat(self, wanted_copies: int) -> tuple[Game, Player]:
         """The game, reset, as its one player sees it. Copies come in pairs that swap seats on one seed."""
         game = self.recipe.make(self.settings)
-        if game.is_compiled and wanted_copies > 1:
-            game = self.recipe.make(
-                self.settings, min(wanted_copies, MOST_COPIES >> 4 * game.spec.observations.is_picture)
-            )
+        most = MOST_COPIES >> 4 * game.spec.observations.is_picture if game.is_compiled else game.spec.seats
+        if min(wanted_copies, most) > 1:
+            game.close()
+            game = self.recipe.make(self.settings, min(wanted_copies, most))
         self.entrant.require_fit(game.spec, self.recipe.name)
         player = self.entrant.player(game.spec, self.play_settings, self.seed, self.recipe)
         seeds = self.game_seeds(game.copies)

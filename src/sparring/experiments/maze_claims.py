@@ -1,27 +1,24 @@
 """The claims of the 2015 thesis, each as a test of the study's data.
 
-A test boils down to a number for each repeat, and a range in which the claim puts its mean. The claim
-*held* if the mean's whole 95% interval lies in that range, *failed* if none of it does, and is
-otherwise *unclear*. Repeats share seeds across cells, so differences are taken repeat by repeat.
+Repeats share seeds across cells, so differences are taken repeat by repeat.
 """
 
 import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sparring.agents.history import MEASURES
 from sparring.core.arrays import Array
-from sparring.core.stats import Estimate, estimate_mean
+from sparring.core.stats import estimate_mean
+from sparring.experiments.claims import Evidence, Finding, weigh
 
 RATES = (0.1, 0.3, 0.5, 0.7, 0.9)
 REWARDS = ("basic", "euclidean", "less-steps", "euclidean-less-steps")
 LEVELS = ("easy", "medium", "hard")
-
-Verdict = Literal["held", "failed", "unclear"]
 
 _STEPS, _WINS = MEASURES.index("steps_to_win"), MEASURES.index("win_rate")
 
@@ -51,53 +48,17 @@ def _place(alpha: float, gamma: float, reward: str) -> tuple[int, int, int]:
     return RATES.index(alpha), RATES.index(gamma), REWARDS.index(reward)
 
 
-class Evidence(NamedTuple):
-    what: str
-    samples: Array
-    above: float = -math.inf
-    below: float = math.inf
-
-
 class Claim(NamedTuple):
     text: str
     levels: tuple[str, ...]
     test: Callable[[MazeData], Evidence]
 
 
-@dataclass(frozen=True)
-class Finding:
-    claim: str
-    maze: str
-    verdict: Verdict
-    measured: str
-    mean: float
-    interval: tuple[float | None, float | None]
-    needed: str
-
-
-def judge(estimate: Estimate, above: float, below: float) -> Verdict:
-    if estimate.low is None or estimate.high is None:
-        return "unclear"
-    if above < estimate.low and estimate.high < below:
-        return "held"
-    return "failed" if estimate.high <= above or estimate.low >= below else "unclear"
-
-
 def weigh_claims(mazes: list[MazeData]) -> Iterator[Finding]:
     for claim in CLAIMS:
         for maze in mazes:
             if maze.level in claim.levels:
-                what, samples, above, below = claim.test(maze)
-                estimate = estimate_mean(samples.astype(np.float64))
-                limits = [
-                    f"{word} {limit:g}"
-                    for word, limit in (("above", above), ("below", below))
-                    if math.isfinite(limit)
-                ]
-                verdict = judge(estimate, above, below)
-                yield Finding(
-                    claim.text, maze.name, verdict, what, estimate.mean, estimate[1:], " and ".join(limits)
-                )
+                yield weigh(claim.text, maze.name, claim.test(maze))
 
 
 def _best_cell(maze: MazeData) -> Evidence:

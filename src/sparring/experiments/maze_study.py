@@ -7,7 +7,8 @@ from typing import Any
 from sparring.agents.history import point_ends
 from sparring.core.errors import InputError
 from sparring.experiments.catalog import reopen_game, short_name
-from sparring.experiments.maze_claims import RATES, REWARDS, Finding, MazeData, weigh_claims
+from sparring.experiments.claims import Finding
+from sparring.experiments.maze_claims import RATES, REWARDS, MazeData, weigh_claims
 from sparring.experiments.sweep_job import CURVE_POINTS
 from sparring.experiments.sweeps import Sweep, sweep
 from sparring.games.maze.files import BUILT_IN

@@ -4,19 +4,31 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from sparring.agents.base import Learner
+from sparring.agents.base import Agent, Learner
 from sparring.agents.history import Curves, read_curves
 from sparring.agents.metrics import Metrics
 from sparring.agents.tabular.agents import TabularAgent
-from sparring.core.arrays import section
+from sparring.core.arrays import Arrays, flatten, section
 from sparring.core.errors import InputError
 from sparring.experiments.catalog import find_agent
-from sparring.runs.checkpoint import Checkpoint, blaming, load_checkpoint
+from sparring.runs.checkpoint import Checkpoint, blaming, load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RunPlan
 
 CURVE_POINTS = 2**14
 _CURVES = ("history.", "metrics.")
+
+
+def freeze(folder: Folder, plan: RunPlan, arrays: Arrays, facts: dict[str, Any]) -> None:
+    """Writes a player's folder. Its plan comes last, so one that has a plan is whole."""
+    folder.path.mkdir(parents=True, exist_ok=True)
+    save_checkpoint(folder.checkpoint, flatten(learner=arrays), facts)
+    folder.write_plan(plan.model_copy(update={"is_frozen": True, "is_rival": False}))
+
+
+def is_shown(agent: Agent, name: str) -> bool:
+    """Whether playing a run or reporting on it reads this array of its learner's."""
+    return agent.knows(name) or name.startswith(_CURVES)
 
 
 class SavedRun:
@@ -35,8 +47,7 @@ class SavedRun:
         return [self, SavedRun(self.folder.rival.path)] if self.plan.has_rival else [self]
 
     def shows(self, name: str) -> bool:
-        """Whether playing it or reporting on it reads this array of the learner's."""
-        return self.agent.knows(name) or name.startswith(_CURVES)
+        return is_shown(self.agent, name)
 
     def new_learner(self) -> Learner:
         """The learner as it was before its first step."""

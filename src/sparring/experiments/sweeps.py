@@ -26,7 +26,7 @@ from sparring.experiments.catalog import (
     store_game,
 )
 from sparring.experiments.evaluation import Interval
-from sparring.experiments.executor import run_jobs
+from sparring.experiments.executor import Executor
 from sparring.experiments.grid import lay_out
 from sparring.experiments.sweep_job import Job, run_job
 from sparring.game import Recipe
@@ -173,9 +173,9 @@ def _complete(
             saved_at = now
             del outcomes[:], footprints[:]
 
-    with deferred_interrupt() as interrupted:
+    with deferred_interrupt() as interrupted, Executor(workers, all(compiled)) as executor:
         try:
-            for results in run_jobs(run_job, jobs, workers, all(compiled), interrupted):
+            for results in executor.run(run_job, jobs, interrupted):
                 for outcome, footprint in results:
                     outcomes.append(outcome)
                     footprints.append(footprint)

@@ -29,7 +29,7 @@ from sparring.experiments.catalog import (
     store_game,
 )
 from sparring.experiments.entrants import Entrant, require_two_seats
-from sparring.experiments.executor import run_jobs
+from sparring.experiments.executor import Executor
 from sparring.experiments.standings import SavedTournament, Tournament
 from sparring.game import Recipe
 from sparring.runs.folder import Folder, PathLike
@@ -42,7 +42,7 @@ MOST_COPIES, MOST_OUTSIDE_COPIES, MOST_SEEN_BYTES = 4096, 32, 2**27
 
 def tournament(
     game: GameName,
-    *players: PathLike | Sequence[PathLike],
+    *players: PathLike | Sequence[PathLike | Entrant],
     rounds: int = 25,
     preset: str | None = None,
     settings: Mapping[str, Any] = {},
@@ -62,7 +62,7 @@ def tournament(
     chosen = complete_game_settings(
         recipe, preset, {**(recipe.tournament_rules if preset else {}), **settings}
     )
-    entrants, seen_bytes = [Entrant(name) for name in names], 1
+    entrants, seen_bytes = [name if isinstance(name, Entrant) else Entrant(name) for name in names], 1
     with recipe.make(chosen) as probe:
         require_two_seats(recipe, probe)
         for entrant in entrants:  # refuses one that does not fit, before any round is played
@@ -155,17 +155,16 @@ def _play(
     ]
     done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
     in_threads = bool(recipe.bots) and all(each.bot for each in plan.players)  # all compiled: no start-up
-    with deferred_interrupt() as interrupted:
-        for parts in run_jobs(
-            play_bouts, jobs, min(workers or count_cores(), len(jobs) or 1), in_threads, interrupted
-        ):
+    workers = min(workers or count_cores(), len(jobs) or 1)
+    with deferred_interrupt() as interrupted, Executor(workers, in_threads) as executor:
+        for parts in executor.run(play_bouts, jobs, interrupted):
             for part in parts:
                 now = time.perf_counter()
                 store.add(part, now - since)
                 done, since = done + part.rounds.size, now
             watcher(Progress("Playing", done, total, f"{done:,} rounds"))
     result = SavedTournament(folder, plan).result
-    folder.write_result(dataclasses.asdict(result) | {"run": str(result.run)})
+    folder.write_result(dataclasses.asdict(result))
     return result
 
 

@@ -86,16 +86,16 @@ def _conclude(
 
 def _examine(run: SavedRun, recipe: Recipe, other: SavedRun | None, watcher: Watcher) -> list[Evaluation]:
     """With two seats it keeps replays, and begins with its only opponent or else the examiner."""
-    settings, me = recipe.settings_type.read(run.plan.setup.game_settings), Entrant(run.folder.path)
+    settings = recipe.settings_type.read(run.plan.setup.game_settings)
+    me = Entrant(run.folder.path, run.plan.setup.agent)
     if run.spec.seats == 1:
         return [measure(Match(recipe, settings, me, seed=run.plan.seed), None, watcher)]
     met = [kept_opponent(run, index) for index, name in enumerate(run.plan.opponents) if name not in LEARNERS]
     if other is not None:
-        met.insert(0, Entrant(other.folder.path))
-        met[0].name = RIVAL
+        met.insert(0, Entrant(other.folder.path, RIVAL))
     bots = [Entrant(name) for name in (recipe.examiner, RANDOM, *(f"bot:{name}" for name in recipe.bots))]
     opponents = {each.name: each for each in (met + bots if len(run.plan.opponents) == 1 else bots + met)}
-    me.name, results = run.plan.setup.agent, []
+    results = []
     for number, opponent in enumerate(opponents.values(), start=1):
         watcher(Progress("Evaluating", number - 1, len(opponents)))
         match = Match(recipe, settings, me, opponent, run.plan.seed)

@@ -64,7 +64,7 @@ def train(
     if rival is None and (RIVAL in names or any(key.startswith(_FOR_RIVAL) for key in settings)):
         raise InputError("there is no rival. Name its agent with --rival.")
     names = [RIVAL, *names] if rival is not None and RIVAL not in names else names
-    order = _Order(find_game(game), preset, _chosen_budget(steps, episodes), names)
+    order = _Order(find_game(game), preset, chosen_budget(steps, episodes), names)
     if rival is None:
         drafts = [order.draft(agent, start_from, settings, seed)]
     else:
@@ -237,11 +237,13 @@ def resume_run(
     named: Mapping[str, Any],
     running: Running,
 ) -> Training:
-    budget, run = _chosen_budget(steps, episodes), SavedRun(path)
+    budget, run = chosen_budget(steps, episodes), SavedRun(path)
     if run.plan.is_rival:
         raise InputError(
             f"{run.folder.path} is the rival of a pair. Resume the folder above it, or train --from it."
         )
+    if run.plan.is_frozen:
+        raise InputError(f"{run.folder.path} holds a player alone. To go on from it, use train --from.")
     if run.folder.checkpoint.exists():
         for unit, total in (("steps", steps), ("episodes", episodes)):
             if total is not None and total < min(run.facts[unit], getattr(run.plan.budget, unit) or math.inf):
@@ -252,7 +254,7 @@ def resume_run(
         if budget in (None, run.plan.budget) and not named and (result := stored_result(run)):
             return result
     recipe = reopen_game(run.plan.game, vouched)
-    _require_named(run, recipe, named)
+    require_named(_stored_code(run, recipe), named)
     with run.folder.held():
         for each in reversed(run.with_rival()):
             each.folder.result_file.unlink(missing_ok=True)
@@ -261,12 +263,16 @@ def resume_run(
         return carry_out(SavedRun(path), recipe, running)
 
 
-def _require_named(run: SavedRun, recipe: Recipe, named: Mapping[str, Any]) -> None:
-    """A folder alone never makes us import code."""
+def _stored_code(run: SavedRun, recipe: Recipe) -> dict[str, str]:
     code: dict[str, str] = {}
     for each, prefix in zip(run.with_rival(), ("", _FOR_RIVAL), strict=False):
         stored = recipe.settings_type.read(each.plan.setup.game_settings).code()
         code |= {prefix + key: name for key, name in stored.items() if code.get(key) != name}
+    return code
+
+
+def require_named(code: Mapping[str, str], named: Mapping[str, Any]) -> None:
+    """A folder alone never makes us import the `code` that its settings name."""
     for key in code.keys() | named.keys():
         if key not in code:
             raise InputError(f"resume cannot change {key}. Use train --from.")
@@ -276,7 +282,7 @@ def _require_named(run: SavedRun, recipe: Recipe, named: Mapping[str, Any]) -> N
             )
 
 
-def _chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:
+def chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:
     require_count("steps", steps)
     require_count("episodes", episodes)
     if steps and episodes:

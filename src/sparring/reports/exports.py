@@ -1,5 +1,7 @@
 """Writes a run or a sweep as the kind of file that its name asks for."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from sparring.agents.tabular.files import write_q_table
@@ -7,20 +9,24 @@ from sparring.agents.tabular.tables import read_table
 from sparring.core.errors import InputError, unknown
 from sparring.core.files import new_file, write_bytes
 from sparring.experiments.entrants import Entrant
+from sparring.experiments.fight_study import read_repeats, weigh_study
+from sparring.experiments.league_season import Season
 from sparring.experiments.match import Match
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.standings import SavedTournament
 from sparring.reports import tables
 from sparring.reports.animation import learning_gif
 from sparring.reports.curves import MEASURE_TITLES, SavedSweep, run_line
+from sparring.reports.fight_study_page import fight_study_page, fight_study_tables
 from sparring.reports.film import replay_gif
+from sparring.reports.league_page import league_page, league_tables
 from sparring.reports.run_page import run_page
 from sparring.reports.sweep_page import sweep_page
 from sparring.reports.tournament_page import tournament_page, tournament_tables
 from sparring.reports.workbook import make_workbook
 from sparring.runs.checkpoint import blaming
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import SweepPlan, TournamentPlan
+from sparring.runs.plans import FightStudyPlan, LeaguePlan, Plan, RunPlan, SweepPlan, TournamentPlan
 from sparring.runs.replay import Replay
 
 ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx")
@@ -48,10 +54,10 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
     path = new_file(Path(to), overwrite)
     if isinstance(plan, SweepPlan):
         _export_sweep(SavedSweep(folder, plan), ending, path)
-    elif isinstance(plan, TournamentPlan):
-        _export_tournament(SavedTournament(folder, plan), ending, path)
-    else:
+    elif isinstance(plan, RunPlan):
         _export_run(SavedRun(run), ending, path)
+    else:
+        _export_contest(folder, plan, ending, path)
     return path
 
 
@@ -108,7 +114,7 @@ def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
                 for game in range(len(sweep.plan.games))
                 for title, lines in sweep.comparisons(game)
             ]
-            claims = [tables.claim_table(sweep)] if sweep.is_study else []
+            claims = [tables.claim_table(sweep.findings)] if sweep.is_study else []
             write_bytes(
                 path, make_workbook([*claims, tables.cell_table(sweep), tables.repeat_table(sweep)], charts)
             )
@@ -121,13 +127,27 @@ def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
             )
 
 
-def _export_tournament(saved: SavedTournament, ending: str, path: Path) -> None:
+def _export_contest(folder: Folder, plan: Plan, ending: str, path: Path) -> None:
+    page: Callable[[], str]
+    sheets: Callable[[], list[tables.Table]]
+    if isinstance(plan, TournamentPlan):
+        saved = SavedTournament(folder, plan)
+        page, sheets = partial(tournament_page, saved), partial(tournament_tables, saved)
+    elif isinstance(plan, LeaguePlan):
+        season = Season(folder, plan)
+        if not folder.champion.plan_file.exists():
+            raise InputError(f"{folder.path} has not finished a generation. Go on with `sparring resume`.")
+        page, sheets = partial(league_page, season), partial(league_tables, season)
+    else:
+        assert isinstance(plan, FightStudyPlan)
+        study = weigh_study(folder, repeats := read_repeats(folder, plan))
+        page, sheets = partial(fight_study_page, study, repeats), partial(fight_study_tables, study)
     match ending:
         case ".html":
-            write_bytes(path, tournament_page(saved).encode())
+            write_bytes(path, page().encode())
         case ".xlsx":
-            write_bytes(path, make_workbook(tournament_tables(saved), []))
+            write_bytes(path, make_workbook(sheets(), []))
         case ".csv":
-            tables.write_csv(path, tournament_tables(saved)[0])
+            tables.write_csv(path, sheets()[0])
         case _:
-            raise InputError(f"a {ending} file shows a single run, but {saved.folder.path} is a tournament.")
+            raise InputError(f"a {ending} file shows a single run, but {folder.path} is a {plan.kind}.")

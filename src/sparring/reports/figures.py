@@ -28,6 +28,7 @@ PALETTE = (
     "#b22222",
 )
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+_HATCHES = ("", "/", ".", "x")
 _MOST_PIXELS = 200
 _MOST_LABELLED = 24
 
@@ -99,12 +100,12 @@ def share_bars(groups: Mapping[str, Mapping[str, float]]) -> Figure:
             "name": _text(name),
             "x": list(shares),
             "y": list(shares.values()),
-            "marker": {"color": PALETTE[index], "pattern": {"shape": "/" * index}},
+            "marker": {"color": PALETTE[index], "pattern": {"shape": _HATCHES[index]}},
         }
         for index, (name, shares) in enumerate(groups.items())
     ]
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
-    return _figure(traces, xaxis={"dtick": 1, "tickangle": -60}, yaxis={"tickformat": ".0%"}, legend=legend)
+    return _figure(traces, xaxis={"dtick": 1}, yaxis={"tickformat": ".0%"}, legend=legend)
 
 
 def settings_map(

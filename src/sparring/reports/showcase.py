@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.catalog import GameName, find_game, is_same_game
+from sparring.experiments.fight_study import FightStudy, carry_out_study, study_fight
+from sparring.experiments.leagues import League, resume_league
 from sparring.experiments.lessons import Running
 from sparring.experiments.maze_study import Study, study_mazes, weigh_study
 from sparring.experiments.standings import Tournament
@@ -15,7 +17,9 @@ from sparring.experiments.tournaments import resume_tournament
 from sparring.experiments.trainer import Training
 from sparring.experiments.training import resume_run, train
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import RunPlan, SweepPlan, TournamentPlan
+from sparring.runs.plans import FightStudyPlan, LeaguePlan, RunPlan, SweepPlan, TournamentPlan
+
+_Result = TypeVar("_Result", bound=PathLike)
 
 
 @dataclass(frozen=True)
@@ -37,20 +41,27 @@ def demo(
     with folder.claimed():
         for name, game, budget in (("maze", "maze:hard", None), ("fight", "fight", steps)):
             runs.append(train(game, seed=seed, steps=budget, out=folder.path / name, watcher=watcher))
-            watcher(Progress("Drawing the report", 0, None))
-            _report(runs[-1])
-            finished(runs[-1])
+            finished(_reported(runs[-1], watcher))
     return Demo(*runs)
 
 
-def study(name: str, mazes: Sequence[PathLike] = (), *, watcher: Watcher = ignore, **options: Any) -> Study:
+def study(
+    name: str, mazes: Sequence[PathLike] = (), *, watcher: Watcher = ignore, **options: Any
+) -> Study | FightStudy:
     """Runs a study and writes its report.
 
-    The options are a sweep's `repeats`, `episodes`, `settings`, `seed`, `workers` and `out`.
+    Both take `repeats`, `episodes`, `settings`, `seed`, `workers` and `out`. The fight's also takes `steps`,
+    `rounds` and `preset`.
     """
+    if name == "fight":
+        if mazes:
+            raise InputError(f"the fight study takes no files, but was given {mazes[0]}.")
+        return _reported(study_fight(watcher=watcher, **options), watcher)
     if name != "mazes":
-        raise unknown("study", name, ["mazes"])
-    return _conclude(study_mazes(mazes, watcher=watcher, **options), watcher)
+        raise unknown("study", name, ["mazes", "fight"])
+    for option in options.keys() & {"steps", "rounds", "preset"}:
+        raise InputError(f"the maze study takes no --{option}.")
+    return _reported(weigh_study(study_mazes(mazes, watcher=watcher, **options)), watcher)
 
 
 def resume(
@@ -64,8 +75,8 @@ def resume(
     device: str = "cpu",
     tensorboard: bool = False,
     watcher: Watcher = ignore,
-) -> Training | Sweep | Tournament:
-    """Completes a run, sweep, study or tournament. `steps` or `episodes` is a run's new total.
+) -> Training | Sweep | Tournament | League | FightStudy:
+    """Completes a run, sweep, study, tournament or league. `steps` or `episodes` is a run's new total.
 
     Python code has to be named again, in `game` or `settings`: a folder alone never makes us import it.
     """
@@ -80,22 +91,23 @@ def resume(
             )
     if isinstance(plan, RunPlan):
         return resume_run(run, steps, episodes, vouched, settings, Running(device, tensorboard, watcher))
+    if isinstance(plan, LeaguePlan) and not episodes:
+        return resume_league(folder, plan, steps, vouched, settings, workers, watcher)
+    if isinstance(plan, LeaguePlan):
+        raise InputError("a league's length is given in --steps.")
     if settings or steps or episodes:
         raise InputError(f"{folder.path} is a {plan.kind}, whose length and settings cannot be changed.")
     if isinstance(plan, TournamentPlan):
         return resume_tournament(folder, plan, vouched, workers, watcher)
+    if isinstance(plan, FightStudyPlan):
+        return _reported(carry_out_study(folder, plan, workers, watcher), watcher)
     result = resume_sweep(folder, plan, vouched, workers, watcher)
-    return _conclude(result, watcher) if plan.kind == "maze-study" else result
+    return _reported(weigh_study(result), watcher) if plan.kind == "maze-study" else result
 
 
-def _conclude(sweep: Sweep, watcher: Watcher) -> Study:
-    watcher(Progress("Drawing the report", 0, None))
-    result = weigh_study(sweep)
-    _report(result)
-    return result
-
-
-def _report(run: PathLike) -> None:
+def _reported(result: _Result, watcher: Watcher) -> _Result:
     from sparring.reports.exports import report  # resuming a plain run need not load the plotting libraries
 
-    report(run)
+    watcher(Progress("Drawing the report", 0, None))
+    report(result)
+    return result

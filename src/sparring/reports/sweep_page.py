@@ -1,9 +1,10 @@
 """The report of a sweep, or of the maze study."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 
+from sparring.reports.claim_parts import claims_headline, claims_section
 from sparring.reports.curves import SavedSweep
 from sparring.reports.figures import learning_curves, settings_map
 from sparring.reports.maze_view import MazeView, stored_maze
@@ -17,9 +18,7 @@ GAMES_WITH_SURFACES = 4
 
 _METHOD = (
     "Each claim is tested with the thesis's own choices (alpha 0.9, gamma 0.1, the basic reward) unless it "
-    "is about one of them. A claim held if the whole 95% interval over the repeats lies in the needed range, "
-    "failed if none of it does, and is otherwise unclear. The thesis states most claims in words; the ranges "
-    "are our reading of them. Each maze stands for the thesis's easy, medium or hard one, by its size."
+    "is about one of them. Each maze stands for the thesis's easy, medium or hard one, by its size."
 )
 
 
@@ -36,15 +35,8 @@ def sweep_page(sweep: SavedSweep) -> str:
         ("Time", f"{amount(summary.seconds)} s", f"{summary.steps / summary.seconds:,.0f} steps a second"),
     ]
     if sweep.is_study:
-        verdicts = Counter(finding.verdict for finding in sweep.findings)
-        remark = f"{verdicts['failed']} failed, {verdicts['unclear']} unclear"
-        headlines.append(("Tests that held", f"{verdicts['held']} of {len(sweep.findings)}", remark))
-        sections.insert(
-            0,
-            Section(
-                "Did the thesis's claims hold?", _METHOD, [Panel("", table=_claims(sweep), width="full")]
-            ),
-        )
+        headlines.append(claims_headline(sweep.findings))
+        sections.insert(0, claims_section(sweep.findings, "Maze", _METHOD))
     subtitle = (
         "Final figures cover the last 100 training episodes. Bands and "
         "brackets are 95% intervals over the repeats."
@@ -55,23 +47,6 @@ def sweep_page(sweep: SavedSweep) -> str:
         else "Sweep" + (f" of {', '.join(sweep.keys)}" if sweep.keys else "")
     )
     return render_page(title, subtitle, headlines, sections)
-
-
-def _claims(sweep: SavedSweep) -> Table:
-    rows, previous = [], ""
-    for each in sweep.findings:
-        claim, previous = "" if each.claim == previous else each.claim, each.claim
-        rows.append(
-            [
-                claim,
-                each.maze,
-                each.verdict,
-                each.measured,
-                with_interval(each.mean, each.interval),
-                each.needed,
-            ]
-        )
-    return Table("claims", ["Claim", "Maze", "Verdict", "Measured", "Result", "Needed"], rows)
 
 
 def _game_section(sweep: SavedSweep, game: int) -> Section:

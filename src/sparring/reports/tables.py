@@ -1,10 +1,13 @@
 """Results as plain tables, and those as CSV."""
 
+import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sparring.agents.history import MEASURES
 from sparring.core.sheets import write_rows
+from sparring.experiments.claims import Finding
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweeps import repeat_seeds
 from sparring.reports.curves import SavedSweep
@@ -74,12 +77,18 @@ def repeat_table(sweep: SavedSweep) -> Table:
     return Table("Repeats", ["game", *sweep.keys, "seed", "steps", *_FINALS], rows)
 
 
-def claim_table(sweep: SavedSweep) -> Table:
+def claim_table(findings: Sequence[Finding]) -> Table:
     rows = [
-        [each.claim, each.maze, each.verdict, each.measured, each.mean, *each.interval, each.needed]
-        for each in sweep.findings
+        [each.claim, each.case, each.verdict, each.measured, each.mean, *each.interval, each.needed]
+        for each in findings
     ]
-    return Table("Claims", ["claim", "maze", "verdict", "measured", "mean", "low", "high", "needed"], rows)
+    return Table("Claims", ["claim", "case", "verdict", "measured", "mean", "low", "high", "needed"], rows)
+
+
+def record_table(title: str, kind: type, records: Sequence[Any]) -> Table:
+    """A column for each field of a dataclass."""
+    names = [field.name for field in dataclasses.fields(kind)]
+    return Table(title, names, [[getattr(record, name) for name in names] for record in records])
 
 
 def write_csv(path: Path, table: Table) -> None:

@@ -1,31 +1,28 @@
 """The report and the tables of a tournament."""
 
 import base64
-import dataclasses
 import zlib
 from typing import Any
 
 import numpy as np
 
-from sparring.core.arrays import Array
 from sparring.experiments.bouts import round_seeds
 from sparring.experiments.catalog import short_name
 from sparring.experiments.standings import Pairing, SavedTournament, Standing
+from sparring.experiments.styles import styles, time_unit
 from sparring.games.fight import keys, render
-from sparring.games.fight.game import FightRecipe
 from sparring.games.fight.settings import FightSettings
 from sparring.games.fight.tracks import track_rounds
 from sparring.reports.figures import pair_map, pair_surface, rating_intervals
 from sparring.reports.page import Panel, Section, render_page
-from sparring.reports.tables import Table
+from sparring.reports.tables import Table, record_table
 from sparring.reports.wording import amount, interval, points, share
-from sparring.runs.tournament_store import LOST, WON
 
 MOST_FILMED_PLAYERS = 30
 
 
 def tournament_page(saved: SavedTournament) -> str:
-    result, is_fight = saved.result, saved.plan.game.name == FightRecipe.name
+    result = saved.result
     circles = " ".join(f"{' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)
     sections = [
         Section(
@@ -35,13 +32,7 @@ def tournament_page(saved: SavedTournament) -> str:
             else "No players clearly beat each other in a circle.",
             _leaderboard(saved),
         ),
-        Section(
-            "Every pairing",
-            "Player 1 is on the left and player 2 along the top, each from the highest rating down."
-            + " Click a cell to watch its first round." * is_fight
-            + "".join(f" {first} against {second} was cancelled." for first, second in result.cancelled),
-            _maps(saved, is_fight),
-        ),
+        pairings_section(saved, "Every pairing"),
         Section("Styles", panels=[_style_panel(saved)]),
     ]
     decided = result.p1_share is not None
@@ -65,41 +56,19 @@ def tournament_page(saved: SavedTournament) -> str:
         f"seating, in {amount(result.seconds)} s."
     )
     title = f"Tournament of {short_name(saved.plan.game.name)}"
-    return render_page(title, subtitle, headlines, sections, _replays(saved) if is_fight else None)
+    return render_page(title, subtitle, headlines, sections, replays(saved))
 
 
 def tournament_tables(saved: SavedTournament) -> list[Table]:
-    def table(title: str, kind: type, rows: list[Any]) -> Table:
-        names = [field.name for field in dataclasses.fields(kind)]
-        return Table(title, names, [[getattr(row, name) for name in names] for row in rows])
-
     return [
-        table("Players", Standing, saved.result.players),
-        table("Pairs", Pairing, saved.result.pairs),
-        styles(saved),
+        record_table("Players", Standing, saved.result.players),
+        record_table("Pairs", Pairing, saved.result.pairs),
+        _style_table(saved),
     ]
 
 
-def styles(saved: SavedTournament) -> Table:
-    """How each player goes about it, over all its rounds."""
-    rounds, is_fight = saved.rounds, saved.plan.game.name == FightRecipe.name
-
-    def by_player(as_first: Array, as_second: Array) -> Array:
-        return as_first.sum(axis=(1, 2), dtype=np.float64) + as_second.sum(axis=(0, 2), dtype=np.float64)
-
-    won, ticks = (rounds["outcome"] == WON, rounds["outcome"] == LOST), rounds["ticks"]
-    unit, per_tick = _time_unit(saved)
-    with np.errstate(invalid="ignore"):
-        shares = saved.actions / saved.actions.sum(axis=1, keepdims=True)
-        columns = {
-            f"{unit} to win": per_tick * by_player(ticks * won[0], ticks * won[1]) / by_player(*won),
-            "Variety of actions": np.exp(-(shares * np.log(shares.clip(1e-12))).sum(axis=1)),
-        }
-        if is_fight:
-            columns["Distance, px"] = by_player(rounds["distance"], rounds["distance"]) / by_player(
-                ticks, ticks
-            )
-            columns |= {kind: shares[:, actions].sum(axis=1) for kind, actions in keys.KINDS.items()}
+def _style_table(saved: SavedTournament) -> Table:
+    columns = styles(saved)
     rows = [
         [
             saved.names[player],
@@ -135,10 +104,19 @@ def _leaderboard(saved: SavedTournament) -> list[Panel]:
     return [Panel("", nash, table=table), Panel("", ratings, figure)]
 
 
-def _maps(saved: SavedTournament, is_fight: bool) -> list[Panel]:
+def pairings_section(saved: SavedTournament, title: str) -> Section:
+    text = (
+        "Player 1 is on the left and player 2 along the top, each from the highest rating down."
+        + " Click a cell to watch its first round." * saved.is_fight
+        + "".join(f" {first} against {second} was cancelled." for first, second in saved.result.cancelled)
+    )
+    return Section(title, text, _maps(saved))
+
+
+def _maps(saved: SavedTournament) -> list[Panel]:
     order, rounds = np.ix_(saved.ranking, saved.ranking), saved.rounds
-    names, (unit, per_tick) = [saved.names[player] for player in saved.ranking], _time_unit(saved)
-    lead = "Life" if is_fight else "Return"
+    names, (unit, per_tick) = [saved.names[player] for player in saved.ranking], time_unit(saved)
+    lead = "Life" if saved.is_fight else "Return"
     maps = {
         "Player 1's wins less player 2's": (
             np.where(saved.met, saved.counts[..., 0] - saved.counts[..., 2], np.nan),
@@ -172,7 +150,7 @@ def _maps(saved: SavedTournament, is_fight: bool) -> list[Panel]:
 
 
 def _style_panel(saved: SavedTournament) -> Panel:
-    _, columns, rows = styles(saved)
+    _, columns, rows = _style_table(saved)
     forms = [share if column in keys.KINDS else amount for column in columns[1:]]
     shown = [
         [name, *("-" if value is None else form(value) for form, value in zip(forms, values, strict=True))]
@@ -185,13 +163,10 @@ def _style_panel(saved: SavedTournament) -> Panel:
     return Panel("", note, table=Table("styles", columns, shown), width="full")
 
 
-def _time_unit(saved: SavedTournament) -> tuple[str, float]:
-    is_fight = saved.plan.game.name == FightRecipe.name
-    return ("Seconds", saved.plan.game_settings["decision_ms"] / 1000) if is_fight else ("Steps", 1)
-
-
-def _replays(saved: SavedTournament) -> dict[str, Any]:
+def replays(saved: SavedTournament) -> dict[str, Any] | None:
     """For replays.js. A track is keyed by its row and column on the maps."""
+    if not saved.is_fight:
+        return None
     films = saved.store.films(np.array(saved.ranking[:MOST_FILMED_PLAYERS]))
     settings, seed = FightSettings.read(saved.plan.game_settings), int(round_seeds(saved.plan)[0])
     tracks, frame_ms = track_rounds(settings, seed, list(films.values())) if films else ([], 0)

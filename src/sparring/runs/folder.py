@@ -53,6 +53,10 @@ class Folder:
     def rival(self) -> "Folder":
         return Folder(self.path / "rival")
 
+    @property
+    def champion(self) -> "Folder":
+        return Folder(self.path / "champion")
+
     def opponent(self, index: int) -> "Folder":
         return Folder(self.path / "opponents" / str(index))
 
@@ -79,7 +83,7 @@ class Folder:
             try:
                 yield
             except Exception:
-                if not (self.checkpoint.exists() or self.parts.exists()):  # nothing learned: free the name
+                if not self._has_results():  # free the name
                     self.plan_file.unlink(missing_ok=True)
                     self.starting_point.unlink(missing_ok=True)
                     for inner in (self.path / "opponents", self.rival.path):
@@ -123,7 +127,13 @@ class Folder:
             raise InputError(f"{self.plan_file} is damaged: {error}.") from None
 
     def write_result(self, result: dict[str, Any]) -> None:
-        write_text(self.result_file, json.dumps(result, indent=1) + "\n")
+        write_text(self.result_file, json.dumps(result, indent=1, default=str) + "\n")
+
+    def _has_results(self) -> bool:
+        return self.parts.exists() or any(
+            "opponents" not in each.relative_to(self.path).parts
+            for each in self.path.rglob(self.checkpoint.name)
+        )
 
     def _require_unused(self) -> None:
         if self.path.exists() and (

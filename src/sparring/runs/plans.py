@@ -1,4 +1,4 @@
-"""What a run, sweep or tournament sets out to do. A folder's `run.json` holds one plan."""
+"""What a run, sweep, tournament, league or study sets out to do. A folder's `run.json` holds one plan."""
 
 from typing import Annotated, Any, Literal
 
@@ -44,12 +44,14 @@ class RunPlan(_Stored):
     """Those of the runs that it started from."""
     is_rival: bool = False
     """Whether it is the second learner of a pair, whose folder lies in the first one's."""
+    is_frozen: bool = False
+    """Whether the folder holds a player alone, without what its training would need to go on."""
     setup: Setup
     game: StoredGame
 
     @property
     def has_rival(self) -> bool:
-        return RIVAL in self.opponents and not self.is_rival
+        return RIVAL in self.opponents and not (self.is_rival or self.is_frozen)
 
     @property
     def all_opponents(self) -> list[str]:
@@ -109,7 +111,34 @@ class TournamentPlan(_Stored):
         return meet
 
 
-Plan = RunPlan | SweepPlan | TournamentPlan
+class LeaguePlan(_Stored):
+    format: int = FORMAT
+    kind: Literal["league"] = "league"
+    seed: NonNegativeInt
+    steps: PositiveInt
+    """For each member."""
+    settings: dict[str, Any]
+    bots: list[Annotated[str, Field(pattern="^bot:")]]
+    main: Setup
+    exploiter: Setup
+    game: StoredGame
+
+
+class FightStudyPlan(_Stored):
+    format: int = FORMAT
+    kind: Literal["fight-study"] = "fight-study"
+    seed: NonNegativeInt
+    repeats: PositiveInt
+    budget: Budget
+    """For each agent. With no limit, it is the preset's."""
+    rounds: PositiveInt
+    preset: str | None
+    game_settings: dict[str, Any]
+    agent_settings: dict[str, dict[str, Any]]
+    game: StoredGame
+
+
+Plan = RunPlan | SweepPlan | TournamentPlan | LeaguePlan | FightStudyPlan
 
 
 def parse_plan(fields: dict[str, Any]) -> Plan:

@@ -57,6 +57,20 @@ PPO = Kinds(
     ),
 )
 
+LEAGUE_STEPS = 100_000_000
+
+
+def league_main(steps: int) -> dict[str, Any]:
+    """What a league's main agents change of PPO's settings. Its exploiters change nothing."""
+    own = {
+        "entropy": _falling(0.025, 0.01, steps),
+        "minibatch": 4096,
+        "pool": 40,
+        "pool_steps": max(1, steps // 40),
+    }
+    return _for(steps, 0.0015, own).settings
+
+
 A2C = Kinds(
     # Once a task is solved, normalised advantages are all noise, and the policy drifts off it.
     _for(

@@ -1,0 +1,222 @@
+"""The 2019 study: train its agents, hold their tournaments, and weigh its claims."""
+
+import dataclasses
+import shutil
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.agents.base import Budget
+from sparring.core.errors import InputError, require_count
+from sparring.core.processes import count_cores
+from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
+from sparring.core.rng import Stream, spawn
+from sparring.core.settings import refuse_unknown
+from sparring.core.stats import estimate_share
+from sparring.experiments.catalog import (
+    complete_game_settings,
+    complete_setup,
+    find_agent,
+    require_seed,
+    store_game,
+)
+from sparring.experiments.claims import Finding
+from sparring.experiments.entrants import RANDOM, Entrant
+from sparring.experiments.executor import Executor
+from sparring.experiments.fight_cast import ALGORITHMS, TEAMS, Course, Forecast, repeat_folder, take_course
+from sparring.experiments.fight_claims import CAST, RULES, Repeat, weigh_claims
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.standings import SavedTournament
+from sparring.experiments.tournaments import resume_tournament, tournament
+from sparring.experiments.training import chosen_budget
+from sparring.games.fight.game import FightRecipe
+from sparring.games.fight.settings import THESIS
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import FightStudyPlan, TournamentPlan
+
+STEPS = {"state": 1_500_000, "pixels": 3_000_000}
+FROM_STATE = {"shaping": 1, "gamma": 0.99}
+"""The same for both algorithms. More shaping would drown the styles, which differ only as a round ends."""
+TAPPERS_ROUNDS = 40
+"""For each round of the agents' pairings."""
+_TAPS = {key: THESIS[key] for key in ("keys", "decision_ms", "round_seconds", "start_variation")}
+_FORECAST_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class StudyAgent:
+    name: str
+    repeat: int
+    run: Path
+    rating: float
+    wins: int
+    """Against `bot:random`, as are the draws and losses."""
+    draws: int
+    losses: int
+    beats_random: bool
+    """Whether it surely wins more than half of those rounds."""
+
+
+@dataclass(frozen=True)
+class FightStudy:
+    run: Path
+    steps: int
+    seconds: float
+    """Of learning, summed over all agents."""
+    agents: list[StudyAgent]
+    findings: list[Finding]
+
+    def __fspath__(self) -> str:
+        return str(self.run)
+
+
+def study_fight(
+    *,
+    repeats: int = 3,
+    steps: int | None = None,
+    episodes: int | None = None,
+    rounds: int = 25,
+    preset: str | None = None,
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    workers: int | None = None,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+) -> FightStudy:
+    require_seed(seed)
+    require_count("repeats", repeats, most=100)
+    require_count("rounds", rounds, most=10_000)
+    require_count("workers", workers, most=1024)
+    if "reward" in settings:
+        raise InputError("the study compares the reward styles, so it takes no reward.")
+    recipe, kinds = FightRecipe(), {name: find_agent(name).settings_type for name in ALGORITHMS}
+    refuse_unknown(settings, recipe.settings_type, *kinds.values())
+    game_settings, learning = complete_game_settings(recipe, preset, settings), {}
+    seen = game_settings.plain()["observation"]
+    with recipe.make(game_settings) as probe:  # type: ignore[arg-type]
+        for name, kind in kinds.items():
+            chosen = (FROM_STATE if seen == "state" and not preset else {}) | {
+                key: value for key, value in settings.items() if kind.takes(key)
+            }
+            setup = complete_setup(recipe.name, probe.spec, game_settings, name, preset, chosen)
+            learning[name] = setup.agent_settings
+    plan = FightStudyPlan(
+        seed=seed,
+        repeats=repeats,
+        budget=chosen_budget(steps, episodes) or Budget(None if preset else STEPS[seen]),
+        rounds=rounds,
+        preset=preset,
+        game_settings=game_settings.plain(),
+        agent_settings=learning,
+        game=store_game(recipe),
+    )
+    return carry_out_study(Folder.choose(out, "study fight"), plan, workers, watcher)
+
+
+def carry_out_study(
+    folder: Folder, plan: FightStudyPlan, workers: int | None, watcher: Watcher
+) -> FightStudy:
+    with folder.opened_for(plan):
+        watcher(Progress("Preparing", 0, None, str(folder.path)))
+        seeds = spawn(plan.seed, Stream.REPEATS, plan.repeats * len(TEAMS)).reshape(plan.repeats, -1).tolist()
+        courses = [
+            Course(plan, repeat_folder(folder, repeat), team, seed)
+            for repeat, row in enumerate(seeds)
+            for team, seed in zip(TEAMS, row, strict=True)
+        ]
+        # One pair of the thesis's DRQNs takes 5 GB.
+        _train(courses, workers or (1 if plan.preset else count_cores()), watcher)
+        for repeat, row in enumerate(seeds):
+            watcher(Progress("Holding tournaments", repeat, plan.repeats))
+            _hold_tournaments(plan, repeat_folder(folder, repeat), row[0], workers)
+        result = weigh_study(folder, read_repeats(folder, plan))
+        folder.write_result(dataclasses.asdict(result))
+        return result
+
+
+def _train(courses: list[Course], workers: int, watcher: Watcher) -> None:
+    forecast, due = Forecast(courses), 0.0
+    with deferred_interrupt() as interrupted, Executor(workers) as executor:
+        for _ in executor.run(take_course, [each for each in courses if not each.is_done], interrupted):
+            if time.monotonic() > due:
+                due, (done, left) = time.monotonic() + _FORECAST_SECONDS, forecast.update()
+                detail = "measuring how long it will take" if left is None else f"about {_span(left)} to go"
+                watcher(
+                    Progress(
+                        f"Training {len(CAST) * courses[0].plan.repeats} agents",
+                        int(1000 * done),
+                        1000,
+                        detail,
+                    )
+                )
+
+
+def _span(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, workers: int | None) -> None:
+    agents = [*(Entrant(home.path / name, name) for name, _, _ in CAST), Entrant(RANDOM)]
+    shared = {key: value for key, value in plan.game_settings.items() if key not in FightRecipe.personal}
+    shared |= FightRecipe.tournament_rules if plan.preset else {}
+    for rules in RULES:
+        for kind, players, rounds, preset, settings in (
+            ("agents", agents, plan.rounds, plan.preset, shared),
+            ("tappers", agents[-1:] * 2, TAPPERS_ROUNDS * plan.rounds, None, _TAPS),
+        ):
+            folder = _venue(home, kind, rules)
+            if folder.plan_file.exists():
+                resume_tournament(folder, _opened(folder).plan, (), workers, ignore)
+                continue
+            shutil.rmtree(folder.path, ignore_errors=True)
+            tournament(
+                plan.game.name,
+                players,
+                rounds=rounds,
+                preset=preset,
+                settings=settings | {"rules": rules},
+                seed=seed,
+                workers=workers,
+                out=folder.path,
+            )
+
+
+def _venue(home: Folder, kind: str, rules: str) -> Folder:
+    return Folder(home.path / f"tournament-{kind}-{rules}")
+
+
+def _opened(folder: Folder) -> SavedTournament:
+    plan = folder.read_plan()
+    if not isinstance(plan, TournamentPlan):
+        raise InputError(f"{folder.path} should hold a tournament, not a {plan.kind}.")
+    return SavedTournament(folder, plan)
+
+
+def read_repeats(folder: Folder, plan: FightStudyPlan) -> list[Repeat]:
+    homes = [repeat_folder(folder, repeat) for repeat in range(plan.repeats)]
+    if not _venue(homes[-1], "tappers", RULES[-1]).result_file.exists():
+        raise InputError(f"{folder.path} has not finished. Go on with `sparring resume`.")
+
+    def held(home: Folder, kind: str) -> dict[str, SavedTournament]:
+        return {rules: _opened(_venue(home, kind, rules)) for rules in RULES}
+
+    return [
+        Repeat(held(home, "agents"), held(home, "tappers"), plan.game_settings["rules"]) for home in homes
+    ]
+
+
+def weigh_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
+    agents, steps, seconds = [], 0, 0.0
+    for index, repeat in enumerate(repeats):
+        ratings = {each.name: each.rating for each in repeat.home.result.players}
+        for (name, team, _), record in zip(CAST, repeat.records[:-1, -1].tolist(), strict=True):
+            run = SavedRun(repeat_folder(folder, index).path / name)
+            steps, seconds = steps + run.facts["steps"], seconds + run.facts["seconds"] / len(team.styles)
+            beats = any(record) and (estimate_share(record[0], sum(record)).low or 0) > 0.5
+            agents.append(StudyAgent(name, index + 1, run.folder.path, ratings[name], *record, beats))
+    return FightStudy(folder.path, steps, seconds, agents, list(weigh_claims(repeats)))

@@ -1,0 +1,223 @@
+"""Setting up and running a league, new or resumed."""
+
+import dataclasses
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.agents.base import Budget
+from sparring.agents.deep.defaults import LEAGUE_STEPS, league_main
+from sparring.core.errors import InputError, require_count
+from sparring.core.processes import count_cores
+from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
+from sparring.core.settings import refuse_unknown
+from sparring.experiments.catalog import (
+    GameName,
+    complete_setup,
+    find_agent,
+    find_game,
+    reopen_game,
+    require_seed,
+    short_name,
+    store_game,
+)
+from sparring.experiments.entrants import RANDOM
+from sparring.experiments.executor import Executor
+from sparring.experiments.league_jobs import sit_exam, train_leg
+from sparring.experiments.league_season import LEGS, SHARES, LeagueSettings, Season
+from sparring.experiments.saved import freeze, is_shown
+from sparring.experiments.training import require_named
+from sparring.game import Recipe
+from sparring.ranking.ratings import fit_ratings
+from sparring.runs.checkpoint import blaming
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import SELF, LeaguePlan, RunPlan
+
+AGENT = "ppo"
+MOST_PLAYERS = 2000
+
+
+@dataclass(frozen=True)
+class Rating:
+    name: str
+    rating: float
+    low: float
+    high: float
+    in_pool: bool
+
+
+@dataclass(frozen=True)
+class League:
+    """It can stand wherever its folder or its champion is asked for."""
+
+    run: Path
+    champion: Path
+    steps: int
+    """Of all members."""
+    seconds: float
+    players: list[Rating]
+    """All that have been in the pool, from the highest rating down."""
+
+    def __fspath__(self) -> str:
+        return str(self.run)
+
+
+def league(
+    game: GameName,
+    *,
+    steps: int | None = None,
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    workers: int | None = None,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+) -> League:
+    """Trains main agents and their exploiters, each for `steps`, and keeps the best as `champion`."""
+    require_seed(seed)
+    require_count("steps", steps)
+    require_count("workers", workers, most=1024)
+    recipe, steps = find_game(game), steps or LEAGUE_STEPS
+    refuse_unknown(settings, LeagueSettings, recipe.settings_type, find_agent(AGENT).settings_type)
+    chosen = {key: value for key, value in settings.items() if not LeagueSettings.takes(key)}
+    game_settings = recipe.settings_type.read(chosen)
+    with recipe.make(game_settings, training=True) as probe:
+        if probe.spec.seats != 2:
+            raise InputError(f"a league needs a game with two seats, and {recipe.name} has one.")
+    main, exploiter = (
+        complete_setup(recipe.name, probe.spec, game_settings, AGENT, None, usual | chosen)
+        for usual in (league_main(steps), {})
+    )
+    if main.agent_settings["envs"] < SHARES:
+        raise InputError(f"a main agent meets {SHARES} opponents at once. Set envs={SHARES} or more.")
+    plan = LeaguePlan(
+        seed=seed,
+        steps=steps,
+        settings=LeagueSettings.read(settings).plain(),
+        bots=[RANDOM, *(f"bot:{name}" for name in recipe.bots)],
+        main=main,
+        exploiter=exploiter,
+        game=store_game(recipe),
+    )
+    folder = Folder.choose(out, f"league {short_name(recipe.name)}")
+    with folder.claimed():
+        season = _require_small(Season(folder, plan))
+        folder.write_plan(plan)
+        return _play(season, recipe, workers, watcher)
+
+
+def resume_league(
+    folder: Folder,
+    plan: LeaguePlan,
+    steps: int | None,
+    vouched: Sequence[Recipe],
+    named: Mapping[str, Any],
+    workers: int | None,
+    watcher: Watcher,
+) -> League:
+    require_count("steps", steps)
+    with folder.held():
+        season = _require_small(Season(folder, plan.model_copy(update={"steps": steps or plan.steps})))
+        if season.books.legs > season.last_leg:
+            raise InputError(
+                f"each member has already played {season.steps:,} steps. --steps is the new total."
+            )
+        if season.books.legs == season.last_leg:
+            return _conclude(season)
+        recipe = reopen_game(plan.game, vouched)
+        require_named(recipe.settings_type.read(plan.main.game_settings).code(), named)
+        folder.result_file.unlink(missing_ok=True)
+        folder.write_plan(season.plan)
+        return _play(season, recipe, workers, watcher)
+
+
+def standing(season: Season) -> League:
+    pool, rated = season.pool, fit_ratings(season.pool.counts())
+    figures, active = (
+        zip(pool.names, rated.ratings.tolist(), rated.margins.tolist(), strict=True),
+        pool.active,
+    )
+    players = [
+        Rating(name, rating, rating - margin, rating + margin, number in active)
+        for number, (name, rating, margin) in enumerate(figures)
+    ]
+    return League(
+        season.folder.path,
+        season.folder.champion.path,
+        season.steps * len(season.members),
+        season.books.seconds,
+        sorted(players, key=lambda each: -each.rating),
+    )
+
+
+def _require_small(season: Season) -> Season:
+    if (players := season.last_leg // LEGS * len(season.members)) > MOST_PLAYERS:
+        raise InputError(f"{players:,} players would join the pool, over {MOST_PLAYERS:,}. Raise pool_steps.")
+    return season
+
+
+def _play(season: Season, recipe: Recipe, workers: int | None, watcher: Watcher) -> League:
+    watcher(Progress("Preparing", 0, None, str(season.folder.path)))
+    workers = min(workers or count_cores(), len(season.members))
+    with (
+        deferred_interrupt() as interrupted,
+        Executor(workers) as executor,
+        blaming(season.folder.checkpoint),
+    ):
+        while season.books.legs < season.last_leg:
+            watcher(_progress(season))
+            began = time.perf_counter()
+            _play_leg(season, recipe, executor, interrupted)
+            if interrupted.is_set():
+                break
+            season.books.seconds += time.perf_counter() - began
+            season.save()
+            if season.books.legs % LEGS == 0:
+                _crown(season)
+    return _conclude(season)
+
+
+def _play_leg(season: Season, recipe: Recipe, executor: Executor, interrupted: threading.Event) -> None:
+    for finished in executor.run(train_leg, list(season.legs(recipe)), interrupted):
+        for index, state, episodes in finished:
+            season.states[index], season.members[index].episodes = state, episodes
+    season.books.legs += 1
+    if season.books.legs % LEGS == 0:
+        results = [
+            rows for done in executor.run(sit_exam, season.exams(recipe), interrupted) for rows in done
+        ]
+        if not interrupted.is_set():
+            season.close_generation(np.concatenate(results))
+
+
+def _crown(season: Season) -> None:
+    (best, _), plan, folder = season.champion(), season.plan, season.folder.champion
+    facts = {
+        "steps": season.steps,
+        "episodes": season.members[best].episodes,
+        "seconds": season.books.seconds,
+    }
+    shown = {name: array for name, array in season.states[best].items() if is_shown(find_agent(AGENT), name)}
+    met = [SELF, *plan.bots]
+    run = RunPlan(seed=plan.seed, budget=Budget(season.steps), opponents=met, setup=plan.main, game=plan.game)
+    freeze(folder, run, shown, facts | {"converged": None})
+
+
+def _conclude(season: Season) -> League:
+    _crown(season)
+    result = standing(season)
+    season.folder.write_result(dataclasses.asdict(result))
+    return result
+
+
+def _progress(season: Season) -> Progress:
+    detail = f"generation {season.books.legs // LEGS + 1} of {season.last_leg // LEGS}"
+    if season.books.legs >= LEGS:
+        detail += f"\nits rounds against itself are {season.exploits(0)[-1, 1]:.0%} draws"
+        if hunters := range(len(season.mains), len(season.members)):
+            detail += f", and exploiters win {max(season.exploits(each)[-1, 0] for each in hunters):.0%}"
+    return Progress("Training", season.books.legs, season.last_leg, detail)
