@@ -1,7 +1,9 @@
 import contextlib
 import json
 import os
+import random
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -33,6 +35,41 @@ def thesis_files():
     if not folder.is_dir():
         pytest.skip("the thesis's maze files are not in ../shared/mazes")
     return folder
+
+
+def chromium_or_skip():
+    from sparring import InputError
+    from sparring.bridges.browser.chromium import find_chromium
+
+    try:
+        return find_chromium()
+    except InputError:
+        pytest.skip("Chromium is not installed. Run tests/provision.py")
+
+
+@pytest.fixture
+def chromium():
+    from sparring.bridges.browser.tabs import SPARE
+
+    yield chromium_or_skip()
+    SPARE.drop()
+
+
+@pytest.fixture
+def mkjs(chromium):
+    if not Path(folder := os.environ.get("MKJS_FOLDER", "/none")).is_dir():
+        pytest.skip("MKJS_FOLDER does not name a copy of mgechev/mk.js")
+    return folder
+
+
+def free_ports(count):
+    """The first of so many in a row, below those that the system hands out."""
+    while True:
+        first = random.randrange(10_000, 30_000)
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            for port in range(first, first + count):
+                stack.enter_context(socket.create_server(("127.0.0.1", port)))
+            return first
 
 
 def command(*arguments, **options):

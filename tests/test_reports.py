@@ -1,11 +1,11 @@
 import csv
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pytest
+from conftest import chromium_or_skip
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
@@ -21,11 +21,9 @@ HOSTILE = "=1+1<img src=x onerror=alert(1)>.txt"
 
 @pytest.fixture(scope="module")
 def browser():
-    if shutil.which("chromium") is None:
-        pytest.skip("chromium is not on the PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--enable-unsafe-swiftshader"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        yield playwright.chromium.launch(executable_path=chromium_or_skip(), args=quiet)
 
 
 def show(browser, run):

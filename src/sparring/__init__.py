@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 from sparring.core.import_hook import after_import
 
 if TYPE_CHECKING:
+    from sparring.bridges.browser.tools import browser_check, browser_init
     from sparring.core.errors import InputError
     from sparring.envs.parallel import parallel_env
     from sparring.experiments.evaluation import evaluate, load
     from sparring.experiments.exploits import exploit
     from sparring.experiments.game_loop import LoopAgent
     from sparring.experiments.leagues import league
+    from sparring.experiments.playtests import browser_replay
+    from sparring.experiments.serving import serve
     from sparring.experiments.sweeps import sweep
     from sparring.experiments.tournaments import tournament
     from sparring.experiments.training import train
@@ -23,6 +26,9 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "LoopAgent",
+    "browser_check",
+    "browser_init",
+    "browser_replay",
     "demo",
     "evaluate",
     "exploit",
@@ -35,6 +41,7 @@ __all__ = [
     "parallel_env",
     "report",
     "resume",
+    "serve",
     "study",
     "sweep",
     "tournament",
@@ -44,6 +51,9 @@ __all__ = [
 
 # Each name is imported when first used, so that `import sparring` and `sparring --help` stay quick.
 _HOMES = {
+    "bridges.browser.tools": ["browser_check", "browser_init"],
+    "experiments.playtests": ["browser_replay"],
+    "experiments.serving": ["serve"],
     "core.errors": ["InputError"],
     "experiments.evaluation": ["evaluate", "load"],
     "experiments.exploits": ["exploit"],

@@ -2,9 +2,9 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,8 @@ class Spec:
     """What a perfect episode pays at most, if the game can say."""
     scaled: bool = False
     """Whether observations and returns are already near 1 in size."""
+    sticks: bool = False
+    """Whether an action can leave the game as it was, so that greedy play could repeat it to the end."""
 
     def require_same_spaces(self, other: "Spec", player: str, game: str) -> None:
         """Refuses a player made for this spec a seat in a game with the `other`."""
@@ -45,6 +47,15 @@ class Spec:
                 f"{player} has {self.observations} and {self.actions} actions, "
                 f"but {game} has {other.observations} and {other.actions} actions{remark}."
             )
+
+
+class Incident(NamedTuple):
+    """A fault of the game itself, and the seed and actions[step, seat] of the episode that met it."""
+
+    kind: str
+    message: str
+    seed: int
+    actions: list[list[int]]
 
 
 class Twin(Protocol):
@@ -66,6 +77,12 @@ class Game(ABC):
 
     is_compiled = False
     """Whether copies are cheap."""
+    side_by_side = 2
+    """How many copies are worth playing at once."""
+    restarts = True
+    """Clear it, and a game that cannot draw an ending once it has restarted waits there for a reset."""
+    key_lists: Sequence[Sequence[int]] = ()
+    """Each action as the numbers of its keys, in a game that is played by keys."""
     is_only_viewed = False
     """Set by a user that looks through `viewer` alone, which may spare the game filling `observation`."""
     twin: Twin | None = None
@@ -110,6 +127,17 @@ class Game(ABC):
         is_own = observations == self.spec.observations
         return viewer_of(self.observation, self.final_observation) if is_own else None
 
+    def photograph(self, copy: int, final: bool = False) -> Array:
+        """A picture for people: of this moment, or of the last ending."""
+        raise InputError("this game cannot be drawn.")
+
+    def broadcast(self, final: bool) -> tuple[Array, list[list[float]]]:
+        """The first copy's picture for a game server, and the x, y, width and height of its life bars."""
+        return self.photograph(0, final), []
+
+    def on_incident(self, incident: Incident) -> None:  # noqa: B027
+        """Replace it to hear of them."""
+
     def close(self) -> None:  # noqa: B027 (most games hold nothing)
         """Frees what the game holds outside this process."""
 
@@ -148,6 +176,10 @@ class Recipe(ABC):
     name: str
     content: str | None = None
     settings_type: ClassVar[type[Settings]]
+    own_settings: Mapping[str, Any] = {}
+    """They win over defaults and over what a run brings from elsewhere, but not over the user's choice."""
+    family: str | None = None
+    """A real game and its twins have the same, and pass their settings on to each other."""
     personal: tuple[str, ...] = ()
     """The settings that concern one seat alone, such as what it sees, and so can differ between players."""
     bots: Mapping[str, Callable[[Spec], Any]] = {}
@@ -164,6 +196,21 @@ class Recipe(ABC):
     @abstractmethod
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         """A new batch, to be reset or restored. For `training` it may be a twin of the real game."""
+
+    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        """Settings that suit this game better than that agent's defaults do, and perhaps a budget of `steps`.
+
+        With no agent, the `agent` key may name one.
+        """
+        return {}
+
+    def make_filmed(self, settings: Any) -> Game:
+        """One copy that people will look at."""
+        return self.make(settings)
+
+    def decision_ms(self, settings: Any) -> int | None:
+        """The game's time that a step takes, if it has a clock."""
+        return getattr(settings, self.pace) if self.pace else None
 
     def preset(self, name: str) -> dict[str, Any]:
         """This game's part of a preset."""

@@ -3,11 +3,13 @@
 import gc
 import sys
 
+from sparring.cli.browser import browser_app
 from sparring.cli.commands import app
 from sparring.cli.mazes import maze_app
 from sparring.core.errors import InputError
 
 app.add_typer(maze_app, name="maze")
+app.add_typer(browser_app, name="browser")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The commands that train, play and report."""
 
+import contextlib
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -315,6 +316,46 @@ def study(
             **given,
         )
     show(result, as_json, report=result.run / "report.html")
+
+
+@app.command()
+def serve(
+    game: Annotated[str, typer.Argument(help="fight, or a browser game.")],
+    port: Annotated[
+        int, typer.Option(help="Seat 1's. Seat 2 has the next, and further games those after.")
+    ] = 5005,
+    games: Annotated[int, typer.Option(help="How many to serve at once.")] = 1,
+    lockstep: Annotated[bool, typer.Option("--lockstep", help="Step when every seat has acted.")] = False,
+    opponent: Annotated[str | None, typer.Option(metavar="PLAYER", help="Takes seat 2.")] = None,
+    listen: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Such as 0.0.0.0, with --allow.")
+    ] = "127.0.0.1",
+    allow: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Another machine that may play. Can be repeated.")
+    ] = None,
+    preset: options.Preset = None,
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Serve games over TCP, in real time or in lockstep, until Ctrl-C."""
+    news = (
+        f"Serving {games} x {game} on {listen}, from port {port}. Play "
+        f"with: sparring train tcp:{listen}:{port}"
+    )
+    with contextlib.suppress(KeyboardInterrupt):
+        sparring.serve(
+            game,
+            port=port,
+            games=games,
+            lockstep=lockstep,
+            opponent=opponent,
+            listen=listen,
+            allow=allow or (),
+            preset=preset,
+            settings=read_settings(pairs),
+            seed=seed,
+            ready=lambda: print(news, file=sys.stderr, flush=True),
+        )
 
 
 @app.command()

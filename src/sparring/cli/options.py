@@ -7,7 +7,10 @@ import typer
 
 from sparring.core.errors import InputError
 
-GAME_HELP = "maze:easy, maze:medium, maze:hard, maze:FILE, fight, gym:ID or MODULE:CLASS."
+GAME_HELP = (
+    "maze:easy, maze:medium, maze:hard, maze:FILE, fight, gym:ID, "
+    "browser:PROFILE.toml, tcp:HOST:PORT or MODULE:CLASS."
+)
 
 Agent = Annotated[
     str | None,
@@ -37,7 +40,10 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file i
 Player = Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:NAME.")]
 Game = Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")]
 TwoSeatGame = Annotated[
-    str, typer.Argument(help="fight, or MODULE:FUNCTION for a PettingZoo parallel environment.")
+    str,
+    typer.Argument(
+        help="fight, browser:PROFILE.toml, or MODULE:FUNCTION for a PettingZoo parallel environment."
+    ),
 ]
 Opponent = Annotated[str | None, typer.Option(metavar="PLAYER", help="In the fight, by default bot:expert.")]
 Device = Annotated[str, typer.Option(help="Where a deep agent's network runs, such as cuda.")]

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 
+from sparring.bridges.browser.tools import BrowserCheck
 from sparring.experiments.catalog import short_name
 from sparring.experiments.claims import Finding
 from sparring.experiments.evaluation import Evaluation
@@ -10,6 +11,7 @@ from sparring.experiments.exploits import Exploit
 from sparring.experiments.fight_study import FightStudy
 from sparring.experiments.leagues import League
 from sparring.experiments.maze_study import Study
+from sparring.experiments.playtests import Replayed
 from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep
 from sparring.experiments.trainer import Training
@@ -138,6 +140,36 @@ def _league(result: League) -> str:
         f"{_columns([['player', 'rating', '95% interval'], *rows])}\n"
         f"{result.steps:,} steps in {amount(result.seconds)} s. The champion is {result.champion}."
     )
+
+
+@describe.register
+def _browser_check(check: BrowserCheck) -> str:
+    lines = [
+        f"It sees {check.observation}, from {amount(check.lowest)} to "
+        f"{amount(check.highest)}, and has {check.actions} actions.",
+        f"Random play ran {check.steps:,} steps at {check.steps_per_second:,.0f} a "
+        f"second. {check.paying_steps:,} of them paid.",
+    ]
+    if check.mean_steps is not None and check.mean_return is not None:
+        lines.append(
+            f"{check.episodes:,} episodes took {amount(check.mean_steps)} steps and "
+            f"earned {amount(check.mean_return)} on average."
+        )
+    for is_wrong, warning in (
+        (not check.paying_steps, "Nothing was earned. Check the seat's score and keys."),
+        (not check.endings, "The game never ended by itself. Check `over`, unless it has no end."),
+        (
+            not check.repeatable,
+            "The same seed and actions gave other observations. Does `reset` leave something behind?",
+        ),
+    ):
+        lines += [f"Warning: {warning}"] * is_wrong
+    return "\n".join([*lines, *check.incidents, f"The screen, and what the agent sees: {check.picture}"])
+
+
+@describe.register
+def _replayed(result: Replayed) -> str:
+    return "\n".join(result.incidents) or f"{result.steps:,} steps met no fault."
 
 
 def _effort(sweep: Sweep) -> str:

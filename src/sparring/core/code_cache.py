@@ -7,7 +7,6 @@ imports all of Numba's compiler and part of SciPy before each first load, which 
 import contextlib
 import functools
 import hashlib
-import os
 import pickle
 import sys
 import tempfile
@@ -16,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
-import platformdirs
 from numba.core import caching, compiler, serialize
+
+from sparring.core.files import cache_folder
 
 
 class CodeCache(caching.NullCache):  # type: ignore[misc]
@@ -54,6 +54,4 @@ def _folder() -> Path:
         source = path.read_bytes()
         if b"core.compiled" in source or path.name == "compiled.py":
             digest.update(source)
-    return Path(
-        os.environ.get("SPARRING_CACHE") or platformdirs.user_cache_dir("sparring"), digest.hexdigest()[:16]
-    )
+    return cache_folder() / digest.hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""The error that users can mend."""
+"""The errors that are no fault of ours."""
 
 import difflib
 from collections.abc import Iterable
@@ -9,11 +9,20 @@ class InputError(ValueError):
     """Bad input. The message names the cause, and the command prints it without a traceback."""
 
 
+class GameLostError(OSError):
+    """An outside game has quit, frozen or gone out of reach. What was learned until then is saved."""
+
+
+class PartnerLeftError(GameLostError):
+    """Nobody takes the other seat at a game server."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = list(valid)
-    nearest = difflib.get_close_matches(name.lower(), names, n=1)
-    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    lowered = {each.lower(): each for each in names}
+    nearest = difflib.get_close_matches(name.lower(), lowered, n=1)
+    hint = f"Did you mean {lowered[nearest[0]]!r}? " if nearest else ""
     return InputError(f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}.")
 
 

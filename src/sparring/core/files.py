@@ -10,6 +10,12 @@ from sparring.core.errors import InputError
 PARTIAL = ".partial"
 
 
+def cache_folder() -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("SPARRING_CACHE") or platformdirs.user_cache_dir("sparring"))
+
+
 def read_text(path: str | Path, megabytes: int) -> str:
     try:
         if Path(path).stat().st_size > megabytes * 2**20:

@@ -10,6 +10,7 @@ from sparring.experiments.saved import SavedRun, freeze
 from sparring.game import Game, Recipe
 from sparring.player import Player
 from sparring.runs.folder import Folder, PathLike
+from sparring.runs.incidents import IncidentLog
 from sparring.runs.plans import LEARNERS, RIVAL, SELF
 from sparring.versus import BothSeats, Versus
 
@@ -54,11 +55,13 @@ class Arena:
     seat: int | None
     opponents: list[tuple[str, Player]]
     both_seats: bool
+    incidents: IncidentLog
 
     @classmethod
     def of(cls, run: SavedRun, recipe: Recipe, learner: Learner, rival: Learner | None) -> "Arena":
         names, settings = run.plan.opponents, recipe.settings_type.read(run.plan.setup.game_settings)
-        arena = cls(recipe, settings, learner.copies, learner.seat, [], both_seats=names == [SELF])
+        incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
+        arena = cls(recipe, settings, learner.copies, learner.seat, [], names == [SELF], incidents)
         if names and not arena.both_seats:
             with recipe.make(settings, training=True) as probe:
                 for index, name in enumerate(names):
@@ -75,6 +78,7 @@ class Arena:
         game = self.recipe.make(
             self.settings, self.copies // 2 if self.both_seats else self.copies, training=True
         )
+        game.on_incident = self.incidents  # type: ignore[method-assign]
         if self.opponents:
             return Versus(game, self.opponents, self.seat and self.seat - 1)
         return BothSeats(game) if self.both_seats else game

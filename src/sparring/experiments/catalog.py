@@ -13,6 +13,7 @@ from sparring.core.settings import Settings, refuse_unknown
 from sparring.game import Recipe, Spec
 from sparring.games.maze.files import BUILT_IN, load_maze, parse_maze
 from sparring.games.maze.game import MazeRecipe
+from sparring.runs.folder import Folder
 from sparring.runs.plans import Setup, StoredGame
 
 GameName: TypeAlias = str | Callable[..., Any]
@@ -21,7 +22,17 @@ GameName: TypeAlias = str | Callable[..., Any]
 AGENTS: dict[str, Agent] = {**tabular.AGENTS, **deep.AGENTS}
 PRESETS = ("thesis",)
 LOOP_GAME = "loop"
-_GAME_FORMS = (*(f"maze:{name}" for name in BUILT_IN), "maze:FILE", "fight", "gym:ID", "MODULE:CLASS")
+_FAMILIES = {"fight": "fight", "browser:mkjs": "fight"}
+_GAME_FORMS = (
+    *(f"maze:{name}" for name in BUILT_IN),
+    "maze:FILE",
+    "fight",
+    "gym:ID",
+    "browser:NAME",
+    "browser:PROFILE.toml",
+    "tcp:HOST:PORT",
+    "MODULE:CLASS",
+)
 
 
 def find_game(game: GameName) -> Recipe:
@@ -37,6 +48,20 @@ def find_game(game: GameName) -> Recipe:
             from sparring.bridges.gym_game import GymRecipe
 
             return GymRecipe(f"gym:{rest}", rest)
+        if kind.lower() == "browser" and rest:
+            from sparring.bridges.browser.recipes import browser_recipe, profile_recipe
+
+            if Folder(rest).plan_file.is_file() and (
+                stored := getattr(Folder(rest).read_plan(), "game", None)
+            ):
+                if not stored.name.startswith("browser:"):
+                    raise InputError(f"{rest} was not played in a browser, but in {stored.name}.")
+                return profile_recipe(stored.name, stored.content or "", None)
+            return browser_recipe(rest)
+        if kind.lower() == "tcp" and rest:
+            from sparring.bridges.tcp.client import TcpRecipe
+
+            return TcpRecipe(rest)
     from sparring.bridges.own_game import OwnRecipe
 
     if callable(game):
@@ -59,6 +84,12 @@ def reopen_game(stored: StoredGame, vouched: Sequence[Recipe] = ()) -> Recipe:
             return recipe
     if kind == "maze":
         return MazeRecipe(stored.name, parse_maze(stored.content or "", f"the stored {stored.name}"))
+    if kind == "browser":
+        from sparring.bridges.browser.recipes import stored_recipe
+
+        return stored_recipe(stored.name, stored.content or "")
+    if kind == "tcp":
+        raise InputError(f"this run's game is at a server. To connect to it, pass --game {stored.name}")
     if stored.name == "fight" or (
         kind == "gym" and ":" not in rest
     ):  # Gymnasium imports what stands before a colon
@@ -75,9 +106,21 @@ def reopen_game(stored: StoredGame, vouched: Sequence[Recipe] = ()) -> Recipe:
 
 def is_same_game(stored: StoredGame, recipe: Recipe) -> bool:
     """A file can move, and a class that a script trained as `__main__:Game` is later `script:Game`."""
+    if stored.name.startswith("tcp:"):
+        return recipe.name.startswith("tcp:")
     if stored.content is not None or recipe.content is not None:
         return stored.content == recipe.content
     return stored.name.rpartition(":")[2] == recipe.name.rpartition(":")[2]
+
+
+def settings_from(stored: StoredGame, setup: Setup, recipe: Recipe) -> dict[str, Any]:
+    """Those of a run's game settings that hold in this game too."""
+    is_kin = recipe.family is not None and recipe.family == _FAMILIES.get(stored.name)
+    if not (is_kin or is_same_game(stored, recipe)):
+        return dict(recipe.own_settings)
+    known = {key: value for key, value in setup.game_settings.items() if recipe.settings_type.takes(key)}
+    inherited = recipe.settings_type.read(known | dict(recipe.own_settings)).without_code()
+    return inherited | dict(recipe.own_settings)
 
 
 def store_game(recipe: Recipe) -> StoredGame:
@@ -87,7 +130,7 @@ def store_game(recipe: Recipe) -> StoredGame:
 def short_name(game: str) -> str:
     """A game's name without the folders of its file."""
     kind, _, rest = game.partition(":")
-    return f"{kind}:{Path(rest).name}" if kind == "maze" else game
+    return f"{kind}:{Path(rest).name}" if kind in ("maze", "browser") else game
 
 
 def find_agent(name: str) -> Agent:
@@ -99,11 +142,13 @@ def find_agent(name: str) -> Agent:
 def complete_game_settings(recipe: Recipe, preset: str | None, chosen: Mapping[str, Any]) -> Settings:
     if preset is not None and preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    return recipe.settings_type.read({**(recipe.preset(preset) if preset else {}), **chosen})
+    return recipe.settings_type.read(
+        {**recipe.own_settings, **(recipe.preset(preset) if preset else {}), **chosen}
+    )
 
 
 def complete_setup(
-    game: str,
+    game: Recipe | str,
     spec: Spec,
     game_settings: Settings,
     agent_name: str | None,
@@ -111,6 +156,8 @@ def complete_setup(
     chosen: Mapping[str, Any],
     adopts: bool = False,
 ) -> Setup:
+    advise = game.advice if isinstance(game, Recipe) and not preset else lambda spec, agent: {}
+    agent_name = agent_name or advise(spec, None).get("agent")
     if agent_name is None:
         fits_table = spec.observations.discrete and spec.seats == 1
         if fits_table:
@@ -118,13 +165,15 @@ def complete_setup(
         else:
             agent_name = "drqn" if preset else "ppo"
     agent = find_agent(agent_name)
-    agent.refuse_unsuited(spec, game)
+    agent.refuse_unsuited(spec, game.name if isinstance(game, Recipe) else game)
     for key in chosen:
         owners = [name for name, other in AGENTS.items() if other.settings_type.takes(key)]
         if owners and agent_name not in owners and not game_settings.takes(key):
             raise InputError(f"{key} is a setting of {', '.join(owners)}, not of {agent_name}.")
     refuse_unknown(chosen, type(game_settings), agent.settings_type)
-    agent_settings = agent.complete_settings(spec, preset, chosen)
+    advice = {key: value for key, value in advise(spec, agent_name).items() if key not in ("agent", "steps")}
+    refuse_unknown(advice, agent.settings_type)
+    agent_settings = agent.complete_settings(spec, preset, {**advice, **chosen})
     return Setup(
         game_settings=game_settings.plain(),
         agent=agent_name,

@@ -14,7 +14,7 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.observations import Observations
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import Settings
-from sparring.experiments.catalog import GameName, find_agent, find_game, is_same_game, reopen_game
+from sparring.experiments.catalog import GameName, find_agent, find_game, reopen_game, settings_from
 from sparring.experiments.saved import SavedRun
 from sparring.game import Game, Recipe, Spec
 from sparring.player import Player
@@ -30,31 +30,28 @@ class Entrant:
     """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
 
     def __init__(self, name: PathLike, called: str | None = None) -> None:
-        self._open(name)
-        self.name = called or self.name
-
-    def _open(self, name: PathLike) -> None:
         if not isinstance(name, str | os.PathLike):
             raise InputError(
                 f"a player is named by its run folder or as bot:NAME, not by a {type(name).__name__}."
             )
-        self.name = name if isinstance(name, str) else str(Path(name))
+        address = name if isinstance(name, str) else str(Path(name))
+        self.name = called or address
         self.run: SavedRun | None = None
         self.agent: Agent | None = None
         self.spec: Spec | None = None
         self.knowledge: Arrays = {}
         self.trained_with: Mapping[str, Any] = {}
         self.steps = 0
-        if self.name == CHAMPION:
+        if address == CHAMPION:
             name = _CHAMPION_FOLDER
-        elif self.name.startswith("bot:"):
+        elif address.startswith("bot:"):
             return
-        if not Path(name).exists() and self.name in ("random", "champion", *find_game("fight").bots):
+        if not Path(name).exists() and address in ("random", "champion", *find_game("fight").bots):
             raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
         if Path(name).suffix.lower() == ".json" and Path(name).is_file():
             raise InputError(f"{self.name} is no player. For a replay, use export --to FILE.gif")
         if Path(name).is_file():
-            values = read_q_table(self.name)
+            values = read_q_table(address)
             self.agent, self.knowledge = find_agent("q-learning"), {"rows.q": values[None]}
             self.spec = Spec(Observations.numbered(len(values)), values.shape[1], max_steps=1)
             self.agent.refuse_unsuited(self.spec, self.name)
@@ -132,7 +129,5 @@ def find_venue(
         recipe = find_game("fight")  # the one game with bots and opponents
     else:
         raise InputError(f"{entrants[0].name} has no game of its own. Name one with --game.")
-    if plan is None or not is_same_game(plan.game, recipe):
-        return recipe, recipe.settings_type.read(chosen)
-    inherited = recipe.settings_type.read(plan.setup.game_settings).without_code()
-    return recipe, recipe.settings_type.read(inherited | dict(chosen))
+    inherited = settings_from(plan.game, plan.setup, recipe) if plan else recipe.own_settings
+    return recipe, recipe.settings_type.read({**inherited, **chosen})

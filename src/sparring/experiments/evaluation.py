@@ -77,6 +77,7 @@ def evaluate(
 def measure(match: Match, episodes: int | None, watcher: Watcher) -> Evaluation:
     episodes = episodes or (DEFAULT_ROUNDS if match.opponent else _fitting_episodes(match.entrant.run))
     steps, returns, won, lost = match.play(episodes, watcher).T
+    episodes = len(steps)
     wins, losses = int(won.sum()), int(lost.sum())
     rate, length, earned = estimate_share(wins, episodes), estimate_mean(steps), estimate_mean(returns)
     result = Evaluation(episodes, rate.mean, length.mean, earned.mean, rate[1:], length[1:], earned[1:])

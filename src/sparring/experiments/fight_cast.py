@@ -1,5 +1,6 @@
 """The agents of the 2019 study, and the training of each pair."""
 
+import dataclasses
 import shutil
 import threading
 import time
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from sparring.core.progress import ignore
 from sparring.experiments.lessons import Running
 from sparring.experiments.saved import SavedRun, freeze
+from sparring.experiments.trainer import stored_result
 from sparring.experiments.training import resume_run, train
 from sparring.games.fight.rewards import STYLES
 from sparring.runs.folder import Folder
@@ -107,6 +109,9 @@ def take_course(course: Course, stop: threading.Event | None) -> None:
             out=workshop.path,
         )
     for run, folder in zip(SavedRun(workshop.path).with_rival(), course.players, strict=True):
+        shutil.copytree(run.folder.replays, folder.replays, dirs_exist_ok=True)
+        if result := stored_result(run):
+            folder.write_result(dataclasses.replace(result, run=folder.path, rival=None).plain())
         freeze(folder, run.plan, *run.read(run.shows))
     shutil.rmtree(workshop.path)
 
@@ -125,7 +130,7 @@ class Forecast:
             known if known[0] == 1 else max(known, course.progress())
             for course, known in zip(self._courses, self._progress, strict=True)
         ]
-        spent, seconds, whole = ({algorithm: 0.0 for algorithm in ALGORITHMS} for _ in range(3))
+        spent, seconds, whole = (dict.fromkeys(ALGORITHMS, 0.0) for _ in range(3))
         for course, (share, took) in zip(self._courses, self._progress, strict=True):
             algorithm, agents = course.team.algorithm, len(course.team.styles)
             spent[algorithm] += share * agents

@@ -218,5 +218,8 @@ def weigh_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
             run = SavedRun(repeat_folder(folder, index).path / name)
             steps, seconds = steps + run.facts["steps"], seconds + run.facts["seconds"] / len(team.styles)
             beats = any(record) and (estimate_share(record[0], sum(record)).low or 0) > 0.5
-            agents.append(StudyAgent(name, index + 1, run.folder.path, ratings[name], *record, beats))
+            wins, draws, losses = record
+            agents.append(
+                StudyAgent(name, index + 1, run.folder.path, ratings[name], wins, draws, losses, beats)
+            )
     return FightStudy(folder.path, steps, seconds, agents, list(weigh_claims(repeats)))

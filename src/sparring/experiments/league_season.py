@@ -29,6 +29,8 @@ LEGS = 4
 """In a generation. Opponents are drawn anew for each, and the league is saved."""
 SELF_SHARES, EXPLOITER_SHARES, POOL_SHARES = 4, 2, 10
 SHARES = SELF_SHARES + EXPLOITER_SHARES + POOL_SHARES
+MOST_DRAWS = 0.05
+"""A main agent that draws more of its rounds against itself, or against any bot, stalls."""
 EXPLOITED = 0.7
 """An exploiter that wins this share of its rounds has made its point, and starts again."""
 
@@ -60,6 +62,8 @@ class Member:
 class _Books:
     members: list[Member]
     names: list[str]
+    champion: int = 0
+    """Its number in the pool, once there is one."""
     legs: int = 0
     seconds: float = 0
 
@@ -74,7 +78,8 @@ class Season:
         self.last_leg = LEGS * -(-plan.steps // (LEGS * self.leg_steps))
         roles = {MAIN: self.rules.mains, EXPLOITER: self.rules.exploiters}
         members = [Member(f"{role} {index + 1}") for role, count in roles.items() for index in range(count)]
-        self.books, arrays = _Books(members, list(plan.bots)), {}
+        arrays: Arrays = {}
+        self.books = _Books(members, list(plan.bots))
         self.pool = LeaguePool(self.books.names)
         if folder.checkpoint.exists():
             arrays, facts = load_checkpoint(folder.checkpoint)
@@ -99,12 +104,6 @@ class Season:
     @property
     def generation_steps(self) -> int:
         return LEGS * self.leg_steps
-
-    def champion(self) -> tuple[int, int]:
-        """The main agent whose newest copy is rated highest, and that copy."""
-        newest = [main.copies[-1] for main in self.mains]
-        best = int(fit_ratings(self.pool.counts()).ratings[newest].argmax()) if len(newest) > 1 else 0
-        return best, newest[best]
 
     def save(self) -> None:
         members = {str(index): state for index, state in enumerate(self.states)}
@@ -142,6 +141,7 @@ class Season:
 
     def close_generation(self, results: Array) -> None:
         self.pool.results = np.concatenate([self.pool.results, results[np.lexsort(results.T)]])
+        self.books.champion = self._choose_champion()
         self.pool.retire([main.copies[-1] for main in self.mains], self.plan.main.agent_settings["pool"])
         for index, member in enumerate(self.members):
             member.age += 1
@@ -151,6 +151,21 @@ class Season:
                 # From nothing it finds odd weaknesses, and from its target's own network subtle ones.
                 member.lives, member.age = member.lives + 1, 0
                 self.states[index] = self._known(self.target(index)) if member.lives % 3 == 2 else {}
+
+    def _choose_champion(self) -> int:
+        """Of the reigning champion and the newest main agents, the best rated that does not stall."""
+        contenders = [main.copies[-1] for main in self.mains] + [self.books.champion] * bool(
+            self.books.champion
+        )
+        ratings = fit_ratings(self.pool.counts()).ratings
+
+        def merit(number: int) -> tuple[bool, float]:
+            record = self.pool.record(number)
+            shares = record / record.sum(axis=1, keepdims=True).clip(1)
+            stalls = max(shares[number, 1], *shares[: len(self.plan.bots), 1]) > MOST_DRAWS
+            return not stalls, ratings[number]
+
+        return max(contenders, key=merit)
 
     def target(self, exploiter: int) -> int:
         return (exploiter - self.rules.mains) % self.rules.mains
@@ -164,7 +179,7 @@ class Season:
     def _opponents(self, index: int, chance: np.random.Generator) -> list[Entrant | None]:
         """Each gets an equal share of the copies. A member that has no network yet is no opponent."""
         if index >= self.rules.mains:
-            # A main agent that adapts at once can hide a weak point, so half of the rounds are against a copy.
+            # A main agent that adapts at once can hide a weak point, so half of the rounds meet a copy.
             target = self.target(index)
             kept = self.members[target].copies[-self.members[index].age - 1 :]
             still = next(

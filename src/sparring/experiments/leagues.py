@@ -18,6 +18,7 @@ from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.catalog import (
     GameName,
+    complete_game_settings,
     complete_setup,
     find_agent,
     find_game,
@@ -84,12 +85,12 @@ def league(
     recipe, steps = find_game(game), steps or LEAGUE_STEPS
     refuse_unknown(settings, LeagueSettings, recipe.settings_type, find_agent(AGENT).settings_type)
     chosen = {key: value for key, value in settings.items() if not LeagueSettings.takes(key)}
-    game_settings = recipe.settings_type.read(chosen)
+    game_settings = complete_game_settings(recipe, None, chosen)
     with recipe.make(game_settings, training=True) as probe:
         if probe.spec.seats != 2:
             raise InputError(f"a league needs a game with two seats, and {recipe.name} has one.")
     main, exploiter = (
-        complete_setup(recipe.name, probe.spec, game_settings, AGENT, None, usual | chosen)
+        complete_setup(recipe, probe.spec, game_settings, AGENT, None, usual | chosen)
         for usual in (league_main(steps), {})
     )
     if main.agent_settings["envs"] < SHARES:
@@ -176,8 +177,6 @@ def _play(season: Season, recipe: Recipe, workers: int | None, watcher: Watcher)
                 break
             season.books.seconds += time.perf_counter() - began
             season.save()
-            if season.books.legs % LEGS == 0:
-                _crown(season)
     return _conclude(season)
 
 
@@ -192,23 +191,26 @@ def _play_leg(season: Season, recipe: Recipe, executor: Executor, interrupted: t
         ]
         if not interrupted.is_set():
             season.close_generation(np.concatenate(results))
+            for index, main in enumerate(season.mains):
+                if main.copies[-1] == season.books.champion:
+                    _crown(season, index)
 
 
-def _crown(season: Season) -> None:
-    (best, _), plan, folder = season.champion(), season.plan, season.folder.champion
+def _crown(season: Season, index: int) -> None:
+    """That main agent, as it is now, becomes a run folder of its own."""
+    plan, folder = season.plan, season.folder.champion
     facts = {
         "steps": season.steps,
-        "episodes": season.members[best].episodes,
+        "episodes": season.members[index].episodes,
         "seconds": season.books.seconds,
     }
-    shown = {name: array for name, array in season.states[best].items() if is_shown(find_agent(AGENT), name)}
+    shown = {name: array for name, array in season.states[index].items() if is_shown(find_agent(AGENT), name)}
     met = [SELF, *plan.bots]
     run = RunPlan(seed=plan.seed, budget=Budget(season.steps), opponents=met, setup=plan.main, game=plan.game)
     freeze(folder, run, shown, facts | {"converged": None})
 
 
 def _conclude(season: Season) -> League:
-    _crown(season)
     result = standing(season)
     season.folder.write_result(dataclasses.asdict(result))
     return result

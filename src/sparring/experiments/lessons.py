@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sparring.agents.base import Learner
 from sparring.core.arrays import Arrays, flatten, section
 from sparring.core.compiled import compiling
+from sparring.core.errors import GameLostError
 from sparring.core.progress import Progress, Watcher, deferred_interrupt
 from sparring.core.rng import Stream, spawn
 from sparring.experiments.arena import Arena
@@ -61,15 +62,20 @@ def learn(run: SavedRun, recipe: Recipe, running: Running) -> None:
             stack.enter_context(pupil.learner.running(pupil.arena))
             pupil.learner.advance(pupil.game, 0)  # a table compiles now, while Ctrl-C is still heard at once
         first, timer = pupils[0], SaveTimer()
+        slices = in_slices(first.learner, first.game) if len(pupils) == 1 else _in_turns(pupils)
         with deferred_interrupt() as interrupted:
-            for elapsed in in_slices(first.learner, first.game) if len(pupils) == 1 else _in_turns(pupils):
-                seconds += elapsed
-                running.watcher(_progress(first, seconds))
-                if interrupted.is_set():
-                    break
-                if timer.due:
-                    with timer.saving():
-                        _save(pupils, seconds)
+            try:
+                for elapsed in slices:
+                    seconds += elapsed
+                    running.watcher(_progress(first, seconds))
+                    if interrupted.is_set():
+                        break
+                    if timer.due:
+                        with timer.saving():
+                            _save(pupils, seconds)
+            except GameLostError as lost:
+                _save(pupils, seconds)
+                raise GameLostError(f"{lost} What was learned is saved in {run.folder.path}.") from None
             _save(pupils, seconds)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparring.core.arrays import Array
 from sparring.core.compiled import compiled
+from sparring.core.errors import PartnerLeftError
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import Settings, refuse_unknown
@@ -52,7 +53,7 @@ class Match:
     def seat(self, wanted_copies: int) -> tuple[Game, Player]:
         """The game, reset, as its one player sees it. Copies come in pairs that swap seats on one seed."""
         game = self.recipe.make(self.settings)
-        most = MOST_COPIES >> 4 * game.spec.observations.is_picture if game.is_compiled else game.spec.seats
+        most = min(game.side_by_side, MOST_COPIES >> 4 * game.spec.observations.is_picture)
         if min(wanted_copies, most) > 1:
             game.close()
             game = self.recipe.make(self.settings, min(wanted_copies, most))
@@ -88,14 +89,19 @@ class Match:
         Each copy plays a fixed share of them. Taking the first to finish would favour short episodes.
         """
         results, played, finished = np.zeros((episodes, 4)), np.zeros(MOST_COPIES, np.int64), 0
-        for count, (game, _) in enumerate(self.steps(episodes), start=1):
-            finished += _tally(
-                game.reward, game.terminated, game.truncated, game.won, game.lost, played, results
-            )
-            if finished == episodes:
-                break
-            if count % 1024 == 0:
-                watcher(Progress("Evaluating", finished, episodes))
+        try:
+            for count, (game, _) in enumerate(self.steps(episodes), start=1):
+                finished += _tally(
+                    game.reward, game.terminated, game.truncated, game.won, game.lost, played, results
+                )
+                if finished == episodes:
+                    break
+                if count % (1024 if game.is_compiled else 16) == 0:
+                    watcher(Progress("Evaluating", finished, episodes))
+        except PartnerLeftError:  # whoever had the other seat wanted fewer
+            if not finished or not (fewest := played[: game.copies].min()):
+                raise
+            return results[: fewest * game.copies]
         return results
 
     def record(self) -> Replay:

@@ -22,9 +22,9 @@ from sparring.experiments.catalog import (
     GameName,
     complete_game_settings,
     find_game,
-    is_same_game,
     reopen_game,
     require_seed,
+    settings_from,
     short_name,
     store_game,
 )
@@ -114,8 +114,8 @@ def resume_tournament(
 
 
 def _period(entrant: Entrant, recipe: Recipe, game_settings: Mapping[str, Any], keeps_own: bool) -> int:
-    is_at_home = keeps_own and entrant.run is not None and is_same_game(entrant.run.plan.game, recipe)
-    return (entrant.run.plan.setup.game_settings if entrant.run and is_at_home else game_settings)[
+    plan = entrant.run.plan if entrant.run and keeps_own else None
+    return {**game_settings, **(settings_from(plan.game, plan.setup, recipe) if plan else {})}[
         recipe.pace or ""
     ]
 
@@ -154,7 +154,7 @@ def _play(
         if not played[(*pairs[0], seeds[0])]
     ]
     done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
-    in_threads = bool(recipe.bots) and all(each.bot for each in plan.players)  # all compiled: no start-up
+    in_threads = recipe.name == "fight" and all(each.bot for each in plan.players)  # compiled: no start-up
     workers = min(workers or count_cores(), len(jobs) or 1)
     with deferred_interrupt() as interrupted, Executor(workers, in_threads) as executor:
         for parts in executor.run(play_bouts, jobs, interrupted):

@@ -20,9 +20,9 @@ from sparring.experiments.catalog import (
     complete_setup,
     find_agent,
     find_game,
-    is_same_game,
     reopen_game,
     require_seed,
+    settings_from,
     short_name,
     store_game,
 )
@@ -111,9 +111,14 @@ class _Order:
         with recipe.make(game_settings, training=True) as probe:
             spec, names = probe.spec, self.opponents
             setup = complete_setup(
-                recipe.name, spec, game_settings, agent, self.preset, chosen, teacher is not None
+                recipe, spec, game_settings, agent, self.preset, chosen, teacher is not None
             )
-            budget = self.budget or find_agent(setup.agent).default_budget(probe, self.preset)
+            advised = None if self.preset else recipe.advice(spec, setup.agent).get("steps")
+            budget = (
+                self.budget
+                or chosen_budget(advised, None)
+                or find_agent(setup.agent).default_budget(probe, self.preset)
+            )
             if not names and spec.seats == 2:
                 names = [RANDOM] if self.preset else usual_opponents(recipe)
             opponents = choose_opponents(recipe, probe, names)
@@ -148,10 +153,8 @@ class _Order:
         """Its network's shape and, in the same game, that game's settings."""
         setup = teacher.plan.setup
         inherited = find_agent(agent).settings_to_go_on(setup.agent_settings)
-        if is_same_game(teacher.plan.game, self.recipe):
-            played = self.recipe.settings_type.read(setup.game_settings).without_code()
-            inherited |= played | (self.recipe.preset(self.preset) if self.preset else {})
-        return inherited
+        played = settings_from(teacher.plan.game, setup, self.recipe)
+        return inherited | played | (self.recipe.preset(self.preset) if self.preset else {})
 
 
 def _draft_pair(

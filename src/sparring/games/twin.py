@@ -17,7 +17,7 @@ COPY = np.dtype([("steps", "i8"), ("random", "u8"), ("state", "u4")], align=True
 class TwinGame(Game):
     """`positions` are the twin's `COPY` records, and `memory` is whatever else its play changes."""
 
-    is_compiled = True
+    is_compiled, side_by_side = True, 1024
     twin: Twin
 
     def __init__(self, spec: Spec, twin: Twin, positions: Array, **memory: Array) -> None:

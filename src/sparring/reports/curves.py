@@ -83,7 +83,7 @@ class SavedSweep:
 
     def measure(self, game: int) -> str:
         """Mazes are judged by their steps, since their rewards differ. Other games by their return."""
-        return "return" if self.plan.games[game].content is None else "steps_to_win"
+        return "steps_to_win" if self.plan.games[game].is_maze else "return"
 
     def score(self, cell: int) -> float:
         row = self.summary.rows[cell]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
 from sparring.core.errors import InputError
 from sparring.core.files import new_file, write_bytes
@@ -23,14 +23,15 @@ SHORTEST_FRAME_MS, LAST_FRAME_MS = 20, 2000  # browsers slow down any shorter fr
 
 
 def make_gif(frames: Iterable[tuple[Image.Image, int]], colours_from: Image.Image | None = None) -> bytes:
-    """From images and their milliseconds. One palette serves all, so that only what moves is stored."""
+    """From images and their milliseconds. A palette serves while it can, so that only what moves is stored."""
     images, palette = [], None
     durations: list[int] = []
     for image, milliseconds in frames:
         if durations and durations[-1] < SHORTEST_FRAME_MS:
             durations[-1] += milliseconds
             continue
-        palette = palette or (colours_from or image).quantize(255, Image.Quantize.MAXCOVERAGE)
+        if palette is None or not (colours_from or _has_colours_for(palette, image)):
+            palette = (colours_from or image).quantize(255, Image.Quantize.MAXCOVERAGE)
         images.append(image.quantize(palette=palette, dither=Image.Dither.NONE))
         durations.append(milliseconds)
     durations[-1] = LAST_FRAME_MS
@@ -41,12 +42,22 @@ def make_gif(frames: Iterable[tuple[Image.Image, int]], colours_from: Image.Imag
     return file.getvalue()
 
 
+def _has_colours_for(palette: Image.Image, image: Image.Image) -> bool:
+    small = image.resize((64, 64), Image.Resampling.NEAREST).convert("RGB")
+    drawn = small.quantize(palette=palette, dither=Image.Dither.NONE).convert("RGB")
+    return bool(np.asarray(ImageChops.difference(small, drawn)).max() < 40)
+
+
 def replay_gif(replay: Replay, recipe: Recipe | None = None) -> bytes:
     """Of at most its first MOST_FRAMES frames."""
     recipe = recipe or reopen_game(replay.game)
-    settings = recipe.settings_type.read(replay.settings)
-    with recipe.make(recipe.settings_type.read(settings.without_code())) as probe:
+    settings = recipe.settings_type.read(
+        {**recipe.settings_type.read(replay.settings).without_code(), **recipe.own_settings}
+    )
+    with recipe.make(settings) as probe:
         spec = probe.spec
+    if not (replay.actions or replay.game.content):
+        raise InputError("the replay has no actions.")
     if len(replay.actions) > spec.max_steps or not all(
         len(row) == spec.seats and 0 <= min(row) <= max(row) < spec.actions for row in replay.actions
     ):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparring.core.arrays import Arrays
 from sparring.experiments.catalog import short_name
 from sparring.experiments.league_pool import BOT
 from sparring.experiments.league_season import Season
@@ -22,7 +23,7 @@ def league_page(season: Season) -> str:
         member.name: np.array([ratings[pool.names[each]] for each in member.copies])
         for member in season.members
     }
-    outcomes = {}
+    outcomes: Arrays = {}
     for index, member in enumerate(season.members):
         wins, draws, _ = season.exploits(index).T
         is_main = index < len(season.mains)
@@ -40,7 +41,7 @@ def league_page(season: Season) -> str:
             metric_curves(steps, outcomes, is_share=True, is_wide=True),
         ),
     ]
-    _, number = season.champion()
+    number = season.books.champion
     record = pool.record(number)
     hardest = sorted(
         np.flatnonzero(record.any(axis=1)).tolist(), key=lambda each: record[each, 0] / record[each].sum()

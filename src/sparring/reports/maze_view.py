@@ -18,7 +18,7 @@ from sparring.runs.plans import StoredGame
 
 
 def stored_maze(game: StoredGame) -> MazeRecipe | None:
-    recipe = reopen_game(game) if game.content is not None else None
+    recipe = reopen_game(game) if game.is_maze else None
     return recipe if isinstance(recipe, MazeRecipe) else None
 
 

@@ -9,9 +9,10 @@ from sparring.reports.curves import MEASURE_TITLES, run_line
 from sparring.reports.figures import learning_curves
 from sparring.reports.maze_view import MazeView, stored_maze
 from sparring.reports.page import Panel, Section, data_address, path_panels, render_page, visit_panels
-from sparring.reports.tables import settings_table
+from sparring.reports.tables import Table, settings_table
 from sparring.reports.wording import amount, interval, share
 from sparring.runs.checkpoint import blaming
+from sparring.runs.incidents import read_incidents
 
 LONGEST_ANIMATED_SECONDS = 3
 """An animation trains the run again, which a report should not wait long for."""
@@ -56,6 +57,8 @@ def run_page(run: SavedRun) -> str:
             Section("What it learned", panels=panels),
             Section("Where it went", panels=visit_panels(view, "Visits")),
         ]
+    if run.plan.game.name.startswith("browser:"):
+        sections.insert(0, _playtest_section(run))
     sections.append(Section("Settings", panels=[Panel("", table=settings_table(run))]))
     ending = ", when its values had converged" if facts["converged"] else ""
     subtitle = (
@@ -64,6 +67,24 @@ def run_page(run: SavedRun) -> str:
     )
     return render_page(
         f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}", subtitle, _headlines(run), sections
+    )
+
+
+def _playtest_section(run: SavedRun) -> Section:
+    rows = [
+        [replay.outcome, replay.seed, len(replay.actions), path.relative_to(run.folder.path).as_posix()]
+        for path, replay in read_incidents(run.folder.incidents).items()
+    ]
+    if not rows:
+        return Section("Playtesting", "Training met no page error, hang or crash.")
+    text = (
+        "Each file has the seed and actions that lead to the fault. "
+        "`sparring browser replay FILE` plays them again."
+    )
+    return Section(
+        "Playtesting",
+        text,
+        [Panel("", table=Table("faults", ["Fault", "Seed", "Steps", "File"], rows), width="full")],
     )
 
 
@@ -79,6 +100,6 @@ def _headlines(run: SavedRun) -> list[tuple[str, str, str]]:
         (
             "Evaluated over",
             f"{played.episodes:,}",
-            f"rounds against {played.opponent}" if played.opponent else "episodes of greedy play",
+            f"rounds against {played.opponent}" if played.opponent else "episodes of play",
         ),
     ]

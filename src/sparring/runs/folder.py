@@ -33,6 +33,7 @@ class Folder:
         self.starting_point = self.path / "start.safetensors"
         self.parts = self.path / "parts"
         self.replays = self.path / "replays"
+        self.incidents = self.path / "incidents"
         self.metrics_file = self.path / "metrics.csv"
         self.result_file = self.path / "result.json"
 

@@ -23,6 +23,10 @@ class StoredGame(_Stored):
     content: str | None = None
     """The game's file, such as the maze, so that the folder opens anywhere."""
 
+    @property
+    def is_maze(self) -> bool:
+        return self.name.startswith("maze:")
+
 
 class Setup(_Stored):
     """A game and an agent with every setting spelled out, so that new defaults never change an old run."""

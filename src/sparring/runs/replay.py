@@ -20,7 +20,7 @@ class Replay(pydantic.BaseModel):
     game: StoredGame
     settings: dict[str, Any]
     seed: int = pydantic.Field(ge=0, lt=2**64)
-    actions: list[list[int]] = pydantic.Field(min_length=1)
+    actions: list[list[int]]
     """[decision, seat]"""
 
     def write(self, path: Path) -> None:

@@ -77,7 +77,7 @@ class DeepAgent(Agent):
         return NetworkPlayer(network, self._play_epsilon(spec, settings))
 
     def _play_epsilon(self, spec: Spec, settings: Any) -> float | None:
-        return None if (settings.policy or ("sample" if spec.seats == 2 else "greedy")) == "sample" else 0.0
+        return None if (settings.policy or ("sample" if _wavers(spec) else "greedy")) == "sample" else 0.0
 
     def _defaults(self, spec: Spec, preset: str | None) -> defaults.Defaults:
         kinds = self._kinds
@@ -122,7 +122,12 @@ class QAgent(DeepAgent):
         return super().settings_to_go_on(trained_with) | {"epsilon": 0.05}
 
     def _play_epsilon(self, spec: Spec, settings: Any) -> float:
-        return PLAY_EPSILON * (spec.seats == 2) if settings.epsilon is None else settings.epsilon
+        return PLAY_EPSILON * _wavers(spec) if settings.epsilon is None else settings.epsilon
+
+
+def _wavers(spec: Spec) -> bool:
+    """Whether play should have some chance in it by default."""
+    return spec.seats == 2 or spec.sticks
 
 
 def _require_small(steps: int, spec: Spec, what: str, advice: str) -> None:

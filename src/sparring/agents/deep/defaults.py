@@ -18,14 +18,14 @@ class Kinds(NamedTuple):
     thesis: Defaults | None = None
 
 
-def _falling(first: float, last: float, steps: int) -> str:
+def falling(first: float, last: float, steps: int) -> str:
     return f"linear:{first}:{last}:{steps}:steps"
 
 
 def _for(steps: int, rate: float, *parts: dict[str, Any]) -> Defaults:
     """The learning rate falls over the budget, to a thirtieth. Later parts win over earlier ones."""
     settings = {key: value for part in parts for key, value in part.items()}
-    return Defaults(Budget(steps), {"learning_rate": _falling(rate, round(rate / 30, 8), steps), **settings})
+    return Defaults(Budget(steps), {"learning_rate": falling(rate, round(rate / 30, 8), steps), **settings})
 
 
 # Blows tell more than the round's result does, so learners that take fewer steps than PPO weigh them more.
@@ -47,7 +47,7 @@ PPO = Kinds(
         0.003,
         _CONTEST,
         {"envs": 1024, "horizon": 32, "minibatch": 2048, "epochs": 1, "lambda": 0.85, "shaping": 1},
-        {"entropy": _falling(0.02, 0.012, 18_000_000)},
+        {"entropy": falling(0.02, 0.012, 18_000_000)},
     ),
     _for(
         6_000_000,
@@ -57,18 +57,22 @@ PPO = Kinds(
     ),
 )
 
-LEAGUE_STEPS = 100_000_000
+LEAGUE_STEPS = 50_000_000
 
 
 def league_main(steps: int) -> dict[str, Any]:
-    """What a league's main agents change of PPO's settings. Its exploiters change nothing."""
+    """What a league's main agents change of PPO's settings. Its exploiters change nothing.
+
+    The schedules outlast the budget, since a main agent must keep up with exploiters to the end.
+    """
+    span = steps * 8 // 5
     own = {
-        "entropy": _falling(0.025, 0.01, steps),
+        "entropy": falling(0.025, 0.01, span),
         "minibatch": 4096,
         "pool": 40,
-        "pool_steps": max(1, steps // 40),
+        "pool_steps": max(1, steps // 25),
     }
-    return _for(steps, 0.0015, own).settings
+    return _for(span, 0.0015, own).settings
 
 
 A2C = Kinds(
@@ -107,14 +111,14 @@ DRQN = Kinds(
         0.002,
         _CONTEST,
         {"envs": 512, "horizon": 1, "minibatch": 512, "trace": 16, "replay": 300_000},
-        {"warm_up": 20_000, "epsilon": _falling(1, 0.05, 300_000)},
+        {"warm_up": 20_000, "epsilon": falling(1, 0.05, 300_000)},
     ),
     _for(
         4_000_000,
         0.0007,
         _PICTURES,
         {"envs": 256, "horizon": 1, "minibatch": 256, "trace": 16, "replay": 50_000, "lookahead": 4},
-        {"warm_up": 10_000, "epsilon": _falling(1, 0.1, 300_000), "gamma": 0.98, "activation": "elu"},
+        {"warm_up": 10_000, "epsilon": falling(1, 0.1, 300_000), "gamma": 0.98, "activation": "elu"},
     ),
     Defaults(
         Budget(episodes=700),
@@ -131,7 +135,7 @@ DRQN = Kinds(
             "target_share": 0.001,
             "replay": 100 * 144,
             "warm_up": 100 * 144,
-            "epsilon": _falling(1, 0.1, 200 * 144),
+            "epsilon": falling(1, 0.1, 200 * 144),
             "draws": 5,
         },
     ),

@@ -14,6 +14,7 @@ from sparring.games.fight.keys import ACTION_KEYS, NO_KEYS_CHANGE
 from sparring.games.fight.moves import (
     AGAIN,
     BLOCK,
+    GETTING_UP,
     GROUND,
     HOLD,
     KNOCKED_DOWN,
@@ -23,6 +24,7 @@ from sparring.games.fight.moves import (
     SQUAT,
     SQUAT_STUNNED,
     STAND,
+    STAND_UP,
     STUNNED,
     TICK_TABLE,
 )
@@ -124,18 +126,25 @@ class Bout(NamedTuple):
             if move.then == HOLD:
                 me.locked, me.due = False, NEVER
             else:
+                feet, was_rising = me.feet, me.move == STAND_UP
                 self.enter(me, move.then, move.then_tick)
+                if (
+                    was_rising and not self.fair
+                ):  # mk.js leaves its feet where they were, a little off the ground
+                    me.y = feet - me.height
 
     def enter(self, me: Record, index: int, tick: int) -> None:
         """Starts a move. The caller takes its first `stride`."""
         move = MOVE_TABLE[index]
+        if me.move == GETTING_UP and not self.fair:
+            me.y = GROUND
         me.move, me.tick, me.last_tick, me.feet = index, tick, move.last_tick, me.y + me.height
         me.locked, me.since = move.locks and tick < move.last_tick, self.clock.now
         me.due = self.after(move.period)
         # Standing changes nothing, except in mk.js to clear the picture that an echo leaves.
         if (move.then == HOLD and not me.locked) or (self.fair and index == STAND):
             me.due = NEVER
-        if not move.locks:
+        if index == STAND:
             me.y = GROUND
         self.show(me, index, tick)
 
@@ -151,12 +160,14 @@ class Bout(NamedTuple):
 
     def stride(self, me: Record, other: Record) -> None:
         tick = TICK_TABLE[me.body, me.move, me.tick]
-        me.y = me.y + tick.dy if MOVE_TABLE[me.move].locks else GROUND
+        me.y += tick.dy
         dx = tick.dx * (me.facing if me.move == KNOCKED_DOWN else 1)
         if self.fair:
             me.intended_dx += dx
         elif dx:
             move_alone(me, other, dx)
+        if dx and not MOVE_TABLE[me.move].locks:  # a walk from a squat takes its first stride low down
+            me.y = GROUND
 
     def echo(self, me: Record, other: Record) -> None:
         """In mk.js a jump attack begun just before landing ticks once more, and cancels whatever followed."""

@@ -3,8 +3,8 @@
 import itertools
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from sparring.core.compiled import bind
 from sparring.core.errors import InputError
 from sparring.core.importing import require_object
 from sparring.core.observations import Observations
+from sparring.core.settings import Settings
 from sparring.game import Game, Recipe, Seeds, Spec, Viewer, viewer_of
 from sparring.games.fight import rounds
 from sparring.games.fight.bots import BOTS, Bot
@@ -22,16 +23,17 @@ from sparring.games.fight.fighter import BODY_WIDTH, FIGHTER, LAST_X
 from sparring.games.fight.keys import ACTIONS, NO_KEYS_CHANGE, wanted_moves
 from sparring.games.fight.moves import MOST_TICKS, MOVES, NAMES
 from sparring.games.fight.observation import STATE
-from sparring.games.fight.render import BACKDROPS, Renderer
+from sparring.games.fight.render import BACKDROPS, Renderer, paint_life_bars
 from sparring.games.fight.rewards import FACTS, STYLES
 from sparring.games.fight.settings import THESIS, FightSettings
 
 _MOVE_NAMES = np.array(NAMES, object)
 _FILM, FILM_MS = Observations((324, 594, 3), "uint8", look="film"), 40
+BROADCAST = Observations((394, 599, 3), "uint8", look="thesis")
 
 
 class Fight(Game):
-    is_compiled = True
+    is_compiled, side_by_side, key_lists = True, 1024, ACTIONS
 
     def __init__(self, settings: FightSettings, copies: int) -> None:
         seen = settings.observations
@@ -83,9 +85,7 @@ class Fight(Game):
         self._look()
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        refused = self._play(self.rounds, actions, self._results)
-        if refused >= 0:
-            raise self.action_error(actions.flat[refused])
+        self._advance(actions)
         if self._own_reward is not None:
             self._pay(self._own_reward)
         self._draw()
@@ -98,8 +98,7 @@ class Fight(Game):
             observations.is_picture and observations.shape[2:] == (3,) and observations.look in BACKDROPS
         ):
             return None
-        renderer = Renderer(observations.shape[1], observations.shape[0], observations.look)
-        return partial(self._draw_with, renderer)
+        return partial(self._draw_with, _renderer(observations))
 
     def _draw_with(self, renderer: Renderer, places: Array, pictures: Array, final: bool) -> None:
         fighters, states = (
@@ -118,15 +117,16 @@ class Fight(Game):
 
     def photograph(self, copy: int, final: bool = False) -> Array:
         """A picture for people, with the first seat in blue."""
-        frame = np.empty((1, *_FILM.shape), np.uint8)
-        self._camera(np.array([2 * copy]), frame, final)
-        return frame[0]
+        return self._shoot(_FILM, copy, final)
 
-    @cached_property
-    def _camera(self) -> Viewer:
-        viewer = self.viewer(_FILM)
-        assert viewer is not None
-        return viewer
+    def broadcast(self, final: bool) -> tuple[Array, list[list[float]]]:
+        frame = self._shoot(BROADCAST, 0, final)
+        return frame, paint_life_bars(frame, (self.final_fighters if final else self.fighters)["life"][0])
+
+    def _shoot(self, kind: Observations, copy: int, final: bool) -> Array:
+        frame = np.empty((1, *kind.shape), np.uint8)
+        self._draw_with(_renderer(kind), np.array([2 * copy]), frame, final)
+        return frame[0]
 
     def state(self) -> Arrays:
         return flatten(
@@ -161,6 +161,11 @@ class Fight(Game):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_play"}
 
+    def _advance(self, actions: NDArray[np.int64]) -> None:
+        refused = self._play(self.rounds, actions, self._results)
+        if refused >= 0:
+            raise self.action_error(actions.flat[refused])
+
     def _look(self) -> None:
         rounds.look_all(self.rounds, self._state)
         self._draw()
@@ -192,6 +197,11 @@ class Fight(Game):
         self.reward[:] = reward
 
 
+@lru_cache(8)
+def _renderer(pictures: Observations) -> Renderer:
+    return Renderer(pictures.shape[1], pictures.shape[0], pictures.look)
+
+
 def _are_places(x: Array, apart: int) -> bool:
     return x.shape == (2,) and bool(
         np.isin(x, np.arange(LAST_X + 1)).all() and abs(int(x[0]) - int(x[1])) >= apart
@@ -199,8 +209,8 @@ def _are_places(x: Array, apart: int) -> bool:
 
 
 class FightRecipe(Recipe):
-    name = "fight"
-    settings_type = FightSettings
+    name = family = "fight"
+    settings_type: ClassVar[type[Settings]] = FightSettings
     bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012
     # The turtle counts twice, since opening up a guard is what takes longest to learn.
     sparring_partners = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")

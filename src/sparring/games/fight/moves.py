@@ -91,6 +91,7 @@ STAND, SQUAT, BLOCK, STUNNED, SQUAT_STUNNED, KNOCKED_DOWN, LEAP_RIGHT, LEAP_LEFT
     NAMES.index,
     ("stand", "squat", "block", "stunned", "squat-stunned", "knocked-down", "leap-right", "leap-left"),
 )
+STAND_UP, GETTING_UP = NAMES.index("stand-up"), NAMES.index("getting-up")
 LEAP_TICKS = 8
 AGAIN, HOLD = -1, -2
 

@@ -174,6 +174,17 @@ def _draw_all(
         painter.gauge(240, 360, 46, 2.5, states[copy, seat, observation.TIME_LEFT], _CLOCK)
 
 
+def paint_life_bars(picture: Array, lives: Array) -> list[list[float]]:
+    """Over our own gauges, the bars of mk.js's page. Returns each one's x, y, width and height."""
+    picture[:60] = picture[0, 0]
+    bars: list[list[float]] = []
+    for seat, (x, life) in enumerate(zip((20, 380), lives.tolist(), strict=True)):
+        bar = picture[30:45, x : x + 200][:, :: -1 if seat else 1]
+        bar[:], bar[:, : math.ceil(2 * life - 1e-6) or int(life > 0)] = (255, 0, 0), (60, 212, 0)
+        bars.append([x, 30, 200, 15])
+    return bars
+
+
 BACKDROPS = {"": backdrops.plain, "thesis": backdrops.flat, "film": backdrops.rooftop}
 """For each look. In the usual one each seat sees itself in blue, and in the others the first seat."""
 

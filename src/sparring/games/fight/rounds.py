@@ -81,11 +81,15 @@ class Rounds(NamedTuple):
         observe(state[copy, 0], state[copy, 1], fighters[0], fighters[1], clock.now, time_left, self.fair)
 
     def play_decision(self, copy: int, actions: Array, results: Results) -> None:
-        fighters, facts = self.fighters[copy], self.facts[copy]
-        before = (fighters[0].life, fighters[1].life)
+        before = (self.fighters[copy, 0].life, self.fighters[copy, 1].life)
         first = actions[copy, 0] if self.deciding[copy, 0] else NO_KEYS_CHANGE
         second = actions[copy, 1] if self.deciding[copy, 1] else NO_KEYS_CHANGE
         self.play_part(copy, first, second, 0, self.decision_ms)
+        self.judge(copy, actions, before, results)
+
+    def judge(self, copy: int, actions: Array, before: tuple[float, float], results: Results) -> None:
+        """After a decision's period, given the lives `before` it."""
+        fighters, facts = self.fighters[copy], self.facts[copy]
         results.lead[copy] = fighters[0].life - fighters[1].life
         results.distance[copy] = abs(fighters[0].x - fighters[1].x)
         decisions = self.clocks[copy].decisions
@@ -124,6 +128,13 @@ def play_all(rounds: Rounds, actions: Array, results: Results) -> int:
     for copy in range(len(actions)):
         rounds.play_decision(copy, actions, results)
     return -1
+
+
+@compiled
+def judge_all(rounds: Rounds, actions: Array, lives: Array, results: Results) -> None:
+    """For rounds whose fighters were moved by other means."""
+    for copy in range(len(actions)):
+        rounds.judge(copy, actions, (lives[copy, 0], lives[copy, 1]), results)
 
 
 @compiled

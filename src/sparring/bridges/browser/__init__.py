@@ -1,0 +1,1 @@
+"""HTML5 games in a real Chromium, on a stepped clock."""

@@ -1,0 +1,204 @@
+"""Finding Chromium, and speaking its DevTools protocol over a pipe.
+
+A pipe opens no port, and Chromium quits when it closes, so the browser never outlives us. Only the page's
+own calls cross it: a driver that follows every request and frame would cost more than the games do.
+"""
+
+import contextlib
+import itertools
+import json
+import os
+import queue
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import psutil
+
+from sparring.core.errors import InputError
+
+VARIABLE = "SPARRING_CHROMIUM"
+OLDEST_VERSION = 140
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+_PLACES = (
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
+)
+_DOWNLOADED = ("chrome", "chrome.exe", "Chromium", "Google Chrome for Testing")
+_INSTALLERS = {"darwin": "brew install --cask google-chrome", "win32": "winget install Google.Chrome"}
+_FLAGS = (
+    "--remote-debugging-pipe",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--no-startup-window",
+    "--mute-audio",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    # It talks to nobody but the game.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-extensions",
+    "--disable-breakpad",
+    "--disable-features=Translate,OptimizationHints,MediaRouter,BackForwardCache,NetworkTimeServiceQuerying",
+    # A page that nobody looks at keeps its full speed.
+    "--disable-renderer-backgrounding",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-background-timer-throttling",
+    "--disable-ipc-flooding-protection",
+    "--disable-hang-monitor",
+    "--disable-dev-shm-usage",
+    # Drawn by the CPU, frames are the same every time, and are quick to read back.
+    "--disable-gpu",
+    "--enable-unsafe-swiftshader",
+    "--max-active-webgl-contexts=256",
+    "--force-color-profile=srgb",
+    "--force-device-scale-factor=1",
+    "--hide-scrollbars",
+)
+
+
+class PageLostError(Exception):
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def find_chromium(chosen: str | None = None) -> str:
+    if named := chosen or os.environ.get(VARIABLE):
+        if found := shutil.which(Path(named).expanduser()):
+            return found
+        raise InputError(f"{named} is not a program. Name Chromium or Chrome itself.")
+    playwrights = Path(platformdirs.user_cache_dir("ms-playwright", False, opinion=False))
+    downloads = [str(each) for each in playwrights.glob("chromium-*/**/*") if each.name in _DOWNLOADED]
+    for candidate in (*_NAMES, *_PLACES, *sorted(downloads, reverse=True)):
+        if found := shutil.which(candidate):
+            return found
+    raise InputError(
+        "browser games need Chromium or Chrome. Install it with "
+        f"`{_INSTALLERS.get(sys.platform, 'sudo apt install chromium')}`, "
+        f"or say where it is with --set chromium=PATH or {VARIABLE}."
+    )
+
+
+class Chromium:
+    def __init__(self, program: str, is_visible: bool) -> None:
+        self._home = tempfile.TemporaryDirectory(prefix="sparring-chromium-", ignore_cleanup_errors=True)
+        self._log = Path(self._home.name, "log.txt")
+        flags = [*_FLAGS, f"--user-data-dir={self._home.name}", *["--headless"] * (not is_visible)]
+        if hasattr(os, "geteuid") and os.geteuid() == 0:
+            flags.append("--no-sandbox")  # it does not start as root otherwise
+        (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
+        self._out = os.fdopen(ours_out, "wb", buffering=0)
+        try:
+            self._process = psutil.Process(_spawn([program, *flags], theirs_in, theirs_out, self._log))
+        finally:
+            os.close(theirs_in)
+            os.close(theirs_out)
+        self._numbers, self._arrivals = itertools.count(1), queue.SimpleQueue[bytes | None]()
+        self._replies: dict[int | str, dict[str, Any]] = {}
+        threading.Thread(target=_read_messages, args=(ours_in, self._arrivals), daemon=True).start()
+        try:
+            product = self.call("Browser.getVersion")["product"]
+        except PageLostError:
+            last_words = " ".join(self._log.read_text(errors="replace").strip().splitlines()[-2:])
+            self.close()
+            raise OSError(f"{program} did not start. {last_words}") from None
+        if int(product.partition("/")[2].partition(".")[0]) < OLDEST_VERSION:
+            self.close()
+            raise InputError(
+                f"{program} is {product}, and browser games need version {OLDEST_VERSION} or later."
+            )
+
+    def send(self, method: str, session: str | None = None, **params: Any) -> int:
+        number = next(self._numbers)
+        message = {"id": number, "method": method, "params": params} | (
+            {"sessionId": session} if session else {}
+        )
+        left = memoryview(json.dumps(message).encode() + b"\0")
+        with contextlib.suppress(OSError):  # `receive` tells that it has died
+            while left:
+                left = left[self._out.write(left) :]
+        return number
+
+    def receive(self, number: int | str, seconds: float) -> Any:
+        """The reply to a call of that number, or an event of that name."""
+        deadline = time.monotonic() + seconds
+        while number not in self._replies:
+            try:
+                arrival = self._arrivals.get(timeout=max(0, deadline - time.monotonic()))
+            except queue.Empty:
+                raise PageLostError("hang", "the page stopped answering") from None
+            if arrival is None:
+                self._arrivals.put(None)
+                raise PageLostError("crash", "the browser died")
+            message = json.loads(arrival)
+            if message.get("method") in ("Inspector.targetCrashed", "Inspector.detached"):
+                raise PageLostError("crash", "the page crashed")
+            self._replies[message.get("id") or message["method"]] = message
+        reply = self._replies.pop(number)
+        if "error" in reply:
+            raise PageLostError("crash", f"the page was lost: {reply['error']['message']}")
+        return reply.get("result", reply.get("params"))
+
+    def call(self, method: str, session: str | None = None, **params: Any) -> Any:
+        return self.receive(self.send(method, session, **params), 60)
+
+    def close(self) -> None:
+        family = []
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family = [self._process, *self._process.children(recursive=True)]
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(family[:1], timeout=5)
+        self._out.close()
+        self._home.cleanup()
+
+
+def _spawn(command: list[str], reading: int, writing: int, log: Path) -> int:
+    """In a group of its own, so that Ctrl-C reaches only us."""
+    if sys.platform == "win32":
+        import msvcrt
+        import subprocess
+
+        handles = [msvcrt.get_osfhandle(each) for each in (reading, writing)]
+        for handle in handles:
+            os.set_handle_inheritable(handle, True)
+        with log.open("wb") as file:
+            return subprocess.Popen(
+                [*command, f"--remote-debugging-io-pipes={handles[0]},{handles[1]}"],
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
+                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
+            ).pid
+    # Chromium expects the pipes as 3 and 4. They go by way of 0 and 1, since ours may be 3 or 4 already.
+    moves = [(os.POSIX_SPAWN_DUP2, *pair) for pair in ((reading, 0), (writing, 1), (0, 3), (1, 4))]
+    files = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 1, str(log), os.O_WRONLY | os.O_CREAT, 0o600),
+        (os.POSIX_SPAWN_DUP2, 1, 2),
+    ]
+    return os.posix_spawn(command[0], command, os.environ, file_actions=[*moves, *files], setpgroup=0)
+
+
+def _read_messages(pipe: int, arrivals: "queue.SimpleQueue[bytes | None]") -> None:
+    """Each ends with a zero byte. None stands for the end of the pipe."""
+    parts: list[bytes] = []
+    with os.fdopen(pipe, "rb", buffering=0) as file, contextlib.suppress(OSError):
+        while chunk := file.read(2**16):
+            *ends, rest = chunk.split(b"\0")
+            for end in ends:
+                arrivals.put(b"".join([*parts, end]))
+                parts.clear()
+            parts.append(rest)
+    arrivals.put(None)

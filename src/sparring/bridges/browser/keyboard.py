@@ -1,0 +1,54 @@
+"""The keys that a profile can name, with what pages read of them, on a US keyboard."""
+
+import string
+from typing import Any
+
+from sparring.core.errors import unknown
+
+_PUNCTUATION = {
+    "Space": (" ", 32),
+    "Semicolon": (";", 186),
+    "Equal": ("=", 187),
+    "Comma": (",", 188),
+    "Minus": ("-", 189),
+    "Period": (".", 190),
+    "Slash": ("/", 191),
+    "Backquote": ("`", 192),
+    "BracketLeft": ("[", 219),
+    "Backslash": ("\\", 220),
+    "BracketRight": ("]", 221),
+    "Quote": ("'", 222),
+}
+_NAMED = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "Delete": 46}
+_NAMED |= {f"Arrow{side}": code for code, side in enumerate(("Left", "Up", "Right", "Down"), start=37)}
+_KEYS = {
+    **_PUNCTUATION,
+    **{name: (name, code) for name, code in _NAMED.items()},
+    **{
+        f"{name}{side}": (name, code)
+        for code, name in enumerate(("Shift", "Control", "Alt"), 16)
+        for side in ("Right", "Left")
+    },
+    **{f"Numpad{digit}": (digit, 96 + int(digit)) for digit in string.digits},
+    **{f"Digit{digit}": (digit, ord(digit)) for digit in string.digits},
+    **{f"Key{letter}": (letter.lower(), ord(letter)) for letter in string.ascii_uppercase},
+}
+
+KEYBOARD: dict[str, dict[str, Any]] = {
+    name.lower(): {"code": code, "key": key, "keyCode": number}
+    for code, (key, number) in _KEYS.items()
+    for name in (code, key, code.removeprefix("Arrow"))
+}
+"""By every name that a key goes by, in lower case: `KeyA` or `a`, `ArrowUp` or `up`."""
+
+
+def read_control(name: str) -> dict[str, Any]:
+    """A key, `click:SELECTOR` or `click:X,Y`."""
+    kind, _, target = name.partition(":")
+    if kind.lower() == "click" and target:
+        x, _, y = (part.strip() for part in target.partition(","))
+        return {"x": int(x), "y": int(y)} if x.isdecimal() and y.isdecimal() else {"selector": target}
+    if name.lower() not in KEYBOARD:
+        named = [code for code in _KEYS if not code.startswith(("Key", "Digit", "Numpad"))]
+        raise unknown("key", name, [*named, "a letter", "a digit", "click:SELECTOR", "click:X,Y"])
+    return KEYBOARD[name.lower()]

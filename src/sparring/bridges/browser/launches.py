@@ -1,0 +1,98 @@
+"""From a profile and its settings to what a browser is started with."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sparring.bridges.browser.chromium import find_chromium
+from sparring.bridges.browser.keyboard import KEYBOARD, read_control
+from sparring.bridges.browser.profile import Place, ProfileFile, Reading
+from sparring.bridges.browser.settings import PageSettings, trust
+from sparring.bridges.browser.tabs import Launch
+from sparring.core.errors import InputError
+
+
+class Use(NamedTuple):
+    """How a game is played, and what is read from it."""
+
+    decision_ms: int
+    taps: bool
+    numbers: bool
+    pixels: tuple[int, int] | None
+    """The width and height."""
+    is_filmed: bool = False
+    shares_numbers: bool = False
+    """Whether one list of numbers serves both seats."""
+
+
+def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
+    profile, seen = file.profile, file.profile.observation
+    is_watched = use.is_filmed or settings.visible
+    seats = [
+        {
+            "controls": [read_control(name) | {"place": ["seat", index, "keys"]} for name in seat.keys],
+            "score": _reading(seat.score, ["seat", index, "score"]),
+            "won": _reading(seat.won, ["seat", index, "won"]),
+        }
+        for index, seat in enumerate(profile.seat)
+    ]
+    setup: dict[str, Any] = {
+        **{name: _code(getattr(profile, name), [name]) for name in ("before", "start", "reset")},
+        **{name: _reading(getattr(profile, name), [name]) for name in ("ready", "over")},
+        "seats": seats,
+        "key_lists": profile.key_lists,
+        "keyboard": KEYBOARD,
+        "window": profile.window,
+        "settle_ms": profile.settle_ms,
+        "decision_ms": use.decision_ms,
+        "tap_ms": profile.tap_ms if use.taps else None,
+        "numbers": _code(seen.numbers, ["observation", "numbers"]) if use.numbers else None,
+        "shares_numbers": use.shares_numbers,
+        "pixels": use.pixels and pixels_view(file) | {"width": use.pixels[0], "height": use.pixels[1]},
+        "draws": profile.draw or is_watched or bool(use.pixels),
+        "is_watched": is_watched or bool(use.pixels),
+        # Chromium does not paint a hidden page, but nor does it load its sounds or tell it of sizes.
+        "is_hidden": not (profile.draw or is_watched),
+        "is_visible": settings.visible,
+        "is_paced": settings.visible and not use.is_filmed,
+    }
+    launch = Launch(find_chromium(settings.chromium), _folder(file, settings), json.dumps(setup), file.text)
+    for named in filter(None, (file.text, settings.folder, settings.chromium)):
+        trust(named)
+    return launch
+
+
+def pixels_view(file: ProfileFile) -> dict[str, Any]:
+    return {"selector": file.profile.observation.pixels or "body", "place": ["observation", "pixels"]}
+
+
+def screen_view(file: ProfileFile) -> dict[str, Any]:
+    """What people are shown."""
+    return {"selector": file.profile.view, "place": ["view"]} if file.profile.view else pixels_view(file)
+
+
+def _folder(file: ProfileFile, settings: PageSettings) -> Path | None:
+    profile = file.profile
+    if profile.url and not settings.folder:
+        return None
+    advice = f" {profile.install}" if profile.install else ""
+    if settings.folder is None:
+        raise InputError(f"say where the game's files are, with --set folder=DIR.{advice}")
+    folder, page = Path(settings.folder), profile.page.partition("?")[0].partition("#")[0]
+    if not folder.is_dir():
+        raise InputError(
+            f"the game's folder {folder} does not exist. Name another with --set folder=DIR.{advice}"
+        )
+    if not (folder / page).is_file():
+        raise file.fault(["page"], f"{folder} has no {page}.{advice}")
+    return folder
+
+
+def _code(js: str | None, place: Place) -> dict[str, Any] | None:
+    return {"js": js, "place": place} if js else None
+
+
+def _reading(reading: Reading | None, place: Place) -> dict[str, Any] | None:
+    if reading is None:
+        return None
+    return reading.model_dump() | {"place": place, "colour": list(bytes.fromhex((reading.colour or "#")[1:]))}

@@ -1,0 +1,136 @@
+"""`browser:mkjs`: the real mk.js, seen and paid as its twin is.
+
+The page moves the fighters. We read them into the twin's records, and the twin's own code then judges
+the round, pays the rewards and makes the observations.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.bridges.browser.game import COPIES, PageRecipe
+from sparring.bridges.browser.launches import Use
+from sparring.bridges.browser.pages import NO_CHANGE, Episode, Pages
+from sparring.bridges.browser.profile import ProfileFile
+from sparring.bridges.browser.settings import PageSettings
+from sparring.core.arrays import Array, Arrays, fill, flatten, section
+from sparring.core.compiled import compiled
+from sparring.core.observations import Observations
+from sparring.game import Seeds, Spec, Viewer
+from sparring.games.fight import rounds
+from sparring.games.fight.fighter import ORDER_BITS
+from sparring.games.fight.game import BROADCAST, Fight, FightRecipe
+from sparring.games.fight.moves import MOVE_TABLE
+from sparring.games.fight.settings import FightSettings
+
+# What the profile's `numbers` gives for each fighter. Its moves are numbered as the twin's are.
+X, Y, LIFE, FACING, IS_LOCKED, MOVE, FIRST_TICK, AGE, TICKS = range(9)
+_CANVAS = "canvas"
+
+
+class MkjsSettings(PageSettings, FightSettings):
+    rules: Literal["mkjs"] = "mkjs"
+    reaction_ms: Literal[0, "0"] = 0  # type: ignore[assignment]
+    look: Literal["own", "thesis", "canvas"] = "own"  # type: ignore[assignment]
+    """Pixels are the twin's pictures of the real fighters, or with `canvas` the game's own."""
+
+
+class Mkjs(Fight):
+    is_compiled = False
+
+    def __init__(
+        self, file: ProfileFile, settings: MkjsSettings, copies: int, is_filmed: bool = False
+    ) -> None:
+        is_canvas = settings.observations.look == _CANVAS
+        size = (settings.width, settings.height) if is_canvas else None
+        use = Use(settings.decision_ms, settings.keys == "tap", True, size, is_filmed, shares_numbers=True)
+        self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
+        self._final_pixels = np.zeros_like(self.pages.pixels)
+        self.side_by_side = 1 if settings.visible else COPIES
+        super().__init__(settings.model_copy(update={"reaction_ms": 0}), copies)
+
+    def reset(self, seeds: Seeds, x: Sequence[int] | None = None) -> None:
+        super().reset(seeds, x)
+        self._start(np.arange(self.copies), seeds)
+
+    def viewer(self, observations: Observations) -> Viewer | None:
+        if observations.look != _CANVAS:
+            return super().viewer(observations)
+        return self._show_canvas if observations == self.spec.observations else None
+
+    def photograph(self, copy: int, final: bool = False) -> Array:
+        return self.pages.photograph(copy)
+
+    def broadcast(self, final: bool) -> tuple[Array, list[list[float]]]:
+        return self.pages.photograph(0)[: BROADCAST.shape[0], : BROADCAST.shape[1]], self.pages.locate_bars()
+
+    def state(self) -> Arrays:
+        return super().state() | flatten(pages=self.pages.state())
+
+    def restore(self, state: Arrays) -> bool:
+        fill(super().state(), state, exactly=True)
+        self.pages.restore(section(state, "pages"))
+        _read_fighters(self.pages.numbers.reshape(self.copies, 2, -1), self.rounds.clocks, self.fighters)
+        self._look()
+        return True
+
+    def close(self) -> None:
+        self.pages.close()
+
+    def _advance(self, actions: NDArray[np.int64]) -> None:
+        for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
+            raise self.action_error(bad)
+        clocks, lives, pages = self.rounds.clocks, self.fighters["life"].copy(), self.pages
+        pages.step(np.where(self.deciding, actions, NO_CHANGE))
+        clocks["now"] += self.rounds.decision_ms
+        clocks["decisions"] += 1
+        clocks["decisions"][pages.is_cut_short > 0] = self.spec.max_steps
+        _read_fighters(pages.numbers.reshape(self.copies, 2, -1), clocks, self.fighters)
+        seeds = clocks["random"].copy()
+        rounds.judge_all(self.rounds, actions, lives, self._results)
+        [ended] = (self.terminated | self.truncated).nonzero()
+        self._final_pixels[ended] = pages.pixels[ended]
+        if len(ended) and self.restarts:
+            self._start(ended, seeds)
+
+    def _start(self, copies: Array, seeds: Seeds) -> None:
+        """Where the twin has put the fighters."""
+        self.pages.start(
+            {copy: Episode(seeds.item(copy), self.fighters["x"][copy].tolist()) for copy in copies.tolist()}
+        )
+        self._draw()
+
+    def _show_canvas(self, places: Array, pictures: Array, final: bool) -> None:
+        pictures[:] = (self._final_pixels if final else self.pages.pixels)[places // 2]
+
+
+@compiled
+def _read_fighters(numbers: Array, clocks: Array, fighters: Array) -> None:
+    for copy in range(len(fighters)):
+        for seat in range(2):
+            me, read = fighters[copy, seat], numbers[copy, seat]
+            me.x, me.y, me.life, me.facing = read[X], read[Y], read[LIFE], read[FACING]
+            me.move = min(max(int(read[MOVE]), 0), len(MOVE_TABLE) - 1)
+            move = MOVE_TABLE[me.move]
+            elapsed = int(read[AGE]) // move.period
+            me.last_tick = min(max(int(read[TICKS]) - 1, 0), move.last_tick) if move.dives else move.last_tick
+            me.tick = max(0, min(int(read[FIRST_TICK]) + elapsed, me.last_tick))
+            me.locked, me.since = read[IS_LOCKED] > 0, clocks[copy].now - int(read[AGE])
+            me.due = (me.since + (elapsed + 1) * move.period) << ORDER_BITS
+
+
+class MkjsRecipe(PageRecipe, FightRecipe):
+    settings_type = MkjsSettings
+    own_settings = {"rules": "mkjs"}  # noqa: RUF012
+
+    def make(self, settings: Any, copies: int = 1, training: bool = False) -> Mkjs:
+        return Mkjs(self.file, settings, copies)
+
+    def make_filmed(self, settings: Any) -> Mkjs:
+        return Mkjs(self.file, settings, 1, is_filmed=True)
+
+    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        advice = super().advice(spec, agent)
+        return advice if spec.observations.look == _CANVAS else advice | {"convolutions": None, "layers": 2}

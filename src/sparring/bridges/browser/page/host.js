@@ -1,0 +1,304 @@
+// The top page. It holds the copies of a game, a frame each, and plays them all in one call.
+
+const LONGEST_WAIT_MS = 60_000;
+const OUT_OF_SIGHT = "-100000px";
+const NO_CHANGE = -1;
+
+class Copy {
+  stored = { localStorage: new Map(), sessionStorage: new Map(), cookies: new Map() };
+  databases = new Set();
+
+  constructor(number, setup, troubles) {
+    Object.assign(this, { number, setup, troubles });
+    this.box = document.body.appendChild(document.createElement("div"));
+    this.putAside();
+  }
+
+  putAside() {
+    this.box.style.cssText = this.setup.is_visible && !this.number ? "" : `top: ${OUT_OF_SIGHT}`;
+  }
+
+  // sfc32, a small generator that passes the usual statistical tests.
+  seed([low, high]) {
+    let [a, b, c, count] = [0x9e3779b9, low, high, 1];
+    this.random = () => {
+      const sum = (a + b + count++) | 0;
+      a = b ^ (b >>> 9);
+      b = (c + (c << 3)) | 0;
+      c = (((c << 21) | (c >>> 11)) + sum) | 0;
+      return (sum >>> 0) / 2 ** 32;
+    };
+    for (let turn = 0; turn < 15; turn++) this.random();
+  }
+
+  report(kind, message) {
+    if (!this.reported.has(message) && this.reported.size < 20) this.troubles.push([this.number, kind, message]);
+    this.reported.add(message);
+  }
+
+  async start({ seed, given }) {
+    const { reset, seats } = this.setup;
+    const isSpoilt = this.hasLeft || this.dialog;
+    Object.assign(this, { isPlaying: false, hasLeft: false, dialog: null, reported: new Set(), pressed: seats.map(() => []) });
+    if (!this.win || !reset || isSpoilt) await this.load(seed);
+    if (reset) {
+      this.controls.releaseAll();
+      for (const items of Object.values(this.stored)) items.clear();
+      this.clock.rephase();
+      this.seed(seed);
+      await this.script(reset, given);
+    }
+    this.scores = this.readScores();
+    this.rewards = seats.map(() => 0);
+    this.isPlaying = true;
+  }
+
+  async load(seed) {
+    const { address, window: [width, height], start, ready, seats, over, numbers } = this.setup;
+    this.box.replaceChildren();
+    for (const name of this.databases) indexedDB.deleteDatabase(name);
+    for (const items of [this.databases, ...Object.values(this.stored)]) items.clear();
+    Object.assign(this, { win: null, failure: null, scripts: new Map(), loadName: Math.random() });
+    this.clock = new Clock(false, (error) => this.win.reportError(error));
+    this.seed(seed);
+    this.frame = Object.assign(document.createElement("iframe"), { src: address, width, height, copy: this });
+    await firstOf(this.box.appendChild(this.frame), "load");
+    if (this.failure) throw this.failure;
+    if (!this.win) throw new ProfileError(["url"], "the page did not load, or refuses to be shown in a frame");
+    this.controls = new Controls(this.win);
+    this.win.document.documentElement.getBoundingClientRect(); // which makes it ask for its fonts
+    await this.win.document.fonts.ready;
+    await this.clock.advance(0);
+    if (ready) await this.until(reader(this.win, ready), ready.place);
+    if (start) await this.script(start);
+    await this.clock.advance(this.setup.settle_ms);
+    this.readers = {
+      scores: seats.map((seat) => reader(this.win, seat.score)),
+      wins: seats.map((seat) => reader(this.win, seat.won)),
+      over: reader(this.win, over),
+      numbers: numbers && compile(this.win, numbers, "seat"),
+    };
+    this.clock.isPaced = this.setup.is_paced;
+  }
+
+  adopt(win) {
+    shim(win, this, this.setup);
+    if (win.frameElement !== this.frame) return;
+    this.win = win;
+    try {
+      if (this.setup.before) compile(win, this.setup.before, "")();
+    } catch (error) {
+      this.failure = error;
+    }
+  }
+
+  async until(condition, place) {
+    for (let waited = 0; !condition(); waited += 20) {
+      if (waited > LONGEST_WAIT_MS) throw new ProfileError(place, "what it waits for did not happen in a minute");
+      await this.clock.advance(20);
+    }
+  }
+
+  async script(code, given) {
+    const { place } = code;
+    const tap = async (control) => {
+      this.controls.change(control, true);
+      await this.clock.advance(20);
+      this.controls.change(control, false);
+    };
+    const helpers = {
+      wait: (ms) => this.clock.advance(ms),
+      until: (condition) => this.until(condition, place),
+      click: (selector) => tap({ selector, place }),
+      press: (name) => {
+        const key = this.setup.keyboard[name.toLowerCase()];
+        if (!key) throw new ProfileError(place, `there is no key ${JSON.stringify(name)}`);
+        return tap(key);
+      },
+    };
+    if (!this.scripts.has(code)) this.scripts.set(code, compile(this.win, code, "{ wait, until, click, press, given }", true));
+    await this.scripts.get(code)({ ...helpers, given });
+    await this.clock.advance(0);
+  }
+
+  // Seat by seat, keys that are no longer wanted go up, and then the action's go down in order.
+  async step(actions) {
+    const { seats, key_lists, tap_ms, decision_ms } = this.setup;
+    const release = (seat, kept) => {
+      for (const control of this.pressed[seat]) if (!kept.includes(control)) this.controls.change(control, false);
+      this.pressed[seat] = kept;
+    };
+    actions.forEach((action, seat) => {
+      if (action === NO_CHANGE) return;
+      release(seat, key_lists[action].map((key) => seats[seat].controls[key]));
+      for (const control of this.pressed[seat]) this.controls.change(control, true);
+      if (tap_ms === 0) release(seat, []);
+      this.tapsEnd = this.clock.now + tap_ms;
+    });
+    let left = decision_ms;
+    if (tap_ms && this.tapsEnd > this.clock.now && this.tapsEnd <= this.clock.now + left) {
+      left -= this.tapsEnd - this.clock.now;
+      await this.clock.advance(this.tapsEnd - this.clock.now);
+      seats.forEach((_, seat) => release(seat, []));
+    }
+    await this.clock.advance(left);
+    const before = this.scores;
+    this.scores = this.readScores();
+    this.rewards = this.scores.map((score, seat) => score - before[seat]);
+  }
+
+  readScores() {
+    return this.readers.scores.map((read, seat) => read(seat + 1));
+  }
+
+  // Whether it is over or was cut short, then each seat's reward, score and win.
+  facts() {
+    const wins = this.readers.wins.map((read, seat) => +(read(seat + 1) !== 0));
+    const isOver = this.hasLeft || wins.includes(1) || this.readers.over(1) !== 0;
+    if (this.dialog && !isOver) this.report("dialog", `the page opened ${this.dialog}`);
+    return [+isOver, +(!!this.dialog && !isOver), ...this.rewards, ...this.scores, ...wins];
+  }
+
+  numbers(seat) {
+    const { place } = this.setup.numbers;
+    const values = this.readers.numbers(seat);
+    if (!(values?.length > 0) || typeof values === "string") throw new ProfileError(place, `it gave ${values}, not a list of numbers`);
+    for (let index = 0; index < values.length; index++) {
+      if (!(Math.abs(values[index]) < 1e38) || values[index] === null) {
+        throw new ProfileError(place, `item ${index} is ${values[index]}, not a finite number`);
+      }
+    }
+    return values;
+  }
+
+  element({ selector, place }) {
+    const element = find(this.win.document, selector, place);
+    const box = element.getBoundingClientRect();
+    if (element.matches("html, body")) return { x: 0, y: 0, width: +this.frame.width, height: +this.frame.height };
+    if (!box.width || !box.height) throw new ProfileError(place, `${selector} has no size, so it would look blank`);
+    return box;
+  }
+}
+
+class Host {
+  copies = new Map();
+  troubles = [];
+
+  static async open(setup) {
+    if (document.readyState !== "complete") await firstOf(window, "load");
+    return new Host(setup);
+  }
+
+  constructor(setup) {
+    this.setup = setup;
+    document.head.appendChild(document.createElement("style")).textContent = `
+      body { margin: 0; overflow: hidden; background: #fff } iframe { border: 0; transform-origin: 0 0; display: block }
+      div { position: absolute; top: 0; left: 0; overflow: clip; background: #fff; width: ${setup.window[0]}px; height: ${setup.window[1]}px }`;
+  }
+
+  // Each order is a copy's number, perhaps an episode to start, and the steps to play.
+  async play(orders) {
+    const copies = [];
+    for (const [number, episode, steps] of orders) {
+      if (!this.copies.has(number)) this.copies.set(number, new Copy(number, this.setup, this.troubles));
+      const copy = this.copies.get(number);
+      if (episode) await copy.start(episode);
+      for (const actions of steps) await copy.step(actions);
+      copies.push(copy);
+    }
+    const facts = copies.map((copy) => copy.facts());
+    const numbers = this.setup.numbers && this.packNumbers(copies);
+    const pixels = this.setup.pixels && this.packCanvases(copies);
+    return { facts, numbers, pixels, troubles: this.troubles.splice(0) };
+  }
+
+  packNumbers(copies) {
+    const seats = this.setup.shares_numbers ? [1] : this.setup.seats.map((_, seat) => seat + 1);
+    const rows = copies.flatMap((copy) => seats.map((seat) => copy.numbers(seat)));
+    this.length ??= rows[0].length;
+    const packed = new Float64Array(rows.length * this.length);
+    rows.forEach((row, index) => {
+      if (row.length !== this.length) {
+        throw new ProfileError(this.setup.numbers.place, `it gave ${this.length} numbers at first, and ${row.length} later`);
+      }
+      packed.set(row, index * this.length);
+    });
+    return new Uint8Array(packed.buffer).toBase64();
+  }
+
+  // Null where the element is no canvas, and has to be photographed.
+  packCanvases(copies) {
+    const { selector, place, width, height } = this.setup.pixels;
+    const canvases = copies.map((copy) => find(copy.win.document, selector, place));
+    if (canvases[0].tagName !== "CANVAS") return null;
+    this.pen ??= new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true, alpha: false });
+    const packed = new Uint8Array(copies.length * width * height * 3);
+    let next = 0;
+    for (const canvas of canvases) {
+      this.pen.fillStyle = "#fff";
+      this.pen.fillRect(0, 0, width, height);
+      this.pen.imageSmoothingQuality = "medium";
+      try {
+        this.pen.drawImage(canvas, 0, 0, width, height);
+        const { data } = this.pen.getImageData(0, 0, width, height);
+        for (let index = 0; index < data.length; index += 4) {
+          packed[next++] = data[index];
+          packed[next++] = data[index + 1];
+          packed[next++] = data[index + 2];
+        }
+      } catch (error) {
+        throw new ProfileError(place, `the canvas cannot be read: ${error.message}`);
+      }
+    }
+    return packed.toBase64();
+  }
+
+  // Stacks one element of each copy at the top of the page, at a given size or its own, for a screenshot.
+  show(numbers, view, size) {
+    for (const copy of this.copies.values()) copy.box.style.top = OUT_OF_SIGHT;
+    numbers.forEach((number, row) => {
+      const copy = this.copies.get(number);
+      copy.box.style.cssText = "";
+      const box = copy.element(view);
+      const [width, height] = (size ??= [Math.round(box.width), Math.round(box.height)]);
+      copy.box.style.cssText = `top: ${row * height}px; width: ${width}px; height: ${height}px`;
+      copy.frame.style.transform = `scale(${width / box.width}, ${height / box.height}) translate(${-box.x}px, ${-box.y}px)`;
+    });
+    return size;
+  }
+
+  unstack() {
+    for (const copy of this.copies.values()) {
+      copy.putAside();
+      copy.frame.style.transform = "";
+    }
+  }
+
+  // Where each element lies within the view, as x, y, width and height.
+  locate(number, view, parts) {
+    const copy = this.copies.get(number);
+    const origin = copy.element(view);
+    return parts.map((part) => copy.element(part)).map(({ x, y, width, height }) => [x - origin.x, y - origin.y, width, height]);
+  }
+
+  inspect(number, js) {
+    return this.copies.get(number).win.eval(js);
+  }
+
+  // Every call from Python comes through here.
+  async answer(method, given) {
+    try {
+      return JSON.stringify({ value: (await this[method](...given)) ?? null });
+    } catch (error) {
+      if (error instanceof ProfileError) return JSON.stringify({ place: error.place, fault: error.message });
+      throw error;
+    }
+  }
+}
+
+// A frame inside a game belongs to the same copy as the game does.
+window.adoptFrame = (win) => {
+  let outermost = win;
+  while (outermost.parent !== window) outermost = outermost.parent;
+  outermost.frameElement.copy.adopt(win);
+};

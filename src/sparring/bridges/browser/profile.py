@@ -1,0 +1,201 @@
+"""A profile: the TOML file that says how to play a game."""
+
+import functools
+import itertools
+import operator
+import re
+import tomllib
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from sparring.bridges.browser.keyboard import read_control
+from sparring.core.errors import InputError, unknown
+from sparring.core.settings import reason
+
+MOST_LINES = 2000
+
+Place = Sequence[str | int]
+"""The keys that lead to a value."""
+Side = Annotated[int, Field(ge=16, le=4096)]
+
+
+class _Table(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_lower_case(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {{"color": "colour"}.get(key.lower(), key.lower()): value for key, value in table.items()}
+
+
+class Reading(_Table):
+    """A number, or a truth, that is read off the page."""
+
+    js: str | None = None
+    text: str | None = None
+    exists: str | None = None
+    bar: str | None = None
+    contains: str | None = None
+    colour: Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")] | None = None
+    area: (
+        tuple[int, int, Annotated[int, Field(ge=1, le=4096)], Annotated[int, Field(ge=1, le=4096)]] | None
+    ) = None
+    below: float | None = None
+    times: float = 1
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if sum(map(bool, (self.js, self.text, self.exists, self.bar))) != 1:
+            raise ValueError("it needs just one of js, text, exists and bar")
+        if bool(self.bar) != bool(self.colour) or (self.area and not self.bar):
+            raise ValueError("a bar needs a colour, and only a bar takes a colour or an area")
+        if self.contains and not self.text:
+            raise ValueError("contains goes with text")
+        return self
+
+
+def _is_control(name: str) -> str:
+    read_control(name)
+    return name
+
+
+Read = Annotated[Reading, BeforeValidator(lambda value: {"js": value} if isinstance(value, str) else value)]
+Control = Annotated[str, AfterValidator(_is_control)]
+
+
+class Seat(_Table):
+    keys: list[Control] = Field(min_length=1, max_length=1000)
+    score: Read | None = None
+    won: Read | None = None
+
+
+class Observation(_Table):
+    numbers: str | None = None
+    pixels: str | None = None
+    size: tuple[Side, Side] = (96, 64)
+
+
+class Profile(_Table):
+    folder: str | None = None
+    url: Annotated[str, Field(pattern="^https?://")] | None = None
+    page: str = "index.html"
+    html: str | None = None
+    install: str | None = None
+    """Where to get the game, for the message that says that it is missing."""
+    window: tuple[Side, Side] = (800, 600)
+
+    before: str | None = None
+    ready: Read | None = None
+    start: str | None = None
+    settle_ms: int = Field(100, ge=0, le=60_000)
+    reset: str | None = None
+    over: Read | None = None
+
+    decision_ms: int = Field(100, ge=1, le=60_000)
+    max_steps: int = Field(1000, ge=1, le=10**6)
+    keys: Literal["hold", "tap"] = "hold"
+    tap_ms: int = Field(20, ge=0)
+    idle: bool = True
+    turns: bool = False
+    """Whether the game waits for the player, so that an action may change nothing."""
+    pairs: bool = False
+    together: list[list[str]] = []
+    seat: Annotated[
+        list[Seat], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
+    ] = Field(min_length=1, max_length=2)
+
+    observation: Observation
+    draw: bool = True
+    view: str | None = None
+    bars: list[str] = Field([], max_length=2)
+    train: dict[str, Any] = {}
+
+    @property
+    def key_lists(self) -> list[tuple[int, ...]]:
+        """Each action, as the numbers of its keys."""
+        names = [name.lower() for name in self.seat[0].keys]
+        keys = range(len(names))
+        return [
+            *[()] * self.idle,
+            *((key,) for key in keys),
+            *(itertools.permutations(keys, 2) if self.pairs else ()),
+            *(tuple(names.index(name.lower()) for name in chord) for chord in self.together),
+        ]
+
+
+class ProfileFile:
+    """A profile, and what it takes to blame one of its lines."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.text, self.name = text, name
+        if text.count("\n") > MOST_LINES:
+            raise InputError(f"{name} has over {MOST_LINES:,} lines, the limit for a profile.")
+        try:
+            self.profile = Profile.model_validate(tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{name} is not valid TOML: {error}.") from None
+        except RecursionError:
+            raise InputError(f"{name} is nested too deeply to be a profile.") from None
+        except pydantic.ValidationError as error:
+            problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+            raise self.fault(problems[0]["loc"], _explain(problems[0])) from None
+        self._require_consistent()
+
+    def fault(self, place: Place, message: str) -> InputError:
+        line, key = self._line_of(place), ".".join(part for part in place if isinstance(part, str))
+        return InputError(f"{self.name}{f', line {line}' if line else ''}: {key}: {message.rstrip('.')}.")
+
+    def _require_consistent(self) -> None:
+        profile = self.profile
+        if profile.folder and profile.url:
+            raise self.fault(["url"], "a game has a folder or a url, not both")
+        if not (profile.observation.numbers or profile.observation.pixels):
+            raise self.fault(["observation"], "it needs numbers or pixels")
+        if len(profile.seat[-1].keys) != len(profile.seat[0].keys):
+            raise self.fault(["seat", 1, "keys"], "both seats need the same number of keys")
+        for name in itertools.chain(*profile.together):
+            if name.lower() not in map(str.lower, profile.seat[0].keys):
+                raise self.fault(["together"], f"{name!r} is not among the first seat's keys")
+        if profile.pairs and len(profile.seat[0].keys) > 31:
+            raise self.fault(["pairs"], "it takes at most 31 keys")
+
+    def _line_of(self, place: Place) -> int | None:
+        """Where the statement begins that first gives it a value. tomllib keeps no positions."""
+        lines, begins = self.text.splitlines(keepends=True), 1
+        for count in range(1, len(lines) + 1):
+            try:
+                table = _lowered(tomllib.loads("".join(lines[:count])))
+            except tomllib.TOMLDecodeError:  # the middle of a statement
+                continue
+            try:
+                functools.reduce(operator.getitem, place, table)
+            except (LookupError, TypeError):
+                begins = count + 1
+            else:
+                return begins
+        return self._line_of(place[:-1]) if len(place) > 1 else None
+
+
+def _lowered(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        table = {name.lower(): _lowered(inner, name.lower()) for name, inner in value.items()}
+        return [table] if key == "seat" else table
+    return [_lowered(each) for each in value] if isinstance(value, list) else value
+
+
+def _explain(problem: Any) -> str:
+    if problem["type"] == "missing":
+        return "it is missing"
+    if problem["type"] != "extra_forbidden":
+        return re.sub(r"^\w", lambda first: first[0].lower(), reason(problem))
+    *outer, key = (part for part in problem["loc"] if isinstance(part, str))
+    tables: dict[str, type[_Table]] = {"": Profile, "seat": Seat, "observation": Observation}
+    table = tables.get(outer[-1] if outer else "", Reading)
+    if outer and key in Profile.model_fields:
+        return "it belongs above the first [table]"
+    return str(unknown("key", key, table.model_fields))

@@ -1,0 +1,54 @@
+"""The settings of browser games, and which programs and pages this user has already let us run."""
+
+import contextlib
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from sparring.core.files import cache_folder
+from sparring.core.settings import Settings
+
+
+class PageSettings(Settings):
+    folder: str | None = None
+    chromium: str | None = None
+    visible: bool = False
+    """Shows the first copy in a window, and plays in real time."""
+    patience: float = Field(10, gt=0, le=3600)
+    """Seconds without an answer, after which a page counts as hung."""
+
+    @field_validator("folder")
+    @classmethod
+    def _in_full(cls, folder: str | None) -> str | None:
+        return folder and str(Path(folder).expanduser().absolute())
+
+    def code(self) -> dict[str, str]:
+        named = {"folder": self.folder, "chromium": self.chromium}
+        return super().code() | {key: name for key, name in named.items() if name and not is_trusted(name)}
+
+
+class BrowserSettings(PageSettings):
+    """Where one is None, the profile decides."""
+
+    observation: Literal["state", "pixels"] | None = None
+    width: int | None = Field(None, ge=16, le=2048)
+    height: int | None = Field(None, ge=16, le=2048)
+    decision_ms: int | None = Field(None, ge=1, le=60_000)
+    max_steps: int | None = Field(None, ge=1, le=10**6)
+
+
+def trust(named: str) -> None:
+    """Remembers a profile, folder or program that the user has run, so that a stored run may name it too."""
+    with contextlib.suppress(OSError):  # then it has to be named each time
+        _mark(named).parent.mkdir(parents=True, exist_ok=True)
+        _mark(named).touch()
+
+
+def is_trusted(named: str) -> bool:
+    return _mark(named).exists()
+
+
+def _mark(named: str) -> Path:
+    return cache_folder() / "trusted" / hashlib.sha256(named.encode(errors="replace")).hexdigest()

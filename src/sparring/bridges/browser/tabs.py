@@ -1,0 +1,201 @@
+"""A running browser whose tabs share out the copies of one game. Each tab computes on a core of its own."""
+
+import atexit
+import base64
+import io
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin
+
+import numpy as np
+from PIL import Image
+
+from sparring.bridges.browser.chromium import Chromium, PageLostError
+from sparring.bridges.browser.file_server import COOKIE, OWN_PAGE, FileServer
+from sparring.bridges.browser.profile import ProfileFile
+from sparring.core.arrays import Array
+
+SPARE_SECONDS = 10
+_SCRIPTS = ("clock", "shims", "readings", "controls", "host")
+_FIRST_SCRIPT = (
+    "try { top.adoptFrame(window) } catch {}"  # which fails in the top page, and in other sites' frames
+)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """All that a browser is started with. Games whose launches are equal can take turns at one."""
+
+    program: str
+    folder: Path | None
+    setup: str
+    """For host.js, as JSON."""
+    profile: str
+
+
+def page_script(name: str) -> str:
+    return resources.files(__package__).joinpath("page", f"{name}.js").read_text(encoding="utf-8")
+
+
+class Tabs:
+    def __init__(self, launch: Launch, file: ProfileFile) -> None:
+        self.launch, self._file, self._setup = launch, file, json.loads(launch.setup)
+        self._sessions: dict[int, str] = {}
+        self._sizes: dict[int, tuple[int, int]] = {}
+        self._minimised: dict[int, int] = {}
+        self.loads = 0
+        self._browser = Chromium(launch.program, self._setup["is_visible"])
+        profile, self._server = file.profile, None
+        if launch.folder is not None:
+            self._server = FileServer(launch.folder, profile.html)
+        self._address = (
+            self._server.address(OWN_PAGE if profile.html else profile.page)
+            if self._server
+            else profile.url or ""
+        )
+
+    def ask(self, method: str, given: Mapping[int, Sequence[Any]], seconds: float) -> dict[int, Any]:
+        """Calls a method of host.js in several tabs at once, each with its own arguments."""
+        asked = {
+            tab: self._browser.send(
+                "Runtime.evaluate",
+                self._session(tab),
+                expression=f"host.answer({method!r}, JSON.parse({json.dumps(json.dumps(arguments))}))",
+                awaitPromise=True,
+            )
+            for tab, arguments in given.items()
+        }
+        replies = {tab: self._browser.receive(number, seconds) for tab, number in asked.items()}
+        return {tab: self._value(reply) for tab, reply in replies.items()}
+
+    def photograph(
+        self, tab: int, copies: Sequence[int], view: Any, size: Sequence[int] | None, seconds: float
+    ) -> Array:
+        """[copy, row, column, colour] of one element, at that size or its own."""
+        if tab in self._minimised:
+            self._browser.call(
+                "Browser.setWindowBounds", windowId=self._minimised.pop(tab), bounds={"windowState": "normal"}
+            )
+        width, height = self.ask("show", {tab: [copies, view, size]}, seconds)[tab]
+        self._resize(tab, width, height * len(copies))
+        clip = {"x": 0, "y": 0, "width": width, "height": height * len(copies), "scale": 1}
+        number = self._browser.send(
+            "Page.captureScreenshot", self._session(tab), clip=clip, optimizeForSpeed=True
+        )
+        picture = Image.open(io.BytesIO(base64.b64decode(self._browser.receive(number, seconds)["data"])))
+        self.ask("unstack", {tab: []}, seconds)
+        return np.asarray(picture.convert("RGB")).reshape(len(copies), height, width, 3)
+
+    def is_stale(self) -> bool:
+        """Whether the game's files have changed since it read them."""
+        return self._server is not None and self._server.has_changed()
+
+    def close(self) -> None:
+        self._browser.close()
+        if self._server is not None:
+            self._server.close()
+
+    def _value(self, reply: dict[str, Any]) -> Any:
+        if "exceptionDetails" in reply:
+            raise PageLostError("crash", f"the page broke its controls: {reply['result'].get('description')}")
+        answer = json.loads(reply["result"]["value"])
+        if "fault" in answer:
+            raise self._file.fault(answer["place"], answer["fault"])
+        return answer["value"]
+
+    def _session(self, tab: int) -> str:
+        if tab in self._sessions:
+            return self._sessions[tab]
+        call, (width, height) = self._browser.call, self._setup["window"]
+        context = call("Target.createBrowserContext")["browserContextId"]  # which gets its own process
+        call("Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
+        window = {"width": width, "height": height + 100, "newWindow": True}
+        target = call("Target.createTarget", url="about:blank", browserContextId=context, **window)[
+            "targetId"
+        ]
+        session = self._sessions[tab] = call("Target.attachToTarget", targetId=target, flatten=True)[
+            "sessionId"
+        ]
+        call("Inspector.enable", session)
+        call("Page.enable", session)
+        call("Page.setBypassCSP", session, enabled=True)
+        call("Page.addScriptToEvaluateOnNewDocument", session, source=_FIRST_SCRIPT)
+        if self._server is not None:
+            secret = {"name": COOKIE, "value": self._server.secret, "httpOnly": True, "path": "/"}
+            call("Network.setCookie", session, url=self._address, **secret)
+        # A top page of our own at the game's origin, which lets it reach into the game's frames.
+        top = urljoin(self._address, "/sparring-top")
+        call("Fetch.enable", session, patterns=[{"urlPattern": "*/sparring-top"}])
+        navigation = self._browser.send("Page.navigate", session, url=top)
+        request = self._browser.receive("Fetch.requestPaused", 60)["requestId"]
+        headers, body = [{"name": "Content-Type", "value": "text/html"}], base64.b64encode(b"<body>").decode()
+        call(
+            "Fetch.fulfillRequest",
+            session,
+            requestId=request,
+            responseCode=200,
+            responseHeaders=headers,
+            body=body,
+        )
+        self._browser.receive(navigation, 60)
+        call("Fetch.disable", session)
+        setup = json.dumps(self._setup | {"address": self._address})
+        code = "\n".join([*map(page_script, _SCRIPTS), f"window.host = await Host.open({setup});"])
+        reply = call(
+            "Runtime.evaluate",
+            session,
+            expression=f"(async () => {{'use strict';\n{code}}})()",
+            awaitPromise=True,
+        )
+        assert "exceptionDetails" not in reply, reply
+        if self._setup["is_hidden"]:  # until a screenshot is wanted
+            self._minimised[tab] = call("Browser.getWindowForTarget", targetId=target)["windowId"]
+            call(
+                "Browser.setWindowBounds", windowId=self._minimised[tab], bounds={"windowState": "minimized"}
+            )
+        return session
+
+    def _resize(self, tab: int, width: int, height: int) -> None:
+        """It only grows, since each change costs a frame."""
+        before = self._sizes.get(tab, tuple(self._setup["window"]) if self._setup["is_visible"] else (0, 0))
+        self._sizes[tab] = width, height = max(width, before[0]), max(height, before[1])
+        if (width, height) != before:
+            metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+            self._browser.call("Emulation.setDeviceMetricsOverride", self._session(tab), **metrics)
+
+
+class _Spare:
+    """Keeps the last browser for a moment. One command makes many games, and a browser is slow to start."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tabs: Tabs | None = None
+        self._timer = threading.Timer(0, self.drop)
+        atexit.register(self.drop)
+
+    def take(self, launch: Launch | None) -> Tabs | None:
+        with self._lock:
+            self._timer.cancel()
+            tabs, self._tabs = self._tabs, None
+        if tabs is not None and (tabs.launch != launch or tabs.is_stale()):
+            tabs.close()
+            return None
+        return tabs
+
+    def keep(self, tabs: Tabs) -> None:
+        self.drop()
+        with self._lock:
+            self._tabs, self._timer = tabs, threading.Timer(SPARE_SECONDS, self.drop)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def drop(self) -> None:
+        self.take(None)
+
+
+SPARE = _Spare()

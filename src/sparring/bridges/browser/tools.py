@@ -1,0 +1,264 @@
+"""For a profile's writer: drafting it, checking it, and replaying a fault."""
+
+import json
+import os
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from sparring.bridges.browser.game import PageRecipe
+from sparring.bridges.browser.launches import Use
+from sparring.bridges.browser.pages import Episode, Pages
+from sparring.bridges.browser.profile import ProfileFile
+from sparring.bridges.browser.recipes import browser_recipe
+from sparring.bridges.browser.settings import PageSettings
+from sparring.bridges.browser.tabs import page_script
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError, require_count
+from sparring.core.files import new_file, replacing, write_text
+from sparring.core.rng import Stream, spawn
+from sparring.game import Game, Incident
+
+CHECK_SECONDS, LONGEST_CHECK_SECONDS, REPEATED_STEPS = 3, 20, 50
+_SHOTS, _SHOT_WIDTH = 4, 320
+
+
+def browser_init(
+    game: str | os.PathLike[str],
+    to: str | os.PathLike[str] = "profile.toml",
+    *,
+    settings: Mapping[str, Any] = {},
+    overwrite: bool = False,
+) -> Path:
+    """Opens a game's folder, page or URL, and writes a first profile from what it finds there."""
+    path, source, chosen = new_file(Path(to), overwrite), Path(game).expanduser(), dict(settings)
+    if "://" in str(game):
+        where = f"url = {_quoted(str(game))}\n"
+    elif not source.exists():
+        raise InputError(f"{game} does not exist. Name the game's folder, its page or its URL.")
+    else:
+        folder, page = (source, "index.html") if source.is_dir() else (source.parent, source.name)
+        chosen["folder"] = str(folder)
+        if not (folder / page).is_file():
+            raise InputError(f"{folder} has no index.html. Name the game's page itself.")
+        where = (
+            "folder = "
+            f"{_quoted(Path(os.path.relpath(folder, path.parent)).as_posix())}\npage = {_quoted(page)}\n"
+        )
+    bare = ProfileFile(f'{where}settle_ms = 1000\nobservation.pixels = "body"\nseat.keys = ["a"]', str(game))
+    pages = Pages(bare, PageSettings.read_all(chosen), Use(100, False, False, None), 1, lambda incident: None)
+    try:
+        pages.start({0: Episode(0)})
+        write_text(path, where + _draft(**pages.ask("inspect", page_script("survey"))))
+    finally:
+        pages.close()
+    return path
+
+
+def _draft(
+    keys: list[str], canvas: str | None, score: str | None, over: str | None, button: str | None
+) -> str:
+    def line(key: str, value: str, is_found: object) -> str:
+        return f"{'' if is_found else '# '}{key} = {value}"
+
+    start = _quoted(f"await click({json.dumps(button or '#start')})")
+    ending = f'{{ text = {_quoted(over or "#message")}, contains = "game over" }}'
+    return f"""window = [800, 600]
+decision_ms = 100
+max_steps = 1000
+keys = "hold"    # or "tap"
+
+# Whatever a player does before play begins. The helpers are press, click, wait and until.
+{line("start", start, button)}
+
+# The end of an episode: a JavaScript expression, {{ exists = "SELECTOR" }} or an element's text.
+{line("over", ending, over)}
+
+[observation]
+pixels = {_quoted(canvas or "body")}
+size = [96, 64]
+# Agents learn far sooner from numbers, if the game's variables or elements can give them.
+# numbers = "[player.x, player.y, enemy.x, enemy.y]"
+
+[[seat]]
+keys = {json.dumps(keys or ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Space"])}
+# Each step pays what this has gained.
+{line("score", f"{{ text = {_quoted(score or '#score')} }}", score)}
+"""
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class BrowserCheck:
+    observation: str
+    lowest: float
+    highest: float
+    """Of all that was seen, as is `lowest`."""
+    actions: int
+    steps: int
+    steps_per_second: float
+    episodes: int
+    endings: int
+    """The episodes that the game ended, and not the limit on steps."""
+    mean_steps: float | None
+    mean_return: float | None
+    paying_steps: int
+    repeatable: bool
+    incidents: list[str]
+    picture: Path
+
+
+def browser_check(
+    profile: str | os.PathLike[str],
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] = {},
+    to: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> BrowserCheck:
+    """Plays at random. The picture has the screen at a few moments, above what an agent would see."""
+    require_count("steps", steps)
+    require_count("seed", seed, least=0, most=2**64 - 1)
+    if to is not None and Path(to).suffix.lower() != ".png":
+        raise InputError(f"--to should end in .png, not {to}.")
+    recipe = browser_recipe(os.fspath(profile).removeprefix("browser:"))
+    chosen = recipe.settings_type.read_all({**recipe.own_settings, **settings})
+    path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "check.png")), overwrite)
+    with recipe.make(chosen) as probe:
+        copies = (
+            probe.side_by_side if recipe.file.profile.reset else min(probe.side_by_side, 8)
+        )  # loads are slow
+    incidents: dict[str, None] = {}
+    with recipe.make(chosen, copies) as game:
+        game.on_incident = lambda incident: incidents.update({_in_words(incident): None})  # type: ignore[method-assign]
+        first = _opening(game, seed)
+        figures = _play_at_random(game, steps, seed)
+        repeatable = np.array_equal(first, _opening(game, seed))
+    with replacing(path) as partial:
+        _contact_sheet(recipe, chosen, seed).save(partial, "PNG")
+    return BrowserCheck(
+        str(game.spec.observations),
+        actions=game.spec.actions,
+        repeatable=repeatable,
+        incidents=list(incidents),
+        picture=path,
+        **figures,
+    )
+
+
+def replay_faults(recipe: PageRecipe, settings: Any, seed: int, actions: list[list[int]]) -> list[str]:
+    """The faults that an episode meets."""
+    faults: list[Incident] = []
+    with recipe.make(settings) as game:
+        game.on_incident, game.restarts = faults.append, False  # type: ignore[method-assign, assignment]
+        game.reset(np.array([seed], np.uint64))
+        for action in actions:
+            game.step(game.checked_actions(action))
+    return list(dict.fromkeys(map(_in_words, faults)))
+
+
+def _in_words(incident: Incident) -> str:
+    return f"{incident.kind}: {incident.message}"
+
+
+def _random_actions(game: Game, chance: np.random.Generator) -> Array:
+    return chance.integers(game.spec.actions, size=game.reward.shape)
+
+
+def _opening(game: Game, seed: int) -> Array:
+    game.reset(spawn(seed, Stream.GAME, game.copies))
+    chance, seen = np.random.default_rng(seed), []
+    for _ in range(REPEATED_STEPS):
+        game.step(_random_actions(game, chance))
+        seen.append(game.observation[:4].copy())
+    return np.stack(seen)
+
+
+def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]:
+    """By default for a few seconds, or longer if no episode has ended."""
+    game.reset(spawn(seed + 1, Stream.GAME, game.copies))
+    chance, began, running = np.random.default_rng(seed), time.perf_counter(), np.zeros((game.copies, 2))
+    ended: list[list[float]] = []
+    steps = endings = paying = 0
+    lowest, highest = float(game.observation.min()), float(game.observation.max())
+    while (
+        steps < wanted
+        if wanted
+        else time.perf_counter() - began < (CHECK_SECONDS if ended else LONGEST_CHECK_SECONDS)
+    ):
+        game.step(_random_actions(game, chance))
+        running[:, 0] += 1
+        running[:, 1] += game.reward[:, 0]
+        is_over = game.terminated | game.truncated
+        ended += running[is_over].tolist()
+        running[is_over] = 0
+        steps, endings, paying = (
+            steps + game.copies,
+            endings + game.terminated.sum(),
+            paying + game.reward.any(axis=1).sum(),
+        )
+        lowest, highest = (
+            min(lowest, float(game.observation.min())),
+            max(highest, float(game.observation.max())),
+        )
+    mean_steps, mean_return = np.mean(ended, axis=0).tolist() if ended else (None, None)
+    return {
+        "lowest": lowest,
+        "highest": highest,
+        "steps": steps,
+        "steps_per_second": steps / (time.perf_counter() - began),
+        "episodes": len(ended),
+        "endings": int(endings),
+        "mean_steps": mean_steps,
+        "mean_return": mean_return,
+        "paying_steps": int(paying),
+    }
+
+
+def _contact_sheet(recipe: PageRecipe, settings: Any, seed: int) -> Image.Image:
+    columns, chance = [], np.random.default_rng(seed)
+    with recipe.make_filmed(settings.model_copy(update={"visible": False})) as game:
+        game.reset(spawn(seed, Stream.GAME))
+        for shot in range(_SHOTS):
+            for _ in range(shot * 15):
+                game.step(_random_actions(game, chance))
+            columns.append(
+                [_fitted(game.photograph(0), Image.Resampling.LANCZOS), _seen(game.observation[0, 0])]
+            )
+    screen, seen = (max(column[row].height for column in columns) for row in range(2))
+    sheet = Image.new("RGB", (_SHOTS * (_SHOT_WIDTH + 8) + 8, screen + seen + 56), "#e3e5ea")
+    for index, (above, below) in enumerate(columns):
+        sheet.paste(above, (8 + index * (_SHOT_WIDTH + 8), 24))
+        sheet.paste(below, (8 + index * (_SHOT_WIDTH + 8), screen + 48))
+    for y, title in ((5, "The screen, in random play"), (screen + 29, "What the agent sees")):
+        ImageDraw.Draw(sheet).text((8, y), title, "#222836", font_size=14)
+    return sheet
+
+
+def _fitted(picture: Array, resampling: Image.Resampling) -> Image.Image:
+    height, width, _ = picture.shape
+    return Image.fromarray(picture).resize((_SHOT_WIDTH, max(1, _SHOT_WIDTH * height // width)), resampling)
+
+
+def _seen(observation: Array) -> Image.Image:
+    if observation.ndim == 3:
+        return _fitted(observation, Image.Resampling.NEAREST)
+    words = [f"{value:.4g}" for value in observation[:240].tolist()] + ["..."] * (len(observation) > 240)
+    image, lines = Image.new("RGB", (_SHOT_WIDTH, 600), "white"), [""]
+    pen = ImageDraw.Draw(image)
+    for word in words:
+        if pen.textlength(f"{lines[-1]}  {word}", font_size=13) > _SHOT_WIDTH - 8:
+            lines.append("")
+        lines[-1] += f"  {word}"
+    pen.text((0, 4), "\n".join(lines), "#222836", font_size=13)
+    return image.crop((0, 0, _SHOT_WIDTH, min(600, 17 * len(lines) + 10)))

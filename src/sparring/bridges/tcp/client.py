@@ -1,0 +1,201 @@
+"""`tcp:HOST:PORT`: a seat at a game server, as a one-seat game. Each copy is one of the server's games."""
+
+import functools
+import socket
+import time
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pydantic
+from numpy.typing import NDArray
+from PIL import Image
+from pydantic import Field
+
+from sparring.bridges.tcp import protocol
+from sparring.core.arrays import Array, Arrays
+from sparring.core.errors import GameLostError, InputError, PartnerLeftError
+from sparring.core.observations import Observations
+from sparring.core.settings import Settings
+from sparring.game import Game, Recipe, Seeds, Spec
+
+MOST_REPLY_BYTES = 2**26
+ANSWER_SECONDS = 60
+"""Longer than a server keeps a seat waiting for the other."""
+
+
+class TcpSettings(Settings):
+    observation: Literal["state", "pixels"] | None = None
+    """By default the state, where the server has one."""
+    width: int = Field(96, ge=16, le=2048)
+    height: int = Field(64, ge=16, le=2048)
+    patience: float = Field(60, gt=0)
+    """Seconds to wait for the other seat to ask for a round."""
+
+
+class Info(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(allow_inf_nan=False)
+
+    seat: Literal[1, 2]
+    actions: list[Annotated[str, Field(pattern=r"^\d{0,10}$")]] = Field(min_length=1)
+    reward: float
+    ended: bool
+    state: list[float] | None = None
+    progress: float = 0
+    truncated: bool = False
+    won: bool = False
+    lost: bool = False
+    scaled: bool = False
+    lockstep: bool = False
+    decision_ms: int = Field(100, ge=1, le=60_000)
+    max_steps: int = Field(10_000, ge=1, le=10**9)
+    games: int = Field(1, ge=1, le=1024)
+
+
+class Line:
+    """To one seat of one game."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._host, self._port = host, port
+
+    def say(self, command: str) -> bytes:
+        """Returns the reply. Waiting for the server to close keeps commands in order."""
+        try:
+            with socket.socket(*self._address[:2]) as connection:
+                connection.settimeout(ANSWER_SECONDS)
+                connection.connect(self._address[4])
+                connection.sendall(command.encode())
+                reply = bytearray()
+                while len(reply) <= MOST_REPLY_BYTES and (chunk := connection.recv(2**16)):
+                    reply += chunk
+                return bytes(reply)
+        except (OSError, UnicodeError) as error:
+            raise self.fault(f"cannot be reached ({getattr(error, 'strerror', None) or error})") from None
+
+    def info(self) -> Info:
+        try:
+            return Info.model_validate_json(self.say("info"))
+        except pydantic.ValidationError:
+            raise self.fault("gave no valid reply to `info`. Was it told to --allow this machine?") from None
+
+    def frame(self) -> Array:
+        try:
+            return protocol.read_frame(self.say("get"))
+        except ValueError:
+            raise self.fault("gave no valid reply to `get`") from None
+
+    def fault(self, what: str, kind: type[GameLostError] = GameLostError) -> GameLostError:
+        return kind(f"the game server at {self._host}:{self._port} {what}{'' if what.endswith('?') else '.'}")
+
+    @functools.cached_property
+    def _address(self) -> Any:
+        found = socket.getaddrinfo(self._host, self._port, type=socket.SOCK_STREAM)
+        return min(found, key=lambda each: each[0] != socket.AF_INET)
+
+
+class TcpGame(Game):
+    def __init__(self, lines: Sequence[Line], first: Info, settings: TcpSettings) -> None:
+        if settings.observation == "state" and first.state is None:
+            raise InputError("this server's game has no state. Set observation=pixels.")
+        self._size = (
+            (settings.width, settings.height) if settings.observation == "pixels" or not first.state else None
+        )
+        seen = (
+            Observations((*self._size[::-1], 3), "uint8")
+            if self._size
+            else Observations((len(first.state or ()),), "float32")
+        )
+        # The other seat may be a person or a learner, so it should not know what comes next.
+        super().__init__(
+            Spec(seen, len(first.actions), first.max_steps, scaled=first.scaled, sticks=True), len(lines)
+        )
+        self._lines, self._first, self._patience, self.side_by_side = (
+            lines,
+            first,
+            settings.patience,
+            first.games,
+        )
+        self._due = 0.0
+
+    def reset(self, seeds: Seeds) -> None:
+        """The server has its own seeds."""
+        self._start(list(range(self.copies)))
+
+    def step(self, actions: NDArray[np.int64]) -> None:
+        for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
+            raise self.action_error(bad)
+        for line, action in zip(self._lines, actions[:, 0].tolist(), strict=True):
+            line.say(f"{self._first.seat}{self._first.actions[action]}")
+        if not self._first.lockstep:
+            self._due = max(self._due, time.monotonic() - 0.01) + self._first.decision_ms / 1000
+            time.sleep(max(0, self._due - time.monotonic()))
+        for copy in range(self.copies):
+            info = self._look(copy)
+            self.reward[copy], self.progress[copy], self.won[copy], self.lost[copy] = (
+                info.reward,
+                info.progress,
+                info.won,
+                info.lost,
+            )
+            self.terminated[copy], self.truncated[copy] = (
+                info.ended and not info.truncated,
+                info.ended and info.truncated,
+            )
+        [ended] = (self.terminated | self.truncated).nonzero()
+        self.final_observation[ended] = self.observation[ended]
+        self._start(ended.tolist())
+
+    def state(self) -> Arrays:
+        return {}
+
+    def restore(self, state: Arrays) -> bool:
+        return False
+
+    def _start(self, copies: list[int]) -> None:
+        """It asks for all of them before waiting for any, as the other seat does."""
+        began, waiting = time.monotonic(), copies
+        while waiting := [
+            copy for copy in waiting if self._lines[copy].say(f"start{self._first.seat}").strip() != b"Yes"
+        ]:
+            if (waited := time.monotonic() - began) > self._patience:
+                what = f"has had nobody in its other seat for {self._patience:g} s"
+                raise self._lines[waiting[0]].fault(what, PartnerLeftError)
+            time.sleep(min(0.05, waited / 4))
+        for copy in copies:
+            self._look(copy)
+
+    def _look(self, copy: int) -> Info:
+        line = self._lines[copy]
+        info = line.info()
+        if self._size:
+            self.observation[copy, 0] = Image.fromarray(line.frame()).resize(self._size, Image.Resampling.BOX)
+        elif len(info.state or ()) == self.observation.shape[2]:
+            self.observation[copy, 0] = info.state
+        else:
+            raise line.fault("has changed the length of its state")
+        return info
+
+
+class TcpRecipe(Recipe):
+    settings_type = TcpSettings
+
+    def __init__(self, address: str) -> None:
+        host, _, port = address.rpartition(":")
+        if not (host and port.isdecimal() and 0 < int(port) < 2**16):
+            raise InputError(f"a game server is named tcp:HOST:PORT, not tcp:{address}.")
+        self.name, self._host, self._port = f"tcp:{address}", host.strip("[]"), int(port)
+
+    def make(self, settings: TcpSettings, copies: int = 1, training: bool = False) -> TcpGame:
+        first = Line(self._host, self._port).info()
+        if copies > first.games:
+            raise InputError(
+                f"{self.name} serves {first.games} game(s), so envs cannot "
+                f"be {copies}. Serve more with --games."
+            )
+        return TcpGame([Line(self._host, self._port + 2 * copy) for copy in range(copies)], first, settings)
+
+    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        if agent == "a3c":
+            raise InputError("a3c's workers would all take the same seats at the server. Use a2c.")
+        games = Line(self._host, self._port).info().games
+        return {"envs": games} | ({"horizon": max(32, 1024 // games)} if agent == "ppo" else {})

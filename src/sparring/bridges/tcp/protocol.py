@@ -1,0 +1,61 @@
+"""The bytes on the wire. Each connection carries one command, in ASCII with no terminator."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sparring.core.arrays import Array
+
+REPLY_SIZE, HEADER_SIZE, LONGEST_COMMAND = 20, 32, 16
+MOST_KEYS = 10
+_WORDS = (b"set", b"get", b"info", b"start1", b"start2")
+
+
+class Command(NamedTuple):
+    name: Literal["set", "get", "info", "start", "action"]
+    seat: int | None = None
+    """From 0. Without one, the port tells."""
+    keys: tuple[int, ...] = ()
+
+
+def parse(received: bytes) -> Command | None:
+    """None while it may yet become a command. Junk raises ValueError."""
+    text = received.strip()  # a terminal adds a line end
+    if len(received) > LONGEST_COMMAND:
+        raise ValueError(received)
+    if text in _WORDS:
+        return Command("start", int(text[-1:]) - 1) if text.startswith(b"start") else Command(text.decode())  # type: ignore[arg-type]
+    if text.isdigit() and text[:1] in b"12":
+        seat, *keys = map(int, text.decode())
+        return Command("action", seat - 1, tuple(keys))
+    if any(word.startswith(text) for word in _WORDS):
+        return None
+    raise ValueError(received)
+
+
+def digits(keys: Sequence[int]) -> str:
+    return "".join(map(str, keys))
+
+
+def short_reply(text: str) -> bytes:
+    return text.ljust(REPLY_SIZE).encode()
+
+
+def bars_reply(bars: Sequence[Sequence[float]]) -> bytes:
+    """Where each life bar starts, a row near their top, which rounded corners spare, and their length."""
+    (first, top, length, _), (second, *_) = (bars[0], bars[-1]) if bars else ((0, -1, 0, 0), (0,))
+    return short_reply(";".join(str(round(each)) for each in (first, second, top + 1, length)))
+
+
+def frame_reply(frame: Array) -> bytes:
+    height, width, _ = frame.shape
+    return f"{width:<8}{height:<8}{frame.size:<16}".encode() + frame.tobytes()
+
+
+def read_frame(reply: bytes) -> Array:
+    """Raises ValueError if it is none."""
+    width, height, size = int(reply[:8]), int(reply[8:16]), int(reply[16:HEADER_SIZE])
+    if min(width, height) < 1 or size != len(reply) - HEADER_SIZE:
+        raise ValueError("its size is wrong")
+    return np.frombuffer(reply, np.uint8, offset=HEADER_SIZE).reshape(height, width, 3)

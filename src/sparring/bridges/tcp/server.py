@@ -1,0 +1,123 @@
+"""Sockets for tables. One loop reads every command, so each table gets its own in the order of arrival."""
+
+import asyncio
+import contextlib
+import ipaddress
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from sparring.bridges.tcp import protocol
+from sparring.bridges.tcp.table import Table
+from sparring.core.errors import InputError
+
+SECONDS_TO_SPEAK = 5
+MOST_CONNECTIONS = 32
+"""On one port. A further one takes the place of the oldest."""
+TICK_SECONDS = 0.05
+
+
+def allowed_addresses(names: Sequence[str]) -> set[str]:
+    addresses = {"127.0.0.1", "::1"}
+    for name in names:
+        try:
+            addresses |= {str(found[4][0]) for found in socket.getaddrinfo(name, None)}
+        except (OSError, UnicodeError):
+            raise InputError(f"--allow takes a machine's name or address, and {name!r} is neither.") from None
+    return addresses
+
+
+def is_loopback(address: str) -> bool:
+    try:
+        return address == "localhost" or ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return False
+
+
+class Host:
+    """Runs one table. A slow game gets a thread, so that it holds up no other."""
+
+    def __init__(self, table: Table, is_slow: bool, allowed: set[str]) -> None:
+        self.table, self._allowed = table, allowed
+        self._thread = ThreadPoolExecutor(1) if is_slow else None
+        self._changed = asyncio.Event()
+        self._connections: list[dict[asyncio.StreamWriter, None]] = [{} for _ in table.seats]
+
+    async def keep_time(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            if self.table.is_playing:
+                await self._call(self.table.keep_time)
+                self._announce()
+
+    async def attend(self, seat: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        others = self._connections[seat]
+        with contextlib.suppress(OSError, ValueError, asyncio.CancelledError):  # a time-out is an OSError
+            try:
+                if (writer.get_extra_info("peername") or [None])[0] in self._allowed:
+                    if len(others) >= MOST_CONNECTIONS:
+                        del others[oldest := next(iter(others))]
+                        oldest.transport.abort()
+                    others[writer] = None
+                    await self._converse(seat, reader, writer)
+            finally:
+                others.pop(writer, None)
+                writer.transport.abort()
+
+    def close(self) -> None:
+        if self._thread is not None:
+            self._thread.shutdown(cancel_futures=True)
+
+    async def _converse(self, seat: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        received, command = b"", None
+        async with asyncio.timeout(SECONDS_TO_SPEAK):
+            while command is None:
+                if not (chunk := await reader.read(2 * protocol.LONGEST_COMMAND)):
+                    return
+                command = protocol.parse(received := received + chunk)
+        while True:
+            changed = self._changed
+            if (reply := await self._call(self.table.answer, command, seat)) is not None:
+                break
+            await changed.wait()
+        if command.name in ("action", "start"):
+            self._announce()
+        writer.write(reply)
+        writer.close()
+        async with asyncio.timeout(SECONDS_TO_SPEAK):
+            await writer.wait_closed()
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def _call(self, method: Callable[..., Any], *given: Any) -> Any:
+        if self._thread is None:
+            return method(*given)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, method, *given)
+
+
+async def run_hosts(
+    hosts: Sequence[Host], address: str, port: int, ready: Callable[[], None], stop: threading.Event
+) -> None:
+    """Game i has its first seat on port + 2i, and its second on the next."""
+    async with contextlib.AsyncExitStack() as stack:
+        for index, host in enumerate(hosts):
+            stack.callback(host.close)
+            for seat in range(len(host.table.seats)):
+                number = port + 2 * index + seat
+                try:
+                    server = await asyncio.start_server(partial(host.attend, seat), address, number)
+                except OSError as error:
+                    raise InputError(
+                        f"cannot listen on {address}, port {number}: {error.strerror}. Try another --port."
+                    ) from None
+                stack.callback(server.close)
+        clocks = [asyncio.create_task(host.keep_time()) for host in hosts]
+        ready()
+        while not stop.is_set():
+            for failed in (await asyncio.wait(clocks, timeout=0.1, return_when=asyncio.FIRST_EXCEPTION))[0]:
+                failed.result()

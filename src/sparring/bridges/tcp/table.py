@@ -1,0 +1,159 @@
+"""One served game: its seats, its rounds and its clock. It knows nothing of sockets."""
+
+import collections
+import json
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sparring.bridges.tcp import protocol
+from sparring.bridges.tcp.protocol import Command
+from sparring.core.arrays import Array
+from sparring.core.rng import Stream, derive
+from sparring.game import Game, Seeds
+from sparring.player import Player
+from sparring.versus import Seated
+
+MOST_QUEUED = 64
+
+
+@dataclass
+class _Seat:
+    actions: collections.deque[int] = field(default_factory=lambda: collections.deque(maxlen=MOST_QUEUED))
+    asked_at: float | None = None
+    is_granted: bool = False
+    """Whether a round has begun that its client has yet to hear of."""
+    reward: float = 0
+    progress: float = 0
+
+
+@dataclass
+class Rules:
+    tick_ms: int | None
+    """None in lockstep."""
+    decision_ms: int
+    patience: float
+    """Seconds for which a lockstep round waits for a silent seat, and an unanswered `start` stands."""
+
+
+class Table:
+    def __init__(
+        self, game: Game, rules: Rules, seed: Seeds, opponent: Player | None, later_games: int
+    ) -> None:
+        self._game, self._rules, self._seed, self._later_games = game, rules, seed, later_games
+        self._numbers = {tuple(keys): number for number, keys in enumerate(game.key_lists)}
+        self._opponent = opponent and Seated(game, opponent, np.array([1]))
+        self.seats = [_Seat() for _ in range(game.spec.seats - (opponent is not None))]
+        self._chosen = np.zeros((1, game.spec.seats), np.int64)
+        self._began = self._stepped_at = 0.0
+        game.restarts = False
+        self._start()
+        self.is_playing = False
+
+    def answer(self, command: Command, port_seat: int) -> bytes | None:
+        """None if it must wait for a step. A command for a seat that no client has is ignored."""
+        number = port_seat if command.seat is None else command.seat
+        if number >= len(self.seats):
+            return protocol.short_reply("Yes") if command.name == "start" else b""
+        seat = self.seats[number]
+        self.keep_time()
+        match command.name:
+            case "start":
+                return protocol.short_reply("Yes" if self._ask_to_start(seat) else "No")
+            case "action":
+                if self.is_playing and command.keys in self._numbers:
+                    seat.actions.append(self._numbers[command.keys])
+                    self.keep_time()
+                return b""
+            case "set":
+                return protocol.bars_reply(self._game.broadcast(self._has_ended)[1])
+        if self._rules.tick_ms is None and self.is_playing and seat.actions:
+            return None
+        if command.name == "get":
+            return protocol.frame_reply(self._game.broadcast(self._has_ended)[0])
+        return json.dumps(self._info(number)).encode()
+
+    def keep_time(self) -> None:
+        """Plays whatever is due."""
+        tick_ms, now = self._rules.tick_ms, time.monotonic()
+        if tick_ms is None:
+            while self.is_playing and all(seat.actions for seat in self.seats):
+                self._step()
+            is_awaited = self.is_playing and any(seat.actions for seat in self.seats)
+            if is_awaited and now - self._stepped_at > self._rules.patience:
+                self.is_playing = False
+            elif not is_awaited:
+                self._stepped_at = now
+        else:
+            self._began = max(
+                self._began, now - self._steps * tick_ms / 1000 - 1
+            )  # a slow game slows the clock
+            while self.is_playing and self._steps * tick_ms < 1000 * (now - self._began):
+                self._step()
+
+    def _ask_to_start(self, seat: _Seat) -> bool:
+        if not seat.is_granted:
+            self.is_playing, seat.asked_at = False, time.monotonic()  # whoever asks has left the last round
+            if all(
+                each.asked_at and seat.asked_at - each.asked_at < self._rules.patience for each in self.seats
+            ):
+                self._start()
+                for each in self.seats:
+                    each.asked_at, each.is_granted = None, True
+        is_granted, seat.is_granted = seat.is_granted, False
+        return is_granted
+
+    def _start(self) -> None:
+        self._seed = derive(self._seed, Stream.GAME)
+        self._game.reset(self._seed)
+        if self._opponent:
+            self._opponent.player.sit(derive(self._seed, Stream.PLAYER))
+        for seat in self.seats:
+            seat.actions.clear()
+            seat.reward = seat.progress = 0
+        self._chosen[:] = self._steps = 0
+        self.is_playing, self._has_ended = True, False
+        self._began = self._stepped_at = time.monotonic()
+
+    def _step(self) -> None:
+        game, deciding = self._game, self._game.deciding[0]
+        for number, seat in enumerate(self.seats):
+            deciding[number] = bool(seat.actions)
+            if seat.actions:
+                self._chosen[0, number], seat.reward, seat.progress = seat.actions.popleft(), 0, 0
+        if self._opponent:
+            ticks = max(1, self._rules.decision_ms // (self._rules.tick_ms or self._rules.decision_ms))
+            deciding[1] = self._steps % ticks == 0
+            if deciding[1]:
+                self._chosen[0, 1] = self._opponent.act(np.array([self._steps == 0]))[0]
+        game.step(self._chosen)
+        for number, seat in enumerate(self.seats):
+            seat.reward += game.reward.item(number)
+            seat.progress += game.progress.item(number)
+        self._steps, self._stepped_at = self._steps + 1, time.monotonic()
+        self._has_ended = bool(game.terminated[0] or game.truncated[0])
+        self.is_playing = not self._has_ended
+
+    def _info(self, number: int) -> dict[str, Any]:
+        game, seat, has_ended = self._game, self.seats[number], self._has_ended
+        seen: Array = (game.final_observation if has_ended else game.observation)[0, number]
+        return {
+            "seat": number + 1,
+            "actions": [protocol.digits(keys) for keys in game.key_lists],
+            "reward": seat.reward,
+            "progress": seat.progress,
+            "ended": not self.is_playing,
+            "truncated": not self.is_playing and not (has_ended and game.terminated.item()),
+            "won": has_ended and game.won.item(number),
+            "lost": has_ended and game.lost.item(number),
+            "state": seen.tolist() if seen.ndim == 1 else None,
+            "scaled": game.spec.scaled,
+            "lockstep": self._rules.tick_ms is None,
+            "decision_ms": self._rules.decision_ms,
+            "max_steps": -(-game.spec.max_steps * (self._rules.tick_ms or 1) // self._rules.decision_ms)
+            if self._rules.tick_ms
+            else game.spec.max_steps,
+            "games": 1 + self._later_games,
+        }

@@ -1,0 +1,57 @@
+"""`sparring browser ...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sparring
+from sparring.cli import options
+from sparring.cli.display import show, watching
+from sparring.cli.options import read_settings
+
+browser_app = options.new_app("Draft and check the profile of an HTML5 game, and replay its faults.")
+
+
+@browser_app.command()
+def init(
+    game: Annotated[str, typer.Argument(help="The game's folder, its page or its URL.")],
+    to: Annotated[Path, typer.Option(metavar="FILE")] = Path("profile.toml"),
+    pairs: options.Set = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Draft a profile from what the page holds."""
+    show(sparring.browser_init(game, to, settings=read_settings(pairs), overwrite=overwrite), as_json)
+
+
+@browser_app.command()
+def check(
+    profile: Annotated[str, typer.Argument(help="A profile's file, or mkjs, 2048 or dino.")] = "profile.toml",
+    steps: Annotated[int | None, typer.Option(help="By default it plays for a few seconds.")] = None,
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+    to: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Where to save the picture.")] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Play at random, and show what an agent would see and earn, and how fast."""
+    settings = read_settings(pairs)
+    with watching():
+        result = sparring.browser_check(
+            profile, steps=steps, seed=seed, settings=settings, to=to, overwrite=overwrite
+        )
+    show(result, as_json)
+
+
+@browser_app.command()
+def replay(
+    file: Annotated[Path, typer.Argument(help="A file from a run's incidents or replays.")],
+    game: options.Game = None,
+    pairs: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Play an episode again and list its faults. With --set visible=true, watch it."""
+    with watching():
+        result = sparring.browser_replay(file, game=game, settings=read_settings(pairs))
+    show(result, as_json)

@@ -1,0 +1,77 @@
+"""`serve`: games behind the 2019 thesis's protocol."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from sparring.bridges.tcp.protocol import MOST_KEYS
+from sparring.bridges.tcp.server import Host, allowed_addresses, is_loopback, run_hosts
+from sparring.bridges.tcp.table import Rules, Table
+from sparring.core.errors import InputError, require_count
+from sparring.core.rng import Stream, spawn
+from sparring.core.settings import refuse_unknown
+from sparring.experiments.catalog import complete_game_settings, find_game, require_seed
+from sparring.experiments.entrants import Entrant, require_two_seats
+from sparring.runs.folder import PathLike
+
+PORT = 5005
+MOST_GAMES = 64
+PATIENCE = 30
+TICK_MS = 20
+"""In real time, how soon a key takes effect."""
+
+
+def serve(
+    game: str,
+    *,
+    port: int = PORT,
+    games: int = 1,
+    lockstep: bool = False,
+    opponent: PathLike | None = None,
+    listen: str = "127.0.0.1",
+    allow: Sequence[str] = (),
+    preset: str | None = None,
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    ready: Callable[[], None] = lambda: None,
+    stop: threading.Event | None = None,
+) -> None:
+    """Serves until `stop` is set, or Ctrl-C. Game i has its seats on port + 2i and the port after."""
+    require_seed(seed)
+    require_count("games", games, most=MOST_GAMES)
+    require_count("port", port, most=2**16 - 2 * games)
+    if bool(allow) == is_loopback(listen) and not (allow and all(map(is_loopback, allow))):
+        raise InputError(
+            "to serve other machines, give both --listen ADDRESS and --allow NAME for each of them."
+        )
+    recipe, allowed = find_game(game), allowed_addresses(allow)
+    refuse_unknown(settings, recipe.settings_type)
+    chosen = complete_game_settings(recipe, preset, settings)
+    if recipe.family == "fight":  # `get` has the pixels, so `info` can always have the state
+        chosen = chosen.model_copy(update={"observation": "state"})
+    if (decision_ms := recipe.decision_ms(chosen)) is None:
+        raise InputError(f"only fight and browser games can be served, not {recipe.name}.")
+    rules = Rules(None if lockstep else min(TICK_MS, decision_ms), decision_ms, PATIENCE)
+    chosen = chosen.model_copy(update={"decision_ms": rules.tick_ms or decision_ms})
+    entrant, hosts = None if opponent is None else Entrant(opponent), []
+    with contextlib.ExitStack() as stack:
+        for index, own_seed in enumerate(spawn(seed, Stream.GAME, games)[:, None]):
+            played = stack.enter_context(recipe.make_filmed(chosen))
+            if any(key >= MOST_KEYS for keys in played.key_lists for key in keys):
+                raise InputError(
+                    f"the protocol has a digit for each key, and {recipe.name} has over {MOST_KEYS}."
+                )
+            if entrant is not None:
+                require_two_seats(recipe, played)
+            table = Table(
+                played,
+                rules,
+                own_seed,
+                entrant.opponent(recipe, played) if entrant else None,
+                games - index - 1,
+            )
+            played.broadcast(False)  # compiles before any client waits
+            hosts.append(Host(table, not played.is_compiled, allowed))
+        asyncio.run(run_hosts(hosts, listen, port, ready, stop or threading.Event()))

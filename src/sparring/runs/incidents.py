@@ -1,0 +1,51 @@
+"""The faults of a game that a run has met. Each is kept once, as the shortest replay that leads to it."""
+
+import contextlib
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.core.errors import InputError
+from sparring.game import Incident
+from sparring.runs.plans import StoredGame
+from sparring.runs.replay import Replay
+
+MOST_INCIDENTS = 100
+
+
+@dataclass
+class IncidentLog:
+    path: Path
+    game: StoredGame
+    settings: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self._shortest: dict[str, int] = {}
+
+    def __call__(self, incident: Incident) -> None:
+        # Messages that differ only in a value tell of one fault, but the line and column at their end stay.
+        fault = re.sub(r"(?<![:\d])\d+(\.\d+)?", "", incident.message)
+        name = f"{incident.kind}-{zlib.crc32(fault.encode(errors='replace')):08x}.json"
+        if name not in self._shortest:
+            if len(self._shortest) >= MOST_INCIDENTS:
+                return
+            self._shortest[name] = 2**63
+            with contextlib.suppress(InputError):
+                self._shortest[name] = len(Replay.read(self.path / name).actions)
+        if len(incident.actions) < self._shortest[name]:
+            self._shortest[name] = len(incident.actions)
+            outcome = f"{incident.kind}: {incident.message[:500]}".encode(errors="replace").decode()
+            given: dict[str, Any] = {
+                "game": self.game,
+                "settings": self.settings,
+                "seed": incident.seed,
+                "actions": incident.actions,
+            }
+            with contextlib.suppress(FileNotFoundError):  # another worker wrote it at the same moment
+                Replay(players=[], outcome=outcome, **given).write(self.path / name)
+
+
+def read_incidents(path: Path) -> dict[Path, Replay]:
+    return {file: Replay.read(file) for file in sorted(path.glob("*.json"))}
