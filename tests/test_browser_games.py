@@ -21,20 +21,18 @@ def npm_games(monkeypatch):
 
 
 @pytest.mark.usefixtures("npm_games")
-def test_2048_pays_its_score_and_shows_its_tiles():
+def test_2048_pays_what_its_numbers_foretell_and_ends_when_nothing_can_move():
     with make("browser:2048") as game:
-        assert game.observation[0, 0, :192].reshape(16, 12)[:, 0].sum() == 14  # empty cells
-        earned = 0
         for step in range(2000):
+            can_move, gain = game.observation[0, 0].reshape(4, 24)[step % 4, :2]
+            before = game.observation.copy()
             play(game, step % 4)
-            earned += game.reward.item()
+            assert game.reward.item() == round(2 ** (4 * float(gain)) - 1)
+            assert can_move or (game.observation == before).all()
             if game.terminated.item():
                 break
-        powers = game.final_observation[0, 0, :192].reshape(16, 12).argmax(axis=1)
-    # Making a tile from twos pays this much, and each four that was given saves 4.
-    most = (2**powers * (powers - 1)).sum()
-    assert powers.all()
-    assert most - 4 * step / 4 < earned <= most
+    assert 50 < step < 1000
+    assert not game.final_observation.any()
 
 
 @pytest.mark.usefixtures("npm_games")

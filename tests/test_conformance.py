@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import ROOT, chromium_or_skip
 from sample_games import Corridor, Hands, Matching
 
 from sparring import InputError
@@ -11,6 +12,8 @@ from sparring.experiments.catalog import find_game
 GAMES = {
     "maze": ("maze:medium", {"max_steps": 60}),
     "maze with memory": ("maze:easy", {"reward": "repeated-states", "max_steps": 30}),
+    "marine": ("marine:easy", {"max_steps": 40}),
+    "browser": (f"browser:{ROOT / 'tests/pages/tally.toml'}", {}),
     "fight": ("fight", {"round_seconds": 6, "start_variation": 190}),
     "fight, mkjs and late": ("fight", {"rules": "mkjs", "reaction_ms": 230, "round_seconds": 6}),
     "fight in pixels": ("fight", {"observation": "pixels", "width": 32, "height": 20, "round_seconds": 6}),
@@ -27,9 +30,13 @@ GAMES = {
 @pytest.fixture(params=GAMES.values(), ids=GAMES)
 def make(request):
     recipe = find_game(request.param[0])
+    if recipe.name.startswith("browser:"):
+        chromium_or_skip()
 
     def make(*seeds):
-        game = recipe.make(recipe.settings_type.read(request.param[1]), len(seeds), training=True)
+        game = recipe.make(
+            recipe.settings_type.read({**recipe.own_settings, **request.param[1]}), len(seeds), training=True
+        )
         game.reset(np.array(seeds, np.uint64) << np.uint64(40))
         return game
 

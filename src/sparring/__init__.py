@@ -7,6 +7,7 @@ from sparring.core.import_hook import after_import
 
 if TYPE_CHECKING:
     from sparring.bridges.browser.tools import browser_check, browser_init
+    from sparring.bridges.starcraft.game import starcraft_capture
     from sparring.core.errors import InputError
     from sparring.envs.parallel import parallel_env
     from sparring.experiments.evaluation import evaluate, load
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from sparring.reports.exports import export, report
     from sparring.reports.film import watch
     from sparring.reports.showcase import demo, resume, study
+    from sparring.studio.launch import open_studio
 
 __all__ = [
     "InputError",
@@ -38,10 +40,12 @@ __all__ = [
     "maze_check",
     "maze_convert",
     "maze_new",
+    "open_studio",
     "parallel_env",
     "report",
     "resume",
     "serve",
+    "starcraft_capture",
     "study",
     "sweep",
     "tournament",
@@ -54,6 +58,8 @@ _HOMES = {
     "bridges.browser.tools": ["browser_check", "browser_init"],
     "experiments.playtests": ["browser_replay"],
     "experiments.serving": ["serve"],
+    "bridges.starcraft.game": ["starcraft_capture"],
+    "studio.launch": ["open_studio"],
     "core.errors": ["InputError"],
     "experiments.evaluation": ["evaluate", "load"],
     "experiments.exploits": ["exploit"],

@@ -178,6 +178,8 @@ class Recipe(ABC):
     settings_type: ClassVar[type[Settings]]
     own_settings: Mapping[str, Any] = {}
     """They win over defaults and over what a run brings from elsewhere, but not over the user's choice."""
+    is_single = False
+    """Whether there is just one of the game, outside this process, so that two runs cannot share it."""
     family: str | None = None
     """A real game and its twins have the same, and pass their settings on to each other."""
     personal: tuple[str, ...] = ()
@@ -203,6 +205,10 @@ class Recipe(ABC):
         With no agent, the `agent` key may name one.
         """
         return {}
+
+    def align_table(self, values: Array, settings: Any) -> Array:
+        """A Q-table file's [state, action] values, with the actions in this game's order."""
+        return values
 
     def make_filmed(self, settings: Any) -> Game:
         """One copy that people will look at."""

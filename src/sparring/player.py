@@ -41,6 +41,10 @@ class Player(ABC):
         fresh, self._fresh = self._fresh, False
         return int(self.act_batch(observation, np.array([fresh]))[0]) + self.spec.first_action
 
+    def opinion(self) -> tuple[float, Array] | None:
+        """At the first copy's last decision: its value of the state, and each action's chance."""
+        return None
+
     def state(self) -> Arrays:
         """Views of whatever changes as it plays, for a run that has it as an opponent to save and refill."""
         return {}

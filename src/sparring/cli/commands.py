@@ -359,6 +359,24 @@ def serve(
 
 
 @app.command()
+def studio(
+    port: Annotated[int, typer.Option(help="0 takes any that is free.")] = 8642,
+    workspace: Annotated[
+        Path, typer.Option(metavar="DIR", help="It keeps runs, mazes and replays here.")
+    ] = Path(),
+) -> None:
+    """Draw mazes, watch agents learn and fight them, in the browser."""
+
+    def greet(address: str) -> None:
+        print(f"The studio is at {address}  Ctrl-C closes it.", file=sys.stderr, flush=True)
+        if sys.stderr.isatty():
+            open_in_browser(address)
+
+    with contextlib.suppress(KeyboardInterrupt):
+        sparring.open_studio(port=port, workspace=workspace, ready=greet)
+
+
+@app.command()
 def report(
     run: options.RunFolder,
     open_it: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,

@@ -19,11 +19,12 @@ LOG_SECONDS = 5
 @contextlib.contextmanager
 def watching() -> Iterator[Watcher]:
     """Shows progress. Whatever a user's game prints meanwhile goes to standard error too."""
-    folder = None
+    folder: str | None = None
 
     def watch(progress: Progress) -> None:
         nonlocal folder
-        folder = progress.detail if progress.task == "Preparing" else folder
+        if progress.task == "Preparing" and not (folder and Path(progress.detail).is_relative_to(folder)):
+            folder = progress.detail
         draw(progress)
 
     try:
@@ -113,13 +114,13 @@ def show(result: Any, as_json: bool, report: Path | None = None) -> None:
             )
 
 
-def open_in_browser(page: Path) -> None:
+def open_in_browser(page: Path | str) -> None:
     import webbrowser
 
     with contextlib.suppress(webbrowser.Error):
         browser = webbrowser.get()
         if type(browser) is not webbrowser.GenericBrowser:  # one that would take over the terminal
-            browser.open(page.resolve().as_uri())
+            browser.open(page.resolve().as_uri() if isinstance(page, Path) else page)
 
 
 def open_picture(picture: Path) -> None:

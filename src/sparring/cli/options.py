@@ -8,7 +8,7 @@ import typer
 from sparring.core.errors import InputError
 
 GAME_HELP = (
-    "maze:easy, maze:medium, maze:hard, maze:FILE, fight, gym:ID, "
+    "maze:easy, maze:medium, maze:hard, maze:FILE, marine:NAME, marine:FILE, starcraft, fight, gym:ID, "
     "browser:PROFILE.toml, tcp:HOST:PORT or MODULE:CLASS."
 )
 

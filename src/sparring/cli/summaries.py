@@ -32,7 +32,16 @@ def _maze(maze: MazeFacts) -> str:
     )
     if maze.optimal_steps is None:
         return f"{size}\nNo safe path leads from the start to a goal."
-    return f"{size}\nThe shortest safe path takes {maze.optimal_steps:,} steps."
+    text = f"{size}\nThe shortest safe path takes {maze.optimal_steps:,} steps."
+    if not maze.traps and maze.marine_steps == maze.optimal_steps:
+        return text
+    way = (
+        f"Its shortest path that wakes none takes {maze.marine_steps:,} steps"
+        if maze.marine_steps
+        else "It has no path that wakes none"
+    )
+    drawing = f", marked !:\n{maze.marine_map}\n" if maze.marine_map else ". "
+    return f"{text}\nA marine would wake a mine in {maze.mine_reach:,} cells{drawing}{way}."
 
 
 @describe.register
@@ -82,7 +91,9 @@ def _sweep(sweep: Sweep) -> str:
     for row in sweep.rows:
         # Elsewhere than in a maze, a loss is rarely a failure to arrive in time.
         steps = (
-            with_interval(row.final_steps, row.final_steps_interval) if row.game.startswith("maze:") else "-"
+            with_interval(row.final_steps, row.final_steps_interval)
+            if row.game.startswith(("maze:", "marine:"))
+            else "-"
         )
         returns = with_interval(row.final_return, row.final_return_interval)
         rows.append(

@@ -1,6 +1,7 @@
 """Reading users' text files, and writing files whole or not at all."""
 
 import contextlib
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,12 +21,15 @@ def read_text(path: str | Path, megabytes: int) -> str:
     try:
         if Path(path).stat().st_size > megabytes * 2**20:
             raise InputError(f"{path} is larger than {megabytes} MB, the limit for such a file.")
-        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        return as_text(Path(path).read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text. From a spreadsheet, save it as CSV UTF-8.")
-    return text
+
+
+def as_text(content: bytes, source: str) -> str:
+    if b"\0" in content:
+        raise InputError(f"{source} is not UTF-8 text. From a spreadsheet, save it as CSV UTF-8.")
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
 
 
 @contextlib.contextmanager

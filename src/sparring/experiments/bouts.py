@@ -15,7 +15,8 @@ from sparring.game import Game, Recipe, Seeds
 from sparring.player import Player
 from sparring.runs.folder import Folder
 from sparring.runs.plans import TournamentPlan
-from sparring.runs.tournament_store import DRAWN, LOST, NO_DECISION, ROUND, TIMED_OUT, UNPLAYED, WON, Part
+from sparring.runs.replay import NO_DECISION
+from sparring.runs.tournament_store import DRAWN, LOST, ROUND, TIMED_OUT, UNPLAYED, WON, Part
 from sparring.versus import Seated
 
 FILMED_TICKS = 3000

@@ -11,7 +11,7 @@ from sparring.core.errors import InputError, require_count, unknown
 from sparring.core.importing import import_object
 from sparring.core.settings import Settings, refuse_unknown
 from sparring.game import Recipe, Spec
-from sparring.games.maze.files import BUILT_IN, load_maze, parse_maze
+from sparring.games.maze.files import BUILT_IN, load_marine_maze, load_maze, parse_maze
 from sparring.games.maze.game import MazeRecipe
 from sparring.runs.folder import Folder
 from sparring.runs.plans import Setup, StoredGame
@@ -26,6 +26,9 @@ _FAMILIES = {"fight": "fight", "browser:mkjs": "fight"}
 _GAME_FORMS = (
     *(f"maze:{name}" for name in BUILT_IN),
     "maze:FILE",
+    "marine:NAME",
+    "marine:FILE",
+    "starcraft",
     "fight",
     "gym:ID",
     "browser:NAME",
@@ -40,6 +43,14 @@ def find_game(game: GameName) -> Recipe:
         kind, _, rest = game.partition(":")
         if kind.lower() == "maze" and rest:
             return MazeRecipe(f"maze:{rest}", load_maze(rest))
+        if kind.lower() == "marine" and rest:
+            from sparring.games.marine.game import MarineRecipe
+
+            return MarineRecipe(f"marine:{rest}", load_marine_maze(rest))
+        if game.lower() == "starcraft":
+            from sparring.bridges.starcraft.game import StarcraftRecipe
+
+            return StarcraftRecipe()
         if game.lower() == "fight":
             from sparring.games.fight.game import FightRecipe
 
@@ -82,8 +93,14 @@ def reopen_game(stored: StoredGame, vouched: Sequence[Recipe] = ()) -> Recipe:
     for recipe in vouched:
         if is_same_game(stored, recipe):
             return recipe
-    if kind == "maze":
-        return MazeRecipe(stored.name, parse_maze(stored.content or "", f"the stored {stored.name}"))
+    if stored.is_maze:
+        maze = parse_maze(stored.content or "", f"the stored {stored.name}")
+        if kind == "maze":
+            return MazeRecipe(stored.name, maze)
+        from sparring.bridges.starcraft.game import StarcraftRecipe
+        from sparring.games.marine.game import MarineRecipe
+
+        return MarineRecipe(stored.name, maze) if kind == "marine" else StarcraftRecipe(maze)
     if kind == "browser":
         from sparring.bridges.browser.recipes import stored_recipe
 
@@ -109,7 +126,10 @@ def is_same_game(stored: StoredGame, recipe: Recipe) -> bool:
     if stored.name.startswith("tcp:"):
         return recipe.name.startswith("tcp:")
     if stored.content is not None or recipe.content is not None:
-        return stored.content == recipe.content
+        return (
+            stored.content == recipe.content
+            and stored.name.partition(":")[0] == recipe.name.partition(":")[0]
+        )
     return stored.name.rpartition(":")[2] == recipe.name.rpartition(":")[2]
 
 
@@ -130,7 +150,7 @@ def store_game(recipe: Recipe) -> StoredGame:
 def short_name(game: str) -> str:
     """A game's name without the folders of its file."""
     kind, _, rest = game.partition(":")
-    return f"{kind}:{Path(rest).name}" if kind in ("maze", "browser") else game
+    return f"{kind}:{Path(rest).name}" if kind in ("maze", "marine", "browser") else game
 
 
 def find_agent(name: str) -> Agent:

@@ -75,6 +75,10 @@ class Entrant:
     def play_settings_type(self) -> type[Settings]:
         return self.agent.play_settings_type if self.agent else Settings
 
+    def align_to(self, recipe: Recipe, settings: Settings) -> None:
+        if self.run is None and "rows.q" in self.knowledge:
+            self.knowledge = {"rows.q": recipe.align_table(self.knowledge["rows.q"][0], settings)[None]}
+
     def require_fit(self, spec: Spec, game: str) -> None:
         if self.spec is not None:
             if self.run is None and self.spec.observations.states == spec.observations.states:
@@ -130,4 +134,6 @@ def find_venue(
     else:
         raise InputError(f"{entrants[0].name} has no game of its own. Name one with --game.")
     inherited = settings_from(plan.game, plan.setup, recipe) if plan else recipe.own_settings
-    return recipe, recipe.settings_type.read({**inherited, **chosen})
+    settings = recipe.settings_type.read({**inherited, **chosen})
+    entrants[0].align_to(recipe, settings)
+    return recipe, settings

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sparring.core.progress import ignore
+from sparring.experiments.entrants import RANDOM
 from sparring.experiments.lessons import Running
 from sparring.experiments.saved import SavedRun, freeze
 from sparring.experiments.trainer import stored_result
 from sparring.experiments.training import resume_run, train
 from sparring.games.fight.rewards import STYLES
 from sparring.runs.folder import Folder
-from sparring.runs.plans import SELF, FightStudyPlan
+from sparring.runs.plans import RIVAL, SELF, FightStudyPlan
 
 ALGORITHMS = DRQN, A3C = "drqn", "a3c"
 
@@ -104,7 +105,8 @@ def take_course(course: Course, stop: threading.Event | None) -> None:
             seed=course.seed,
             steps=plan.budget.steps,
             episodes=plan.budget.episodes,
-            opponent=() if is_pair else SELF,
+            # Left to themselves, many learn only to wait for each other.
+            opponent=[RIVAL if is_pair else SELF, *[RANDOM] * (plan.preset is None)],
             rival=algorithm if is_pair else None,
             out=workshop.path,
         )

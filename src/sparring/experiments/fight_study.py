@@ -36,9 +36,11 @@ from sparring.games.fight.settings import THESIS
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import FightStudyPlan, TournamentPlan
 
-STEPS = {"state": 1_500_000, "pixels": 3_000_000}
-FROM_STATE = {"shaping": 1, "gamma": 0.99}
-"""The same for both algorithms. More shaping would drown the styles, which differ only as a round ends."""
+STEPS = {"state": 1_000_000, "pixels": 2_000_000}
+PACE = {"decision_ms": THESIS["decision_ms"]}
+"""In rounds this short, what a style pays at the end can reach the actions that earned it."""
+FROM_STATE = {"shaping": 2, "gamma": 0.97}
+"""The same for both algorithms. More shaping would drown the styles."""
 TAPPERS_ROUNDS = 40
 """For each round of the agents' pairings."""
 _TAPS = {key: THESIS[key] for key in ("keys", "decision_ms", "round_seconds", "start_variation")}
@@ -93,7 +95,7 @@ def study_fight(
         raise InputError("the study compares the reward styles, so it takes no reward.")
     recipe, kinds = FightRecipe(), {name: find_agent(name).settings_type for name in ALGORITHMS}
     refuse_unknown(settings, recipe.settings_type, *kinds.values())
-    game_settings, learning = complete_game_settings(recipe, preset, settings), {}
+    game_settings, learning = complete_game_settings(recipe, preset, {**PACE, **settings}), {}
     seen = game_settings.plain()["observation"]
     with recipe.make(game_settings) as probe:  # type: ignore[arg-type]
         for name, kind in kinds.items():

@@ -37,6 +37,10 @@ def lay_out(
         )
     cells = []
     for index, recipe in enumerate(recipes):
+        if recipe.is_single:
+            raise InputError(
+                f"a sweep needs many copies of a game, and there is one of {recipe.name}. Use its twin."
+            )
         specs: dict[str, Spec] = {}
         for combination in itertools.product(*axes.values()):
             chosen = {**fixed, **dict(zip(axes, combination, strict=True))}
@@ -54,7 +58,7 @@ def lay_out(
             if variant not in specs:
                 with recipe.make(game_settings, training=True) as probe:
                     specs[variant] = probe.spec
-            setup = complete_setup(recipe.name, specs[variant], game_settings, agent_name, preset, chosen)
+            setup = complete_setup(recipe, specs[variant], game_settings, agent_name, preset, chosen)
             if setup.agent not in tabular.AGENTS:
                 raise InputError(f"sweeps take tabular agents only, not {setup.agent} on {recipe.name}.")
             cells.append(Cell(game=index, varied={key: _value_in(setup, key) for key in axes}, setup=setup))

@@ -153,19 +153,19 @@ class Season:
                 self.states[index] = self._known(self.target(index)) if member.lives % 3 == 2 else {}
 
     def _choose_champion(self) -> int:
-        """Of the reigning champion and the newest main agents, the best rated that does not stall."""
-        contenders = [main.copies[-1] for main in self.mains] + [self.books.champion] * bool(
-            self.books.champion
-        )
-        ratings = fit_ratings(self.pool.counts()).ratings
+        """The latest main agent that does not stall, and of several the best rated.
 
-        def merit(number: int) -> tuple[bool, float]:
-            record = self.pool.record(number)
-            shares = record / record.sum(axis=1, keepdims=True).clip(1)
-            stalls = max(shares[number, 1], *shares[: len(self.plan.bots), 1]) > MOST_DRAWS
-            return not stalls, ratings[number]
+        A later one has met more exploiters, which a rating among near equals says little about.
+        """
+        newest = [main.copies[-1] for main in self.mains]
+        lively = [number for number in newest if not self._stalls(number)]
+        if not lively and self.books.champion and not self._stalls(self.books.champion):
+            return self.books.champion
+        return max(lively or newest, key=fit_ratings(self.pool.counts()).ratings.item)
 
-        return max(contenders, key=merit)
+    def _stalls(self, number: int) -> bool:
+        record = self.pool.record(number)[[number, *range(len(self.plan.bots))]]
+        return bool((record[:, 1] > MOST_DRAWS * record.sum(axis=1)).any())
 
     def target(self, exploiter: int) -> int:
         return (exploiter - self.rules.mains) % self.rules.mains

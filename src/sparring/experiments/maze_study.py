@@ -6,8 +6,10 @@ from typing import Any
 
 from sparring.agents.history import point_ends
 from sparring.core.errors import InputError
+from sparring.core.progress import Watcher
 from sparring.experiments.catalog import reopen_game, short_name
 from sparring.experiments.claims import Finding
+from sparring.experiments.marine_claims import Comparison
 from sparring.experiments.maze_claims import RATES, REWARDS, MazeData, weigh_claims
 from sparring.experiments.sweep_job import CURVE_POINTS
 from sparring.experiments.sweeps import Sweep, sweep
@@ -29,10 +31,12 @@ def study_mazes(mazes: Sequence[PathLike], **options: Any) -> Sweep:
     return sweep(*games, grid=grid, preset="thesis", kind="maze-study", **options)
 
 
-def weigh_study(result: Sweep) -> Study:
+def complete_study(result: Sweep, workers: int | None, watcher: Watcher) -> Study:
+    """Once its main sweep has finished."""
     folder = Folder(result)
     plan = folder.read_plan()
     assert isinstance(plan, SweepPlan)
+    Comparison.of(folder).complete(plan, workers=workers, watcher=watcher)
     study = Study(**vars(result), findings=find_findings(folder, plan))
     folder.write_result(study.plain())
     return study
@@ -56,4 +60,4 @@ def find_findings(folder: Folder, plan: SweepPlan) -> list[Finding]:
                 *(arrays[name][index] for name in ("curves", "final", "spread")),
             )
         )
-    return list(weigh_claims(mazes))
+    return [*weigh_claims(mazes), *Comparison.of(folder).findings()]

@@ -30,7 +30,7 @@ from sparring.experiments.entrants import RANDOM, Entrant
 from sparring.experiments.lessons import Running
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.trainer import Training, carry_out, stored_result
-from sparring.game import Recipe
+from sparring.game import Game, Recipe
 from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RIVAL, SELF, RunPlan, Setup
@@ -108,17 +108,14 @@ class _Order:
             agent = agent or teacher.run.plan.setup.agent
             chosen = self._inherited(teacher.run, agent) | dict(chosen)
         game_settings = complete_game_settings(recipe, self.preset, chosen)
+        if teacher is not None:
+            teacher.align_to(recipe, game_settings)
         with recipe.make(game_settings, training=True) as probe:
             spec, names = probe.spec, self.opponents
             setup = complete_setup(
                 recipe, spec, game_settings, agent, self.preset, chosen, teacher is not None
             )
-            advised = None if self.preset else recipe.advice(spec, setup.agent).get("steps")
-            budget = (
-                self.budget
-                or chosen_budget(advised, None)
-                or find_agent(setup.agent).default_budget(probe, self.preset)
-            )
+            budget = self.budget or usual_budget(recipe, probe, setup.agent, self.preset)
             if not names and spec.seats == 2:
                 names = [RANDOM] if self.preset else usual_opponents(recipe)
             opponents = choose_opponents(recipe, probe, names)
@@ -283,6 +280,11 @@ def require_named(code: Mapping[str, str], named: Mapping[str, Any]) -> None:
             raise InputError(
                 f"this run's {key} is Python code. If you trust it, pass --set {key}={code[key]}"
             )
+
+
+def usual_budget(recipe: Recipe, game: Game, agent: str, preset: str | None) -> Budget:
+    advised = None if preset else recipe.advice(game.spec, agent).get("steps")
+    return chosen_budget(advised, None) or find_agent(agent).default_budget(game, preset)
 
 
 def chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:

@@ -1,11 +1,14 @@
 """A GIF of an agent learning a maze, and then walking it."""
 
+import itertools
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sparring.experiments.saved import SavedRun
 from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
-from sparring.games.maze.layout import WALL
+from sparring.games.maze.game import MazeRecipe
+from sparring.games.maze.layout import GOAL, TRAP, WALL, Maze
 from sparring.reports.film import make_gif
 from sparring.reports.maze_view import relive
 
@@ -30,6 +33,21 @@ def learning_gif(run: SavedRun) -> bytes:
         frames.append(_captioned(canvas.marks().walker(view.path[end]).image(), caption))
         durations.append(60)
     return make_gif(zip(frames, durations, strict=True), colours_from=frames[-1])
+
+
+def chase_gif(recipe: MazeRecipe) -> bytes | None:
+    """A marine that heads for the nearest mine, if it has one to meet."""
+    cells = recipe.maze.cells
+    bait = Maze(
+        np.where(cells == TRAP, GOAL, np.where(cells == GOAL, WALL, cells)).astype(np.uint8),
+        is_for_marine=True,
+    )
+    path = bait.shortest_path if recipe.maze.is_for_marine else None
+    if path is None:
+        return None
+    steps = itertools.pairwise(path)
+    actions = [bait.strides[bait.exits[here]].tolist().index(there - here) for here, there in steps]
+    return make_gif(recipe.film(recipe.settings_type(), 0, np.array(actions + [actions[-1]] * 4)[:, None]))
 
 
 def _captioned(picture: Image.Image, caption: str) -> Image.Image:

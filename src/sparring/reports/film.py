@@ -23,7 +23,7 @@ SHORTEST_FRAME_MS, LAST_FRAME_MS = 20, 2000  # browsers slow down any shorter fr
 
 
 def make_gif(frames: Iterable[tuple[Image.Image, int]], colours_from: Image.Image | None = None) -> bytes:
-    """From images and their milliseconds. A palette serves while it can, so that only what moves is stored."""
+    """From images and their milliseconds. A palette serves while it can, so only what moves is stored."""
     images, palette = [], None
     durations: list[int] = []
     for image, milliseconds in frames:
@@ -55,16 +55,9 @@ def replay_gif(replay: Replay, recipe: Recipe | None = None) -> bytes:
         {**recipe.settings_type.read(replay.settings).without_code(), **recipe.own_settings}
     )
     with recipe.make(settings) as probe:
-        spec = probe.spec
+        replay.require_fit(probe.spec, recipe.name)
     if not (replay.actions or replay.game.content):
         raise InputError("the replay has no actions.")
-    if len(replay.actions) > spec.max_steps or not all(
-        len(row) == spec.seats and 0 <= min(row) <= max(row) < spec.actions for row in replay.actions
-    ):
-        raise InputError(
-            f"the replay's actions do not fit {recipe.name}, which takes up to {spec.max_steps} "
-            f"steps, each of {spec.seats} action(s) from 0 to {spec.actions - 1}."
-        )
     return make_gif(
         itertools.islice(recipe.film(settings, replay.seed, np.array(replay.actions)), MOST_FRAMES)
     )

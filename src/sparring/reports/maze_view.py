@@ -58,9 +58,10 @@ class MazeView:
 def relive(run: SavedRun, moments: int) -> Iterator[tuple[int, int, MazeView]]:
     """Trains a maze run again from its seed, and yields its steps, episodes and view at even intervals."""
     recipe = stored_maze(run.plan.game)
-    if recipe is None:
+    if recipe is None or recipe.is_single:
         raise InputError(
-            f"only a maze can be animated, and {run.folder.path} is a run on {run.plan.game.name}."
+            "only learning in a maze or a marine's twin can be animated, and "
+            f"{run.folder.path} is a run on {run.plan.game.name}."
         )
     game = recipe.make(recipe.settings_type.read(run.plan.setup.game_settings))
     game.reset(spawn(run.plan.seed, Stream.GAME))

@@ -3,7 +3,8 @@
 from sparring.experiments.catalog import short_name
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.trainer import stored_result
-from sparring.reports.animation import learning_gif
+from sparring.games.maze.game import MazeRecipe
+from sparring.reports.animation import chase_gif, learning_gif
 from sparring.reports.contest_sections import contest_section, metric_panels
 from sparring.reports.curves import MEASURE_TITLES, run_line
 from sparring.reports.figures import learning_curves
@@ -50,9 +51,10 @@ def run_page(run: SavedRun) -> str:
             state = run.read(lambda name: run.agent.knows(name) or name == "rows.visits").arrays
             view = MazeView.of_learner(recipe.maze, state, run.spec)
         panels = path_panels(view)
-        if facts["seconds"] <= LONGEST_ANIMATED_SECONDS:
+        if facts["seconds"] <= LONGEST_ANIMATED_SECONDS and not recipe.is_single:
             note = "Training, replayed from its seed, and then the final path."
             panels.append(Panel("How it learned", note, picture=data_address(learning_gif(run), "gif")))
+        panels += chase_panels(recipe)
         sections += [
             Section("What it learned", panels=panels),
             Section("Where it went", panels=visit_panels(view, "Visits")),
@@ -68,6 +70,16 @@ def run_page(run: SavedRun) -> str:
     return render_page(
         f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}", subtitle, _headlines(run), sections
     )
+
+
+def chase_panels(recipe: MazeRecipe) -> list[Panel]:
+    if not (gif := chase_gif(recipe)):
+        return []
+    note = (
+        "A marine wakes a mine in the hatched cells. This one walks to "
+        "the nearest, and dies some steps later."
+    )
+    return [Panel("The mines' reach", note, picture=data_address(gif, "gif"))]
 
 
 def _playtest_section(run: SavedRun) -> Section:

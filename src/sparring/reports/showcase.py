@@ -10,7 +10,7 @@ from sparring.experiments.catalog import GameName, find_game, is_same_game
 from sparring.experiments.fight_study import FightStudy, carry_out_study, study_fight
 from sparring.experiments.leagues import League, resume_league
 from sparring.experiments.lessons import Running
-from sparring.experiments.maze_study import Study, study_mazes, weigh_study
+from sparring.experiments.maze_study import Study, complete_study, study_mazes
 from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep, resume_sweep
 from sparring.experiments.tournaments import resume_tournament
@@ -61,7 +61,8 @@ def study(
         raise unknown("study", name, ["mazes", "fight"])
     for option in options.keys() & {"steps", "rounds", "preset"}:
         raise InputError(f"the maze study takes no --{option}.")
-    return _reported(weigh_study(study_mazes(mazes, watcher=watcher, **options)), watcher)
+    swept = study_mazes(mazes, watcher=watcher, **options)
+    return _reported(complete_study(swept, options.get("workers"), watcher), watcher)
 
 
 def resume(
@@ -102,7 +103,9 @@ def resume(
     if isinstance(plan, FightStudyPlan):
         return _reported(carry_out_study(folder, plan, workers, watcher), watcher)
     result = resume_sweep(folder, plan, vouched, workers, watcher)
-    return _reported(weigh_study(result), watcher) if plan.kind == "maze-study" else result
+    return (
+        _reported(complete_study(result, workers, watcher), watcher) if plan.kind == "maze-study" else result
+    )
 
 
 def _reported(result: _Result, watcher: Watcher) -> _Result:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from sparring.experiments.marine_claims import Comparison, sweep_plan
 from sparring.reports.claim_parts import claims_headline, claims_section
 from sparring.reports.curves import SavedSweep
 from sparring.reports.figures import learning_curves, settings_map
@@ -36,6 +37,7 @@ def sweep_page(sweep: SavedSweep) -> str:
     ]
     if sweep.is_study:
         headlines.append(claims_headline(sweep.findings))
+        sections.append(_marine_section(sweep))
         sections.insert(0, claims_section(sweep.findings, "Maze", _METHOD))
     subtitle = (
         "Final figures cover the last 100 training episodes. Bands and "
@@ -77,6 +79,28 @@ def _game_section(sweep: SavedSweep, game: int) -> Section:
         Panel("All results, best first", table=results, width="full", folded=len(results.rows) > 12)
     )
     return Section(sweep.game_name(game), text, panels)
+
+
+def _marine_section(study: SavedSweep) -> Section:
+    logical, marine = (SavedSweep(each, sweep_plan(each)) for each in Comparison.of(study.folder))
+    comparisons, learners = [], []
+    for game in range(len(marine.plan.games)):
+        cells, name = marine.cells_of(game), marine.game_name(game)
+        lines = [
+            logical.line(game, "logical"),
+            marine.line(cells[0], "instant mines"),
+            marine.line(cells[1], "chasing mines"),
+        ]
+        comparisons.append(Panel(f"{name}: Q-learning", figure=learning_curves(lines, "steps_to_win")))
+        lines = [marine.line(cell, marine.plan.cells[cell].setup.agent) for cell in cells[1::2]]
+        learners.append(
+            Panel(f"{name}: each learner, with chasing mines", figure=learning_curves(lines, "win_rate"))
+        )
+    text = (
+        "The same maps as logical mazes and in the marine twin, with the thesis's settings. "
+        "An instant mine kills as it wakes, so it differs from a chasing one only in the delay."
+    )
+    return Section("Logical mazes and StarCraft", text, comparisons + learners)
 
 
 def _maps(sweep: SavedSweep, game: int) -> list[Panel]:

@@ -22,7 +22,7 @@ from sparring.runs.plans import FORMAT, Plan, parse_plan
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_LOCK = ".lock"
+_LOCK, _OWNER = ".lock", ".owner.lock"
 
 
 class Folder:
@@ -70,9 +70,21 @@ class Folder:
         except filelock.Timeout:
             raise InputError(f"{self.path} is in use by another run.") from None
         try:
+            (self.path / _OWNER).write_text(str(os.getpid()))
             yield
         finally:
+            (self.path / _OWNER).unlink(missing_ok=True)
             lock.release()
+
+    def owner(self) -> Any:
+        """The process that holds it, or None. Trying the lock itself could turn a starting run away."""
+        import psutil
+
+        with contextlib.suppress(OSError, ValueError, OverflowError, psutil.Error):
+            process = psutil.Process(int((self.path / _OWNER).read_text()))
+            if (self.path / _LOCK).resolve() in (Path(file.path) for file in process.open_files()):
+                return process
+        return None
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:

@@ -25,7 +25,7 @@ class StoredGame(_Stored):
 
     @property
     def is_maze(self) -> bool:
-        return self.name.startswith("maze:")
+        return self.name.partition(":")[0] in ("maze", "marine", "starcraft")
 
 
 class Setup(_Stored):

@@ -8,7 +8,11 @@ import pydantic
 from sparring.core.errors import InputError
 from sparring.core.files import read_text, write_text
 from sparring.core.settings import reason
+from sparring.game import Spec
 from sparring.runs.plans import FORMAT, StoredGame
+
+NO_DECISION = -1
+"""In place of an action, where a seat sat the step out."""
 
 
 class Replay(pydantic.BaseModel):
@@ -22,6 +26,16 @@ class Replay(pydantic.BaseModel):
     seed: int = pydantic.Field(ge=0, lt=2**64)
     actions: list[list[int]]
     """[decision, seat]"""
+
+    def require_fit(self, spec: Spec, game: str) -> None:
+        lowest = NO_DECISION if game == "fight" else 0
+        if len(self.actions) > spec.max_steps or not all(
+            len(row) == spec.seats and lowest <= min(row) <= max(row) < spec.actions for row in self.actions
+        ):
+            raise InputError(
+                f"the replay's actions do not fit {game}, which takes up to {spec.max_steps} "
+                f"steps, each of {spec.seats} action(s) from 0 to {spec.actions - 1}."
+            )
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)

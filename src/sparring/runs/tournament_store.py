@@ -12,7 +12,6 @@ from sparring.runs.plans import TournamentPlan
 UNPLAYED, WON, DRAWN, LOST, TIMED_OUT = range(5)
 ROUND = np.dtype([("outcome", "i1"), ("ticks", "i4"), ("lead", "f4"), ("distance", "f4")])
 """As the first seat saw it. `distance` is summed over the ticks."""
-NO_DECISION = -1
 
 
 class Part(NamedTuple):

@@ -22,13 +22,21 @@ class NetworkPlayer(Player):
         self.memory = self.network.blank_memory(len(seeds))
 
     def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
-        outputs = self.network.think(observations, self.memory, fresh)
+        outputs = self._outputs = self.network.think(observations, self.memory, fresh)
         actions = np.empty(len(outputs), np.int64)
         if self.epsilon is None:
             sample(outputs, self._generators, actions, np.empty(len(outputs), np.float32))
         else:
             epsilon_greedy(outputs, self.epsilon, self._generators, actions)
         return actions
+
+    def opinion(self) -> tuple[float, Array]:
+        logits, value = self._outputs[0].item()
+        if self.epsilon is None:
+            chances = np.exp(logits - logits.max())
+        else:
+            chances = self.epsilon / len(logits) + (1 - self.epsilon) * (logits == logits.max())
+        return value, chances / chances.sum()
 
     def state(self) -> Arrays:
         return flatten(generators=self._generators, memory=self.memory)

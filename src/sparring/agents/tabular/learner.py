@@ -66,6 +66,7 @@ class TabularLearner(Learner):
         self._history = make_history(len(seeds), points, spec.max_steps)
         self._may_be_negative = settings.floor is None or min(settings.floor, settings.initial_value) < 0
         self._moves: Moves | None = None
+        self._action = np.zeros((1, 1), np.int64)
         self._allocate(FIRST_ROOM, FIRST_ROOM)
 
     @property
@@ -106,25 +107,24 @@ class TabularLearner(Learner):
             loop.play_twin(self.lanes, game.twin, steps)
             return
         # Not every outside game can hold a finished copy still, so it gets one run at a time.
-        lanes, (begin, decide, observe), actions = self.lanes, self.moves, np.zeros((1, 1), np.int64)
         for _ in range(0 if self.finished else steps):
-            actions[0, 0] = decide(lanes, 0)
-            game.step(actions)
-            state, terminated, truncated = (
-                game.observation.item(),
-                game.terminated.item(),
-                game.truncated.item(),
-            )
-            if terminated or truncated:
-                last_state = game.final_observation.item()
-                stopped = observe(
-                    lanes, 0, last_state, game.reward.item(), terminated, truncated, game.won.item()
-                )
-                begin(lanes, 0, state)
-                if stopped:
-                    return
-            else:
-                observe(lanes, 0, state, game.reward.item(), False, False, False)
+            self.play_step(game)
+            if self._has_stopped:
+                return
+
+    def play_step(self, game: Game) -> int:
+        """One step of the first run, through the game's own interface. Returns the action."""
+        lanes, (begin, decide, observe) = self.lanes, self.moves
+        action = self._action[0, 0] = decide(lanes, 0)
+        game.step(self._action)
+        state, terminated, truncated = game.observation.item(), game.terminated.item(), game.truncated.item()
+        if terminated or truncated:
+            last_state, won = game.final_observation.item(), game.won.item()
+            self._has_stopped = observe(lanes, 0, last_state, game.reward.item(), terminated, truncated, won)
+            begin(lanes, 0, state)
+        else:
+            self._has_stopped = observe(lanes, 0, state, game.reward.item(), False, False, False)
+        return action
 
     @property
     def moves(self) -> Moves:

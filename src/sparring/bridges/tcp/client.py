@@ -178,6 +178,7 @@ class TcpGame(Game):
 
 class TcpRecipe(Recipe):
     settings_type = TcpSettings
+    is_single = True
 
     def __init__(self, address: str) -> None:
         host, _, port = address.rpartition(":")

@@ -234,8 +234,14 @@ class FightRecipe(Recipe):
             )
             * 10
         )
-        for first, second in actions.tolist():
+        unshown = 0
+        for first, second in np.where(actions < 0, NO_KEYS_CHANGE, actions).tolist():
             for begin, end in itertools.pairwise(cuts.tolist()):
                 rounds.play_part(game.rounds, first, second, begin, end)
-                rounds.look_all(game.rounds, game.observation)
-                yield Image.fromarray(game.photograph(0)), end - begin
+                unshown += end - begin
+                if unshown >= FILM_MS or not game.fighters["life"].all():
+                    rounds.look_all(game.rounds, game.observation)
+                    yield Image.fromarray(game.photograph(0)), unshown
+                    unshown = 0
+        if unshown:
+            yield Image.fromarray(game.photograph(0)), unshown

@@ -17,15 +17,17 @@ FRAME_MS, LONGEST_MS = 50, 60_000
 COLUMNS = ("pose", "x", "y", "facing", "life")
 
 
-def track_rounds(settings: FightSettings, seed: int, films: Sequence[Array]) -> tuple[list[Array], int]:
+def track_rounds(
+    settings: FightSettings, seed: int, films: Sequence[Array], frame_ms: int = FRAME_MS
+) -> tuple[list[Array], int]:
     """Plays each film's actions[tick, seat] again, where a negative one is no decision.
 
     Returns [seat, column, frame] for each, and a frame's milliseconds.
     """
     step_ms = (
-        math.gcd(settings.decision_ms, FRAME_MS) if settings.decision_ms > FRAME_MS else settings.decision_ms
+        math.gcd(settings.decision_ms, frame_ms) if settings.decision_ms > frame_ms else settings.decision_ms
     )
-    per_tick, per_frame = settings.decision_ms // step_ms, FRAME_MS // step_ms
+    per_tick, per_frame = settings.decision_ms // step_ms, frame_ms // step_ms
     plain: dict[str, Any] = {"decision_ms": step_ms, "observation": "state", "reward": "vanilla"}
     game = Fight(settings.model_copy(update=plain), len(films))
     game.reset(np.full(len(films), seed, np.uint64))
@@ -45,6 +47,13 @@ def track_rounds(settings: FightSettings, seed: int, films: Sequence[Array]) -> 
     return [
         frames[:length, copy].transpose(1, 2, 0) for copy, length in enumerate(lengths)
     ], step_ms * per_frame
+
+
+def show_first(game: Fight, has_ended: bool) -> list[list[int]]:
+    """[seat, column] for the first copy: now, or as its round ended."""
+    frame, once = np.zeros((1, 2, len(COLUMNS)), np.int16), np.ones(1, np.bool_)
+    _note(game.fighters, game.final_fighters, once * has_ended, once, frame)
+    return frame[0].tolist()
 
 
 @compiled

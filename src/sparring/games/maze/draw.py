@@ -18,6 +18,7 @@ COLOURS = {
     TRAP: (200, 60, 30),
 }
 LEARNED, SHORTEST = (230, 110, 0), (0, 114, 178)
+_DANGER = (247, 200, 186)
 _SHADES = np.array([(222, 235, 247), (158, 213, 205), (250, 226, 120)])
 _SMALLEST_DETAILED_CELL = 7
 
@@ -39,7 +40,7 @@ class Canvas:
         self._maze = maze
         self._rows, self._columns = bounds(maze)
         self._cells = maze.cells[self._rows, self._columns]
-        cell = max(1, min(40, size // max(self._cells.shape)))
+        cell = self.cell_size = max(1, min(40, size // max(self._cells.shape)))
         self.detailed = cell >= _SMALLEST_DETAILED_CELL
         self._oversampling = 2 if self.detailed else 1
         self._cell = cell * self._oversampling
@@ -49,11 +50,17 @@ class Canvas:
             tinted = ~np.isnan(shade) & (self._cells == EMPTY)
             for channel in range(3):
                 pixels[tinted, channel] = np.interp(shade[tinted], (0, 0.5, 1), _SHADES[:, channel])
+        self._danger = maze.danger[self._rows, self._columns]
+        pixels[self._danger] = _DANGER
         height, width = self._cells.shape
         self._image = Image.fromarray(pixels).resize(
             (width * self._cell, height * self._cell), Image.Resampling.NEAREST
         )
         self._pen = ImageDraw.Draw(self._image)
+        for y, x in (
+            np.argwhere(self._danger & self.detailed) * self._cell
+        ).tolist():  # hatched, for the colour-blind
+            self._pen.line((x, y + self._cell, x + self._cell, y), (226, 150, 130), self._oversampling)
 
     def path(self, states: Sequence[int], colour: tuple[int, int, int], width: float = 0.28) -> Self:
         points = [self._centre(state) for state in states]
@@ -92,6 +99,10 @@ class Canvas:
             (x - radius, y - radius, x + radius, y + radius), LEARNED, "white", self._cell // 10
         )
         return self
+
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        """Where a point of the maze, counted in cells, lies in the finished image."""
+        return (x - self._columns.start) * self.cell_size, (y - self._rows.start) * self.cell_size
 
     def image(self) -> Image.Image:
         return self._image.reduce(self._oversampling)

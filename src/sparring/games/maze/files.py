@@ -15,6 +15,7 @@ from sparring.core.sheets import Line, as_number, read_lines, shorten
 from sparring.games.maze.layout import GOAL, MAX_SIDE, START, SYMBOLS, Maze
 
 BUILT_IN = ("easy", "medium", "hard")
+FOR_MARINES = tuple(f"marine-{name}" for name in BUILT_IN)
 
 _CODES = {
     spelling: code for code, symbol in enumerate(SYMBOLS) for spelling in (str(code), symbol, symbol.lower())
@@ -31,12 +32,16 @@ class _Header(NamedTuple):
 
 def load_maze(name: str | Path) -> Maze:
     """A built-in maze, or the one in a file."""
-    if name in BUILT_IN:
+    if name in BUILT_IN + FOR_MARINES:
         return parse_maze((resources.files(__package__) / f"builtin/{name}.txt").read_text(), str(name))
     path = Path(name).expanduser()
     if not path.exists() and not path.suffix and len(path.parts) <= 1:
-        raise unknown("maze", str(name), [*BUILT_IN, "or a file"])
+        raise unknown("maze", str(name), [*BUILT_IN, *FOR_MARINES, "or a file"])
     return parse_maze(read_text(path, megabytes=128), str(name))
+
+
+def load_marine_maze(name: str) -> Maze:
+    return load_maze(f"marine-{name}" if name in BUILT_IN else name)
 
 
 def as_drawing(maze: Maze) -> str:

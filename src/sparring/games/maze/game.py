@@ -1,7 +1,7 @@
 """The maze as a game."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from sparring.core.errors import InputError
 from sparring.core.observations import Observations
 from sparring.core.settings import Settings
 from sparring.game import Game, Recipe, Spec
+from sparring.games.maze.action_order import ActionOrder, in_our_order
 from sparring.games.maze.files import as_drawing
 from sparring.games.maze.layout import GOAL, MOVES, Maze
 from sparring.games.maze.rewards import GOAL_REWARD, TRAP_REWARD, RewardName, Rewards, make_rewards
@@ -22,6 +23,8 @@ class MazeSettings(Settings):
     reward: RewardName = "basic"
     max_steps: int | None = Field(None, ge=1, le=10**9)
     """By default the number of cells, which no shortest path exceeds, and at least 100."""
+    action_order: ActionOrder = "auto"
+    """Of a Q-table file that is played or started from. By default, whichever fits the maze better."""
 
 
 @kernel
@@ -60,37 +63,37 @@ class MazeRules(NamedTuple):
 
 
 class MazeRecipe(Recipe):
-    settings_type = MazeSettings
+    settings_type: ClassVar[type[Settings]] = MazeSettings
 
     def __init__(self, name: str, maze: Maze) -> None:
         self.name = name
         self.maze = maze
         self.content = as_drawing(maze)
 
-    def make(self, settings: MazeSettings, copies: int = 1, training: bool = False) -> Game:
-        maze = self.maze
-        max_steps = settings.max_steps or max(100, maze.cells.size)
-        if training:
-            self._require_winnable(max_steps)
-        spec = Spec(
-            Observations.numbered(maze.cells.size),
-            len(MOVES),
-            max_steps,
-            deterministic=True,
-            best_return=GOAL_REWARD,
-        )
+    def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
+        maze, spec = self.maze, self.spec(settings, training, deterministic=True)
         rewards = make_rewards(settings.reward, maze, copies)
         positions = np.zeros(copies, COPY)
         rules = MazeRules(
-            positions, maze.cells.ravel(), maze.exits, maze.strides, maze.start, max_steps, rewards
+            positions, maze.cells.ravel(), maze.exits, maze.strides, maze.start, spec.max_steps, rewards
         )
         return TwinGame(spec, rules, positions, last_seen=rewards.last_seen)
+
+    def align_table(self, values: Array, settings: MazeSettings) -> Array:
+        return in_our_order(values, self.maze, settings.action_order)
+
+    def spec(self, settings: MazeSettings, training: bool, deterministic: bool) -> Spec:
+        max_steps = settings.max_steps or max(100, self.maze.cells.size)
+        if training:
+            self._require_winnable(max_steps)
+        states = Observations.numbered(self.maze.cells.size)
+        return Spec(states, len(MOVES), max_steps, deterministic=deterministic, best_return=GOAL_REWARD)
 
     def preset(self, name: str) -> dict[str, Any]:
         limit = {"easy": 100, "medium": 500, "hard": max(1500, 2 * len(self.maze.reachable))}
         return {"max_steps": limit[thesis_level(self.maze)]}
 
-    def film(self, settings: MazeSettings, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+    def film(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
         from sparring.games.maze.draw import LEARNED, Canvas
 
         path = [self.maze.start]

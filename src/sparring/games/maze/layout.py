@@ -11,9 +11,11 @@ from sparring.core.compiled import compiled
 EMPTY, WALL, START, GOAL, TRAP = range(5)
 SYMBOLS = ".#SGX"
 MAX_SIDE = 2048
+MINE_REACH = 3
 
 MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0), (-1, -1), (1, -1), (-1, 1), (1, 1))
-"""(dx, dy) of each action: up, right, down, left, up-left, up-right, down-left, down-right."""
+"""(dx, dy) of each action."""
+MOVE_NAMES = ("up", "right", "down", "left", "up-left", "up-right", "down-left", "down-right")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,8 @@ class Maze:
     """`cells[y, x]` holds a code from EMPTY to TRAP. The state of that cell is `y * width + x`."""
 
     cells: Array
+    is_for_marine: bool = False
+    """A marine cannot squeeze between two corners, and its traps are mines, which wake at a distance."""
 
     @property
     def height(self) -> int:
@@ -45,15 +49,49 @@ class Maze:
         """For each state, one bit for each action that meets neither a wall nor the edge."""
         free = np.pad(self.cells != WALL, 1).astype(np.uint8)
         bits = np.zeros_like(self.cells)
+
+        def beside(dx: int, dy: int) -> Array:
+            return free[1 + dy : 1 + dy + self.height, 1 + dx : 1 + dx + self.width]
+
         for action, (dx, dy) in enumerate(MOVES):
-            bits |= free[1 + dy : 1 + dy + self.height, 1 + dx : 1 + dx + self.width] << action
+            has_way = beside(dx, 0) | beside(0, dy) if self.is_for_marine else 1
+            bits |= (beside(dx, dy) & has_way) << action
         return bits.ravel()
+
+    def near_traps(self, reach: int = MINE_REACH) -> Array:
+        """[y, x]: whether a trap lies within so many cells on both axes."""
+        near = self.cells == TRAP
+        for _ in range(2):
+            padded = np.pad(near, [(reach, reach), (0, 0)])
+            near = np.logical_or.reduce(
+                [padded[shift : shift + len(near)] for shift in range(2 * reach + 1)]
+            ).T
+        return near
+
+    @cached_property
+    def danger(self) -> Array:
+        """[y, x]: the empty cells in which a marine wakes a mine."""
+        return (
+            self.near_traps() & (self.cells == EMPTY)
+            if self.is_for_marine
+            else np.zeros_like(self.cells, bool)
+        )
+
+    @cached_property
+    def quiet_path(self) -> list[int] | None:
+        """The shortest on which no mine wakes."""
+        if self.is_for_marine and self.near_traps().flat[self.start]:
+            return None
+        return self._path(*self._search_of(np.where(self.danger, np.uint8(TRAP), self.cells)))
 
     @cached_property
     def _search(self) -> tuple[Array, Array]:
+        return self._search_of(self.cells)
+
+    def _search_of(self, cells: Array) -> tuple[Array, Array]:
         came_from = np.full(self.cells.size, -1, np.int32)
         order = np.empty_like(came_from)
-        count = _breadth_first(self.cells.ravel(), self.exits, self.strides, self.start, came_from, order)
+        count = _breadth_first(cells.ravel(), self.exits, self.strides, self.start, came_from, order)
         return came_from, order[:count]
 
     @property
@@ -63,8 +101,13 @@ class Maze:
 
     @cached_property
     def shortest_path(self) -> list[int] | None:
-        """The states from the start to the nearest goal, or None if no safe path exists."""
-        came_from, order = self._search
+        """The states from the start to the nearest goal, or None if no safe path exists.
+
+        A marine's keeps out of the mines' reach if it can.
+        """
+        return (self.is_for_marine and self.quiet_path) or self._path(*self._search)
+
+    def _path(self, came_from: Array, order: Array) -> list[int] | None:
         goals = order[self.cells.flat[order] == GOAL]
         if not len(goals):
             return None

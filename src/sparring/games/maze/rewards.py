@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.core.arrays import Array
 from sparring.core.compiled import kernel
-from sparring.games.maze.layout import Maze
+from sparring.games.maze.layout import GOAL, TRAP, Maze
 
 RewardName = Literal["basic", "euclidean", "less-steps", "euclidean-less-steps", "repeated-states"]
 
@@ -30,6 +30,12 @@ class Rewards(NamedTuple):
         if self.charges_revisits:
             self.last_seen[copy, -1] += 1
             self.last_seen[copy, start] = self.last_seen[copy, -1]
+
+    def for_step(self, copy: int, here: int, there: int, ending: int, steps: int, max_steps: int) -> float:
+        """`ending` is GOAL, TRAP or, if the episode goes on, any other cell."""
+        if ending == GOAL:
+            return self.for_goal(steps, max_steps)
+        return TRAP_REWARD if ending == TRAP else self.for_move(copy, here, there)
 
     def for_goal(self, steps: int, max_steps: int) -> float:
         if self.pays_haste:

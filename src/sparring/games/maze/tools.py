@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from sparring.core.files import new_file, write_text
-from sparring.games.maze.files import as_codes, as_drawing, load_maze
+from sparring.games.maze.files import as_codes, as_drawing, load_marine_maze, load_maze
 from sparring.games.maze.generate import generate
-from sparring.games.maze.layout import GOAL, TRAP, Maze
+from sparring.games.maze.layout import GOAL, SYMBOLS, TRAP, Maze
+
+WIDEST_DRAWING = 128
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,32 @@ class MazeFacts:
     reachable: int
     optimal_steps: int | None
     """None where no safe path exists."""
+    mine_reach: int
+    """In how many cells a marine would wake a mine."""
+    marine_steps: int | None
+    """The marine's shortest path that wakes none."""
+    marine_map: str | None
+    """A drawing with ! in those cells, of a maze that has mines and is not too large."""
 
 
 def maze_check(maze: str | Path) -> MazeFacts:
     """Reads a built-in maze or a file, and measures it."""
-    layout = load_maze(str(maze).removeprefix("maze:"))
+    layout = _named(maze)
     goals, traps = (int(np.count_nonzero(layout.cells == code)) for code in (GOAL, TRAP))
-    return MazeFacts(layout.width, layout.height, goals, traps, len(layout.reachable), layout.optimal_steps)
+    marine, drawing = Maze(layout.cells, is_for_marine=True), None
+    if traps and max(layout.cells.shape) <= WIDEST_DRAWING:
+        drawing = "\n".join(map("".join, np.where(marine.danger, "!", np.array(list(SYMBOLS))[layout.cells])))
+    return MazeFacts(
+        layout.width,
+        layout.height,
+        goals,
+        traps,
+        len(layout.reachable),
+        layout.optimal_steps,
+        int(marine.danger.sum()),
+        len(marine.quiet_path) - 1 if marine.quiet_path else None,
+        drawing,
+    )
 
 
 def maze_new(
@@ -41,17 +62,26 @@ def maze_new(
     overwrite: bool = False,
 ) -> str:
     """Generates a maze, writes it if `to` is given, and returns its text."""
-    return _deliver(generate(width, height, loops, traps, seed), to, codes, overwrite)
+    return deliver(generate(width, height, loops, traps, seed), to, codes, overwrite)
 
 
 def maze_convert(
     maze: str | Path, to: str | Path | None = None, *, codes: bool = False, overwrite: bool = False
 ) -> str:
     """A maze as a drawing, or with `codes` or a `.csv` ending in the thesis's format."""
-    return _deliver(load_maze(str(maze).removeprefix("maze:")), to, codes, overwrite)
+    return deliver(_named(maze), to, codes, overwrite)
 
 
-def _deliver(maze: Maze, to: str | Path | None, codes: bool, overwrite: bool) -> str:
+def _named(maze: str | Path) -> Maze:
+    name = str(maze)
+    return (
+        load_marine_maze(name.removeprefix("marine:"))
+        if name.startswith("marine:")
+        else load_maze(name.removeprefix("maze:"))
+    )
+
+
+def deliver(maze: Maze, to: str | Path | None, codes: bool, overwrite: bool) -> str:
     text = as_codes(maze) if codes or str(to).lower().endswith(".csv") else as_drawing(maze)
     if to is not None:
         write_text(new_file(to, overwrite), text)

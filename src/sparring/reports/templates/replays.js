@@ -7,30 +7,13 @@ const COLUMNS = 5;
 let track = null;
 let timer = null;
 
-function stroke(x0, y0, x1, y1, radius, colour) {
-  Object.assign(pen, { lineWidth: 2 * radius, lineCap: "round", strokeStyle: `rgb(${colour})` });
-  pen.beginPath();
-  pen.moveTo(x0, y0);
-  pen.lineTo(x1 + 0.01, y1);
-  pen.stroke();
-}
-
 function draw() {
   const frames = track.length / (2 * COLUMNS);
   pen.setTransform(2, 0, 0, 2, -2 * replays.left, 0);
-  stroke(-99, 0, 999, 0, 999, replays.sky);
-  stroke(-99, replays.floor + 50, 999, replays.floor + 50, 50, replays.ground);
-  for (const seat of [1, 0]) {
-    const [pose, x, y, facing, life] = Array.from(
-      { length: COLUMNS }, (_, column) => track[(seat * COLUMNS + column) * frames + slider.valueAsNumber]);
-    const place = (joint) => [x + facing * replays.poses[pose][joint][0], y - replays.poses[pose][joint][1]];
-    for (const [start, end, radius, colour] of replays.bones) {
-      stroke(...place(start), ...place(end), radius, replays.colours[seat][colour]);
-    }
-    const [outer, length] = seat ? [600, -270] : [0, 270];
-    stroke(outer, 24, outer + length, 24, 7, replays.ground);
-    if (life) stroke(outer, 24, outer + (length * life) / 100, 24, 7, replays.colours[seat][1]);
-  }
+  stroke(pen, -99, 0, 999, 0, 999, replays.sky);
+  stroke(pen, -99, replays.floor + 50, 999, replays.floor + 50, 50, replays.ground);
+  const row = (seat) => Array.from({ length: COLUMNS }, (_, column) => track[(seat * COLUMNS + column) * frames + slider.valueAsNumber]);
+  drawFigures(pen, replays, [0, 1].map((seat) => figureOf(replays, row(seat))));
   theatre.querySelector("output").textContent = `${((slider.valueAsNumber + 1) * replays.frameMs / 1000).toFixed(1)} s`;
 }
 

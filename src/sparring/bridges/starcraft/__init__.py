@@ -1,0 +1,1 @@
+"""StarCraft: Brood War through BWAPI 4.4."""

@@ -1,0 +1,120 @@
+"""`starcraft`: the running game, with the states, actions and rewards of its map's maze."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from sparring.bridges.starcraft.matches import PATIENCE, Matches
+from sparring.core.arrays import Arrays
+from sparring.core.compiled import compiled
+from sparring.core.errors import InputError
+from sparring.core.files import new_file
+from sparring.game import Game, Seeds, Spec
+from sparring.games.marine.game import MarineRecipe
+from sparring.games.maze.game import MazeSettings
+from sparring.games.maze.layout import EMPTY, GOAL, TRAP, Maze
+from sparring.games.maze.rewards import Rewards, make_rewards
+from sparring.games.maze.tools import MazeFacts, deliver, maze_check
+
+NAME = "starcraft"
+
+
+class StarcraftSettings(MazeSettings):
+    speed: int = Field(0, ge=0, le=1000)
+    """The least that a frame takes, in ms. The game's usual speed is 42."""
+    gui: bool = False
+    patience_seconds: float = Field(PATIENCE, gt=0, le=3600)
+    """Without a frame for this long, the game has frozen."""
+
+
+class Starcraft(Game):
+    side_by_side = 1
+
+    def __init__(self, spec: Spec, maze: Maze, settings: StarcraftSettings) -> None:
+        super().__init__(spec, 1)
+        self._maze, self._settings, self._steps = maze, settings, 0
+        self._rewards = make_rewards(settings.reward, maze, 1)
+
+    def reset(self, seeds: Seeds) -> None:
+        """The game has its own seeds."""
+        matches = self._matches = Matches.shared()
+        if not np.array_equal(matches.maze.cells, self._maze.cells):
+            raise InputError(
+                "StarCraft is playing another map than this run's. To change maps, use train --from."
+            )
+        matches.speed, matches.has_gui = self._settings.speed, self._settings.gui
+        matches.client.patience = self._settings.patience_seconds
+        self._begin()
+
+    def step(self, actions: NDArray[np.int64]) -> None:
+        action, maze, matches = actions.item(), self._maze, self._matches
+        if not 0 <= action < self.spec.actions:
+            raise self.action_error(action)
+        here = matches.tile
+        matches.walk_to(here + maze.strides.item(maze.exits[here], action))
+        there, self._steps = matches.tile, self._steps + 1
+        is_at_goal = matches.is_victor or (matches.is_alive and maze.cells.flat[there] == GOAL)
+        ending = GOAL if is_at_goal else EMPTY if matches.is_alive else TRAP
+        self.reward[0] = _pay(self._rewards, here, there, ending, self._steps, self.spec.max_steps)
+        self.terminated[0], self.won[0] = ending != EMPTY, is_at_goal
+        self.truncated[0] = ending == EMPTY and (matches.has_ended or self._steps >= self.spec.max_steps)
+        self.observation[0] = self.final_observation[0] = there
+        if self.terminated[0] or self.truncated[0]:
+            self._begin()
+
+    def state(self) -> Arrays:
+        return {}
+
+    def restore(self, state: Arrays) -> bool:
+        return False
+
+    def _begin(self) -> None:
+        self._matches.begin()
+        self.observation[0], self._steps = self._matches.tile, 0
+        _begin_episode(self._rewards, self._matches.tile)
+
+
+@compiled
+def _pay(rewards: Rewards, here: int, there: int, ending: int, steps: int, max_steps: int) -> float:
+    return rewards.for_step(0, here, there, ending, steps, max_steps)
+
+
+@compiled
+def _begin_episode(rewards: Rewards, start: int) -> None:
+    rewards.begin_episode(0, start)
+
+
+class StarcraftRecipe(MarineRecipe):
+    """Its replays are filmed in the twin, whose mines may wake at other moments."""
+
+    settings_type = StarcraftSettings
+    is_single = True
+
+    def __init__(self, maze: Maze | None = None) -> None:
+        """By default on the map that is running."""
+        super().__init__(NAME, maze or Matches.shared().maze)
+
+    def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
+        if copies > 1:
+            raise InputError("there is one StarCraft. Set envs=1, or train on its twin, marine:FILE.")
+        return Starcraft(self.spec(settings, training, deterministic=False), self.maze, settings)
+
+    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        """Real steps are dear, so it plans more and tries each move less often."""
+        advice = super().advice(spec, agent)
+        return advice and advice | {
+            "steps": 80 * len(self.maze.reachable),
+            "tries": 3,
+            "planning": 200,
+            "epsilon": 0.02,
+        }
+
+
+def starcraft_capture(to: str | Path, *, codes: bool = False, overwrite: bool = False) -> MazeFacts:
+    """Writes the running map as a maze file."""
+    new_file(to, overwrite)  # refuses before the game's one connection is spent
+    deliver(Matches.shared().maze, to, codes, overwrite)
+    return maze_check(Path(to).absolute())

@@ -1,0 +1,110 @@
+"""Fresh matches in the running game, and the marine's moves in them."""
+
+import atexit
+import time
+
+from sparring.bridges.starcraft.client import Client
+from sparring.bridges.starcraft.memory import COMPLETE_MAP_INFORMATION, Command, Event, Order
+from sparring.bridges.starcraft.survey import find_marine, survey
+from sparring.core.errors import GameLostError, InputError
+from sparring.games.marine.field import TILE
+from sparring.games.marine.game import MOVE_TIME_OUT
+
+PATIENCE, FIRST_MATCH_SECONDS, RESTART_PATIENCES = 5, 120, 3
+_HIDDEN_FRAME_SKIP = 256
+
+
+class Matches:
+    """A process has one, and keeps it to the end: OpenBW accepts a client only once."""
+
+    _current: "Matches | None" = None
+
+    @classmethod
+    def shared(cls) -> "Matches":
+        if cls._current is None or not cls._current.client.is_connected:
+            cls._current = cls(Client(PATIENCE))
+        return cls._current
+
+    def __init__(self, client: Client) -> None:
+        self.client, self.data = client, client.data
+        self.speed, self.has_gui = 0, False
+        atexit.register(client.close)
+        try:
+            self._await_match(FIRST_MATCH_SECONDS, "no match was started")
+            if self.data.is_multiplayer:
+                raise InputError("StarCraft can restart only a single-player match. Start one of those.")
+            self.maze = survey(self.data)
+        except BaseException:
+            client.close()
+            raise
+
+    def begin(self) -> None:
+        if not self._is_fresh:
+            self.client.command(Command.RESTART)
+            self.client.play_frame()
+            self._await_match(RESTART_PATIENCES * self.client.patience, "the match did not restart")
+        self.client.command(Command.LOCAL_SPEED, self.speed)
+        self.client.command(Command.GUI, self.has_gui)
+        self.client.command(Command.FRAME_SKIP, 1 if self.has_gui else _HIDDEN_FRAME_SKIP)
+
+    @property
+    def tile(self) -> int:
+        """Where the marine is, or was last seen."""
+        x, y = self._place
+        return min(y // TILE, self.maze.height - 1) * self.maze.width + min(x // TILE, self.maze.width - 1)
+
+    def walk_to(self, tile: int) -> None:
+        """Returns once the marine has stopped or died, or the match has ended."""
+        self._is_fresh = False
+        if tile == self.tile:
+            self._play_frame()
+            return
+        row, column = divmod(tile, self.maze.width)
+        self._carry_out(Order.MOVE, TILE * column + TILE // 2, TILE * row + TILE // 2)
+        if self._is_on_its_way():  # it is stuck, or taking a long way round
+            self._carry_out(Order.STOP, 0, 0)
+
+    def _carry_out(self, order: Order, x: int, y: int) -> None:
+        self.client.order(order, self._marine, x, y)
+        latency = self.data.latency.item()
+        for frame in range(latency + MOVE_TIME_OUT):
+            self._play_frame()
+            # Until the latency has passed, it stands as if it had arrived.
+            if not self.is_alive or self.has_ended or (frame >= latency and not self._is_on_its_way()):
+                return
+
+    def _is_on_its_way(self) -> bool:
+        return (
+            self.is_alive
+            and not self.has_ended
+            and bool(self._unit["is_moving"] or not self._unit["is_idle"])
+        )
+
+    def _play_frame(self) -> None:
+        self.client.play_frame()
+        if self.data.is_paused:
+            deadline = time.monotonic() + RESTART_PATIENCES * self.client.patience
+            while self.data.is_paused:
+                if time.monotonic() > deadline:
+                    raise GameLostError("StarCraft is paused, and has stayed so.")
+                self.client.play_frame()
+        _, _, x, y, hit_points, exists, *_ = self._unit.item()
+        self.has_ended = not self.data.is_in_game or self.data.has_event(Event.MATCH_END)
+        if self.has_ended:
+            ending = self.data.events[: self.data.event_count.item()]
+            self.is_victor = bool(ending["first"][ending["type"] == Event.MATCH_END].any())
+        self.is_alive = exists and hit_points > 0
+        if self.is_alive and min(x, y) >= 0:
+            self._place = x, y
+
+    def _await_match(self, seconds: float, failure: str) -> None:
+        deadline = time.monotonic() + seconds
+        while not (self.data.is_in_game and self.data.has_event(Event.MATCH_START)):
+            if time.monotonic() > deadline:
+                raise GameLostError(f"{failure} in StarCraft within {seconds:g} s.")
+            self.client.play_frame()
+        # Buried mines show only with this flag, which is granted only now, and from the next frame on.
+        self.client.command(Command.ENABLE_FLAG, COMPLETE_MAP_INFORMATION)
+        self._marine = find_marine(self.data)
+        self._unit, self._is_fresh, self.is_victor = self.data.units[self._marine], True, False
+        self._play_frame()

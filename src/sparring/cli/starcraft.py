@@ -1,0 +1,26 @@
+"""`sparring starcraft ...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sparring
+from sparring.cli import options
+from sparring.cli.display import show, watching
+from sparring.cli.mazes import Codes
+
+starcraft_app = options.new_app("Work with a running StarCraft.")
+
+
+@starcraft_app.command()
+def capture(
+    to: Annotated[Path, typer.Option(metavar="FILE")],
+    codes: Codes = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write the running map as a maze file."""
+    with watching():
+        facts = sparring.starcraft_capture(to, codes=codes, overwrite=overwrite)
+    show(facts, as_json)

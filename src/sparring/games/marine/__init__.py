@@ -1,0 +1,1 @@
+"""A maze as StarCraft plays it: one marine, beacons and spider mines."""

@@ -1,0 +1,104 @@
+"""`marine:`: a maze whose steps are a marine's moves from one tile's centre to the next."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import pydantic
+
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel
+from sparring.core.settings import Settings
+from sparring.game import Game, Spec
+from sparring.games.marine.field import Field, centre, make_field
+from sparring.games.maze.game import MazeRecipe, MazeSettings
+from sparring.games.maze.layout import EMPTY, GOAL, TRAP, Maze
+from sparring.games.maze.rewards import Rewards, make_rewards
+from sparring.games.twin import TwinGame
+
+MOVE_TIME_OUT = 48
+"""Frames, after the latency. A move takes 8, or up to 16 around a corner."""
+
+
+class MarineSettings(MazeSettings):
+    latency: int = pydantic.Field(2, ge=0, le=24)
+    """Frames before an order takes effect."""
+    mines: Literal["chase", "instant"] = "chase"
+
+
+@kernel
+class MarineRules(NamedTuple):
+    field: Field
+    exits: Array
+    strides: Array
+    first_state: int
+    max_steps: int
+    rewards: Rewards
+
+    def start(self, copy: int) -> int:
+        me = self.field.marines[copy]
+        me.state, me.steps = self.first_state, 0
+        self.field.deploy(copy, self.first_state)
+        self.rewards.begin_episode(copy, me.state)
+        return me.state
+
+    def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
+        self.order_step(copy, action)
+        for _ in range(self.field.latency + MOVE_TIME_OUT):
+            self.field.play_frame(copy)
+            if not self.field.is_busy(copy):
+                break
+        me, cells = self.field.marines[copy], self.field.cells
+        here, there = me.state, self.field.tile_of(copy)
+        me.state, me.steps = there, me.steps + 1
+        is_at_goal = cells[there // cells.shape[1], there % cells.shape[1]] == GOAL
+        ending = TRAP if me.hit_points <= 0 else GOAL if is_at_goal else EMPTY
+        reward = self.rewards.for_step(copy, here, there, ending, me.steps, self.max_steps)
+        return there, reward, ending != EMPTY, ending == EMPTY and me.steps >= self.max_steps, ending == GOAL
+
+    def order_step(self, copy: int, action: int) -> None:
+        """A move into a wall is no order at all, and takes one frame."""
+        here, width = self.field.tile_of(copy), self.field.cells.shape[1]
+        there = here + self.strides[self.exits[here], action]
+        if there != here:
+            self.field.order_move(copy, centre(there % width), centre(there // width))
+
+
+class MarineRecipe(MazeRecipe):
+    settings_type: ClassVar[type[Settings]] = MarineSettings
+
+    def __init__(self, name: str, maze: Maze) -> None:
+        super().__init__(name, Maze(maze.cells, is_for_marine=True))
+
+    def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
+        spec = self.spec(settings, training, deterministic=False)
+        rules = self.rules(settings, copies, spec.max_steps)
+        return TwinGame(
+            spec, rules, rules.field.marines, mines=rules.field.mines, last_seen=rules.rewards.last_seen
+        )
+
+    def rules(self, settings: MarineSettings, copies: int, max_steps: int) -> MarineRules:
+        maze = self.maze
+        field = make_field(maze, copies, settings.latency, settings.mines == "instant")
+        return MarineRules(
+            field,
+            maze.exits,
+            maze.strides,
+            maze.start,
+            max_steps,
+            make_rewards(settings.reward, maze, copies),
+        )
+
+    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        """A mine kills late and by chance, so a learner needs a model that averages where steps have led."""
+        steps = max(500_000, 400 * len(self.maze.reachable))
+        return (
+            {"agent": "prioritized-sweeping", "steps": steps}
+            if agent in (None, "prioritized-sweeping")
+            else {}
+        )
+
+    def film(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+        from sparring.games.marine.film import film_walk
+
+        rules = self.rules(MarineSettings.read(settings.plain()), 1, len(actions))
+        return film_walk(self.maze, rules, seed, actions[:, 0].tolist())

@@ -1,0 +1,170 @@
+"""The studio's addresses. Work that can take a while runs in threads."""
+
+import contextlib
+import io
+import mimetypes
+import tempfile
+from collections.abc import Awaitable, Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import quote
+
+import pydantic
+from PIL import Image
+from plotly.offline import get_plotlyjs
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from sparring.agents.tabular import agents as tabular
+from sparring.agents.tabular.settings import PolicyName
+from sparring.core.errors import InputError
+from sparring.core.settings import reason
+from sparring.experiments.catalog import AGENTS
+from sparring.games.fight import backdrops, render
+from sparring.games.maze.draw import COLOURS
+from sparring.games.maze.layout import MOVES
+from sparring.games.maze.rewards import RewardName
+from sparring.reports import exports
+from sparring.studio import mazes, runs
+from sparring.studio.arena import Arena
+from sparring.studio.guard import Guard
+from sparring.studio.lab import Lab
+from sparring.studio.ladder import BOTS, Ladder
+from sparring.studio.workspace import Workspace
+
+Handler = Callable[[dict[str, str], bytes], Any]
+"""From the query and the body to a response, or to what goes into one as JSON."""
+
+
+class _Query(dict[str, str]):
+    def __missing__(self, key: str) -> str:
+        raise InputError(f"the request lacks {key}.")
+
+
+def make_app(workspace: Workspace, port: int) -> Starlette:
+    ladder, jobs = Ladder(workspace), runs.Runs(workspace)
+    readers: dict[str, Handler] = {
+        "/api/setup": lambda *_: _setup(workspace),
+        "/api/mazes": lambda *_: mazes.names(workspace),
+        "/api/maze": lambda query, _: mazes.named(workspace, query["name"]),
+        "/api/rounds": lambda *_: ladder.rounds(),
+        "/api/round": lambda query, _: ladder.track(query["name"]),
+        "/api/ratings": lambda *_: ladder.ratings(),
+        "/api/games": lambda *_: jobs.games(),
+        "/api/runs": lambda *_: jobs.listing(),
+        "/api/progress": lambda query, _: jobs.progress(query["names"].split("\n")),
+        "/report": lambda query, _: _report(workspace.find(query["name"])),
+        "/export": lambda query, _: _export(workspace.find(query["name"]), query["ending"]),
+        "/plotly.js": lambda *_: Response(get_plotlyjs(), media_type="text/javascript"),
+        "/stage.js": lambda *_: Response(_stage_script(), media_type="text/javascript"),
+        "/rooftop.png": lambda *_: Response(_rooftop(), media_type="image/png"),
+    }
+    writers: dict[str, Handler] = {
+        "/api/maze/check": lambda _, body: mazes.check(mazes.Drawing.model_validate_json(body)),
+        "/api/maze/generate": lambda _, body: mazes.generated(mazes.Wish.model_validate_json(body)),
+        "/api/maze/upload": lambda query, body: mazes.uploaded(body, query["name"]),
+        "/api/maze/save": lambda _, body: mazes.save(workspace, mazes.Saving.model_validate_json(body)),
+        "/api/train": lambda _, body: jobs.train(runs.Training.model_validate_json(body)),
+        "/api/tournament": lambda _, body: jobs.hold_tournament(runs.Tournament.model_validate_json(body)),
+        "/api/stop": lambda query, _: jobs.stop(query["name"]),
+        "/api/resume": lambda query, _: jobs.resume(query["name"]),
+    }
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and modules would not load
+    routes = [
+        *(Route(path, _endpoint(handler)) for path, handler in readers.items()),
+        *(Route(path, _endpoint(handler), methods=["POST"]) for path, handler in writers.items()),
+        WebSocketRoute("/lab", _conversation(lambda: Lab().answer)),
+        WebSocketRoute("/arena", _conversation(lambda: Arena(ladder).answer)),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(Guard, port=port)])
+
+
+def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def respond(request: Request) -> Response:
+        try:
+            result = await run_in_threadpool(handler, _Query(request.query_params), await request.body())
+        except (InputError, OSError, pydantic.ValidationError) as error:
+            return Response(_complaint(error), 400, media_type="text/plain")
+        return result if isinstance(result, Response) else JSONResponse(result)
+
+    return respond
+
+
+def _conversation(begin: Callable[[], Callable[[str], Any]]) -> Callable[[WebSocket], Awaitable[None]]:
+    """Each message gets one answer. The game lives as long as its socket."""
+
+    async def converse(socket: WebSocket) -> None:
+        await socket.accept()
+        answer = begin()
+        with contextlib.suppress(WebSocketDisconnect):
+            async for text in socket.iter_text():
+                try:
+                    reply = await run_in_threadpool(answer, text)
+                except (InputError, OSError, pydantic.ValidationError) as error:
+                    reply = {"error": _complaint(error)}
+                await socket.send_json(reply)
+
+    return converse
+
+
+def _complaint(error: Exception) -> str:
+    if isinstance(error, pydantic.ValidationError):
+        problem = error.errors()[0]
+        return f"{problem['loc'][-1] if problem['loc'] else 'the request'}: {reason(problem)}."
+    return str(error)
+
+
+def _setup(workspace: Workspace) -> dict[str, Any]:
+    return {
+        "workspace": str(workspace.root),
+        "agents": list(AGENTS),
+        "choices": {
+            "agent": list(tabular.AGENTS),
+            "policy": get_args(PolicyName),
+            "reward": get_args(RewardName),
+        },
+        "colours": [COLOURS[code] for code in sorted(COLOURS)],
+        "moves": MOVES,
+        "widest": mazes.WIDEST,
+        "bots": BOTS,
+        "art": render.art(),
+    }
+
+
+def _report(run: Path) -> Response:
+    # In a sandbox it has no origin, so nothing in it can reach the studio.
+    policy = {"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
+    return Response(_exported(run, ".html"), media_type="text/html", headers=policy)
+
+
+def _export(run: Path, ending: str) -> Response:
+    attachment = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(run.stem + ending)}"}
+    return Response(_exported(run, ending), media_type="application/octet-stream", headers=attachment)
+
+
+def _exported(run: Path, ending: str) -> bytes:
+    if ending not in exports.ENDINGS:
+        raise InputError(f"nothing exports as {ending!r}.")
+    with tempfile.TemporaryDirectory() as folder:
+        return exports.export(run, Path(folder, f"export{ending}")).read_bytes()
+
+
+def _stage_script() -> str:
+    """Reports draw their replays with the same code."""
+    script = Path(exports.__file__).with_name("templates") / "stage.js"
+    return script.read_text(encoding="utf-8") + "\nexport { figureOf, drawFigures, stroke };"
+
+
+@cache
+def _rooftop() -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(backdrops.rooftop(1320, 720, 2 * render.art()["floor"])).save(file, "PNG")
+    return file.getvalue()

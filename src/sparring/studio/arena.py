@@ -1,0 +1,80 @@
+"""A round in the arena. The page sends each frame's time and keys, and draws what comes back."""
+
+import secrets
+from typing import Annotated, Any
+
+import numpy as np
+import pydantic
+from pydantic import Field
+
+from sparring.core.errors import InputError
+from sparring.games.fight.keys import ACTIONS, KEYS, action_of
+from sparring.games.fight.tracks import show_first
+from sparring.studio.duel import FINEST_MS, Duel
+from sparring.studio.ladder import Ladder, Side
+
+LONGEST_FRAME_MS = 100
+"""After a longer pause the round goes on where it was."""
+SHOWN_ACTIONS = 3
+
+Held = Annotated[list[Annotated[int, Field(ge=0, lt=len(KEYS))]], Field(max_length=len(KEYS))]
+"""Keys, in the order in which they went down."""
+
+
+class Request(pydantic.BaseModel):
+    begin: tuple[Side, Side] | None = None
+    ms: float = Field(0, ge=0, allow_inf_nan=False)
+    keys: tuple[Held, Held] = ([], [])
+
+
+class Arena:
+    def __init__(self, ladder: Ladder) -> None:
+        self._ladder = ladder
+        self._duel: Duel | None = None
+
+    def answer(self, text: str) -> dict[str, Any]:
+        request = Request.model_validate_json(text)
+        if request.begin:
+            self._sides, self._seed, self._due = request.begin, secrets.randbits(48), 0.0
+            self._played: list[list[int]] = []
+            contenders = [self._ladder.contender(side) for side in self._sides]
+            Duel(contenders, np.zeros(1, np.uint64)).tick()  # compiles before the round's clock starts
+            self._duel = Duel(contenders, np.array([self._seed], np.uint64))
+        if (duel := self._duel) is None:
+            raise InputError("no round has begun.")
+        # The game takes two keys at once, so the newest two count.
+        pressed = [action_of(*dict.fromkeys(held[-2:])) for held in request.keys]
+        self._due += min(request.ms, LONGEST_FRAME_MS)
+        has_ended = False
+        while not has_ended and (
+            duel.now + FINEST_MS <= self._due or (any(pressed) and duel.now <= self._due - request.ms)
+        ):
+            self._played.append(duel.tick(pressed).tolist())
+            has_ended = bool(duel.game.terminated[0])
+        frame = {
+            "fighters": show_first(duel.game, has_ended),
+            "seconds": (duel.settings.round_seconds or 0) - duel.now / 1000,
+            "thoughts": [self._thoughts(duel, seat) for seat in range(2)],
+        }
+        if has_ended:
+            self._duel, outcome = (
+                None,
+                "won" if duel.game.won[0, 0] else "lost" if duel.game.lost[0, 0] else "drawn",
+            )
+            frame["ending"] = self._ladder.record(
+                self._sides, outcome, duel.settings, self._seed, self._played
+            )
+        return frame
+
+    def _thoughts(self, duel: Duel, seat: int) -> dict[str, Any] | None:
+        if self._sides[seat].is_human:
+            return None
+        value, chances = duel.opinion(seat) or (None, np.arange(len(ACTIONS)) == duel.last_choices[seat])
+        likeliest = np.argsort(-chances.astype(np.float64), kind="stable")[
+            : 1 if value is None else SHOWN_ACTIONS
+        ].tolist()
+        named = [
+            (" + ".join(KEYS[key] for key in ACTIONS[each]) or "wait", float(chances[each]))
+            for each in likeliest
+        ]
+        return {"value": value, "actions": named}

@@ -1,0 +1,157 @@
+"""Learning in the maze lab. The page asks for each stretch, so nothing runs that nobody watches."""
+
+import time
+from typing import Any, Literal
+
+import numpy as np
+import pydantic
+from pydantic import Field
+
+from sparring.agents.base import Budget
+from sparring.agents.history import read_curves
+from sparring.agents.tabular.learner import TabularLearner
+from sparring.core.arrays import section
+from sparring.core.errors import InputError
+from sparring.core.rng import Stream, spawn
+from sparring.experiments.catalog import complete_game_settings, complete_setup, find_agent
+from sparring.experiments.training import usual_budget
+from sparring.games.marine.field import BURIED, GONE, TILE
+from sparring.games.marine.game import MarineRecipe, MarineRules
+from sparring.games.maze.game import MazeRecipe
+from sparring.games.maze.layout import MOVE_NAMES
+from sparring.reports.curves import Line
+from sparring.reports.figures import learning_curves
+from sparring.reports.maze_view import MazeView
+from sparring.studio.mazes import Drawing, packed
+
+CURVE_POINTS = 256
+STRETCH_SECONDS = 0.03
+
+
+class Choice(pydantic.BaseModel):
+    agent: str | None = None
+    settings: dict[Literal["policy", "reward", "alpha", "gamma"], str | float] = {}
+
+
+class Begin(Drawing):
+    choices: list[Choice] = Field(min_length=1, max_length=2)
+
+
+class Request(pydantic.BaseModel):
+    begin: Begin | None = None
+    steps: int | None = Field(None, ge=0, le=10**6)
+    """None is as many as a moment allows."""
+
+
+class Pupil:
+    def __init__(self, recipe: MazeRecipe, choice: Choice) -> None:
+        chosen: dict[str, Any] = {str(key): value for key, value in choice.settings.items()}
+        game_settings, self._maze = complete_game_settings(recipe, None, chosen), recipe.maze
+        self.game = recipe.make(game_settings, training=True)
+        self.setup = complete_setup(recipe, self.game.spec, game_settings, choice.agent, None, chosen)
+        agent = find_agent(self.setup.agent)
+        budget: Budget = usual_budget(recipe, self.game, self.setup.agent, None)
+        settings = agent.settings_type.read(self.setup.agent_settings)
+        learner = agent.learner(self.game.spec, settings, [0], budget, CURVE_POINTS)
+        if not isinstance(learner, TabularLearner):
+            raise InputError(f"the lab shows tables, and {self.setup.agent} has none.")
+        self.learner = learner
+        self.game.reset(spawn(0, Stream.GAME))
+        learner.begin(self.game)
+        self._fitting = 1000
+
+    def advance(self, steps: int | None) -> dict[str, Any] | None:
+        """After a single step, returns the numbers of its update."""
+        if self.learner.finished or steps == 0:
+            return None
+        if steps == 1:
+            return self._explained_step()
+        began = time.perf_counter()
+        self.learner.advance(self.game, steps or self._fitting)
+        if steps is None:  # doubling, so that even a quick run can be watched
+            self._fitting = int(self._fitting * min(1.3, STRETCH_SECONDS / (time.perf_counter() - began))) + 1
+        return None
+
+    def view(self) -> dict[str, Any]:
+        learner, rules = self.learner, self.game.twin
+        seen = MazeView.of_learner(self._maze, learner.state(), self.game.spec)
+        assert seen.shading is not None
+        mines = rules.field.mines[0].tolist() if isinstance(rules, MarineRules) else []
+        return {
+            "values": packed(np.nan_to_num(1 + 254 * seen.shading)),
+            "visits": packed(np.ceil(255 * np.log1p(seen.visits) / max(1, np.log1p(seen.visits.max())))),
+            "arrows": packed(seen.actions + 1),
+            "path": seen.path,
+            "walker": self._state(),
+            "mines": [(x / TILE, y / TILE, phase == GONE) for x, y, _, phase in mines if phase != BURIED],
+            "summary": (
+                f"{learner.steps:,} steps, {learner.episodes:,} episodes. Best path: "
+                f"{seen.describe_path().removesuffix(' to the goal')}."
+            ),
+            "is_finished": learner.finished,
+            "in_use": {"agent": self.setup.agent, **self.setup.game_settings, **self.setup.agent_settings},
+        }
+
+    def line(self, label: str) -> Line:
+        episodes, [means], _ = read_curves(section(self.learner.state(), "history"), self.learner.episodes)
+        return Line(f"{label}: {self.setup.agent}", episodes, means, None)
+
+    def _state(self) -> int:
+        return self.game.state()["positions.state"].item()
+
+    def _explained_step(self) -> dict[str, Any]:
+        before, state = self.learner.lanes, self._state()
+        values, row = before.rows["q"][0].copy(), before.progress["row"].item()
+        self.learner.make_room(1)
+        action, game, rates = self.learner.play_step(self.game), self.game, self.setup.agent_settings
+        has_ended, lanes = bool(game.terminated[0] or game.truncated[0]), self.learner.lanes
+        after = lanes.progress["row"].item()
+        is_plain = self.setup.agent == "q-learning" and not any(
+            isinstance(rates[key], str) for key in ("alpha", "gamma")
+        )
+        return {
+            "cell": divmod(state, self._maze.width),
+            "move": MOVE_NAMES[action],
+            "reward": game.reward.item(),
+            "ending": "goal"
+            if game.won.item()
+            else "death"
+            if game.terminated.item()
+            else "time"
+            if has_ended
+            else None,
+            "old": values[row, action],
+            "new": lanes.rows["q"][0, row, action],
+            # Only Q-learning's update is this one line.
+            "formula": {key: rates[key] for key in ("alpha", "gamma")}
+            | {"future": 0 if has_ended else values[after].max()}
+            if is_plain and not game.truncated.item() and after < len(values)
+            else None,
+        }
+
+
+class Lab:
+    def __init__(self) -> None:
+        self._pupils: list[Pupil] = []
+        self._shortest: int | None = None
+
+    def answer(self, text: str) -> dict[str, Any]:
+        request = Request.model_validate_json(text)
+        if begin := request.begin:
+            recipe = (MarineRecipe if begin.marine else MazeRecipe)("This maze", begin.maze())
+            self._pupils, self._shortest = (
+                [Pupil(recipe, each) for each in begin.choices],
+                recipe.maze.optimal_steps,
+            )
+        updates = [pupil.advance(request.steps) for pupil in self._pupils]
+        lines = [
+            pupil.line(label)
+            for label, pupil in zip("AB", self._pupils, strict=False)
+            if pupil.learner.episodes
+        ]
+        return {
+            "views": [
+                pupil.view() | {"update": update} for pupil, update in zip(self._pupils, updates, strict=True)
+            ],
+            "curve": learning_curves(lines, "steps_to_win", self._shortest) if lines else None,
+        }

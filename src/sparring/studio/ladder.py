@@ -1,0 +1,138 @@
+"""The arena's saved rounds, and ratings that put people beside the agents."""
+
+import functools
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pydantic
+from pydantic import Field
+
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError
+from sparring.core.rng import Stream, spawn
+from sparring.experiments.catalog import store_game
+from sparring.experiments.entrants import CHAMPION, RANDOM, Entrant
+from sparring.games.fight.game import FightRecipe
+from sparring.games.fight.settings import FightSettings
+from sparring.games.fight.tracks import track_rounds
+from sparring.ranking.ratings import fit_ratings
+from sparring.runs.replay import Replay
+from sparring.studio.duel import Contender, Duel
+from sparring.studio.workspace import Workspace
+
+FOLDER = "replays"
+BOTS = [RANDOM, *(f"bot:{name}" for name in FightRecipe.bots), CHAMPION]
+YARDSTICKS = [RANDOM, "bot:rusher", "bot:expert", CHAMPION]
+"""Every agent plays these, which ties the people that it has met to one scale."""
+ROUNDS, REPLAY_FRAME_MS = 16, 20
+OUTCOMES = ("won", "drawn", "lost")
+_HUMAN, _DELAYED = "human:", " ms late"
+
+
+class Side(pydantic.BaseModel, frozen=True):
+    player: str = Field(min_length=1, max_length=300)
+    """A bot, a run folder, or `human:NAME`."""
+    delay_ms: int = Field(default=0, ge=0, le=2000, multiple_of=10)
+
+    @property
+    def is_human(self) -> bool:
+        return self.player.startswith(_HUMAN)
+
+    @property
+    def label(self) -> str:
+        return (
+            f"{self.player}, {self.delay_ms}{_DELAYED}"
+            if self.delay_ms and not self.is_human
+            else self.player
+        )
+
+    @classmethod
+    def of(cls, label: str) -> "Side":
+        player, _, delay = label.removesuffix(_DELAYED).rpartition(", ")
+        is_delayed = label.endswith(_DELAYED) and delay.isdecimal() and not label.startswith(_HUMAN)
+        return cls(player=player, delay_ms=int(delay)) if is_delayed else cls(player=label)
+
+
+class Ladder:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, threading.Lock()
+        self._summary = functools.cache(self._summarise)
+        self._calibration = functools.cache(self._calibrate)
+
+    def contender(self, side: Side) -> Contender | None:
+        if side.is_human:
+            return None
+        return Entrant(
+            side.player if side.player in BOTS else self._workspace.find(side.player), side.player
+        ), side.delay_ms
+
+    def record(
+        self, sides: Sequence[Side], outcome: str, settings: FightSettings, seed: int, actions: Any
+    ) -> dict[str, Any]:
+        name, players = (
+            f"{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{seed:012x}.json",
+            [side.label for side in sides],
+        )
+        game = store_game(FightRecipe())
+        replay = Replay(
+            players=players, outcome=outcome, game=game, settings=settings.plain(), seed=seed, actions=actions
+        )
+        replay.write(self._workspace.find(name))
+        return {"file": name, "players": players, "outcome": outcome}
+
+    def rounds(self) -> list[dict[str, Any]]:
+        """The newest first."""
+        found = map(self._summary, reversed(self._workspace.listing(f"{FOLDER}/*.json")))
+        return [each for each in found if each]
+
+    def track(self, name: str) -> dict[str, Any]:
+        replay = Replay.read(self._workspace.find(name))
+        settings = FightSettings.read(replay.settings)
+        if replay.game.name != FightRecipe.name or not replay.actions:
+            raise InputError(f"{name} is not a replay of the fight.")
+        replay.require_fit(
+            FightRecipe().make(FightSettings.read(settings.without_code())).spec, FightRecipe.name
+        )
+        [track], frame_ms = track_rounds(settings, replay.seed, [np.array(replay.actions)], REPLAY_FRAME_MS)
+        return {"players": replay.players, "frames": track.transpose(2, 0, 1).tolist(), "frame_ms": frame_ms}
+
+    def ratings(self) -> list[dict[str, Any]]:
+        rounds = self.rounds()
+        labels = list(dict.fromkeys([*BOTS, *(label for each in rounds for label in each["players"])]))
+        counts = np.zeros((len(labels), len(labels), 3))
+        for each in rounds:
+            first, second = map(labels.index, each["players"])
+            counts[first, second, OUTCOMES.index(each["outcome"])] += first != second
+        played = counts.sum(axis=(1, 2)) + counts.sum(axis=(0, 2))
+        with self._lock:
+            for label in labels:
+                for other in YARDSTICKS[: YARDSTICKS.index(label)] if label in YARDSTICKS else YARDSTICKS:
+                    calibration = self._calibration(label, other) / 2  # the rules favour neither seat
+                    counts[labels.index(label), labels.index(other)] += calibration
+                    counts[labels.index(other), labels.index(label)] += calibration[::-1]
+        rated = fit_ratings(counts)
+        rows = zip(labels, rated.ratings.tolist(), rated.margins.tolist(), played.tolist(), strict=True)
+        keys = "player", "rating", "margin", "rounds"
+        return [dict(zip(keys, row, strict=True)) for row in sorted(rows, key=lambda row: -row[1])]
+
+    def _summarise(self, name: str) -> dict[str, Any] | None:
+        try:
+            replay = Replay.read(self._workspace.find(name))
+        except InputError:
+            return None
+        is_round = (
+            replay.game.name == FightRecipe.name and len(replay.players) == 2 and replay.outcome in OUTCOMES
+        )
+        return {"file": name, "players": replay.players, "outcome": replay.outcome} if is_round else None
+
+    def _calibrate(self, label: str, other: str) -> Array:
+        try:
+            contenders = [self.contender(Side.of(each)) for each in (label, other)]
+            if None not in contenders:
+                return Duel(contenders, spawn(0, Stream.EVALUATION, ROUNDS), is_watched=False).play_out()
+        except ValueError:  # its folder has gone, so its rounds here are all that is known of it
+            pass
+        return np.zeros(3)

@@ -1,0 +1,35 @@
+"""Starting the studio."""
+
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+
+from sparring.core.errors import InputError, require_count
+from sparring.studio.app import make_app
+from sparring.studio.guard import MOST_BYTES
+from sparring.studio.workspace import Workspace
+
+PORT = 8642
+
+
+def open_studio(
+    *, port: int = PORT, workspace: str | Path = ".", ready: Callable[[str], None] = lambda address: None
+) -> None:
+    """Serves on loopback until Ctrl-C. `ready` gets its address. Port 0 takes any that is free."""
+    require_count("port", port, least=0, most=2**16 - 1)
+    home = Workspace(Path(workspace))
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise InputError(
+            f"cannot use port {port}: {str(error.strerror).partition(' (')[0]}. Is "
+            "a studio open already? Try another --port."
+        ) from None
+    with listener:
+        port = listener.getsockname()[1]
+        options = {"ws_max_size": MOST_BYTES, "ws_per_message_deflate": False, "timeout_graceful_shutdown": 1}
+        config = uvicorn.Config(make_app(home, port), log_level="warning", lifespan="off", **options)  # type: ignore[arg-type]
+        ready(f"http://127.0.0.1:{port}/")
+        uvicorn.Server(config).run([listener])

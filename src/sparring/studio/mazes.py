@@ -1,0 +1,108 @@
+"""The maze lab's drawings: checking, generating, opening and saving them."""
+
+import base64
+from typing import Any
+
+import numpy as np
+import pydantic
+from pydantic import Field
+
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError
+from sparring.core.files import as_text, read_text, write_text
+from sparring.games.maze.files import BUILT_IN, FOR_MARINES, as_drawing, load_maze, parse_maze
+from sparring.games.maze.generate import generate
+from sparring.games.maze.layout import GOAL, START, TRAP, Maze
+from sparring.studio.workspace import Workspace
+
+WIDEST = 512
+FOLDER = "mazes"
+
+
+def packed(array: Array) -> str:
+    """As bytes, for a typed array in the page."""
+    return base64.b64encode(array.astype(np.uint8).tobytes()).decode()
+
+
+class Drawing(pydantic.BaseModel):
+    width: int = Field(ge=1, le=WIDEST)
+    height: int = Field(ge=1, le=WIDEST)
+    cells: pydantic.Base64Bytes
+    marine: bool = False
+
+    def maze(self) -> Maze:
+        cells = np.frombuffer(bytearray(self.cells), np.uint8)
+        if len(cells) != self.width * self.height or cells.max() > TRAP:
+            raise InputError("the drawing does not fit its size.")
+        if (cells == START).sum() != 1 or GOAL not in cells:
+            raise InputError(f"the maze needs {'a goal' if (cells == START).sum() == 1 else 'a start'}.")
+        return Maze(cells.reshape(self.height, self.width), self.marine)
+
+
+def check(drawing: Drawing) -> dict[str, Any]:
+    try:
+        maze = drawing.maze()
+    except InputError as error:
+        return {"path": None, "danger": None, "verdict": f"Not solvable: {error}"}
+    if maze.shortest_path is None:
+        verdict = "Not solvable: no safe path leads to a goal."
+    elif drawing.marine and maze.quiet_path is None:
+        verdict = "Every path to a goal wakes a mine."
+    else:
+        verdict = f"Solvable. The shortest path takes {maze.optimal_steps:,} steps."
+    return {
+        "path": maze.shortest_path,
+        "danger": packed(maze.danger) if drawing.marine else None,
+        "verdict": verdict,
+    }
+
+
+class Wish(pydantic.BaseModel):
+    width: int = Field(le=WIDEST)
+    height: int = Field(le=WIDEST)
+    seed: int
+
+
+def generated(wish: Wish) -> dict[str, Any]:
+    return _shown(generate(wish.width, wish.height, 0.08, max(wish.width, wish.height) // 8, wish.seed), "it")
+
+
+def names(workspace: Workspace) -> list[str]:
+    return [
+        *BUILT_IN,
+        *FOR_MARINES,
+        *workspace.listing(f"{FOLDER}/*.txt"),
+        *workspace.listing(f"{FOLDER}/*.csv"),
+    ]
+
+
+def named(workspace: Workspace, name: str) -> dict[str, Any]:
+    if name in BUILT_IN + FOR_MARINES:
+        return _shown(load_maze(name), name)
+    return _shown(parse_maze(read_text(workspace.find(name), megabytes=16), name), name)
+
+
+def uploaded(content: bytes, name: str) -> dict[str, Any]:
+    return _shown(parse_maze(as_text(content, name), name), name)
+
+
+class Saving(Drawing):
+    name: str
+    overwrite: bool = False
+
+
+def save(workspace: Workspace, saving: Saving) -> dict[str, Any]:
+    path, text = workspace.new(FOLDER, saving.name, ".txt"), as_drawing(saving.maze())
+    is_saved = saving.overwrite or not path.exists()
+    if is_saved:
+        path.parent.mkdir(exist_ok=True)
+        write_text(path, text)
+    return {"file": workspace.name_of(path), "is_saved": is_saved}
+
+
+def _shown(maze: Maze, name: str) -> dict[str, Any]:
+    if max(maze.cells.shape) > WIDEST:
+        raise InputError(
+            f"{name} is {maze.width}x{maze.height}, and the studio takes up to {WIDEST} cells a side."
+        )
+    return {"width": maze.width, "height": maze.height, "cells": packed(maze.cells)}

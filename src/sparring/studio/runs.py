@@ -1,0 +1,223 @@
+"""The workspace's runs, whoever started them: listing, following, starting and stopping."""
+
+import contextlib
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pydantic
+from pydantic import Field
+
+from sparring.core.errors import InputError
+from sparring.experiments.catalog import find_agent, short_name
+from sparring.experiments.saved import SavedRun
+from sparring.games.maze.files import BUILT_IN
+from sparring.reports.curves import run_line
+from sparring.reports.figures import PALETTE, learning_curves
+from sparring.runs.folder import Folder
+from sparring.studio import mazes
+from sparring.studio.ladder import BOTS
+from sparring.studio.workspace import Workspace
+
+FOLDER = "runs"
+DEEPEST, START_SECONDS, STOP_SECONDS = 3, 120, 10
+GAMES = [
+    "fight",
+    *(f"{kind}:{name}" for kind in ("maze", "marine") for name in BUILT_IN),
+    "gym:CartPole-v1",
+    "gym:Taxi-v4",
+]
+
+
+class Training(pydantic.BaseModel):
+    name: str = ""
+    game: str
+    agent: str = ""
+    steps: int | None = Field(None, ge=1)
+    seed: int = Field(0, ge=0)
+    settings: str = Field("", max_length=2000)
+    """KEY=VALUE, parted by spaces."""
+
+
+class Tournament(pydantic.BaseModel):
+    name: str = ""
+    players: list[str] = Field(max_length=1000)
+    rounds: int = Field(25, ge=1)
+
+
+class Runs:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._children: list[subprocess.Popen[bytes]] = []
+
+    def games(self) -> list[str]:
+        files = [name for name in mazes.names(self._workspace) if "/" in name]
+        return GAMES + [f"{kind}:{name}" for name in files for kind in ("maze", "marine")]
+
+    def listing(self) -> list[dict[str, Any]]:
+        """The newest first."""
+        self._children = [child for child in self._children if child.poll() is None]
+        rows = [self._row(path) for path in _run_folders(self._workspace.root / FOLDER, DEEPEST)]
+        return sorted(rows, key=lambda row: -row["began"])
+
+    def progress(self, names: Sequence[str]) -> dict[str, Any]:
+        """The learning curves of single runs, together."""
+        runs, lines, facts = {}, [], {}
+        for name in names[: len(PALETTE)]:
+            if Folder(path := self._workspace.find(name)).checkpoint.exists():
+                run = runs[name] = SavedRun(path)
+                facts[name] = run.facts
+                if run.facts["episodes"]:
+                    lines.append(run_line(run)._replace(label=name.removeprefix(f"{FOLDER}/")))
+        measures = (
+            "steps_to_win" if all(run.plan.game.is_maze for run in runs.values()) else "return",
+            "win_rate",
+        )
+        return {
+            "facts": facts,
+            "figures": [learning_curves(lines, measure) for measure in measures] if lines else [],
+        }
+
+    def train(self, order: Training) -> str:
+        if order.game not in self.games():
+            raise InputError(
+                f"the studio does not start {order.game}. Start it from the shell, and it shows here."
+            )
+        pairs = order.settings.split()
+        if any(pair.startswith("env") and not pair.startswith("envs=") for pair in pairs) or any(
+            "reward=" in pair and ":" in pair for pair in pairs
+        ):
+            raise InputError("settings that name Python code are for the shell.")
+        agent = [f"--agent={order.agent}"] if order.agent and find_agent(order.agent) else []
+        options = [*agent, f"--seed={order.seed}", *[f"--steps={order.steps}"] * bool(order.steps)]
+        return self._launch(
+            order.name,
+            short_name(order.game),
+            ["train", order.game, *options, *(f"--set={pair}" for pair in pairs)],
+        )
+
+    def hold_tournament(self, order: Tournament) -> str:
+        players = [name if name in BOTS else self._inside(name) for name in order.players]
+        if len(players) < 2:
+            raise InputError("a tournament needs two players or more.")
+        return self._launch(
+            order.name, "tournament", ["tournament", f"--rounds={order.rounds}", "fight", *players]
+        )
+
+    def resume(self, name: str) -> None:
+        self._start(["resume", self._inside(name)], Folder(self._workspace.find(name)))
+
+    def stop(self, name: str) -> None:
+        """As Ctrl-C does, so that it saves. One that cannot hear that loses the last few seconds."""
+        folder = Folder(self._workspace.find(name))
+        for ask in (signal.SIGINT, signal.SIGTERM)[sys.platform == "win32" :]:
+            if (owner := folder.owner()) is not None:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    owner.send_signal(ask)
+                deadline = time.monotonic() + STOP_SECONDS
+                while folder.owner() and time.monotonic() < deadline:
+                    time.sleep(0.05)
+
+    def _inside(self, name: str) -> str:
+        """As an argument, which neither leaves the workspace nor reads as an option."""
+        inner = self._workspace.name_of(self._workspace.find(name))
+        return inner if inner.startswith(f"{FOLDER}/") else f"./{inner}"
+
+    def _launch(self, name: str, title: str, arguments: list[str]) -> str:
+        title = "".join(each if each.isalnum() else "-" for each in title)[:40]
+        path = self._workspace.new(FOLDER, name or f"{time.strftime('%Y%m%d-%H%M%S')}-{title}")
+        if path.exists():
+            raise InputError(f"{self._workspace.name_of(path)} already exists. Choose another name.")
+        self._start([*arguments, f"--out={self._workspace.name_of(path)}"], Folder(path))
+        return self._workspace.name_of(path)
+
+    def _start(self, arguments: list[str], folder: Folder) -> None:
+        """Returns once it is under way. It outlives the studio, and yields the processor to the arena."""
+        with tempfile.TemporaryFile() as log:
+            child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "sparring", *arguments],
+                cwd=self._workspace.root,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                start_new_session=True,
+            )
+            self._children.append(child)
+            with contextlib.suppress(psutil.Error):
+                psutil.Process(child.pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+            deadline = time.monotonic() + START_SECONDS
+            while child.poll() is None and time.monotonic() < deadline:
+                if folder.plan_file.exists() and folder.owner():
+                    return
+                time.sleep(0.05)
+            if child.returncode:
+                log.seek(0)
+                last_words = log.read().decode(errors="replace").strip().splitlines() or ["it stopped."]
+                raise InputError(last_words[-1].removeprefix("Error: "))
+
+    def _row(self, path: Path) -> dict[str, Any]:
+        folder = Folder(path)
+        plan, result = (_digest(file, _stamp(file)) for file in (folder.plan_file, folder.result_file))
+        status = (
+            "damaged"
+            if "kind" not in plan
+            else "running"
+            if folder.owner()
+            else "finished"
+            if result
+            else "stopped"
+        )
+        is_table = plan.get("agent") not in (None, "ppo", "drqn", "a2c", "a3c")
+        extra = [".txt" if is_table else ".onnx", ".gif"] if plan.get("kind") == "run" else []
+        row = {
+            "name": self._workspace.name_of(path),
+            "began": _stamp(folder.plan_file) / 1e9,
+            "status": status,
+        }
+        return plan | result | row | {"exports": [".xlsx", ".csv", *extra]}
+
+
+def _run_folders(path: Path, depth: int) -> Iterator[Path]:
+    with contextlib.suppress(OSError), os.scandir(path) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                if Folder(entry.path).plan_file.is_file():
+                    yield Path(entry.path)
+                elif depth > 1:
+                    yield from _run_folders(Path(entry.path), depth - 1)
+
+
+def _stamp(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+@functools.lru_cache(2**15)
+def _digest(file: Path, stamp: int) -> dict[str, Any]:
+    """What the list shows of a plan or a result. Checking them in full would take too long for a thousand."""
+    try:
+        fields = json.loads(file.read_bytes())
+        if file.name == "result.json":
+            return {
+                "steps": int(fields.get("steps", 0)),
+                "win_rate": float(fields["eval"]["win_rate"]) if "eval" in fields else None,
+            }
+        games = ", ".join(short_name(str(game["name"])) for game in fields.get("games") or [fields["game"]])
+        return {
+            "kind": str(fields["kind"]),
+            "game": games,
+            "agent": str(fields["setup"]["agent"]) if "setup" in fields else None,
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}

@@ -1,0 +1,165 @@
+// One picture of the maze, with what a learner has made of it. It also takes the strokes that edit it.
+
+import { EMPTY, GOAL, START, TRAP } from "./drawing.js";
+
+const LETTERS = { [START]: "S", [GOAL]: "G", [TRAP]: "X" };
+const SHADES = { values: [[222, 235, 247], [158, 213, 205], [250, 226, 120]], visits: [[240, 234, 247], [196, 172, 222], [140, 98, 186]] };
+const [DANGER, LEARNED, SHORTEST, INK] = [[247, 200, 186], "#e66e00", "#0072b2", "#2f3645"];
+const DETAILED = 9;
+const ARROW_KEYS = { ArrowUp: [0, -1], ArrowRight: [1, 0], ArrowDown: [0, 1], ArrowLeft: [-1, 0] };
+
+const tint = (shades, level) => {
+  const [low, high] = level < 128 ? shades : shades.slice(1);
+  return low.map((part, channel) => part + ((high[channel] - part) * (level % 128)) / 127);
+};
+const TINTS = Object.fromEntries(
+  Object.entries(SHADES).map(([name, shades]) => [name, Array.from({ length: 256 }, (_, level) => tint(shades, level))]),
+);
+
+export class Board {
+  cursor = [0, 0];
+
+  // `scene` gives the drawing, its check, the learner's view, the shading and the tool, as they are now.
+  constructor(canvas, setup, scene) {
+    Object.assign(this, { canvas, setup, scene, pen: canvas.getContext("2d"), small: document.createElement("canvas") });
+    new ResizeObserver(() => this.redraw()).observe(canvas.parentElement);
+    canvas.onpointerdown = (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      this.begin(this.cellAt(event), event.button === 2 ? EMPTY : scene().tool);
+    };
+    canvas.onpointermove = (event) => this.isPainting && this.moveTo(this.cellAt(event));
+    canvas.onpointerup = canvas.onpointercancel = () => (this.isPainting = false);
+    canvas.oncontextmenu = (event) => event.preventDefault();
+    canvas.onkeydown = (event) => this.hear(event);
+    canvas.onkeyup = (event) => event.code === "Space" && (this.isPainting = false);
+    canvas.onfocus = canvas.onblur = () => this.redraw();
+  }
+
+  hear(event) {
+    const step = ARROW_KEYS[event.key];
+    if (!step && event.code !== "Space") return;
+    event.preventDefault();
+    if (step) this.moveTo(this.cursor.map((at, axis) => at + step[axis] * (event.shiftKey ? 10 : 1)));
+    else if (!event.repeat) this.begin(this.cursor, this.scene().tool);
+  }
+
+  cellAt({ offsetX, offsetY }) {
+    const { width, height } = this.scene().drawing;
+    return [Math.floor((offsetX / this.canvas.clientWidth) * width), Math.floor((offsetY / this.canvas.clientHeight) * height)];
+  }
+
+  inside(cell) {
+    const { width, height } = this.scene().drawing;
+    return cell.map((at, axis) => Math.max(0, Math.min(at, [width, height][axis] - 1)));
+  }
+
+  begin(cell, code) {
+    this.scene().drawing.remember();
+    Object.assign(this, { isPainting: true, code, cursor: cell });
+    this.moveTo(cell);
+  }
+
+  moveTo(cell) {
+    const from = this.inside(this.cursor);
+    this.cursor = this.inside(cell);
+    if (this.isPainting) this.scene().drawing.paintLine(from, this.cursor, this.code);
+    this.redraw();
+  }
+
+  redraw() {
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = null;
+      if (this.canvas.parentElement.clientWidth) this.draw(this.scene());
+    });
+  }
+
+  draw(scene) {
+    const { canvas, pen } = this;
+    const { width, height, cells } = scene.drawing;
+    const room = canvas.parentElement;
+    const size = Math.min(room.clientWidth / width, room.clientHeight / height, 96) * devicePixelRatio;
+    [canvas.width, canvas.height] = [Math.max(1, width * size), Math.max(1, height * size)];
+    canvas.style.width = `${canvas.width / devicePixelRatio}px`;
+    pen.scale(canvas.width / width, canvas.height / height);
+    pen.imageSmoothingEnabled = size < 1;
+    pen.drawImage(this.colours(scene), 0, 0);
+    pen.lineCap = pen.lineJoin = "round";
+    const centre = (state) => [(state % width) + 0.5, Math.floor(state / width) + 0.5];
+    if (size >= DETAILED) this.drawDetails(scene, centre, size);
+    if (scene.check?.path) this.line(scene.check.path.map(centre), SHORTEST, Math.max(0.12, 1.5 / size), [0.05, 0.35]);
+    if (scene.view) this.line(scene.view.path.map(centre), `${LEARNED}cc`, Math.max(0.22, 2 / size));
+    cells.forEach((code, state) => code > 1 && (code < TRAP || size >= DETAILED) && this.mark(code, centre(state), size));
+    for (const [x, y, isGone] of scene.view?.mines ?? []) this.disc([x, y], isGone ? 0.9 : 0.3, isGone ? "#ffc428aa" : "#000");
+    if (scene.view && !scene.view.is_finished) this.disc(centre(scene.view.walker), Math.max(0.36, 4 / size), LEARNED);
+    if (canvas.matches(":focus-visible")) {
+      Object.assign(pen, { strokeStyle: "#d1009a", lineWidth: 3 / size });
+      pen.strokeRect(...this.inside(this.cursor), 1, 1);
+    }
+  }
+
+  // One pixel a cell, which is quick at any size.
+  colours({ drawing: { width, height, cells }, check, view, shade }) {
+    const image = new ImageData(width, height);
+    const { data } = image;
+    for (let state = 0; state < cells.length; state++) {
+      const level = view?.[shade][state];
+      const colour = cells[state] ? this.setup.colours[cells[state]]
+        : check?.danger?.[state] ? DANGER : level ? TINTS[shade][level] : this.setup.colours[EMPTY];
+      for (let channel = 0; channel < 3; channel++) data[4 * state + channel] = colour[channel];
+      data[4 * state + 3] = 255;
+    }
+    Object.assign(this.small, { width, height }).getContext("2d").putImageData(image, 0, 0);
+    return this.small;
+  }
+
+  drawDetails({ drawing: { width, height, cells }, check, view }, centre, size) {
+    const [lines, arrows] = [new Path2D(), new Path2D()];
+    for (let x = 0; x <= width; x++) lines.rect(x, 0, 0, height);
+    for (let y = 0; y <= height; y++) lines.rect(0, y, width, 0);
+    cells.forEach((code, state) => {
+      const [x, y] = centre(state);
+      if (!code && check?.danger?.[state]) {
+        lines.moveTo(x - 0.5, y + 0.5);
+        lines.lineTo(x + 0.5, y - 0.5);
+      }
+      if (code || !view?.arrows[state]) return;
+      const move = this.setup.moves[view.arrows[state] - 1];
+      const [dx, dy] = move.map((part) => part / Math.hypot(...move));
+      [[0.3, 0], [-0.22, 0.17], [-0.1, 0], [-0.22, -0.17]].forEach(([along, aside], corner) =>
+        arrows[corner ? "lineTo" : "moveTo"](x + dx * along - dy * aside, y + dy * along + dx * aside),
+      );
+    });
+    Object.assign(this.pen, { strokeStyle: "#2f364526", lineWidth: 1 / size, fillStyle: `${INK}bb` });
+    this.pen.stroke(lines);
+    this.pen.fill(arrows);
+  }
+
+  // In a large maze the start and goals are drawn larger than their cells, or they could not be found.
+  mark(code, [x, y], size) {
+    const side = size >= DETAILED ? 1 : 13 / size;
+    this.pen.save();
+    this.pen.transform(side / 10, 0, 0, side / 10, x, y);
+    this.pen.fillStyle = `rgb(${this.setup.colours[code]})`;
+    this.pen.fillRect(-5, -5, 10, 10);
+    Object.assign(this.pen, { fillStyle: "#fff", font: "600 7.5px system-ui", textAlign: "center", textBaseline: "middle" });
+    this.pen.fillText(LETTERS[code], 0, 0.5);
+    this.pen.restore();
+  }
+
+  line(points, strokeStyle, lineWidth, dashes = []) {
+    const { pen } = this;
+    Object.assign(pen, { strokeStyle, lineWidth }).setLineDash(dashes);
+    pen.beginPath();
+    for (const point of points) pen.lineTo(...point);
+    pen.stroke();
+    pen.setLineDash([]);
+  }
+
+  disc(centre, radius, fillStyle) {
+    const { pen } = this;
+    Object.assign(pen, { fillStyle, strokeStyle: "#fff", lineWidth: radius / 4 }).beginPath();
+    pen.arc(...centre, radius, 0, 2 * Math.PI);
+    pen.fill();
+    pen.stroke();
+  }
+}

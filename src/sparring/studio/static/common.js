@@ -1,0 +1,82 @@
+// What the three screens share. Text reaches the page only as text.
+
+export const $ = (selector, within = document) => within.querySelector(selector);
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter((child) => child !== null && child !== undefined && child !== false));
+  return made;
+}
+
+export function fillOptions(select, options) {
+  const chosen = select.value;
+  select.replaceChildren(...options.map((option) => new Option(...(Array.isArray(option) ? option : [option, option]))));
+  if ([...select.options].some((option) => option.value === chosen)) select.value = chosen;
+}
+
+export function notify(text) {
+  $("#notice span").textContent = text[0].toUpperCase() + text.slice(1);
+  $("#notice").hidden = false;
+}
+
+// What the server refuses is shown to the user. Anything else is a fault of ours.
+export class Refusal extends Error {}
+const GONE = "The studio has stopped. Start it again with `sparring studio`; your drawing is kept.";
+
+export const address = (path, query) => `${path}?${new URLSearchParams(query)}`;
+
+export async function request(path, query = {}, body) {
+  const sent = body === undefined ? {} : { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
+  const reply = await fetch(address(path, query), sent).catch(() => Promise.reject(new Refusal(GONE)));
+  if (!reply.ok) throw new Refusal(await reply.text());
+  return reply;
+}
+
+export const api = async (path, query, body) => (await request(`api/${path}`, query, body)).json();
+
+// A socket on which each message gets one answer, in order.
+export class Conversation {
+  constructor(path) {
+    this.path = path;
+  }
+
+  async ask(message) {
+    if (!(this.socket?.readyState <= WebSocket.OPEN)) this.open();
+    const { socket, waiting } = this;
+    if (socket.readyState === WebSocket.CONNECTING) await this.opened;
+    const answer = await new Promise((resolve) => {
+      if (socket.readyState !== WebSocket.OPEN) return resolve({ error: GONE });
+      waiting.push(resolve);
+      socket.send(JSON.stringify(message));
+    });
+    if (answer.error) throw new Refusal(answer.error);
+    return answer;
+  }
+
+  open() {
+    const [socket, waiting] = [(this.socket = new WebSocket(`ws://${location.host}/${this.path}`)), (this.waiting = [])];
+    this.opened = new Promise((resolve) => (socket.onopen = socket.onerror = resolve));
+    socket.onmessage = (event) => waiting.shift()(JSON.parse(event.data));
+    socket.onclose = () => waiting.splice(0).forEach((resolve) => resolve({ error: GONE }));
+  }
+}
+
+export const unpack = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+
+export function pack(bytes) {
+  let text = "";
+  for (let start = 0; start < bytes.length; start += 8192) text += String.fromCharCode(...bytes.subarray(start, start + 8192));
+  return btoa(text);
+}
+
+export const nextFrame = () => new Promise(requestAnimationFrame);
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+let plotly;
+
+export async function plot(place, { data, layout }) {
+  await (plotly ??= new Promise((onload) => document.head.append(element("script", { src: "plotly.js", onload }))));
+  const size = parseFloat(getComputedStyle(document.documentElement).fontSize) * 0.9;
+  const fitted = { ...layout, height: undefined, autosize: true, font: { ...layout.font, size } };
+  if (place.offsetParent) await Plotly.react(place, data, fitted, { responsive: true, displayModeBar: false });
+}

@@ -1,0 +1,200 @@
+// The maze lab: editing on the left, and one or two learners on the right.
+
+import { Board } from "./board.js";
+import { $, api, Conversation, element, fillOptions, nextFrame, notify, pause, plot, Refusal, unpack } from "./common.js";
+import { Drawing } from "./drawing.js";
+
+const SINGLE_STEP_MS = 450;
+const CURVE_MS = 200;
+const MOST_UPLOAD_BYTES = 2 ** 24;
+const ENDINGS = { goal: ", and reached a goal", death: ", and died", time: ", and ran out of time" };
+
+const figure = (number) => `${+number.toPrecision(6)}`;
+
+function explain({ cell: [row, column], move, reward, ending, old, new: learned, formula }) {
+  const step = `From row ${row + 1}, column ${column + 1} it went ${move} for ${figure(reward)}${ENDINGS[ending] ?? ""}.`;
+  if (!formula) return `${step} Q went from ${figure(old)} to ${figure(learned)}.`;
+  const { alpha, gamma, future } = formula;
+  return `${step} Q ← ${figure(old)} + ${alpha} × (${figure(reward)} + ${gamma} × ${figure(future)} − ${figure(old)}) = ${figure(learned)}`;
+}
+
+export class Lab {
+  views = [];
+  lesson = 0; // counts the changes that make training start again
+  server = new Conversation("lab");
+
+  constructor(setup) {
+    this.drawing = new Drawing(() => this.edited());
+    this.panels = ["A", "B"].map((label, index) => this.addPanel(setup, label, index));
+    this.curve = $("#curve").appendChild(element("div", { hidden: true }));
+    for (const swatch of $("#tools").querySelectorAll("i")) swatch.style.background = `rgb(${setup.colours[swatch.dataset.cell]})`;
+    for (const input of $("#size").querySelectorAll("input")) input.max = setup.widest;
+    this.wireEditing();
+    this.wireFiles();
+    $("#train").onclick = () => (this.isRunning ? this.halt() : this.run());
+    $("#step").onclick = () => this.halt() ?? this.advance(1);
+    $("#restart").onclick = $("#compare").onchange = () => this.forget();
+    $("#marine").onchange = () => this.edited();
+    $("#shade").onchange = () => this.show();
+    this.edited();
+    if (this.drawing.isNew) api("maze", { name: "hard" }).then((maze) => this.drawing.undos.length || this.drawing.replace(maze));
+  }
+
+  async enter() {
+    fillOptions($("#known"), await api("mazes"));
+  }
+
+  leave() {
+    this.halt();
+  }
+
+  addPanel(setup, label, index) {
+    const panel = $("#boards").appendChild($("#board").content.firstElementChild.cloneNode(true));
+    const form = $("form", panel);
+    $("b", form).textContent = label;
+    for (const [name, options] of Object.entries(setup.choices)) fillOptions(form[name], [["default", ""], ...options]);
+    if (index) form.agent.value = "prioritized-sweeping";
+    form.onchange = () => this.forget();
+    form.onsubmit = (event) => event.preventDefault();
+    const scene = () => ({
+      drawing: this.drawing,
+      check: this.check,
+      view: this.views[index],
+      shade: $("#shade").value,
+      tool: +$("#tools :checked").value,
+    });
+    return { panel, form, board: new Board($("canvas", panel), setup, scene) };
+  }
+
+  wireEditing() {
+    const { drawing } = this;
+    $("#undo").onclick = () => drawing.undo();
+    $("#redo").onclick = () => drawing.redo();
+    $("#clear").onclick = () => drawing.replace(Drawing.blank(drawing.width, drawing.height));
+    $("#size").onsubmit = async (event) => {
+      event.preventDefault();
+      const [width, height] = [event.target.width.valueAsNumber, event.target.height.valueAsNumber];
+      if (event.submitter?.name !== "generate") drawing.resize(width, height);
+      else drawing.replace(await api("maze/generate", {}, { width, height, seed: Math.floor(Math.random() * 2 ** 32) }));
+    };
+    $("#lab-screen").onkeydown = (event) => {
+      if (event.target.matches("input:not([type=radio], [type=checkbox]), select")) return;
+      const key = event.key.toLowerCase();
+      if ((event.ctrlKey || event.metaKey) && "zy".includes(key)) drawing[key === "y" || event.shiftKey ? "redo" : "undo"]();
+      else if (/^[1-5]$/.test(key)) $("#tools").querySelectorAll("input")[key - 1].checked = true;
+    };
+  }
+
+  wireFiles() {
+    $("#open").onclick = async () => this.drawing.replace(await api("maze", { name: $("#known").value }));
+    $("#choose").onclick = () => $("#upload").click();
+    $("#upload").onchange = async ({ target }) => {
+      const [file] = target.files;
+      const content = file.size > MOST_UPLOAD_BYTES ? null : new Blob([await file.arrayBuffer()]);
+      target.value = "";
+      if (!content) throw new Refusal(`${file.name} is too large to be a maze.`);
+      this.drawing.replace(await api("maze/upload", { name: file.name }, content));
+    };
+    $("#files").onsubmit = async (event) => {
+      event.preventDefault();
+      const save = (overwrite) => api("maze/save", {}, { ...this.drawing.packed(), name: $("#files [name=name]").value, overwrite });
+      const { file, is_saved: isSaved } = await save(false);
+      if (!isSaved && !(confirm(`${file} exists. Replace it?`) && (await save(true)))) return;
+      notify(`Saved. To train on it from the shell: sparring train "${$("#marine").checked ? "marine" : "maze"}:${file}"`);
+      await this.enter();
+    };
+  }
+
+  // Only the newest drawing is checked, however fast the strokes come.
+  async edited() {
+    const { width, height, undos, redos } = this.drawing;
+    if (`${width}x${height}` !== this.size) [$("#size").width.value, $("#size").height.value, this.check] = [width, height, null];
+    [this.size, $("#undo").disabled, $("#redo").disabled] = [`${width}x${height}`, !undos.length, !redos.length];
+    this.forget();
+    this.isUnchecked = true;
+    if (this.isChecking) return;
+    this.isChecking = true;
+    try {
+      while (this.isUnchecked) {
+        await nextFrame();
+        this.isUnchecked = false;
+        if (this.drawing.isUnkept) this.drawing.keep();
+        const { size } = this;
+        const check = await api("maze/check", {}, this.described());
+        if (size !== this.size) continue;
+        this.check = { ...check, danger: check.danger && unpack(check.danger) };
+        $("#verdict").textContent = `${check.verdict.startsWith("Solvable") ? "✓" : "✗"} ${check.verdict}`;
+        this.show();
+      }
+    } finally {
+      this.isChecking = false;
+    }
+  }
+
+  described() {
+    return { ...this.drawing.packed(), marine: $("#marine").checked };
+  }
+
+  forget() {
+    this.halt();
+    Object.assign(this, { lesson: this.lesson + 1, views: [], hasBegun: false });
+    this.panels[1].panel.hidden = $("b", this.panels[0].form).hidden = !$("#compare").checked;
+    [this.curve.hidden, $("#curve .empty").hidden] = [true, false];
+    this.show();
+  }
+
+  halt() {
+    this.isRunning = null;
+    $("#train").textContent = "Train";
+  }
+
+  async run() {
+    if (this.views.length && this.views.every((view) => view.is_finished)) this.forget();
+    const turn = (this.isRunning = {});
+    $("#train").textContent = "Pause";
+    try {
+      while (this.isRunning === turn && !(this.views.length && this.views.every((view) => view.is_finished))) {
+        const steps = +$("#speed").value || null;
+        await Promise.all([this.advance(steps), steps === 1 ? pause(SINGLE_STEP_MS) : nextFrame()]);
+      }
+    } finally {
+      if (this.isRunning === turn) this.halt();
+    }
+  }
+
+  async advance(steps) {
+    const { lesson } = this;
+    const choices = this.panels.filter(({ panel }) => !panel.hidden).map(({ form }) => {
+      const { agent, ...settings } = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+      return { agent, settings };
+    });
+    const begin = this.hasBegun ? null : { ...this.described(), choices };
+    if (begin) $(".summary", this.panels[0].panel).textContent = "Preparing. The first use of a learner compiles for some seconds.";
+    this.hasBegun = true;
+    const { views, curve } = await this.server.ask({ begin, steps }).catch((error) => {
+      this.forget();
+      throw error;
+    });
+    if (lesson !== this.lesson) return;
+    this.views = views.map((view) => ({ ...view, values: unpack(view.values), visits: unpack(view.visits), arrows: unpack(view.arrows) }));
+    this.show();
+    if (curve && (!this.isRunning || views.every((view) => view.is_finished) || !(performance.now() < this.curveDue))) {
+      [this.curve.hidden, $("#curve .empty").hidden, this.curveDue] = [false, true, performance.now() + CURVE_MS];
+      plot(this.curve, { ...curve, layout: { ...curve.layout, legend: {}, margin: { t: 8, b: 8, l: 8, r: 8 } } });
+    }
+  }
+
+  show() {
+    this.panels.forEach(({ panel, form, board }, index) => {
+      const view = this.views[index];
+      board.redraw();
+      $(".summary", panel).textContent = view ? (view.is_finished ? "Finished: " : "") + view.summary : "Drag to paint. By keyboard, move with the arrows and hold Space.";
+      $(".update", panel).textContent = view?.update ? explain(view.update) : "";
+      for (const field of form.elements) {
+        const used = view && !field.value ? `${view.in_use[field.name]}` : "default";
+        if (field.options) field.options[0].text = used;
+        else field.placeholder = used.includes(":") ? "falling" : used.replace("default", "auto");
+      }
+    });
+  }
+}

@@ -1,0 +1,30 @@
+import { Arena } from "./arena.js";
+import { $, api, notify, Refusal } from "./common.js";
+import { Lab } from "./lab.js";
+import { Runs } from "./runs.js";
+
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  notify(event.reason.message);
+});
+$("#notice button").onclick = () => ($("#notice").hidden = true);
+addEventListener("keydown", (event) => event.key === "Escape" && ($("#notice").hidden = true));
+
+const setup = await api("setup");
+const screens = { lab: new Lab(setup), arena: new Arena(setup), runs: new Runs(setup) };
+$("#workspace").textContent = setup.workspace;
+
+function show() {
+  const current = Object.hasOwn(screens, location.hash.slice(1)) ? location.hash.slice(1) : "lab";
+  $("#notice").hidden = true;
+  for (const [name, screen] of Object.entries(screens)) {
+    $(`#${name}-screen`).hidden = name !== current;
+    $(`nav [href="#${name}"]`).ariaCurrent = name === current ? "page" : null;
+    if (name === current) screen.enter();
+    else screen.leave();
+  }
+}
+
+addEventListener("hashchange", show);
+show();

@@ -1,0 +1,140 @@
+// The list of runs, which follows the workspace as it changes.
+
+import { $, address, api, element, fillOptions, notify, pause, plot, Refusal, request } from "./common.js";
+
+const PAGE = 100;
+const POLL_MS = 1500;
+const MARKS = { running: "▶", stopped: "❚❚", finished: "✓", damaged: "✗" };
+
+const shown = (name) => name.replace(/^runs\//, "");
+
+export class Runs {
+  runs = [];
+  facts = {};
+  followed = new Set();
+  rows = new Map();
+  limit = PAGE;
+
+  constructor(setup) {
+    $("#filter").oninput = () => this.show();
+    $("#more").onclick = () => (this.limit += 10 * PAGE) && this.show();
+    $("#new-run").onclick = async () => {
+      fillOptions($("#run-form [name=game]"), await api("games"));
+      $("#run-form").showModal();
+    };
+    $("#new-tournament").onclick = () => {
+      const fighters = this.runs.filter((run) => run.game === "fight" && ["run", "league"].includes(run.kind)).map((run) => run.name);
+      const box = (value) => element("input", { type: "checkbox", name: "players", value, checked: this.followed.has(value) });
+      $("#entrants").replaceChildren(...[...setup.bots, ...fighters].map((name) => element("label", {}, box(name), ` ${shown(name)}`)));
+      $("#tournament-form").showModal();
+    };
+    fillOptions($("#run-form [name=agent]"), [["default", ""], ...setup.agents]);
+    this.onStart($("#run-form"), "train", (fields) => ({ ...Object.fromEntries(fields), steps: +fields.get("steps") || null }));
+    this.onStart($("#tournament-form"), "tournament", (fields) => ({ ...Object.fromEntries(fields), players: fields.getAll("players") }));
+  }
+
+  // The form stays open, as it was filled in, until the run has started.
+  onStart(dialog, path, order) {
+    $("form", dialog).onsubmit = async (event) => {
+      if (event.submitter.value === "cancel") return;
+      event.preventDefault();
+      [event.submitter.disabled, $(".problem", dialog).textContent] = [true, ""];
+      try {
+        const name = await api(path, {}, order(new FormData(event.target)));
+        if (path === "train") this.followed.add(name);
+        dialog.close();
+        await this.refresh();
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        $(".problem", dialog).textContent = `✗ ${error.message}`;
+      } finally {
+        event.submitter.disabled = false;
+      }
+    };
+  }
+
+  async enter() {
+    for (const visit = (this.visit = {}); this.visit === visit; await pause(POLL_MS)) {
+      if (!document.hidden) await this.refresh().catch((error) => (error instanceof Refusal ? notify(error.message) : Promise.reject(error)));
+    }
+  }
+
+  leave() {
+    this.visit = null;
+  }
+
+  async refresh() {
+    this.runs = await api("runs");
+    this.show();
+    await this.follow();
+  }
+
+  async follow() {
+    const runs = this.runs.filter((run) => this.followed.has(run.name));
+    const state = JSON.stringify(runs);
+    if (state === this.followedState && !runs.some((run) => run.status === "running")) return;
+    this.followedState = state;
+    const { facts, figures } = runs.length ? await api("progress", { names: runs.map((run) => run.name).join("\n") }) : { figures: [] };
+    const [hint, ...places] = $("#followed").children;
+    Object.assign(this.facts, facts);
+    hint.hidden = figures.length > 0;
+    hint.textContent = runs.length ? "Waiting for the first save, which comes within seconds." : "Tick runs to follow and compare their curves.";
+    places.forEach((place) => (place.hidden = !figures.length));
+    figures.forEach((figure, index) => plot(places[index], { ...figure, layout: { ...figure.layout, showlegend: true } }));
+    this.show();
+  }
+
+  // A row is made anew only when it has changed, so the keyboard's focus stays where it is.
+  show() {
+    const words = $("#filter").value.toLowerCase().split(/\s+/);
+    const matching = this.runs.filter((run) => words.every((word) => `${run.name} ${run.game} ${run.agent} ${run.kind} ${run.status}`.toLowerCase().includes(word)));
+    const body = $("#run-list tbody");
+    const rows = matching.slice(0, this.limit).map((run) => {
+      const state = JSON.stringify([run, this.followed.has(run.name)]);
+      const before = this.rows.get(run.name);
+      if (before?.state !== state) this.rows.set(run.name, { state, row: this.row(run), hadFocus: before?.row.contains(document.activeElement) });
+      const kept = this.rows.get(run.name);
+      $(".steps", kept.row).textContent = (run.steps || this.facts[run.name]?.steps)?.toLocaleString("en") ?? "";
+      return kept;
+    });
+    const wanted = new Set(rows.map(({ row }) => row));
+    for (const row of [...body.rows]) if (!wanted.has(row)) row.remove();
+    rows.forEach((kept, index) => {
+      if (body.rows[index] !== kept.row) body.insertBefore(kept.row, body.rows[index] ?? null);
+      if (kept.hadFocus) $("input, button, a", kept.row)?.focus();
+      kept.hadFocus = false;
+    });
+    $("#count").textContent = `${matching.length.toLocaleString("en")} of ${this.runs.length.toLocaleString("en")}`;
+    [$("#no-runs").hidden, $("#run-list").hidden, $("#more").hidden] = [this.runs.length > 0, !this.runs.length, matching.length <= this.limit];
+  }
+
+  row({ name, kind, game, agent, status, win_rate: wins, exports }) {
+    const cell = (className, ...children) => element("td", { className }, ...children);
+    const action = (label, path) => element("button", {
+      ariaLabel: `${label} ${shown(name)}`,
+      onclick: async ({ target }) => {
+        target.textContent = "Wait…";
+        await api(path, { name }, {}).finally(() => (target.textContent = label));
+        await this.refresh();
+      },
+    }, label);
+    const tick = element("input", { type: "checkbox", ariaLabel: `Follow ${shown(name)}`, checked: this.followed.has(name) });
+    tick.onchange = () => this.followed[tick.checked ? "add" : "delete"](name) && this.follow();
+    const menu = element("select", { ariaLabel: `Export ${shown(name)}`, onchange: () => this.download(name, menu) });
+    fillOptions(menu, [["Export…", ""], ...exports]);
+    const isReadable = status === "finished" || (status !== "damaged" && ["run", "league"].includes(kind));
+    return element("tr", {},
+      cell("", kind === "run" && tick), cell("", shown(name)), cell("", game), cell("", agent ?? kind),
+      cell("status", `${MARKS[status]} ${status}`), cell("number steps"), cell("number", wins == null ? "" : `${Math.round(100 * wins)}%`),
+      cell("", status === "running" && action("Stop", "stop"), status === "stopped" && action("Resume", "resume"),
+        isReadable && element("a", { className: "button", href: address("report", { name }), target: "_blank" }, "Report"), isReadable && menu));
+  }
+
+  async download(name, menu) {
+    const ending = menu.value;
+    menu.value = "";
+    const href = URL.createObjectURL(await (await request("export", { name, ending })).blob());
+    element("a", { href, download: name.split("/").pop() + ending }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+}
