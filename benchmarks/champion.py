@@ -4,13 +4,15 @@ Run: python benchmarks/champion.py [STUDY_FOLDER]
 """
 
 import sys
-import tempfile
 from pathlib import Path
 
+import numpy as np
 from measure import run_command
 
 import sparring
+from sparring.experiments.entrants import Entrant
 from sparring.games.fight.bots import BOTS
+from sparring.studio.duel import Duel
 
 CHAMPION = "bot:champion"
 
@@ -25,11 +27,9 @@ def against_study(study: Path) -> None:
     """Each at its own decision period."""
     rates = {}
     for agent in sorted(path.parent for path in study.glob("repeat-*/[ad]*/run.json")):
-        with tempfile.TemporaryDirectory() as scratch:
-            held = sparring.tournament(
-                "fight", CHAMPION, agent, rounds=50, workers=1, out=Path(scratch, "cup")
-            )
-        rates[agent] = next(each.wins for each in held.players if each.name == CHAMPION) / held.rounds
+        pair, seeds = [(Entrant(CHAMPION), 0), (Entrant(agent), 0)], np.arange(100, dtype=np.uint64)
+        first, second = (Duel(seating, seeds, is_watched=False).play_out() for seating in (pair, pair[::-1]))
+        rates[agent] = (first[0] + second[2]) / (2 * len(seeds))
     print(
         f"{len(rates)} study agents; its lowest win rate is "
         f"{min(rates.values()):.0%}, against {min(rates, key=rates.get)}"
