@@ -5,8 +5,10 @@ import pytest
 from PIL import Image
 
 import sparring
+from sparring.agents.history import MEASURES
 from sparring.agents.tabular.files import read_q_table
 from sparring.experiments.catalog import find_game
+from sparring.experiments.saved import SavedRun
 from sparring.games.marine.field import BURIED, BURYING, RISING
 
 UP, RIGHT, DOWN, LEFT, UP_LEFT, UP_RIGHT, DOWN_LEFT, DOWN_RIGHT = range(8)
@@ -72,7 +74,9 @@ def test_maze_check_shows_the_mines_reach():
 
 @pytest.mark.parametrize("name", ["easy", "medium", "hard"])
 def test_the_default_learner_wins_the_marine_mazes(name):
-    assert sparring.evaluate(sparring.train(f"marine:{name}"), episodes=1000).win_rate >= 0.99
+    run = sparring.train(f"marine:{name}")
+    assert sparring.evaluate(run, episodes=1000).win_rate >= 0.99
+    assert SavedRun(run).curves.final[0, MEASURES.index("win_rate")] > 0.5  # its exploring has come to an end
 
 
 def test_a_gif_shows_the_chase():

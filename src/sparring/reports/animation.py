@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from sparring.experiments.saved import SavedRun
 from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
 from sparring.games.maze.game import MazeRecipe
-from sparring.games.maze.layout import GOAL, TRAP, WALL, Maze
+from sparring.games.maze.layout import GOAL, WALL, Maze
 from sparring.reports.film import make_gif
 from sparring.reports.maze_view import relive
 
@@ -36,18 +36,15 @@ def learning_gif(run: SavedRun) -> bytes:
 
 
 def chase_gif(recipe: MazeRecipe) -> bytes | None:
-    """A marine that heads for the nearest mine, if it has one to meet."""
-    cells = recipe.maze.cells
-    bait = Maze(
-        np.where(cells == TRAP, GOAL, np.where(cells == GOAL, WALL, cells)).astype(np.uint8),
-        is_for_marine=True,
-    )
-    path = bait.shortest_path if recipe.maze.is_for_marine else None
-    if path is None:
+    """A marine that steps into the nearest mine's reach and runs back, if it has one to meet."""
+    maze = recipe.maze
+    bait = np.where(maze.cells >= GOAL, np.uint8(WALL), maze.cells)
+    bait[maze.danger] = GOAL
+    if (path := Maze(bait, is_for_marine=True).shortest_path if maze.danger.any() else None) is None:
         return None
-    steps = itertools.pairwise(path)
-    actions = [bait.strides[bait.exits[here]].tolist().index(there - here) for here, there in steps]
-    return make_gif(recipe.film(recipe.settings_type(), 0, np.array(actions + [actions[-1]] * 4)[:, None]))
+    steps = itertools.pairwise(path + path[-2::-1] + path[1:])
+    actions = [maze.strides[maze.exits[here]].tolist().index(there - here) for here, there in steps]
+    return make_gif(recipe.film(recipe.settings_type(), 0, np.array(actions[: len(path) + 8])[:, None]))
 
 
 def _captioned(picture: Image.Image, caption: str) -> Image.Image:

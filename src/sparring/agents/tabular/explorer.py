@@ -17,6 +17,8 @@ from sparring.core.rng import below
 EXPLORER_FIELDS = [("exhausted_at", "u4")]
 """The size of the model when an episode that began in this state found nothing to try."""
 NOTHING = -1
+RARE = 8
+"""A route that counted on an outcome rarer than one in so many could fail for ever, so none does."""
 
 _CURSOR = np.dtype([("done", "i8"), ("count", "i8")])
 _MARK = np.dtype([("edge", "u4"), ("steps", "u4")])
@@ -62,7 +64,8 @@ class Search(NamedTuple):
                 index = mind.rows[row].first_out[action]
                 while index:
                     edge = edges[index]
-                    if not (edge.terminal or marks[edge.target].steps):
+                    is_rare = edge.seen * RARE < mind.rows[row].visits[action]
+                    if not (edge.terminal or marks[edge.target].steps or is_rare):
                         marks[edge.target].edge, marks[edge.target].steps = index, steps + 1
                         found[cursor.count] = edge.target
                         cursor.count += 1
