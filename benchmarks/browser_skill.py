@@ -64,12 +64,12 @@ def transfer(folder: str, scratch: Path) -> None:
             run, game="browser:mkjs", opponent=bot, episodes=ROUNDS, seed=2, settings=real
         )
         print(f"| `{bot}` | {twin.win_rate:.0%} | {played.win_rate:.0%} |", flush=True)
-    taps = {"keys": "tap", "decision_ms": 400, "start_variation": 0}
+    taps = {"keys": "tap", "decision_ms": 400, "start_variation": 0, "round_seconds": 180}
     for game, settings, seed in (("fight", {"rules": "mkjs"}, 1), ("browser:mkjs", real, 2)):
         held = sparring.tournament(
             game,
             *["bot:random"] * 2,
-            rounds=300,
+            rounds=256,
             settings=taps | settings,
             seed=seed,
             out=scratch / str(seed),

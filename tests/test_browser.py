@@ -25,6 +25,7 @@ pytestmark = pytest.mark.usefixtures("chromium")
 
 PAGES = Path(__file__).with_name("pages")
 CATCH = f"browser:{PAGES / 'catch.toml'}"
+TEXT = '{ text = "#s" }'
 SMALL = {"envs": 4, "horizon": 16, "hidden": 16}
 
 
@@ -216,6 +217,14 @@ def test_a_reset_is_a_fresh_game_whatever_the_page_has_stored():
             -0.25,
         ),
         (
+            "<p id=s>Score <b>3</b> / 100</p><script>onkeydown = () => s.children[0].innerText++</script>",
+            TEXT,
+            1,
+        ),
+        ("<p id=s>Score-999</p><script>onkeydown = () => (s.innerText = 'Score-1.002')</script>", TEXT, 3),
+        ("<p id=s>0.000 s</p><script>onkeydown = () => (s.innerText = '1.250 s')</script>", TEXT, 1.25),
+        ("<p id=s><i>0</i><i>9</i></p><script>onkeydown = () => s.firstChild.innerText++</script>", TEXT, 10),
+        (
             """<canvas id=s></canvas>
             <script>onkeydown = () => s.getContext("2d").fillRect(10, 0, 20, 9)</script>""",
             '{ bar = "#s", color = "#000000", area = [10, 2, 50, 4] }',
@@ -227,6 +236,29 @@ def test_scores_are_read_from_text_and_bars(page, score, gain):
     with make(profile(page, seat=f'keys = ["a"]\nscore = {score}')) as game:
         play(game, 1)
         assert game.reward.item() == pytest.approx(gain)
+
+
+@pytest.mark.parametrize("ending", ["s.remove()", "s.innerText = 0"])
+def test_a_score_that_is_cleared_at_the_end_is_not_paid_back(ending):
+    page = f"""<p id=s>0</p><p id=m>Game<b hidden>
+      Over</b></p><script>onkeydown = () => {{
+      if (++seen < 3) return (s.innerText = seen); {ending}; m.children[0].hidden = false }}</script>"""
+    over = 'over = { text = "#m", contains = "game over" }'
+    with make(profile(page, over, seat=f'keys = ["a"]\nscore = {TEXT}')) as game:
+        steps = [(play(game, 1).size, game.reward.item(), game.terminated.item())[1:] for _ in range(3)]
+    assert steps == [(1, False), (1, False), (0, True)]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<div tabindex=0 onkeydown='seen++'>x</div>",
+        "<canvas></canvas><canvas id=c></canvas><script>c.addEventListener('keydown', () => seen++)</script>",
+        "<iframe srcdoc='<script>document.onkeydown = () => parent.eval(`seen++`)</script>'></iframe>",
+    ],
+)
+def test_keys_reach_whatever_listens(page):
+    assert last_numbers(profile(page), 1, 1) == [1, 2]
 
 
 def test_a_page_that_reloads_itself_has_ended():
@@ -269,7 +301,9 @@ def test_a_fault_met_in_training_is_in_the_report_and_replays():
     run = sparring.train(name, steps=128, settings=SMALL)
     [file] = (run.run / "incidents").iterdir()
     assert "&lt;b&gt;level" in sparring.report(run).read_text()
-    replayed = command_json("browser", "replay", file)
+    done = command("browser", "replay", file, "--json")
+    replayed = json.loads(done.stdout)
+    assert done.returncode == 1
     assert replayed["incidents"] == [replayed["recorded"]]
     profile(FAULTY % "0", "max_steps = 12", seat='keys = ["a", "b"]')
     assert sparring.browser_replay(file).incidents == []
@@ -326,6 +360,8 @@ def test_the_browser_does_not_outlive_a_killed_run():
         ({"seat": 'keys = ["a"]\nscore = "window.none"'}, "line 7: seat.score: it gave undefined"),
         ({"top": "start = 'await click(\"#go\")'"}, 'line 2: start: nothing in the page matches "#go"'),
         ({"top": "ready = 'false'"}, "line 2: ready: what it waits for did not happen"),
+        ({"top": "start = 'location = \"next.html\"'"}, "line 2: start: it leaves for next.html"),
+        ({"top": "over = '#end'"}, "line 2: over: .* write { text"),
         ({"top": "over = 'true'"}, "line 2: over: the game is over"),
         ({"top": "page = 'other.html'"}, "line 2: page: .* has no other.html"),
     ],

@@ -79,6 +79,13 @@ def test_the_default_learner_wins_the_marine_mazes(name):
     assert SavedRun(run).curves.final[0, MEASURES.index("win_rate")] > 0.5  # its exploring has come to an end
 
 
+@pytest.mark.parametrize(("rows", "settings"), [(9, {}), (7, {"mines": "instant"})])
+def test_a_way_round_a_mine_is_found_in_the_open(rows, settings):
+    Path("map.txt").write_text("S.........G\n...........\n.....X.....\n" + "...........\n" * (rows - 3))
+    run = sparring.train("marine:map.txt", settings=settings)
+    assert sparring.evaluate(run, settings={"mines": "chase"}).win_rate == 1
+
+
 def test_a_gif_shows_the_chase():
     Path("map.txt").write_text("S.......X.........G\n")
     Path("right.txt").write_text("19\n8\n" + "0 1 0 0 0 0 0 0\n" * 19)

@@ -17,6 +17,7 @@ import sparring
 from sparring import InputError
 from sparring.bridges.tcp import protocol
 from sparring.experiments import serving
+from sparring.experiments.catalog import find_game
 
 
 @contextlib.contextmanager
@@ -110,6 +111,18 @@ def test_in_real_time_the_round_goes_on_without_its_clients():
             time.sleep(0.01)
         assert time.monotonic() - began > 0.4
         assert last["state"][33] < first["state"][33]  # the rusher has come nearer
+
+
+def test_in_real_time_a_slow_client_misses_no_reward():
+    with served(opponent="bot:rusher", settings={"round_seconds": 1.5, "start_variation": 190}) as port:
+        recipe, earned = find_game(f"tcp:127.0.0.1:{port}"), 0
+        game = recipe.make(recipe.settings_type())
+        game.reset(np.zeros(1, np.uint64))
+        while not game.terminated.item():
+            time.sleep(0.25)
+            game.step(np.zeros((1, 1), np.int64))
+            earned += game.progress.item()
+    assert earned == pytest.approx(game.final_observation[0, 0, 2] - 1)
 
 
 def test_bad_clients_disturb_no_other_game(monkeypatch):

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from sparring.core.import_hook import after_import
 
 if TYPE_CHECKING:
-    from sparring.bridges.browser.tools import browser_check, browser_init
+    from sparring.bridges.browser.checks import browser_check
+    from sparring.bridges.browser.drafts import browser_init
     from sparring.bridges.starcraft.game import starcraft_capture
     from sparring.core.errors import InputError
     from sparring.envs.parallel import parallel_env
@@ -55,7 +56,8 @@ __all__ = [
 
 # Each name is imported when first used, so that `import sparring` and `sparring --help` stay quick.
 _HOMES = {
-    "bridges.browser.tools": ["browser_check", "browser_init"],
+    "bridges.browser.checks": ["browser_check"],
+    "bridges.browser.drafts": ["browser_init"],
     "experiments.playtests": ["browser_replay"],
     "experiments.serving": ["serve"],
     "bridges.starcraft.game": ["starcraft_capture"],

@@ -57,6 +57,9 @@ class Incident(NamedTuple):
     seed: int
     actions: list[list[int]]
 
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
 
 class Twin(Protocol):
     """The compiled rules of a one-seat game with numbered states, for loops that never leave Numba."""
@@ -149,6 +152,10 @@ class Game(ABC):
 
     def action_error(self, action: Any) -> InputError:
         return InputError(f"action {action} is out of range: this game takes 0 to {self.spec.actions - 1}.")
+
+    def require_in_range(self, actions: Array) -> None:
+        for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
+            raise self.action_error(bad)
 
     def checked_actions(self, actions: Any) -> Array:
         """Users' actions in the form that `step` takes."""

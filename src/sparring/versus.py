@@ -110,8 +110,7 @@ class Versus(OneSeat):
 
     def step(self, actions: NDArray[np.int64]) -> None:
         joint = self.joint_actions.reshape(-1)
-        for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
-            raise self.action_error(bad)  # before the opponents have drawn any random numbers
+        self.require_in_range(actions)  # before the opponents have drawn any random numbers
         joint[self.places] = actions[:, 0]
         for opponent, share in zip(self._opponents, self._shares, strict=True):
             joint[opponent.places] = opponent.act(self._fresh[share])

@@ -55,3 +55,4 @@ def replay(
     with watching():
         result = sparring.browser_replay(file, game=game, settings=read_settings(pairs))
     show(result, as_json)
+    raise typer.Exit(bool(result.incidents))

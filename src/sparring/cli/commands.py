@@ -355,6 +355,7 @@ def serve(
             settings=read_settings(pairs),
             seed=seed,
             ready=lambda: print(news, file=sys.stderr, flush=True),
+            on_incident=lambda incident: print(incident, file=sys.stderr),
         )
 
 

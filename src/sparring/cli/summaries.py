@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from sparring.bridges.browser.tools import BrowserCheck
+from sparring.bridges.browser.checks import BrowserCheck
 from sparring.experiments.catalog import short_name
 from sparring.experiments.claims import Finding
 from sparring.experiments.evaluation import Evaluation
@@ -53,7 +53,8 @@ def _evaluation(played: Evaluation) -> str:
         else "episodes of play"
     )
     return (
-        f"Over {played.episodes:,} {rounds}, with 95% intervals:\n"
+        f"Over {played.episodes:,} "
+        f"{rounds if played.episodes > 1 else rounds.replace('s ', ' ', 1)}, with 95% intervals:\n"
         f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}\n"
         f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}\n"
         f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}"
@@ -159,7 +160,8 @@ def _browser_check(check: BrowserCheck) -> str:
         f"It sees {check.observation}, from {amount(check.lowest)} to "
         f"{amount(check.highest)}, and has {check.actions} actions.",
         f"Random play ran {check.steps:,} steps at {check.steps_per_second:,.0f} a "
-        f"second. {check.paying_steps:,} of them paid.",
+        f"second. {check.paying_steps:,} of them paid, from "
+        f"{amount(check.lowest_reward)} to {amount(check.highest_reward)}.",
     ]
     if check.mean_steps is not None and check.mean_return is not None:
         lines.append(

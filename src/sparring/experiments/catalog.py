@@ -192,7 +192,10 @@ def complete_setup(
             raise InputError(f"{key} is a setting of {', '.join(owners)}, not of {agent_name}.")
     refuse_unknown(chosen, type(game_settings), agent.settings_type)
     advice = {key: value for key, value in advise(spec, agent_name).items() if key not in ("agent", "steps")}
-    refuse_unknown(advice, agent.settings_type)
+    try:
+        refuse_unknown(advice, agent.settings_type)
+    except InputError as error:
+        raise InputError(f"the [train] table of {getattr(game, 'name', game)} has an {error}") from None
     agent_settings = agent.complete_settings(spec, preset, {**advice, **chosen})
     return Setup(
         game_settings=game_settings.plain(),

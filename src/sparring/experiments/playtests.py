@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sparring.bridges.browser.game import PageRecipe
-from sparring.bridges.browser.tools import replay_faults
 from sparring.core.errors import InputError
 from sparring.experiments.catalog import find_game, reopen_game
+from sparring.game import Incident
 from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 
@@ -29,6 +31,10 @@ def browser_replay(file: PathLike, *, game: str | None = None, settings: Mapping
         raise InputError(f"{recipe.name} is not a browser game.")
     stored = recipe.settings_type.read(replay.settings).without_code()
     chosen = recipe.settings_type.read_all({**stored, **recipe.own_settings, **settings})
-    return Replayed(
-        len(replay.actions), replay.outcome, replay_faults(recipe, chosen, replay.seed, replay.actions)
-    )
+    faults: list[Incident] = []
+    with recipe.make(chosen) as played:
+        played.on_incident, played.restarts = faults.append, False  # type: ignore[method-assign, assignment]
+        played.reset(np.array([replay.seed], np.uint64))
+        for action in replay.actions:
+            played.step(played.checked_actions(action))
+    return Replayed(len(replay.actions), replay.outcome, list(dict.fromkeys(map(str, faults))))

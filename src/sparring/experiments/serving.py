@@ -14,6 +14,7 @@ from sparring.core.rng import Stream, spawn
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.catalog import complete_game_settings, find_game, require_seed
 from sparring.experiments.entrants import Entrant, require_two_seats
+from sparring.game import Incident
 from sparring.runs.folder import PathLike
 
 PORT = 5005
@@ -36,6 +37,7 @@ def serve(
     settings: Mapping[str, Any] = {},
     seed: int = 0,
     ready: Callable[[], None] = lambda: None,
+    on_incident: Callable[[Incident], None] = lambda incident: None,
     stop: threading.Event | None = None,
 ) -> None:
     """Serves until `stop` is set, or Ctrl-C. Game i has its seats on port + 2i and the port after."""
@@ -54,11 +56,15 @@ def serve(
     if (decision_ms := recipe.decision_ms(chosen)) is None:
         raise InputError(f"only fight and browser games can be served, not {recipe.name}.")
     rules = Rules(None if lockstep else min(TICK_MS, decision_ms), decision_ms, PATIENCE)
-    chosen = chosen.model_copy(update={"decision_ms": rules.tick_ms or decision_ms})
+    ticking = {"decision_ms": rules.tick_ms or decision_ms}
+    if steps := getattr(chosen, "max_steps", None):
+        ticking["max_steps"] = steps * decision_ms // ticking["decision_ms"]
+    chosen = chosen.model_copy(update=ticking)
     entrant, hosts = None if opponent is None else Entrant(opponent), []
     with contextlib.ExitStack() as stack:
         for index, own_seed in enumerate(spawn(seed, Stream.GAME, games)[:, None]):
             played = stack.enter_context(recipe.make_filmed(chosen))
+            played.on_incident = on_incident  # type: ignore[method-assign, assignment]
             if any(key >= MOST_KEYS for keys in played.key_lists for key in keys):
                 raise InputError(
                     f"the protocol has a digit for each key, and {recipe.name} has over {MOST_KEYS}."

@@ -89,6 +89,7 @@ def metric_curves(
         xaxis={"title": {"text": "Step"}},
         yaxis=y_axis,
         showlegend=is_wide,
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02},
         height=350 if is_wide else 260,
     )
 

@@ -75,10 +75,7 @@ def run_page(run: SavedRun) -> str:
 def chase_panels(recipe: MazeRecipe) -> list[Panel]:
     if not (gif := chase_gif(recipe)):
         return []
-    note = (
-        "A marine wakes a mine in the hatched cells. This one walks to "
-        "the nearest, and dies some steps later."
-    )
+    note = "A marine wakes a mine in the hatched cells. This one steps in and runs back."
     return [Panel("The mines' reach", note, picture=data_address(gif, "gif"))]
 
 

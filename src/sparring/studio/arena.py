@@ -35,6 +35,8 @@ class Arena:
     def answer(self, text: str) -> dict[str, Any]:
         request = Request.model_validate_json(text)
         if request.begin:
+            if request.begin[0].is_human and request.begin[0].player == request.begin[1].player:
+                raise InputError("two people need two names, or the round could not be rated.")
             self._sides, self._seed, self._due = request.begin, secrets.randbits(48), 0.0
             self._played: list[list[int]] = []
             contenders = [self._ladder.contender(side) for side in self._sides]

@@ -110,7 +110,9 @@ class Ladder:
         with self._lock:
             for label in labels:
                 for other in YARDSTICKS[: YARDSTICKS.index(label)] if label in YARDSTICKS else YARDSTICKS:
-                    calibration = self._calibration(label, other) / 2  # the rules favour neither seat
+                    calibration = (
+                        self._calibration(label, other, self._version(label)) / 2
+                    )  # the rules favour neither seat
                     counts[labels.index(label), labels.index(other)] += calibration
                     counts[labels.index(other), labels.index(label)] += calibration[::-1]
         rated = fit_ratings(counts)
@@ -128,7 +130,15 @@ class Ladder:
         )
         return {"file": name, "players": replay.players, "outcome": replay.outcome} if is_round else None
 
-    def _calibrate(self, label: str, other: str) -> Array:
+    def _version(self, label: str) -> tuple[int, ...]:
+        """It changes when a run trains on."""
+        try:
+            saves = self._workspace.find(Side.of(label).player).glob("checkpoint.safetensors")
+            return tuple(save.stat().st_mtime_ns for save in saves)
+        except (OSError, ValueError):
+            return ()
+
+    def _calibrate(self, label: str, other: str, version: object) -> Array:
         try:
             contenders = [self.contender(Side.of(each)) for each in (label, other)]
             if None not in contenders:

@@ -1,6 +1,7 @@
 """The maze lab's drawings: checking, generating, opening and saving them."""
 
 import base64
+import shlex
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def check(drawing: Drawing) -> dict[str, Any]:
     try:
         maze = drawing.maze()
     except InputError as error:
-        return {"path": None, "danger": None, "verdict": f"Not solvable: {error}"}
+        return {"path": None, "danger": None, "is_solvable": False, "verdict": f"Not solvable: {error}"}
     if maze.shortest_path is None:
         verdict = "Not solvable: no safe path leads to a goal."
     elif drawing.marine and maze.quiet_path is None:
@@ -53,6 +54,7 @@ def check(drawing: Drawing) -> dict[str, Any]:
     return {
         "path": maze.shortest_path,
         "danger": packed(maze.danger) if drawing.marine else None,
+        "is_solvable": bool(maze.quiet_path if drawing.marine else maze.shortest_path),
         "verdict": verdict,
     }
 
@@ -97,7 +99,8 @@ def save(workspace: Workspace, saving: Saving) -> dict[str, Any]:
     if is_saved:
         path.parent.mkdir(exist_ok=True)
         write_text(path, text)
-    return {"file": workspace.name_of(path), "is_saved": is_saved}
+    file = workspace.name_of(path)
+    return {"file": file, "argument": shlex.quote(file), "is_saved": is_saved}
 
 
 def _shown(maze: Maze, name: str) -> dict[str, Any]:

@@ -17,9 +17,11 @@ import psutil
 import pydantic
 from pydantic import Field
 
+from sparring.agents.tabular import agents as tabular
 from sparring.core.errors import InputError
 from sparring.experiments.catalog import find_agent, short_name
 from sparring.experiments.saved import SavedRun
+from sparring.games.fight.settings import FightSettings
 from sparring.games.maze.files import BUILT_IN
 from sparring.reports.curves import run_line
 from sparring.reports.figures import PALETTE, learning_curves
@@ -71,20 +73,21 @@ class Runs:
 
     def progress(self, names: Sequence[str]) -> dict[str, Any]:
         """The learning curves of single runs, together."""
-        runs, lines, facts = {}, [], {}
+        lines, facts, faults, all_mazes = [], {}, [], True
         for name in names[: len(PALETTE)]:
-            if Folder(path := self._workspace.find(name)).checkpoint.exists():
-                run = runs[name] = SavedRun(path)
-                facts[name] = run.facts
-                if run.facts["episodes"]:
-                    lines.append(run_line(run)._replace(label=name.removeprefix(f"{FOLDER}/")))
-        measures = (
-            "steps_to_win" if all(run.plan.game.is_maze for run in runs.values()) else "return",
-            "win_rate",
-        )
+            try:
+                if Folder(path := self._workspace.find(name)).checkpoint.exists():
+                    run = SavedRun(path)
+                    facts[name], all_mazes = run.facts, all_mazes and run.plan.game.is_maze
+                    if run.facts["episodes"]:
+                        lines.append(run_line(run)._replace(label=name.removeprefix(f"{FOLDER}/")))
+            except InputError as error:
+                faults.append(str(error))
+        measures = ("steps_to_win" if all_mazes else "return", "win_rate") if lines else ()
         return {
             "facts": facts,
-            "figures": [learning_curves(lines, measure) for measure in measures] if lines else [],
+            "figures": [learning_curves(lines, each) for each in measures],
+            "faults": faults,
         }
 
     def train(self, order: Training) -> str:
@@ -92,11 +95,12 @@ class Runs:
             raise InputError(
                 f"the studio does not start {order.game}. Start it from the shell, and it shows here."
             )
-        pairs = order.settings.split()
-        if any(pair.startswith("env") and not pair.startswith("envs=") for pair in pairs) or any(
-            "reward=" in pair and ":" in pair for pair in pairs
+        pairs, kind = order.settings.split(), order.game.partition(":")[0]
+        chosen = dict(pair.partition("=")[::2] for pair in pairs)
+        if (kind == "fight" and FightSettings.read(chosen).code()) or any(
+            key.startswith(("env.", "rival.")) for key in chosen
         ):
-            raise InputError("settings that name Python code are for the shell.")
+            raise InputError("settings that can name Python code are for the shell.")
         agent = [f"--agent={order.agent}"] if order.agent and find_agent(order.agent) else []
         options = [*agent, f"--seed={order.seed}", *[f"--steps={order.steps}"] * bool(order.steps)]
         return self._launch(
@@ -126,6 +130,8 @@ class Runs:
                 deadline = time.monotonic() + STOP_SECONDS
                 while folder.owner() and time.monotonic() < deadline:
                     time.sleep(0.05)
+        if folder.owner():
+            raise InputError(f"{name} has not stopped. It may be in the middle of a long save.")
 
     def _inside(self, name: str) -> str:
         """As an argument, which neither leaves the workspace nor reads as an option."""
@@ -176,7 +182,7 @@ class Runs:
             if result
             else "stopped"
         )
-        is_table = plan.get("agent") not in (None, "ppo", "drqn", "a2c", "a3c")
+        is_table = plan.get("agent") in tabular.AGENTS
         extra = [".txt" if is_table else ".onnx", ".gif"] if plan.get("kind") == "run" else []
         row = {
             "name": self._workspace.name_of(path),

@@ -41,8 +41,7 @@ class BrowserGame(Game):
         self._look()
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
-            raise self.action_error(bad)
+        self.require_in_range(actions)
         pages = self.pages
         pages.step(np.where(self.deciding, actions, NO_CHANGE))
         self._look()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sparring.bridges.browser.chromium import find_chromium
 from sparring.bridges.browser.keyboard import KEYBOARD, read_control
 from sparring.bridges.browser.profile import Place, ProfileFile, Reading
-from sparring.bridges.browser.settings import PageSettings, trust
+from sparring.bridges.browser.settings import PageSettings
 from sparring.bridges.browser.tabs import Launch
 from sparring.core.errors import InputError
 
@@ -28,6 +28,11 @@ class Use(NamedTuple):
 def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
     profile, seen = file.profile, file.profile.observation
     is_watched = use.is_filmed or settings.visible
+    readings = [
+        profile.ready,
+        profile.over,
+        *(each for seat in profile.seat for each in (seat.score, seat.won)),
+    ]
     seats = [
         {
             "controls": [read_control(name) | {"place": ["seat", index, "keys"]} for name in seat.keys],
@@ -49,17 +54,17 @@ def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
         "numbers": _code(seen.numbers, ["observation", "numbers"]) if use.numbers else None,
         "shares_numbers": use.shares_numbers,
         "pixels": use.pixels and pixels_view(file) | {"width": use.pixels[0], "height": use.pixels[1]},
-        "draws": profile.draw or is_watched or bool(use.pixels),
+        "draws": profile.draw
+        or is_watched
+        or bool(use.pixels)
+        or any(each and each.bar for each in readings),
         "is_watched": is_watched or bool(use.pixels),
         # Chromium does not paint a hidden page, but nor does it load its sounds or tell it of sizes.
         "is_hidden": not (profile.draw or is_watched),
         "is_visible": settings.visible,
         "is_paced": settings.visible and not use.is_filmed,
     }
-    launch = Launch(find_chromium(settings.chromium), _folder(file, settings), json.dumps(setup), file.text)
-    for named in filter(None, (file.text, settings.folder, settings.chromium)):
-        trust(named)
-    return launch
+    return Launch(find_chromium(settings.chromium), _folder(file, settings), json.dumps(setup), file.text)
 
 
 def pixels_view(file: ProfileFile) -> dict[str, Any]:
@@ -76,6 +81,10 @@ def _folder(file: ProfileFile, settings: PageSettings) -> Path | None:
     if profile.url and not settings.folder:
         return None
     advice = f" {profile.install}" if profile.install else ""
+    if settings.folder is None and profile.folder and not profile.install:
+        raise file.fault(
+            ["folder"], f"there is no {profile.folder} beside the profile. Mend it, or use --set folder=DIR"
+        )
     if settings.folder is None:
         raise InputError(f"say where the game's files are, with --set folder=DIR.{advice}")
     folder, page = Path(settings.folder), profile.page.partition("?")[0].partition("#")[0]

@@ -80,8 +80,7 @@ class Mkjs(Fight):
         self.pages.close()
 
     def _advance(self, actions: NDArray[np.int64]) -> None:
-        for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
-            raise self.action_error(bad)
+        self.require_in_range(actions)
         clocks, lives, pages = self.rounds.clocks, self.fighters["life"].copy(), self.pages
         pages.step(np.where(self.deciding, actions, NO_CHANGE))
         clocks["now"] += self.rounds.decision_ms

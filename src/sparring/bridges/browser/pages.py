@@ -15,7 +15,7 @@ import numpy as np
 from sparring.bridges.browser.chromium import PageLostError
 from sparring.bridges.browser.launches import Use, pixels_view, plan_launch, screen_view
 from sparring.bridges.browser.profile import ProfileFile
-from sparring.bridges.browser.settings import PageSettings
+from sparring.bridges.browser.settings import PageSettings, trust
 from sparring.bridges.browser.tabs import SPARE, Tabs
 from sparring.core.arrays import Array, Arrays, DamagedStateError, require_below
 from sparring.core.errors import GameLostError
@@ -55,6 +55,8 @@ class Pages:
     ) -> None:
         self._file, self._use, self._report, self._patience = file, use, report, settings.patience
         self._launch = plan_launch(file, settings, use)
+        for named in filter(None, (file.text, settings.folder, settings.chromium)):
+            trust(named)  # nothing gets this far unless the user has named it
         self._tabs: Tabs | None = None
         self._tab_count = 1 if settings.visible else max(1, min(count_cores(), copies // COPIES_A_TAB))
         self._paced_seconds = settings.visible * use.decision_ms / 1000

@@ -161,6 +161,8 @@ class ProfileFile:
         for name in itertools.chain(*profile.together):
             if name.lower() not in map(str.lower, profile.seat[0].keys):
                 raise self.fault(["together"], f"{name!r} is not among the first seat's keys")
+        if not isinstance(steps := profile.train.get("steps", 1), int) or steps < 1:
+            raise self.fault(["train", "steps"], "it should be a whole number from 1")
         if profile.pairs and len(profile.seat[0].keys) > 31:
             raise self.fault(["pairs"], "it takes at most 31 keys")
 

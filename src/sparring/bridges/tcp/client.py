@@ -38,7 +38,7 @@ class Info(pydantic.BaseModel):
 
     seat: Literal[1, 2]
     actions: list[Annotated[str, Field(pattern=r"^\d{0,10}$")]] = Field(min_length=1)
-    reward: float
+    total: float
     ended: bool
     state: list[float] | None = None
     progress: float = 0
@@ -115,28 +115,24 @@ class TcpGame(Game):
             settings.patience,
             first.games,
         )
-        self._due = 0.0
+        self._due, self._totals = 0.0, np.zeros((self.copies, 2))
 
     def reset(self, seeds: Seeds) -> None:
         """The server has its own seeds."""
         self._start(list(range(self.copies)))
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        for bad in actions[(actions < 0) | (actions >= self.spec.actions)]:
-            raise self.action_error(bad)
+        self.require_in_range(actions)
         for line, action in zip(self._lines, actions[:, 0].tolist(), strict=True):
             line.say(f"{self._first.seat}{self._first.actions[action]}")
         if not self._first.lockstep:
             self._due = max(self._due, time.monotonic() - 0.01) + self._first.decision_ms / 1000
             time.sleep(max(0, self._due - time.monotonic()))
+        before = self._totals.copy()
         for copy in range(self.copies):
             info = self._look(copy)
-            self.reward[copy], self.progress[copy], self.won[copy], self.lost[copy] = (
-                info.reward,
-                info.progress,
-                info.won,
-                info.lost,
-            )
+            self.reward[copy], self.progress[copy] = self._totals[copy] - before[copy]
+            self.won[copy], self.lost[copy] = info.won, info.lost
             self.terminated[copy], self.truncated[copy] = (
                 info.ended and not info.truncated,
                 info.ended and info.truncated,
@@ -163,10 +159,12 @@ class TcpGame(Game):
             time.sleep(min(0.05, waited / 4))
         for copy in copies:
             self._look(copy)
+        self._totals[copies] = 0
 
     def _look(self, copy: int) -> Info:
         line = self._lines[copy]
         info = line.info()
+        self._totals[copy] = info.total, info.progress
         if self._size:
             self.observation[copy, 0] = Image.fromarray(line.frame()).resize(self._size, Image.Resampling.BOX)
         elif len(info.state or ()) == self.observation.shape[2]:

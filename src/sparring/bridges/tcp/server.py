@@ -44,11 +44,14 @@ class Host:
         self.table, self._allowed = table, allowed
         self._thread = ThreadPoolExecutor(1) if is_slow else None
         self._changed = asyncio.Event()
+        self._failure: Exception | None = None
         self._connections: list[dict[asyncio.StreamWriter, None]] = [{} for _ in table.seats]
 
     async def keep_time(self) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
+            if self._failure is not None:
+                raise self._failure
             if self.table.is_playing:
                 await self._call(self.table.keep_time)
                 self._announce()
@@ -80,8 +83,12 @@ class Host:
                 command = protocol.parse(received := received + chunk)
         while True:
             changed = self._changed
-            if (reply := await self._call(self.table.answer, command, seat)) is not None:
-                break
+            try:
+                if (reply := await self._call(self.table.answer, command, seat)) is not None:
+                    break
+            except Exception as error:  # the game's fault, and not the client's
+                self._failure = error
+                return
             await changed.wait()
         if command.name in ("action", "start"):
             self._announce()

@@ -26,7 +26,9 @@ class _Seat:
     is_granted: bool = False
     """Whether a round has begun that its client has yet to hear of."""
     reward: float = 0
+    total: float = 0
     progress: float = 0
+    """Like `total`, over the round, so that a client that looks late misses nothing."""
 
 
 @dataclass
@@ -112,7 +114,7 @@ class Table:
             self._opponent.player.sit(derive(self._seed, Stream.PLAYER))
         for seat in self.seats:
             seat.actions.clear()
-            seat.reward = seat.progress = 0
+            seat.reward = seat.total = seat.progress = 0
         self._chosen[:] = self._steps = 0
         self.is_playing, self._has_ended = True, False
         self._began = self._stepped_at = time.monotonic()
@@ -122,7 +124,7 @@ class Table:
         for number, seat in enumerate(self.seats):
             deciding[number] = bool(seat.actions)
             if seat.actions:
-                self._chosen[0, number], seat.reward, seat.progress = seat.actions.popleft(), 0, 0
+                self._chosen[0, number], seat.reward = seat.actions.popleft(), 0
         if self._opponent:
             ticks = max(1, self._rules.decision_ms // (self._rules.tick_ms or self._rules.decision_ms))
             deciding[1] = self._steps % ticks == 0
@@ -131,6 +133,7 @@ class Table:
         game.step(self._chosen)
         for number, seat in enumerate(self.seats):
             seat.reward += game.reward.item(number)
+            seat.total += game.reward.item(number)
             seat.progress += game.progress.item(number)
         self._steps, self._stepped_at = self._steps + 1, time.monotonic()
         self._has_ended = bool(game.terminated[0] or game.truncated[0])
@@ -143,6 +146,7 @@ class Table:
             "seat": number + 1,
             "actions": [protocol.digits(keys) for keys in game.key_lists],
             "reward": seat.reward,
+            "total": seat.total,
             "progress": seat.progress,
             "ended": not self.is_playing,
             "truncated": not self.is_playing and not (has_ended and game.terminated.item()),

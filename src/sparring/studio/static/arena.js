@@ -1,6 +1,6 @@
 // The arena: live rounds, their replays, and the ratings.
 
-import { $, address, api, Conversation, element, fillOptions, nextFrame, pause } from "./common.js";
+import { $, address, api, Conversation, element, fillOptions, isFighter, nextFrame, pause } from "./common.js";
 import { Pads } from "./pads.js";
 import { Ring } from "./ring.js";
 
@@ -26,7 +26,10 @@ export class Arena {
     this.ring.scene.banner = "Choose two fighters";
     this.pads = new Pads(() => this.round);
     this.sides = [0, 1].map((seat) => this.addSide(seat));
-    $("#sides").onsubmit = (event) => event.preventDefault() ?? (this.round ? this.stop("Stopped") : this.fight());
+    $("#sides").onsubmit = async (event) => {
+      event.preventDefault();
+      await (this.round ? this.stop("Stopped") : this.fight());
+    };
     addEventListener("keydown", (event) => event.key === "Escape" && this.round && this.stop("Stopped"));
     $("#play").onclick = () => this.setPlaying(!this.replay.isPlaying);
     $("#scrubber").oninput = () => this.seek($("#scrubber").valueAsNumber);
@@ -41,18 +44,21 @@ export class Arena {
     $("span", side).textContent = `Fighter ${seat + 1}, ${seat ? "red" : "blue"}`;
     name.value = localStorage.getItem(`name ${seat}`) ?? (seat ? "Guest" : "You");
     name.onchange = () => localStorage.setItem(`name ${seat}`, name.value);
-    player.onchange = () => ($(".agent", side).hidden = !($(".person", side).hidden = player.value !== HUMAN));
+    player.onchange = () => {
+      $(".agent", side).hidden = player.value === HUMAN;
+      $(".person", side).hidden = player.value !== HUMAN;
+    };
     fillOptions(player, [["A person", HUMAN], ...this.bots]);
     player.value = seat ? this.bots.at(-1) : HUMAN;
     player.onchange();
-    const chosen = () => ({ player: player.value === HUMAN ? HUMAN + (name.value.trim() || "Nobody") : player.value, delay_ms: +delay.value });
+    const chosen = () => ({ player: player.value === HUMAN ? HUMAN + (name.value.trim() || `Player ${seat + 1}`) : player.value, delay_ms: +delay.value });
     return { player, chosen };
   }
 
   async enter() {
     const visit = (this.visit = {});
     this.animate(visit);
-    const runs = (await api("runs")).filter((run) => run.game === "fight" && ["run", "league"].includes(run.kind));
+    const runs = (await api("runs")).filter(isFighter);
     for (const { player } of this.sides) fillOptions(player, [["A person", HUMAN], ...this.bots, ...runs.map(({ name }) => [shown(name), name])]);
     await this.refresh();
   }
@@ -75,7 +81,10 @@ export class Arena {
   async fight() {
     const begin = this.sides.map((side) => side.chosen());
     const round = (this.round = { isHuman: begin.map(({ player }) => player.startsWith(HUMAN)), unsent: 0 });
-    [this.replay, $("#transport").hidden, $("#fight").textContent, $("#round").textContent] = [null, true, "Stop", "Escape stops the round."];
+    this.replay = null;
+    $("#transport").hidden = true;
+    $("#fight").textContent = "Stop";
+    $("#round").textContent = "Escape stops the round.";
     Object.assign(this.ring.scene, { banner: "Getting ready…", names: begin.map(({ player }) => shown(player)) });
     $("#stage").focus({ focusVisible: false });
     const first = await this.ask(round, { begin });
@@ -84,7 +93,8 @@ export class Arena {
     this.show(first);
     this.ring.scene.banner = "Fight!";
     await pause(READY_MS);
-    if (this.round === round) [round.isLive, this.ring.scene.banner] = [true, ""];
+    round.isLive = true;
+    if (this.round === round) this.ring.scene.banner = "";
   }
 
   ask(round, message) {
@@ -117,7 +127,10 @@ export class Arena {
   }
 
   stop(banner) {
-    [this.round, this.ring.scene.banner, $("#fight").textContent, $("#round").textContent] = [null, banner, "Fight", ""];
+    this.round = null;
+    this.ring.scene.banner = banner;
+    $("#fight").textContent = "Fight";
+    $("#round").textContent = "";
     $("#fight").focus();
   }
 
@@ -137,8 +150,12 @@ export class Arena {
   async watch(round) {
     const replay = await api("round", { name: round.file });
     if (this.round) this.stop("");
-    [this.replay, this.ring.figures, $("#scrubber").max, $("#transport").hidden] = [replay, null, replay.frames.length - 1, false];
-    [$("#round").textContent, $("#save-gif").href] = [`Replay: ${verdict(round)}.`, address("export", { name: round.file, ending: ".gif" })];
+    this.replay = replay;
+    this.ring.figures = null;
+    $("#scrubber").max = replay.frames.length - 1;
+    $("#transport").hidden = false;
+    $("#round").textContent = `Replay: ${verdict(round)}.`;
+    $("#save-gif").href = address("export", { name: round.file, ending: ".gif" });
     Object.assign(this.ring.scene, { names: replay.players.map(shown), thoughts: [], banner: "" });
     this.showFrame(0);
     this.setPlaying(true);
@@ -147,7 +164,8 @@ export class Arena {
 
   setPlaying(isPlaying) {
     if (isPlaying && this.replay.position >= this.replay.frames.length - 1) this.replay.position = 0;
-    [this.replay.isPlaying, $("#play").textContent] = [isPlaying, isPlaying ? "Pause" : "Play"];
+    this.replay.isPlaying = isPlaying;
+    $("#play").textContent = isPlaying ? "Pause" : "Play";
   }
 
   seek(position) {

@@ -32,7 +32,11 @@ export class Board {
     canvas.oncontextmenu = (event) => event.preventDefault();
     canvas.onkeydown = (event) => this.hear(event);
     canvas.onkeyup = (event) => event.code === "Space" && (this.isPainting = false);
-    canvas.onfocus = canvas.onblur = () => this.redraw();
+    canvas.onfocus = () => this.redraw();
+    canvas.onblur = () => {
+      this.isPainting = false;
+      this.redraw();
+    };
   }
 
   hear(event) {

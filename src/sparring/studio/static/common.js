@@ -15,9 +15,15 @@ export function fillOptions(select, options) {
 }
 
 export function notify(text) {
-  $("#notice span").textContent = text[0].toUpperCase() + text.slice(1);
+  $("#notice span").textContent = text.replace(/^[a-z]+[ :]/, (word) => word[0].toUpperCase() + word.slice(1));
   $("#notice").hidden = false;
 }
+
+export function clearNotice() {
+  $("#notice").hidden = true;
+}
+
+export const isFighter = (run) => run.game === "fight" && ["run", "league"].includes(run.kind);
 
 // What the server refuses is shown to the user. Anything else is a fault of ours.
 export class Refusal extends Error {}

@@ -1,7 +1,7 @@
 // The maze lab: editing on the left, and one or two learners on the right.
 
 import { Board } from "./board.js";
-import { $, api, Conversation, element, fillOptions, nextFrame, notify, pause, plot, Refusal, unpack } from "./common.js";
+import { $, api, clearNotice, Conversation, element, fillOptions, nextFrame, notify, pause, plot, Refusal, unpack } from "./common.js";
 import { Drawing } from "./drawing.js";
 
 const SINGLE_STEP_MS = 450;
@@ -32,7 +32,10 @@ export class Lab {
     this.wireEditing();
     this.wireFiles();
     $("#train").onclick = () => (this.isRunning ? this.halt() : this.run());
-    $("#step").onclick = () => this.halt() ?? this.advance(1);
+    $("#step").onclick = async () => {
+      this.halt();
+      await this.advance(1);
+    };
     $("#restart").onclick = $("#compare").onchange = () => this.forget();
     $("#marine").onchange = () => this.edited();
     $("#shade").onchange = () => this.show();
@@ -98,9 +101,9 @@ export class Lab {
     $("#files").onsubmit = async (event) => {
       event.preventDefault();
       const save = (overwrite) => api("maze/save", {}, { ...this.drawing.packed(), name: $("#files [name=name]").value, overwrite });
-      const { file, is_saved: isSaved } = await save(false);
+      const { file, argument, is_saved: isSaved } = await save(false);
       if (!isSaved && !(confirm(`${file} exists. Replace it?`) && (await save(true)))) return;
-      notify(`Saved. To train on it from the shell: sparring train "${$("#marine").checked ? "marine" : "maze"}:${file}"`);
+      notify(`Saved. To train on it from the shell: sparring train ${$("#marine").checked ? "marine" : "maze"}:${argument}`);
       await this.enter();
     };
   }
@@ -108,8 +111,13 @@ export class Lab {
   // Only the newest drawing is checked, however fast the strokes come.
   async edited() {
     const { width, height, undos, redos } = this.drawing;
-    if (`${width}x${height}` !== this.size) [$("#size").width.value, $("#size").height.value, this.check] = [width, height, null];
-    [this.size, $("#undo").disabled, $("#redo").disabled] = [`${width}x${height}`, !undos.length, !redos.length];
+    if (`${width}x${height}` !== this.size) {
+      Object.assign(this, { size: `${width}x${height}`, check: null });
+      $("#size").width.value = width;
+      $("#size").height.value = height;
+    }
+    $("#undo").disabled = !undos.length;
+    $("#redo").disabled = !redos.length;
     this.forget();
     this.isUnchecked = true;
     if (this.isChecking) return;
@@ -123,7 +131,7 @@ export class Lab {
         const check = await api("maze/check", {}, this.described());
         if (size !== this.size) continue;
         this.check = { ...check, danger: check.danger && unpack(check.danger) };
-        $("#verdict").textContent = `${check.verdict.startsWith("Solvable") ? "✓" : "✗"} ${check.verdict}`;
+        $("#verdict").textContent = `${check.is_solvable ? "✓" : "✗"} ${check.verdict}`;
         this.show();
       }
     } finally {
@@ -139,8 +147,13 @@ export class Lab {
     this.halt();
     Object.assign(this, { lesson: this.lesson + 1, views: [], hasBegun: false });
     this.panels[1].panel.hidden = $("b", this.panels[0].form).hidden = !$("#compare").checked;
-    [this.curve.hidden, $("#curve .empty").hidden] = [true, false];
+    this.showCurve(false);
     this.show();
+  }
+
+  showCurve(isShown) {
+    this.curve.hidden = !isShown;
+    $("#curve .empty").hidden = isShown;
   }
 
   halt() {
@@ -169,7 +182,10 @@ export class Lab {
       return { agent, settings };
     });
     const begin = this.hasBegun ? null : { ...this.described(), choices };
-    if (begin) $(".summary", this.panels[0].panel).textContent = "Preparing. The first use of a learner compiles for some seconds.";
+    if (begin) {
+      clearNotice();
+      $(".summary", this.panels[0].panel).textContent = "Preparing. The first use of a learner compiles for some seconds.";
+    }
     this.hasBegun = true;
     const { views, curve } = await this.server.ask({ begin, steps }).catch((error) => {
       this.forget();
@@ -179,7 +195,8 @@ export class Lab {
     this.views = views.map((view) => ({ ...view, values: unpack(view.values), visits: unpack(view.visits), arrows: unpack(view.arrows) }));
     this.show();
     if (curve && (!this.isRunning || views.every((view) => view.is_finished) || !(performance.now() < this.curveDue))) {
-      [this.curve.hidden, $("#curve .empty").hidden, this.curveDue] = [false, true, performance.now() + CURVE_MS];
+      this.curveDue = performance.now() + CURVE_MS;
+      this.showCurve(true);
       plot(this.curve, { ...curve, layout: { ...curve.layout, legend: {}, margin: { t: 8, b: 8, l: 8, r: 8 } } });
     }
   }

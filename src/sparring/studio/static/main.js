@@ -1,5 +1,5 @@
 import { Arena } from "./arena.js";
-import { $, api, notify, Refusal } from "./common.js";
+import { $, api, clearNotice, notify, Refusal } from "./common.js";
 import { Lab } from "./lab.js";
 import { Runs } from "./runs.js";
 
@@ -8,8 +8,8 @@ addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
   notify(event.reason.message);
 });
-$("#notice button").onclick = () => ($("#notice").hidden = true);
-addEventListener("keydown", (event) => event.key === "Escape" && ($("#notice").hidden = true));
+$("#notice button").onclick = clearNotice;
+addEventListener("keydown", (event) => event.key === "Escape" && clearNotice());
 
 const setup = await api("setup");
 const screens = { lab: new Lab(setup), arena: new Arena(setup), runs: new Runs(setup) };
@@ -17,7 +17,7 @@ $("#workspace").textContent = setup.workspace;
 
 function show() {
   const current = Object.hasOwn(screens, location.hash.slice(1)) ? location.hash.slice(1) : "lab";
-  $("#notice").hidden = true;
+  clearNotice();
   for (const [name, screen] of Object.entries(screens)) {
     $(`#${name}-screen`).hidden = name !== current;
     $(`nav [href="#${name}"]`).ariaCurrent = name === current ? "page" : null;

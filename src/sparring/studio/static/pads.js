@@ -15,7 +15,8 @@ export class Pads {
 
   constructor(isListening) {
     addEventListener("keydown", (event) => {
-      if (!isListening() || event.ctrlKey || event.metaKey || !LAYOUTS.flat().includes(event.code)) return;
+      if (!isListening() || event.target.matches("input:not([type=checkbox]), select")) return;
+      if (event.ctrlKey || event.metaKey || !LAYOUTS.flat().includes(event.code)) return;
       event.preventDefault();
       this.down.add(event.code);
       this.unread.add(event.code);

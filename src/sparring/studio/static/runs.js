@@ -1,8 +1,9 @@
 // The list of runs, which follows the workspace as it changes.
 
-import { $, address, api, element, fillOptions, notify, pause, plot, Refusal, request } from "./common.js";
+import { $, address, api, element, fillOptions, isFighter, notify, pause, plot, Refusal, request } from "./common.js";
 
 const PAGE = 100;
+const MOST_FOLLOWED = 10;
 const POLL_MS = 1500;
 const MARKS = { running: "▶", stopped: "❚❚", finished: "✓", damaged: "✗" };
 
@@ -17,13 +18,16 @@ export class Runs {
 
   constructor(setup) {
     $("#filter").oninput = () => this.show();
-    $("#more").onclick = () => (this.limit += 10 * PAGE) && this.show();
+    $("#more").onclick = () => {
+      this.limit += 10 * PAGE;
+      this.show();
+    };
     $("#new-run").onclick = async () => {
       fillOptions($("#run-form [name=game]"), await api("games"));
       $("#run-form").showModal();
     };
     $("#new-tournament").onclick = () => {
-      const fighters = this.runs.filter((run) => run.game === "fight" && ["run", "league"].includes(run.kind)).map((run) => run.name);
+      const fighters = this.runs.filter(isFighter).map((run) => run.name);
       const box = (value) => element("input", { type: "checkbox", name: "players", value, checked: this.followed.has(value) });
       $("#entrants").replaceChildren(...[...setup.bots, ...fighters].map((name) => element("label", {}, box(name), ` ${shown(name)}`)));
       $("#tournament-form").showModal();
@@ -38,7 +42,8 @@ export class Runs {
     $("form", dialog).onsubmit = async (event) => {
       if (event.submitter.value === "cancel") return;
       event.preventDefault();
-      [event.submitter.disabled, $(".problem", dialog).textContent] = [true, ""];
+      event.submitter.disabled = true;
+      $(".problem", dialog).textContent = "";
       try {
         const name = await api(path, {}, order(new FormData(event.target)));
         if (path === "train") this.followed.add(name);
@@ -74,9 +79,10 @@ export class Runs {
     const state = JSON.stringify(runs);
     if (state === this.followedState && !runs.some((run) => run.status === "running")) return;
     this.followedState = state;
-    const { facts, figures } = runs.length ? await api("progress", { names: runs.map((run) => run.name).join("\n") }) : { figures: [] };
+    const { facts, figures, faults } = runs.length ? await api("progress", { names: runs.map((run) => run.name).join("\n") }) : { figures: [] };
     const [hint, ...places] = $("#followed").children;
     Object.assign(this.facts, facts);
+    if (faults?.length) notify(faults.join(" "));
     hint.hidden = figures.length > 0;
     hint.textContent = runs.length ? "Waiting for the first save, which comes within seconds." : "Tick runs to follow and compare their curves.";
     places.forEach((place) => (place.hidden = !figures.length));
@@ -105,7 +111,9 @@ export class Runs {
       kept.hadFocus = false;
     });
     $("#count").textContent = `${matching.length.toLocaleString("en")} of ${this.runs.length.toLocaleString("en")}`;
-    [$("#no-runs").hidden, $("#run-list").hidden, $("#more").hidden] = [this.runs.length > 0, !this.runs.length, matching.length <= this.limit];
+    $("#no-runs").hidden = this.runs.length > 0;
+    $("#run-list").hidden = this.runs.length === 0;
+    $("#more").hidden = matching.length <= this.limit;
   }
 
   row({ name, kind, game, agent, status, win_rate: wins, exports }) {
@@ -119,7 +127,14 @@ export class Runs {
       },
     }, label);
     const tick = element("input", { type: "checkbox", ariaLabel: `Follow ${shown(name)}`, checked: this.followed.has(name) });
-    tick.onchange = () => this.followed[tick.checked ? "add" : "delete"](name) && this.follow();
+    tick.onchange = async () => {
+      if (tick.checked && this.followed.size >= MOST_FOLLOWED) {
+        tick.checked = false;
+        notify(`Up to ${MOST_FOLLOWED} runs can be compared at once.`);
+      }
+      this.followed[tick.checked ? "add" : "delete"](name);
+      await this.follow();
+    };
     const menu = element("select", { ariaLabel: `Export ${shown(name)}`, onchange: () => this.download(name, menu) });
     fillOptions(menu, [["Export…", ""], ...exports]);
     const isReadable = status === "finished" || (status !== "damaged" && ["run", "league"].includes(kind));

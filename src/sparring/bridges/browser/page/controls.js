@@ -4,9 +4,31 @@ const MODIFIERS = { Shift: "shiftKey", Control: "ctrlKey", Alt: "altKey" };
 
 class Controls {
   held = new Set();
+  // The browser has one focus for all copies, so each keeps its own.
+  focused = null;
+  listeners = [];
 
-  constructor(win) {
-    this.win = win;
+  watch(win, isOutermost) {
+    const controls = this;
+    if (isOutermost) this.win = win;
+    wrap(win.HTMLElement.prototype, "focus", function () {
+      controls.focused = this;
+    });
+    const note = (target) => (target instanceof win.Element || !isOutermost) && controls.listeners.push([target, win]);
+    wrap(win.EventTarget.prototype, "addEventListener", function (listen, type, ...rest) {
+      if (type === "keydown") note(this);
+      return listen(type, ...rest);
+    });
+    for (const owner of [win, win.Document.prototype, win.HTMLElement.prototype]) afterSetting(owner, "onkeydown", note);
+  }
+
+  // A person would first have clicked whatever listens, and an event there also reaches its document and window.
+  keyTarget() {
+    if (this.focused?.isConnected) return this.focused;
+    const listening = this.listeners.map(([target, win]) => (target instanceof win.Element ? target : win.document.body));
+    const { document } = this.win;
+    return listening.findLast((each) => each?.isConnected && !each.matches("input, textarea, button"))
+      ?? (this.fallback?.isConnected ? this.fallback : (this.fallback = document.querySelector("body [onkeydown]") ?? document.body));
   }
 
   // A control is {key, code, keyCode}, {selector} or {x, y}. Each has the `place` of the profile that names it.
@@ -19,12 +41,10 @@ class Controls {
   }
 
   strike({ key, code, keyCode }, isDown, repeat) {
-    const { document, KeyboardEvent } = this.win;
+    const { KeyboardEvent } = this.win;
     const details = { key, code, keyCode, which: keyCode, repeat, bubbles: true, cancelable: true, view: this.win };
     for (const each of this.held) if (each.key in MODIFIERS) details[MODIFIERS[each.key]] = true;
-    // A person would have clicked the canvas first, and an event there also reaches the document and window.
-    const focused = document.activeElement === document.body ? null : document.activeElement;
-    const target = focused ?? document.querySelector("canvas") ?? document.body;
+    const target = this.keyTarget();
     const goesOn = target.dispatchEvent(new KeyboardEvent(isDown ? "keydown" : "keyup", details));
     if (isDown && goesOn && (key.length === 1 || key === "Enter")) {
       const charCode = key === "Enter" ? 13 : key.charCodeAt(0);
@@ -36,7 +56,8 @@ class Controls {
     const { document, PointerEvent, MouseEvent } = this.win;
     if (repeat) this.point({ selector, x, y, place }, false, false); // each decision is a click of its own
     const target = selector ? find(document, selector, place, !isDown) : document.elementFromPoint(x, y);
-    if (!target) return;
+    if (!target?.checkVisibility({ visibilityProperty: true })) return; // no player could press it
+    if (isDown) this.focused = target.closest("[tabindex]");
     if (selector) {
       const box = target.getBoundingClientRect();
       [x, y] = [box.x + box.width / 2, box.y + box.height / 2];

@@ -7,6 +7,7 @@ const NO_CHANGE = -1;
 class Copy {
   stored = { localStorage: new Map(), sessionStorage: new Map(), cookies: new Map() };
   databases = new Set();
+  lastNumbers = [];
 
   constructor(number, setup, troubles) {
     Object.assign(this, { number, setup, troubles });
@@ -48,8 +49,8 @@ class Copy {
       this.seed(seed);
       await this.script(reset, given);
     }
-    this.scores = this.readScores();
-    this.rewards = seats.map(() => 0);
+    this.scores = this.firstScores = this.readScores();
+    Object.assign(this, { rewards: seats.map(() => 0), hasFallen: false, isOver: this.readers.over(1) !== 0 });
     this.isPlaying = true;
   }
 
@@ -58,14 +59,13 @@ class Copy {
     this.box.replaceChildren();
     for (const name of this.databases) indexedDB.deleteDatabase(name);
     for (const items of [this.databases, ...Object.values(this.stored)]) items.clear();
-    Object.assign(this, { win: null, failure: null, scripts: new Map(), loadName: Math.random() });
+    Object.assign(this, { win: null, failure: null, controls: new Controls(), scripts: new Map(), loadName: Math.random() });
     this.clock = new Clock(false, (error) => this.win.reportError(error));
     this.seed(seed);
     this.frame = Object.assign(document.createElement("iframe"), { src: address, width, height, copy: this });
     await firstOf(this.box.appendChild(this.frame), "load");
     if (this.failure) throw this.failure;
     if (!this.win) throw new ProfileError(["url"], "the page did not load, or refuses to be shown in a frame");
-    this.controls = new Controls(this.win);
     this.win.document.documentElement.getBoundingClientRect(); // which makes it ask for its fonts
     await this.win.document.fonts.ready;
     await this.clock.advance(0);
@@ -83,6 +83,7 @@ class Copy {
 
   adopt(win) {
     shim(win, this, this.setup);
+    this.controls.watch(win, win.frameElement === this.frame);
     if (win.frameElement !== this.frame) return;
     this.win = win;
     try {
@@ -101,10 +102,10 @@ class Copy {
 
   async script(code, given) {
     const { place } = code;
-    const tap = async (control) => {
+    let lastTap;
+    const tap = (control) => {
       this.controls.change(control, true);
-      await this.clock.advance(20);
-      this.controls.change(control, false);
+      return (lastTap = this.clock.advance(20).then(() => this.controls.change(control, false)));
     };
     const helpers = {
       wait: (ms) => this.clock.advance(ms),
@@ -117,7 +118,14 @@ class Copy {
       },
     };
     if (!this.scripts.has(code)) this.scripts.set(code, compile(this.win, code, "{ wait, until, click, press, given }", true));
-    await this.scripts.get(code)({ ...helpers, given });
+    Object.assign(this, { isScripting: true, destination: null });
+    try {
+      await this.scripts.get(code)({ ...helpers, given });
+      await lastTap; // in case the script did not
+    } finally {
+      this.isScripting = false;
+      if (this.destination) throw new ProfileError(place, `it leaves for ${this.destination}. Name that as the page instead`);
+    }
     await this.clock.advance(0);
   }
 
@@ -142,9 +150,28 @@ class Copy {
       seats.forEach((_, seat) => release(seat, []));
     }
     await this.clock.advance(left);
+    this.settle();
+  }
+
+  // As it ends, a game may take its score off the screen, or set it back for the next round.
+  settle() {
     const before = this.scores;
-    this.scores = this.readScores();
+    this.isOver = this.hasLeft || this.readers.over(1) !== 0;
+    this.scores = this.unlessOver(() => this.readScores(), before).map((score, seat) => {
+      const isCleared = this.isOver && !this.hasFallen && score === this.firstScores[seat] && before[seat] > score;
+      return isCleared ? before[seat] : score;
+    });
     this.rewards = this.scores.map((score, seat) => score - before[seat]);
+    this.hasFallen ||= this.rewards.some((reward) => reward < 0);
+  }
+
+  unlessOver(read, instead) {
+    try {
+      return read();
+    } catch (error) {
+      if (this.isOver && instead) return instead;
+      throw error;
+    }
   }
 
   readScores() {
@@ -153,13 +180,17 @@ class Copy {
 
   // Whether it is over or was cut short, then each seat's reward, score and win.
   facts() {
-    const wins = this.readers.wins.map((read, seat) => +(read(seat + 1) !== 0));
-    const isOver = this.hasLeft || wins.includes(1) || this.readers.over(1) !== 0;
+    const wins = this.readers.wins.map((read, seat) => this.unlessOver(() => [+(read(seat + 1) !== 0)], [0])[0]);
+    const isOver = this.isOver || wins.includes(1);
     if (this.dialog && !isOver) this.report("dialog", `the page opened ${this.dialog}`);
     return [+isOver, +(!!this.dialog && !isOver), ...this.rewards, ...this.scores, ...wins];
   }
 
   numbers(seat) {
+    return (this.lastNumbers[seat] = this.unlessOver(() => this.readNumbers(seat), this.lastNumbers[seat]));
+  }
+
+  readNumbers(seat) {
     const { place } = this.setup.numbers;
     const values = this.readers.numbers(seat);
     if (!(values?.length > 0) || typeof values === "string") throw new ProfileError(place, `it gave ${values}, not a list of numbers`);

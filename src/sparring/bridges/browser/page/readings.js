@@ -34,6 +34,7 @@ function compile(win, { js, place }, parameters, isAsync = false) {
     try {
       run = make(js);
     } catch (error) {
+      if (/^[#.][\w-]+$/.test(js)) throw new ProfileError(place, `this is JavaScript. For an element, write { text = "${js}" }`);
       blame(error);
     }
   }
@@ -47,17 +48,40 @@ function compile(win, { js, place }, parameters, isAsync = false) {
   };
 }
 
-function firstNumber(element, place) {
-  // Text node by text node, or a score of 12 beside a badge of 4 would read as 124.
+// Text node by text node, or a score of 12 beside a badge of 4 would read as 124.
+function textWithNumber(element) {
   const walker = element.ownerDocument.createTreeWalker(element, NodeFilter.SHOW_TEXT);
-  const own = [...element.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE && /\d/.test(node.data));
-  let text = own[0]?.data ?? element.value ?? "";
-  if (!own.length) while (walker.nextNode()) text += walker.currentNode.data;
-  const found = /-?\d{1,3}(?:([,. \u00a0\u202f])\d{3})(?:\1\d{3})*(?![\d])|-?\d+(?:[.,]\d+)?/.exec(text);
-  if (!found && `${text}`.trim()) throw new ProfileError(place, `its text, ${JSON.stringify(text.slice(0, 40))}, has no number`);
-  if (!found) return 0;
-  const isGrouped = found[1] && !(found[1] === "." && found[0].split(".").length === 2);
-  return Number(isGrouped ? found[0].replaceAll(found[1], "") : found[0].replace(",", "."));
+  while (walker.nextNode()) {
+    const { data, parentElement } = walker.currentNode;
+    if (!/\d/.test(data)) continue;
+    const row = data.length === 1 && parentElement !== element ? [...parentElement.parentElement.children] : [];
+    const isOdometer = row.length > 1 && row.every((each) => each.textContent.length === 1);
+    return isOdometer ? row.map((each) => each.textContent).join("") : data;
+  }
+  return element.value ?? element.textContent;
+}
+
+// 1.500 is a fraction or a whole number, by whether what the element showed before had fractions.
+function numberReader(place) {
+  let hasFractions = null;
+  return (element) => {
+    const text = `${textWithNumber(element)}`;
+    const found = /((?<![\p{L}\d])[-\u2212])?(?:([1-9]\d{0,2}([,. \u00a0\u202f])\d{3}(?:\3\d{3})*(?!\d))([.,]\d+)?|\d+([.,]\d+)?)/u.exec(text);
+    if (!found && text.trim()) throw new ProfileError(place, `its text, ${JSON.stringify(text.slice(0, 40))}, has no number`);
+    if (!found) return 0;
+    const [whole, minus = "", grouped, mark, groupedFraction, fraction] = found;
+    const isOpen = grouped && ",.".includes(mark) && !groupedFraction && grouped.split(mark).length === 2;
+    const isGrouped = grouped && !(isOpen && (hasFractions ?? mark === "."));
+    if (!isOpen) hasFractions ||= !!fraction;
+    const digits = isGrouped ? grouped.replaceAll(mark, "") + (groupedFraction ?? "") : whole.slice(minus.length);
+    return (minus ? -1 : 1) * Number(digits.replace(",", "."));
+  };
+}
+
+function showsWords(element, words) {
+  const has = (text) => text.toLowerCase().replace(/\s+/g, "").includes(words.toLowerCase().replace(/\s+/g, ""));
+  // The first test is there because the others make the browser lay the page out.
+  return has(element.textContent) && element.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && has(element.innerText);
 }
 
 const isNear = (pixel, start, colour) => colour.every((part, index) => Math.abs(pixel[start + index] - part) <= COLOUR_TOLERANCE);
@@ -74,11 +98,13 @@ function barShare(element, { colour, area }) {
     return count / (width * height);
   }
   const size = (each) => { const box = each.getBoundingClientRect(); return box.width * box.height; };
-  const coloured = [...element.querySelectorAll("*")].filter((each) => {
+  const hasColour = (each) => {
     const parts = each.ownerDocument.defaultView.getComputedStyle(each).backgroundColor.match(/[\d.]+/g).map(Number);
     return parts[3] !== 0 && isNear(parts, 0, colour);
-  });
-  return Math.max(0, ...coloured.map(size)) / (size(element) || 1);
+  };
+  const frame = hasColour(element) ? element.parentElement : element;
+  const fills = frame === element ? [...element.querySelectorAll("*")].filter(hasColour) : [element];
+  return Math.max(0, ...fills.map(size)) / (size(frame) || 1);
 }
 
 // Returns a function from a seat's number to a finite number.
@@ -86,16 +112,18 @@ function reader(win, reading) {
   if (!reading) return () => 0;
   const { js, text, exists, bar, contains, below, times, place } = reading;
   const get = (selector) => find(win.document, selector, place);
+  const numberIn = numberReader(place);
   const raw = js ? compile(win, reading, "seat")
     : exists ? () => !!find(win.document, exists, place, true)
     : bar ? () => barShare(get(bar), reading)
-    : contains ? () => get(text).checkVisibility({ opacityProperty: true, visibilityProperty: true })
-        && get(text).textContent.toLowerCase().includes(contains.toLowerCase())
-    : () => firstNumber(get(text), place);
+    : contains ? () => showsWords(get(text), contains)
+    : () => numberIn(get(text));
   return (seat) => {
     const value = raw(seat);
     const number = value === "" || value === null ? NaN : Number(value);
-    if (!Number.isFinite(number)) throw new ProfileError(place, `it gave ${JSON.stringify(value) ?? value}, not a finite number`.replace("null", value));
+    if (!Number.isFinite(number)) {
+      throw new ProfileError(place, `it gave ${typeof value === "string" ? JSON.stringify(value) : value}, not a finite number`);
+    }
     return below === null ? number * times : +(number < below);
   };
 }

@@ -235,9 +235,10 @@ function shimMishaps(win, copy) {
   }
   // Many games end by loading their page again.
   win.navigation.addEventListener("navigate", (event) => {
-    if (copy.isPlaying && !event.destination.sameDocument && win === copy.win) {
+    if ((copy.isPlaying || copy.isScripting) && !event.destination.sameDocument && win === copy.win) {
       event.preventDefault();
-      copy.hasLeft = true;
+      copy.hasLeft = copy.isPlaying;
+      copy.destination = event.destination.url.replace(`${location.origin}/`, "");
     }
   });
   define(win.document, "hidden", () => false);

@@ -10,6 +10,8 @@
   const source = texts.join("\n");
   const codes = { ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40, Space: 32 };
   const isUsed = ([key, code]) => source.includes(key) || new RegExp(`(==|case|[{,[])\\s*${code}\\s*[:)|&;?\\]]`).test(source);
+  const typed = [...source.matchAll(/\bKey([A-Z])\b|\.key(?:\.toLowerCase\(\))?\s*===?\s*["']([a-z ])["']/g)]
+    .map(([, code, key]) => (key === " " ? "Space" : (code ?? key).toLowerCase()));
   const canvas = [...document.querySelectorAll("canvas")].sort((a, b) => area(b) - area(a))[0];
   const score = named(/score|points/i).filter((each) => /\d/.test(each.textContent) && !/best|high/i.test(name(each)));
   const over = named(/over|message|result|status/i)[0];
@@ -17,7 +19,7 @@
     (each) => each.checkVisibility() && /^\s*(start|play)\b/i.test(each.textContent || each.value || ""),
   );
   return {
-    keys: Object.entries(codes).filter(isUsed).map(([key]) => key),
+    keys: [...new Set([...Object.entries(codes).filter(isUsed).map(([key]) => key), ...typed])],
     canvas: canvas && area(canvas) ? name(canvas) : null,
     score: score.length ? name(score.find((each) => !score.some((other) => other !== each && each.contains(other)))) : null,
     over: over ? name(over) : null,

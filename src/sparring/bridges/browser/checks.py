@@ -1,6 +1,5 @@
-"""For a profile's writer: drafting it, checking it, and replaying a fault."""
+"""Trying a profile out."""
 
-import json
 import os
 import tempfile
 import time
@@ -13,88 +12,15 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sparring.bridges.browser.game import PageRecipe
-from sparring.bridges.browser.launches import Use
-from sparring.bridges.browser.pages import Episode, Pages
-from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.recipes import browser_recipe
-from sparring.bridges.browser.settings import PageSettings
-from sparring.bridges.browser.tabs import page_script
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, require_count
-from sparring.core.files import new_file, replacing, write_text
+from sparring.core.files import new_file, replacing
 from sparring.core.rng import Stream, spawn
-from sparring.game import Game, Incident
+from sparring.game import Game
 
 CHECK_SECONDS, LONGEST_CHECK_SECONDS, REPEATED_STEPS = 3, 20, 50
 _SHOTS, _SHOT_WIDTH = 4, 320
-
-
-def browser_init(
-    game: str | os.PathLike[str],
-    to: str | os.PathLike[str] = "profile.toml",
-    *,
-    settings: Mapping[str, Any] = {},
-    overwrite: bool = False,
-) -> Path:
-    """Opens a game's folder, page or URL, and writes a first profile from what it finds there."""
-    path, source, chosen = new_file(Path(to), overwrite), Path(game).expanduser(), dict(settings)
-    if "://" in str(game):
-        where = f"url = {_quoted(str(game))}\n"
-    elif not source.exists():
-        raise InputError(f"{game} does not exist. Name the game's folder, its page or its URL.")
-    else:
-        folder, page = (source, "index.html") if source.is_dir() else (source.parent, source.name)
-        chosen["folder"] = str(folder)
-        if not (folder / page).is_file():
-            raise InputError(f"{folder} has no index.html. Name the game's page itself.")
-        where = (
-            "folder = "
-            f"{_quoted(Path(os.path.relpath(folder, path.parent)).as_posix())}\npage = {_quoted(page)}\n"
-        )
-    bare = ProfileFile(f'{where}settle_ms = 1000\nobservation.pixels = "body"\nseat.keys = ["a"]', str(game))
-    pages = Pages(bare, PageSettings.read_all(chosen), Use(100, False, False, None), 1, lambda incident: None)
-    try:
-        pages.start({0: Episode(0)})
-        write_text(path, where + _draft(**pages.ask("inspect", page_script("survey"))))
-    finally:
-        pages.close()
-    return path
-
-
-def _draft(
-    keys: list[str], canvas: str | None, score: str | None, over: str | None, button: str | None
-) -> str:
-    def line(key: str, value: str, is_found: object) -> str:
-        return f"{'' if is_found else '# '}{key} = {value}"
-
-    start = _quoted(f"await click({json.dumps(button or '#start')})")
-    ending = f'{{ text = {_quoted(over or "#message")}, contains = "game over" }}'
-    return f"""window = [800, 600]
-decision_ms = 100
-max_steps = 1000
-keys = "hold"    # or "tap"
-
-# Whatever a player does before play begins. The helpers are press, click, wait and until.
-{line("start", start, button)}
-
-# The end of an episode: a JavaScript expression, {{ exists = "SELECTOR" }} or an element's text.
-{line("over", ending, over)}
-
-[observation]
-pixels = {_quoted(canvas or "body")}
-size = [96, 64]
-# Agents learn far sooner from numbers, if the game's variables or elements can give them.
-# numbers = "[player.x, player.y, enemy.x, enemy.y]"
-
-[[seat]]
-keys = {json.dumps(keys or ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Space"])}
-# Each step pays what this has gained.
-{line("score", f"{{ text = {_quoted(score or '#score')} }}", score)}
-"""
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -112,6 +38,8 @@ class BrowserCheck:
     mean_steps: float | None
     mean_return: float | None
     paying_steps: int
+    lowest_reward: float
+    highest_reward: float
     repeatable: bool
     incidents: list[str]
     picture: Path
@@ -140,7 +68,7 @@ def browser_check(
         )  # loads are slow
     incidents: dict[str, None] = {}
     with recipe.make(chosen, copies) as game:
-        game.on_incident = lambda incident: incidents.update({_in_words(incident): None})  # type: ignore[method-assign]
+        game.on_incident = lambda incident: incidents.update({str(incident): None})  # type: ignore[method-assign]
         first = _opening(game, seed)
         figures = _play_at_random(game, steps, seed)
         repeatable = np.array_equal(first, _opening(game, seed))
@@ -154,21 +82,6 @@ def browser_check(
         picture=path,
         **figures,
     )
-
-
-def replay_faults(recipe: PageRecipe, settings: Any, seed: int, actions: list[list[int]]) -> list[str]:
-    """The faults that an episode meets."""
-    faults: list[Incident] = []
-    with recipe.make(settings) as game:
-        game.on_incident, game.restarts = faults.append, False  # type: ignore[method-assign, assignment]
-        game.reset(np.array([seed], np.uint64))
-        for action in actions:
-            game.step(game.checked_actions(action))
-    return list(dict.fromkeys(map(_in_words, faults)))
-
-
-def _in_words(incident: Incident) -> str:
-    return f"{incident.kind}: {incident.message}"
 
 
 def _random_actions(game: Game, chance: np.random.Generator) -> Array:
@@ -188,6 +101,7 @@ def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]
     """By default for a few seconds, or longer if no episode has ended."""
     game.reset(spawn(seed + 1, Stream.GAME, game.copies))
     chance, began, running = np.random.default_rng(seed), time.perf_counter(), np.zeros((game.copies, 2))
+    least = most = 0.0
     ended: list[list[float]] = []
     steps = endings = paying = 0
     lowest, highest = float(game.observation.min()), float(game.observation.max())
@@ -197,6 +111,7 @@ def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]
         else time.perf_counter() - began < (CHECK_SECONDS if ended else LONGEST_CHECK_SECONDS)
     ):
         game.step(_random_actions(game, chance))
+        least, most = min(least, game.reward.min().item()), max(most, game.reward.max().item())
         running[:, 0] += 1
         running[:, 1] += game.reward[:, 0]
         is_over = game.terminated | game.truncated
@@ -221,6 +136,8 @@ def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]
         "endings": int(endings),
         "mean_steps": mean_steps,
         "mean_return": mean_return,
+        "lowest_reward": least,
+        "highest_reward": most,
         "paying_steps": int(paying),
     }
 
