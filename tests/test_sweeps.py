@@ -131,6 +131,8 @@ def test_the_study_s_verdicts_follow_the_data():
     assert len(study.rows) == 200
     assert sparring.resume(study) == study
     assert verdicts["maze:easy", "A high gamma ends far worse."] == "held"
+    assert verdicts["marine:easy", "Late deaths mislead the learner."] == "held"
+    assert verdicts["marine:medium", "double-q copes with late deaths."] == "failed"
     assert (
         verdicts[
             "maze:ramp.txt", "On the medium maze the euclidean reward reaches the goal half of the time."

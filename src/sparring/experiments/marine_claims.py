@@ -47,12 +47,12 @@ class Comparison(NamedTuple):
             extra = effort[maze, 0, 1] - logical["curves"][maze, ..., _STEPS].mean(axis=-1)
             what = "Its mean steps over all of training, less the logical maze's"
             yield weigh(
-                "The marine learns worse than the logical walker", name, Evidence(what, extra, above=0)
+                "The marine learns worse than the logical walker.", name, Evidence(what, extra, above=0)
             )
         for maze, name in enumerate(names):
             what = "Mean steps over all of training with chasing mines, less those with instant ones"
             extra = effort[maze, 0, 1] - effort[maze, 0, 0]
-            yield weigh("Late deaths mislead the learner", name, Evidence(what, extra, above=0))
+            yield weigh("Late deaths mislead the learner.", name, Evidence(what, extra, above=0))
         for index, agent in enumerate(AGENTS):
             for maze, name in enumerate(names):
                 what, lost = (
@@ -60,7 +60,7 @@ class Comparison(NamedTuple):
                     wins[maze, index, 0] - wins[maze, index, 1],
                 )
                 yield weigh(
-                    f"{agent} copes with late deaths", name, Evidence(what, lost, below=TOLERATED_POINTS)
+                    f"{agent} copes with late deaths.", name, Evidence(what, lost, below=TOLERATED_POINTS)
                 )
 
 

@@ -37,8 +37,7 @@ def sweep_page(sweep: SavedSweep) -> str:
     ]
     if sweep.is_study:
         headlines.append(claims_headline(sweep.findings))
-        sections.append(_marine_section(sweep))
-        sections.insert(0, claims_section(sweep.findings, "Maze", _METHOD))
+        sections[:0] = claims_section(sweep.findings, "Maze", _METHOD), _marine_section(sweep)
     subtitle = (
         "Final figures cover the last 100 training episodes. Bands and "
         "brackets are 95% intervals over the repeats."
