@@ -5,10 +5,14 @@ import sys
 
 from sparring.cli.browser import browser_app
 from sparring.cli.commands import app
+from sparring.cli.comparisons import comparisons_app
 from sparring.cli.mazes import maze_app
+from sparring.cli.servers import servers_app
 from sparring.cli.starcraft import starcraft_app
 from sparring.core.errors import InputError
 
+app.add_typer(comparisons_app)
+app.add_typer(servers_app)
 app.add_typer(maze_app, name="maze")
 app.add_typer(browser_app, name="browser")
 app.add_typer(starcraft_app, name="starcraft")

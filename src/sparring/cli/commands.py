@@ -1,6 +1,5 @@
-"""The commands that train, play and report."""
+"""The commands that train, play and report on one agent."""
 
-import contextlib
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ import typer
 import sparring
 from sparring.cli import options
 from sparring.cli.display import open_in_browser, open_picture, show, watching
-from sparring.cli.options import GAME_HELP, read_pairs, read_settings
+from sparring.cli.options import GAME_HELP, read_settings
 from sparring.core.errors import InputError
 
 app = options.new_app("Train, rank and show game-playing reinforcement-learning agents.")
@@ -191,190 +190,6 @@ def watch(
     show(path, as_json)
     if to is None:
         open_picture(path)
-
-
-@app.command()
-def sweep(
-    games: Annotated[list[str], typer.Argument(metavar="GAME...", help=GAME_HELP)],
-    agent: options.Agent = None,
-    preset: options.Preset = None,
-    grid: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=V1,V2", help="Vary a setting, or agent. Can be repeated.")
-    ] = None,
-    pairs: options.Set = None,
-    config: options.Config = None,
-    repeats: options.Repeats = 10,
-    episodes: options.Episodes = 1500,
-    seed: options.Seed = 0,
-    workers: options.Workers = None,
-    out: options.Out = None,
-    as_json: options.Json = False,
-) -> None:
-    """Compare settings over many runs, on all cores."""
-    axes = {
-        key: [value.strip() for value in text.split(",") if value.strip()]
-        for key, text in read_pairs(grid, "--grid").items()
-    }
-    settings = read_settings(pairs, config)
-    with watching() as watcher:
-        result = sparring.sweep(
-            *games,
-            grid=axes,
-            agent=agent,
-            preset=preset,
-            settings=settings,
-            repeats=repeats,
-            episodes=episodes,
-            seed=seed,
-            workers=workers,
-            out=out,
-            watcher=watcher,
-        )
-    show(result, as_json)
-
-
-@app.command()
-def tournament(
-    game: options.TwoSeatGame,
-    players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help="Run folders and bot:NAME.")],
-    rounds: Annotated[int, typer.Option(help="For each pair and seating.")] = 25,
-    preset: options.Preset = None,
-    pairs: options.Set = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = None,
-    out: options.Out = None,
-    as_json: options.Json = False,
-) -> None:
-    """Play every pair in both seatings, and rate the players."""
-    settings = read_settings(pairs)
-    with watching() as watcher:
-        result = sparring.tournament(
-            game,
-            *players,
-            rounds=rounds,
-            preset=preset,
-            settings=settings,
-            seed=seed,
-            workers=workers,
-            out=out,
-            watcher=watcher,
-        )
-    show(result, as_json)
-
-
-@app.command()
-def league(
-    game: options.TwoSeatGame,
-    steps: Annotated[int | None, typer.Option(help="For each main agent and exploiter.")] = None,
-    pairs: options.Set = None,
-    config: options.Config = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = None,
-    out: options.Out = None,
-    as_json: options.Json = False,
-) -> None:
-    """Train a champion against its past selves and against agents made to beat it."""
-    settings = read_settings(pairs, config)
-    with watching() as watcher:
-        result = sparring.league(
-            game, steps=steps, settings=settings, seed=seed, workers=workers, out=out, watcher=watcher
-        )
-    show(result, as_json)
-
-
-@app.command()
-def study(
-    name: Annotated[str, typer.Argument(help="mazes or fight.")],
-    mazes: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[MAZE]...", help="Files to use in place of the built-in mazes."),
-    ] = None,
-    preset: options.Preset = None,
-    pairs: options.Set = None,
-    repeats: Annotated[int | None, typer.Option(help="Seeds: 10 for mazes, 3 for the fight.")] = None,
-    episodes: Annotated[int | None, typer.Option(help="For each run. In mazes, 1,500.")] = None,
-    steps: Annotated[int | None, typer.Option(help="For each fighter.")] = None,
-    rounds: Annotated[int | None, typer.Option(help="For each pair of fighters and seating: 25.")] = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = None,
-    out: options.Out = None,
-    as_json: options.Json = False,
-) -> None:
-    """Rerun a thesis's study and test its claims."""
-    sizes = {"preset": preset, "repeats": repeats, "episodes": episodes, "steps": steps, "rounds": rounds}
-    given: dict[str, Any] = {key: value for key, value in sizes.items() if value is not None}
-    settings = read_settings(pairs)
-    with watching() as watcher:
-        result = sparring.study(
-            name,
-            mazes or (),
-            settings=settings,
-            seed=seed,
-            workers=workers,
-            out=out,
-            watcher=watcher,
-            **given,
-        )
-    show(result, as_json, report=result.run / "report.html")
-
-
-@app.command()
-def serve(
-    game: Annotated[str, typer.Argument(help="fight, or a browser game.")],
-    port: Annotated[
-        int, typer.Option(help="Seat 1's. Seat 2 has the next, and further games those after.")
-    ] = 5005,
-    games: Annotated[int, typer.Option(help="How many to serve at once.")] = 1,
-    lockstep: Annotated[bool, typer.Option("--lockstep", help="Step when every seat has acted.")] = False,
-    opponent: Annotated[str | None, typer.Option(metavar="PLAYER", help="Takes seat 2.")] = None,
-    listen: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Such as 0.0.0.0, with --allow.")
-    ] = "127.0.0.1",
-    allow: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Another machine that may play. Can be repeated.")
-    ] = None,
-    preset: options.Preset = None,
-    pairs: options.Set = None,
-    seed: options.Seed = 0,
-) -> None:
-    """Serve games over TCP, in real time or in lockstep, until Ctrl-C."""
-    news = (
-        f"Serving {games} x {game} on {listen}, from port {port}. Play "
-        f"with: sparring train tcp:{listen}:{port}"
-    )
-    with contextlib.suppress(KeyboardInterrupt):
-        sparring.serve(
-            game,
-            port=port,
-            games=games,
-            lockstep=lockstep,
-            opponent=opponent,
-            listen=listen,
-            allow=allow or (),
-            preset=preset,
-            settings=read_settings(pairs),
-            seed=seed,
-            ready=lambda: print(news, file=sys.stderr, flush=True),
-            on_incident=lambda incident: print(incident, file=sys.stderr),
-        )
-
-
-@app.command()
-def studio(
-    port: Annotated[int, typer.Option(help="0 takes any that is free.")] = 8642,
-    workspace: Annotated[
-        Path, typer.Option(metavar="DIR", help="It keeps runs, mazes and replays here.")
-    ] = Path(),
-) -> None:
-    """Draw mazes, watch agents learn and fight them, in the browser."""
-
-    def greet(address: str) -> None:
-        print(f"The studio is at {address}  Ctrl-C closes it.", file=sys.stderr, flush=True)
-        if sys.stderr.isatty():
-            open_in_browser(address)
-
-    with contextlib.suppress(KeyboardInterrupt):
-        sparring.open_studio(port=port, workspace=workspace, ready=greet)
 
 
 @app.command()

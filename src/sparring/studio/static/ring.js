@@ -31,7 +31,7 @@ export class Ring {
         this.write(`${seat + 1}  ${scene.names[seat]}   ${life}`, seat ? 605 : -5, 47, 12, seat ? "right" : "left", 290);
         if (scene.thoughts[seat]) this.drawThoughts(scene.thoughts[seat], seat ? 435 : -5);
       });
-      this.write(scene.clock, 300, 30, 17, "center");
+      this.write(scene.clock, 300, 30, String(scene.clock).length > 3 ? 11 : 17, "center");
     }
     this.write(scene.banner, 300, 150, 28, "center", 600);
   }
