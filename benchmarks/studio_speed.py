@@ -49,13 +49,13 @@ def arena(page, address: str, title: str) -> None:
     page.locator("#fight").click()
     page.wait_for_timeout(1500)
     page.evaluate(FRAME_TIMES)
-    for key in "ad" * 20:
+    for key in "ad" * 50:
         page.keyboard.press(key)
         page.wait_for_timeout(137)
     delays = page.evaluate("delays")
     print(
         f"Arena, {title}: {frame_report(page)}; keys drawn in "
-        f"{np.median(delays):.0f} ms, at most {max(delays):.0f}"
+        f"{np.median(delays):.0f} ms, 95% within {np.quantile(delays, 0.95):.0f}, at most {max(delays):.0f}"
     )
     page.keyboard.press("Escape")
 

@@ -39,6 +39,7 @@ class Arena:
                 raise InputError("two people need two names, or the round could not be rated.")
             self._sides, self._seed, self._due = request.begin, secrets.randbits(48), 0.0
             self._played: list[list[int]] = []
+            self._pressed = [0, 0]
             contenders = [self._ladder.contender(side) for side in self._sides]
             Duel(contenders, np.zeros(1, np.uint64)).tick()  # compiles before the round's clock starts
             self._duel = Duel(contenders, np.array([self._seed], np.uint64))
@@ -47,12 +48,12 @@ class Arena:
         # The game takes two keys at once, so the newest two count.
         pressed = [action_of(*dict.fromkeys(held[-2:])) for held in request.keys]
         self._due += min(request.ms, LONGEST_FRAME_MS)
-        has_ended = False
-        while not has_ended and (
-            duel.now + FINEST_MS <= self._due or (any(pressed) and duel.now <= self._due - request.ms)
-        ):
+        # A new key is played at once, however short the frame, and the clock catches up afterwards.
+        has_ended, is_new = False, any(pressed) and pressed != self._pressed
+        self._pressed = pressed
+        while not has_ended and (is_new or duel.now + FINEST_MS <= self._due):
             self._played.append(duel.tick(pressed).tolist())
-            has_ended = bool(duel.game.terminated[0])
+            has_ended, is_new = bool(duel.game.terminated[0]), False
         frame = {
             "fighters": show_first(duel.game, has_ended),
             "seconds": (duel.settings.round_seconds or 0) - duel.now / 1000,

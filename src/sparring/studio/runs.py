@@ -155,11 +155,11 @@ class Runs:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,  # not a new session, to which Linux would give a fair share of its own
             )
             self._children.append(child)
             with contextlib.suppress(psutil.Error):
-                psutil.Process(child.pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+                psutil.Process(child.pid).nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
             deadline = time.monotonic() + START_SECONDS
             while child.poll() is None and time.monotonic() < deadline:
                 if folder.plan_file.exists() and folder.owner():

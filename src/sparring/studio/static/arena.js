@@ -24,7 +24,7 @@ export class Arena {
     this.bots = setup.bots;
     this.ring = new Ring($("#stage"), setup.art);
     this.ring.scene.banner = "Choose two fighters";
-    this.pads = new Pads(() => this.round);
+    this.pads = new Pads(() => this.round, () => this.exchange(true));
     this.sides = [0, 1].map((seat) => this.addSide(seat));
     $("#sides").onsubmit = async (event) => {
       event.preventDefault();
@@ -71,7 +71,7 @@ export class Arena {
   async animate(visit) {
     for (let last = await nextFrame(); this.visit === visit; ) {
       const now = await nextFrame();
-      if (this.round?.isLive) this.exchange(this.round, now - last);
+      this.exchange();
       if (this.replay?.isPlaying) this.showFrame(this.replay.position + (now - last) / this.replay.frame_ms);
       this.ring.draw(now - last);
       last = now;
@@ -80,7 +80,7 @@ export class Arena {
 
   async fight() {
     const begin = this.sides.map((side) => side.chosen());
-    const round = (this.round = { isHuman: begin.map(({ player }) => player.startsWith(HUMAN)), unsent: 0 });
+    const round = (this.round = { isHuman: begin.map(({ player }) => player.startsWith(HUMAN)) });
     this.replay = null;
     $("#transport").hidden = true;
     $("#fight").textContent = "Stop";
@@ -93,25 +93,26 @@ export class Arena {
     this.show(first);
     this.ring.scene.banner = "Fight!";
     await pause(READY_MS);
-    round.isLive = true;
+    Object.assign(round, { isLive: true, unanswered: 0, sentAt: performance.now() });
     if (this.round === round) this.ring.scene.banner = "";
   }
 
   ask(round, message) {
     return this.server.ask(message).catch((error) => {
-      if (this.round === round) this.stop("");
+      if (this.round !== round) return; // it ended while this was on its way
+      this.stop("");
       throw error;
     });
   }
 
-  // One frame is on its way at a time, so a slow answer never builds a queue.
-  async exchange(round, ms) {
-    round.unsent += ms;
-    if (round.isWaiting) return;
-    const message = { ms: round.unsent, keys: this.pads.read(round.isHuman) };
-    Object.assign(round, { isWaiting: true, unsent: 0 });
+  // At each frame, and at once for a key. A frame waits for earlier answers, so slow ones never build a queue.
+  async exchange(isForKey) {
+    const [round, now] = [this.round, performance.now()];
+    if (!round?.isLive || (round.unanswered && !isForKey)) return;
+    const message = { ms: now - round.sentAt, keys: this.pads.read(round.isHuman) };
+    Object.assign(round, { unanswered: round.unanswered + 1, sentAt: now });
     const frame = await this.ask(round, message);
-    round.isWaiting = false;
+    round.unanswered--;
     if (this.round !== round) return;
     this.show(frame);
     if (!frame.ending) return;

@@ -13,13 +13,15 @@ export class Pads {
   unread = new Set(); // a tap between two frames still counts
   held = [[], []];
 
-  constructor(isListening) {
+  constructor(isListening, onPress) {
     addEventListener("keydown", (event) => {
       if (!isListening() || event.target.matches("input:not([type=checkbox]), select")) return;
       if (event.ctrlKey || event.metaKey || !LAYOUTS.flat().includes(event.code)) return;
       event.preventDefault();
       this.down.add(event.code);
+      if (event.repeat) return;
       this.unread.add(event.code);
+      onPress();
     });
     addEventListener("keyup", (event) => this.down.delete(event.code));
     addEventListener("blur", () => this.down.clear());

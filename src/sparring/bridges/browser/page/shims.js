@@ -1,7 +1,11 @@
 // What a game's window gets in place of the browser's time, chance and memory, before its first script runs.
 
 const FIRST_DATE = Date.UTC(2024, 0, 1, 12);
-const DRAWING = ["drawImage", "fillRect", "strokeRect", "clearRect", "fill", "stroke", "fillText", "strokeText", "save", "restore"];
+// All that a canvas records for later. One that is never painted would keep it for ever.
+const DRAWING = [
+  ...["drawImage", "fillRect", "strokeRect", "clearRect", "fill", "stroke", "fillText", "strokeText", "putImageData"],
+  ...["save", "restore", "clip", "translate", "rotate", "scale", "transform", "setTransform", "resetTransform"],
+];
 
 // Replaces a method with `replacement(original, ...arguments)`.
 function wrap(owner, name, replacement) {
@@ -145,7 +149,11 @@ function shimSound(win, clock, isHidden) {
     end(this, this.loop ? Infinity : wait(when) + (duration ?? (this.buffer?.duration ?? 0) - offset));
   };
   win.AudioContext = win.webkitAudioContext = class extends win.OfflineAudioContext {
-    constructor() { super(2, 1, 44100); }
+    constructor() {
+      super(2, 1, 44100);
+      this.addEventListener("statechange", (event) => event.stopImmediatePropagation());
+      this.startRendering(); // until it has finished, Chromium frees none of its nodes
+    }
     get currentTime() { return clock.now / 1000; }
     get state() { return "running"; }
     async resume() {}
