@@ -161,3 +161,11 @@ def test_a_bad_player_is_named_before_any_round(tmp_path):
     with pytest.raises(InputError, match="has one seat"):
         sparring.tournament("maze:easy", "bot:random", "bot:random")
     assert [path.name for path in tmp_path.iterdir()] == ["broken"]
+
+
+def test_rounds_that_repeat_each_other_do_not_narrow_the_seat_s_interval():
+    two, five = (sparring.tournament("fight", *["bot:masher"] * count, rounds=60) for count in (2, 5))
+    assert five.rounds == 10 * two.rounds
+    assert 0 < two.p1_share < 1
+    assert five.p1_share_interval == pytest.approx(two.p1_share_interval, abs=1e-3)
+    assert five.seat_advantage_interval == pytest.approx(two.seat_advantage_interval, abs=3)

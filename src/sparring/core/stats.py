@@ -37,7 +37,7 @@ def estimate_mean(samples: Array, lowest: float = -math.inf, highest: float = ma
     return Estimate(mean, max(lowest, mean - half), min(highest, mean + half))
 
 
-def estimate_share(successes: int, trials: int) -> Estimate:
+def estimate_share(successes: float, trials: float) -> Estimate:
     """Wilson's interval, which stays honest at 0% and 100%."""
     z, share = NormalDist().inv_cdf(0.975), successes / trials
     centre = (successes + z * z / 2) / (trials + z * z)

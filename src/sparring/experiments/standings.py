@@ -12,7 +12,7 @@ from sparring.core.stats import estimate_share
 from sparring.experiments.evaluation import Interval
 from sparring.ranking.cycles import find_cycles
 from sparring.ranking.nash import nash_mix
-from sparring.ranking.ratings import ELO, fit_ratings, mirrored_dispersion
+from sparring.ranking.ratings import ELO, fit_ratings, mirrored_dispersion, seat_dispersion
 from sparring.runs.folder import Folder
 from sparring.runs.plans import TournamentPlan
 from sparring.runs.tournament_store import DRAWN, LOST, TIMED_OUT, UNPLAYED, WON, TournamentStore
@@ -93,8 +93,12 @@ class SavedTournament:
         if not self.is_finished:
             raise InputError(f"{self.folder.path} has not finished. Go on with `sparring resume`.")
         counts, names, outcomes = self.counts, self.names, self.rounds["outcome"]
-        scores = (outcomes == WON).astype(np.float32) - (outcomes == LOST)
-        rated = fit_ratings(counts, mirrored_dispersion(np.where(self.met[..., None], scores, np.nan)))
+        scores = np.where(
+            self.met[..., None], (outcomes == WON).astype(np.float32) - (outcomes == LOST), np.nan
+        )
+        for_ratings, for_seat = mirrored_dispersion(scores), seat_dispersion(scores)
+        rated = fit_ratings(counts, for_ratings)
+        seat_margin = rated.seat_margin * max(1.0, for_seat / for_ratings) ** 0.5
         both = counts + counts.transpose(1, 0, 2)[..., ::-1]
         # Where two never met, their ratings stand in for the result.
         expected = np.tanh((rated.ratings[:, None] - rated.ratings) / ELO / 2)
@@ -110,7 +114,7 @@ class SavedTournament:
         players = [
             Standing(name, *(each + total)) for name, each, total in zip(names, figures, totals, strict=True)
         ]
-        first_wins, _, second_wins = counts.sum(axis=(0, 1)).tolist()
+        first_wins, _, second_wins = (counts.sum(axis=(0, 1)) / for_seat).tolist()
         share = (
             estimate_share(first_wins, first_wins + second_wins) if first_wins + second_wins else (None,) * 3
         )
@@ -126,7 +130,7 @@ class SavedTournament:
             p1_share=share[0],
             p1_share_interval=share[1:],
             seat_advantage=rated.seat,
-            seat_advantage_interval=(rated.seat - rated.seat_margin, rated.seat + rated.seat_margin),
+            seat_advantage_interval=(rated.seat - seat_margin, rated.seat + seat_margin),
             cycles=[[names[number] for number in cycle] for cycle in find_cycles(counts)],
             cancelled=[
                 (names[first], names[second]) for first, second in np.argwhere(self._cancelled).tolist()

@@ -76,6 +76,17 @@ def mirrored_dispersion(scores: Array) -> float:
 
     Two rounds that swap seats on one seed tend to have the same winner. At worst they are one round twice.
     """
-    luck = np.nan_to_num(scores - scores.mean(axis=2, keepdims=True))
+    luck = _luck(scores)
     spread = (luck**2).sum()
     return 1 + max(0.0, float(-(luck * luck.transpose(1, 0, 2)).sum() / spread)) if spread else 1.0
+
+
+def seat_dispersion(scores: Array) -> float:
+    """The same for the seat's worth. All pairings share the seeds, and a seed may favour one seat in all."""
+    luck = _luck(scores)
+    spread = (luck**2).sum()
+    return max(1.0, float((luck.sum(axis=(0, 1)) ** 2).sum() / spread)) if spread else 1.0
+
+
+def _luck(scores: Array) -> Array:
+    return np.nan_to_num(scores - scores.mean(axis=2, keepdims=True))
