@@ -4,16 +4,20 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+import torch
 from conftest import saved_arrays, start_command, wait_until
 from sample_games import Recall
 
 import sparring
 from sparring import InputError
+from sparring.agents.deep.encoders import Standardiser
 
 TRAIN = "train", "fight", "--agent=a3c", "--set=workers=2", "--set=envs=16", "--set=hidden=16", "--out=run"
 
@@ -102,3 +106,16 @@ def test_a_worker_that_always_dies_ends_the_run():
 
     with pytest.raises(OSError, match="worker 1 keeps dying"):
         sparring.train(Fatal, agent="a3c", settings={"workers": 1})
+
+
+def test_workers_that_absorb_at_once_leave_no_negative_variance():
+    values, together = torch.zeros(2, 20_000), threading.Barrier(2)
+
+    def absorb(layer):
+        together.wait()
+        layer.absorb(values)
+
+    layers = [Standardiser(20_000) for _ in range(200)]
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(absorb, [layer for layer in layers for _ in range(2)]))
+    assert min(layer.variance.min() for layer in layers) >= 0

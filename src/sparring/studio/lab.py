@@ -109,24 +109,19 @@ class Pupil:
         is_plain = self.setup.agent == "q-learning" and not any(
             isinstance(rates[key], str) for key in ("alpha", "gamma")
         )
+        formula = None  # only Q-learning's update is one line
+        if is_plain and not game.truncated.item() and after < len(values):
+            future = 0 if has_ended else values[after].max()
+            formula = {"alpha": rates["alpha"], "gamma": rates["gamma"], "future": future}
+        ending = "goal" if game.won.item() else "death" if game.terminated.item() else "time"
         return {
             "cell": divmod(state, self._maze.width),
             "move": MOVE_NAMES[action],
             "reward": game.reward.item(),
-            "ending": "goal"
-            if game.won.item()
-            else "death"
-            if game.terminated.item()
-            else "time"
-            if has_ended
-            else None,
+            "ending": ending if has_ended else None,
             "old": values[row, action],
             "new": lanes.rows["q"][0, row, action],
-            # Only Q-learning's update is this one line.
-            "formula": {key: rates[key] for key in ("alpha", "gamma")}
-            | {"future": 0 if has_ended else values[after].max()}
-            if is_plain and not game.truncated.item() and after < len(values)
-            else None,
+            "formula": formula,
         }
 
 

@@ -34,9 +34,12 @@ class Standardiser(nn.Module):
         """Chan's rule for merging two samples."""
         values = values.reshape(-1, len(self.mean)).float()
         self.count += len(values)
-        share, shift = len(values) / self.count.item(), values.mean(0) - self.mean
-        self.variance += share * (values.var(0, correction=0) - self.variance + (1 - share) * shift**2)
-        self.mean += share * shift
+        # From copies: if two of A3C's workers both added their change, the variance could turn negative.
+        mean, variance = self.mean.clone(), self.variance.clone()
+        share, shift = len(values) / self.count.item(), values.mean(0) - mean
+        variance += share * (values.var(0, correction=0) - variance + (1 - share) * shift**2)
+        self.variance.copy_(variance)
+        self.mean.copy_(mean + share * shift)
 
 
 class _AsFloats(nn.Module):
