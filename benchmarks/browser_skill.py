@@ -65,14 +65,14 @@ def transfer(folder: str, scratch: Path) -> None:
         )
         print(f"| `{bot}` | {twin.win_rate:.0%} | {played.win_rate:.0%} |", flush=True)
     taps = {"keys": "tap", "decision_ms": 400, "start_variation": 0, "round_seconds": 180}
-    for game, settings, seed in (("fight", {"rules": "mkjs"}, 1), ("browser:mkjs", real, 2)):
+    for game, settings in (("fight", {"rules": "mkjs"}), ("browser:mkjs", real)):
         held = sparring.tournament(
             game,
             *["bot:random"] * 2,
             rounds=256,
             settings=taps | settings,
-            seed=seed,
-            out=scratch / str(seed),
+            seed=2,
+            out=scratch / game.removeprefix("browser:"),
         )
         print(
             f"{game}: player 1 wins {held.p1_share:.1%} of decided rounds {held.p1_share_interval}",

@@ -23,10 +23,11 @@ BURIED, RISING, CHASING, BURYING, GONE = range(5)
 MINE = np.dtype([("x", "f4"), ("y", "f4"), ("timer", "i2"), ("phase", "i2")], align=True)
 MARINE = np.dtype(
     [
+        # These come first, or Numba takes the record for a subtype of a maze's, and warns.
+        *((name, "f8") for name in ("x", "y", "to_x", "to_y", "next_x", "next_y", "hit_points")),
         ("steps", "i8"),
         ("random", "u8"),
         ("state", "u4"),
-        *((name, "f8") for name in ("x", "y", "to_x", "to_y", "next_x", "next_y", "hit_points")),
         ("delay", "i4"),  # frames until the last order, to go to `next`, takes effect
         ("is_moving", "?"),
         ("has_stirred", "?"),  # whether any mine has woken
