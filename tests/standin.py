@@ -116,7 +116,8 @@ class Server:
             self.put_unit(index, 11, 195, 32 * column + 16, 32 * row + 16, 100_000, True)
 
     def show_units(self, shows_mines, frame):
-        _, _, _, x, y, *_, hit_points, _, is_moving, has_stirred = self.marine.item()
+        names = "x", "y", "hit_points", "is_moving", "has_stirred"
+        x, y, hit_points, is_moving, has_stirred = (self.marine[name].item() for name in names)
         self.put_unit(MARINE_INDEX, US, 0, x, y, hit_points, hit_points > 0 and self.fault != "no-marine")
         is_moving |= self.is_stuck
         self.put(UNITS + UNIT_SIZE * MARINE_INDEX + 294, "?4x?", not is_moving, is_moving)
