@@ -128,9 +128,8 @@ class Bout(NamedTuple):
             else:
                 feet, was_rising = me.feet, me.move == STAND_UP
                 self.enter(me, move.then, move.then_tick)
-                if (
-                    was_rising and not self.fair
-                ):  # mk.js leaves its feet where they were, a little off the ground
+                # mk.js leaves its feet where they were, a little off the ground.
+                if was_rising and not self.fair:
                     me.y = feet - me.height
 
     def enter(self, me: Record, index: int, tick: int) -> None:
