@@ -1,8 +1,7 @@
-"""Timing whole commands."""
+"""Timing whole processes."""
 
 import contextlib
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,29 +17,35 @@ class Measured(NamedTuple):
 
     @property
     def result(self) -> dict[str, Any]:
-        return json.loads(self.output)
+        return json.loads(self.output.splitlines()[-1])
 
 
-def run_command(*arguments: str) -> Measured:
-    """Runs `sparring` in a scratch folder. Memory is the peak resident size, workers included."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
+def run_command(*arguments: object) -> Measured:
+    return run_python("-m", "sparring", *arguments)
+
+
+def run_python(*arguments: object) -> Measured:
+    """In a scratch folder. Memory is the peak resident size, of all the processes that it starts too."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryFile("w+") as output,
+        tempfile.TemporaryFile("w+") as errors,
+    ):
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(
-            [sys.executable, "-m", "sparring", *arguments],
-            cwd=folder,
-            stdout=output,
-            stderr=subprocess.DEVNULL,
+            [sys.executable, *map(str, arguments)], cwd=folder, stdout=output, stderr=errors
         )
         while True:
             try:
                 with contextlib.suppress(psutil.NoSuchProcess):
-                    peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+                    family = process, *process.children(recursive=True)
+                    peak = max(peak, sum(each.memory_info().rss for each in family))
                 status = process.wait(timeout=0.05)
                 break
             except psutil.TimeoutExpired:
                 continue
         seconds = time.perf_counter() - began
+        output.seek(0), errors.seek(0)
         if status:
-            raise SystemExit(f"sparring {' '.join(arguments)} failed")
-        output.seek(0)
+            raise SystemExit(f"{' '.join(map(str, arguments))} failed:\n{errors.read()}")
         return Measured(seconds, peak / 2**20, output.read())

@@ -143,3 +143,18 @@ class Hands(pettingzoo.ParallelEnv):
 
 def damage_dealt(facts):
     return facts.damage_dealt
+
+
+def always_punch(observation):
+    return 6
+
+
+class Counter:
+    """A bot with a memory and chance of its own: it walks for a random time, then kicks."""
+
+    def reset(self, seed):
+        self.left = random.Random(seed).randrange(5, 40)
+
+    def act(self, observation):
+        self.left -= 1
+        return 9 if self.left < 0 else 1 if observation[67] > 0 else 2

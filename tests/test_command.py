@@ -68,7 +68,7 @@ def test_an_unsolvable_maze_is_checked_but_not_trained_on():
         ("train fight --opponent bot:rushr", "Did you mean 'bot:rusher'"),
         ("train fight --set reward=agro", "Did you mean 'aggro'"),
         ("train maze:easy --opponent bot:random", "one seat"),
-        ("sweep fight", "tabular agents only"),
+        ("sweep fight --repeats 20000", "limit of 10,000 runs"),
         ("eval nowhere", "does not exist"),
         ("eval bot:random", "--game"),
         ("maze new --size 5000", "from 5 to 2048"),

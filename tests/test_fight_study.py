@@ -52,10 +52,7 @@ def test_the_forecast_goes_by_each_algorithm_s_own_speed(monkeypatch):
     progress, clock = [(0, 0)] * 4, [0]
     monkeypatch.setattr("time.monotonic", lambda: clock[0])
     forecast = Forecast(
-        [
-            SimpleNamespace(team=TEAMS[index], progress=lambda index=index: progress[index])
-            for index in range(4)
-        ]
+        [(TEAMS[index], SimpleNamespace(progress=lambda index=index: progress[index])) for index in range(4)]
     )
     assert forecast.update() == (0, None)
     progress[:2], clock[0] = [(0.5, 40), (1, 10)], 25  # two workers
@@ -72,6 +69,7 @@ def test_a_killed_study_resumes_and_flags_its_weak_agents():
     with start_command(*arguments, stderr=subprocess.DEVNULL) as process:
         wait_until(first.exists)
         process.kill()
+    Path("study/repeat-1/training-drqn-p1-vanilla").mkdir(exist_ok=True)  # as a kill just then leaves it
     written = first.stat().st_mtime_ns
     assert "has not finished" in command("report", "study").stderr
     study = sparring.resume("study")

@@ -21,7 +21,7 @@ TINY = {"envs": 16, "horizon": 4, "hidden": 8, "round_seconds": 1, "pool_steps":
 
 def pool_of(*records):
     """Player 3's wins, draws and losses against each of a bot and two frozen players."""
-    pool = LeaguePool(["bot:random"])
+    pool = LeaguePool(["bot:random"], bots=1)
     for name in ("main 1, generation 1", "exploiter 1, generation 1", "main 1, generation 2"):
         pool.join(name, {})
     pool.results = np.array([[3, 0, *records[0]], [1, 3, *records[1][::-1]], [3, 2, *records[2]]])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import openpyxl
 import psutil
 import pytest
 from conftest import ROOT, start_command, wait_until
@@ -13,10 +14,12 @@ from scipy import stats
 
 import sparring
 from sparring import InputError
-from sparring.core.stats import Estimate, estimate_mean, estimate_share
+from sparring.agents.history import Curves
+from sparring.core.stats import Estimate, estimate_mean, estimate_share, interquartile_means
 from sparring.experiments.claims import judge
 from sparring.experiments.saved import SavedRun
-from sparring.experiments.sweeps import repeat_seeds
+from sparring.experiments.sweep_job import repeat_seeds
+from sparring.experiments.sweep_runs import _resampled
 from sparring.runs.folder import Folder
 
 GRID = {"grid": {"alpha": [0.3, 0.9]}, "preset": "thesis", "episodes": 300}
@@ -116,6 +119,52 @@ def test_intervals_agree_with_scipy():
     assert estimate_mean(np.array([1.0, 2, 6])) == pytest.approx(
         (3, *stats.ttest_1samp([1, 2, 6], 0).confidence_interval())
     )
+
+
+def test_interquartile_means_agree_with_scipy_and_their_intervals_cover():
+    for count, least in ((5, 0.88), (10, 0.92), (30, 0.92)):
+        samples = np.random.default_rng(count).standard_t(3, (count, 2000))
+        middles, low, high = interquartile_means(samples)
+        assert middles == pytest.approx(stats.trim_mean(samples, 0.25))
+        assert least < ((low < 0) & (high > 0)).mean() < 0.985
+    assert np.isnan(interquartile_means(np.ones((1, 1)))[1]).all()
+
+
+def test_a_sweep_of_networks_keeps_the_runs_that_train_gives():
+    small = {"envs": 4, "horizon": 8, "hidden": 8}
+    grid = {"agent": ["a2c", "ppo"]}
+    sweep = sparring.sweep("gym:CartPole-v1", grid=grid, settings=small, steps=640, repeats=4, out="sweep")
+    runs = [
+        sparring.train("gym:CartPole-v1", agent="ppo", settings=small, steps=640, seed=seed)
+        for seed in repeat_seeds(Folder(sweep).read_plan())
+    ]
+    returns = sorted(run.eval.mean_return for run in runs)
+    assert sweep.rows[1].iqm_return == pytest.approx(np.mean(returns[1:3]))
+    assert (
+        returns[0]
+        <= sweep.rows[1].iqm_return_interval[0]
+        < sweep.rows[1].iqm_return_interval[1]
+        <= returns[3]
+    )
+    assert sparring.evaluate("sweep/runs/cell-2-repeat-3", seed=SavedRun(runs[2]).plan.seed) == runs[2].eval
+    assert len(list(Path("sweep/runs").iterdir())) == 8
+    assert "Interquartile mean" in sparring.report(sweep).read_text(encoding="utf-8")
+    sheet = list(openpyxl.load_workbook(sparring.export(sweep, "sweep.xlsx"))["Repeats"].values)
+    assert sheet[-1][-2:] == (pytest.approx(runs[3].eval.mean_return), "runs/cell-2-repeat-4")
+
+
+def test_fighters_are_swept_against_a_run_even_if_no_round_ends():
+    settings = {"envs": 2, "horizon": 1, "hidden": 8, "round_seconds": 1}
+    sweep = sparring.sweep("fight", opponent="bot:champion", settings=settings, steps=2, repeats=1)
+    assert (sweep.rows[0].final_return, sweep.rows[0].iqm_win_rate) == (None, 0)
+    assert "Evaluated against bot:champion" in sparring.report(sweep).read_text(encoding="utf-8")
+    assert sparring.export(sweep, "sweep.xlsx").exists()
+
+
+def test_a_curve_is_cut_into_equal_shares_of_its_steps():
+    means = np.array([[[96, 1, 0, 0], [16, 5, 1, 0], [16, 7, 1, 0]]], float)
+    curve = _resampled(Curves(np.array([1, 2, 3]), means, means[:, 0]), by_steps=True)
+    assert curve[:, 1] == pytest.approx([1] * 96 + [5] * 16 + [7] * 16)
 
 
 def test_a_verdict_needs_the_whole_interval():

@@ -193,6 +193,8 @@ class Recipe(ABC):
     """The settings that concern one seat alone, such as what it sees, and so can differ between players."""
     bots: Mapping[str, Callable[[Spec], Any]] = {}
     """Its scripted players, besides `random`."""
+    bots_see: Observations | None = None
+    """What bots are shown whatever the settings, if the game offers several views."""
     sparring_partners: tuple[str, ...] = ("bot:random",)
     """Whom a two-seat game's learners train against by default, besides themselves."""
     examiner = "bot:random"

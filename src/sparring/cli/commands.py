@@ -54,13 +54,7 @@ def train(
     start_from: Annotated[
         Path | None, typer.Option("--from", metavar="RUN", help="Start from a run or a Q-table file.")
     ] = None,
-    opponent: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="PLAYER",
-            help="A run, bot:NAME or self. Can be repeated. By default, past selves and simple bots.",
-        ),
-    ] = None,
+    opponent: options.Opponents = None,
     rival: Annotated[
         str | None,
         typer.Option(
@@ -109,7 +103,12 @@ def resume(
             "--set", metavar="reward=MODULE:FUNCTION", help="Allow importing the run's reward function."
         ),
     ] = None,
+    bot: Annotated[
+        list[str] | None,
+        typer.Option(metavar="bot:MODULE:OBJECT", help="Allow importing a bot that plays in it."),
+    ] = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     device: options.Device = "cpu",
     tensorboard: options.TensorBoard = False,
     as_json: options.Json = False,
@@ -124,7 +123,9 @@ def resume(
             settings=read_settings(pairs),
             device=device,
             tensorboard=tensorboard,
+            bot=bot or (),
             workers=workers,
+            cluster=cluster,
             watcher=watcher,
         )
     show(result, as_json)

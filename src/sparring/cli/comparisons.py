@@ -22,10 +22,17 @@ def sweep(
     ] = None,
     pairs: options.Set = None,
     config: options.Config = None,
-    repeats: options.Repeats = 10,
-    episodes: options.Episodes = 1500,
+    opponent: options.Opponents = None,
+    repeats: Annotated[
+        int | None, typer.Option(help="Seeds for each setting: 10 for tables, 5 for networks.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="For each run. A network's default is as in train.")
+    ] = None,
+    episodes: Annotated[int | None, typer.Option(help="For each run. A table's default is 1,500.")] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -42,10 +49,13 @@ def sweep(
             agent=agent,
             preset=preset,
             settings=settings,
+            opponent=opponent or (),
             repeats=repeats,
+            steps=steps,
             episodes=episodes,
             seed=seed,
             workers=workers,
+            cluster=cluster,
             out=out,
             watcher=watcher,
         )
@@ -61,6 +71,7 @@ def tournament(
     pairs: options.Set = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -75,6 +86,7 @@ def tournament(
             settings=settings,
             seed=seed,
             workers=workers,
+            cluster=cluster,
             out=out,
             watcher=watcher,
         )
@@ -89,6 +101,7 @@ def league(
     config: options.Config = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -96,7 +109,14 @@ def league(
     settings = read_settings(pairs, config)
     with watching() as watcher:
         result = sparring.league(
-            game, steps=steps, settings=settings, seed=seed, workers=workers, out=out, watcher=watcher
+            game,
+            steps=steps,
+            settings=settings,
+            seed=seed,
+            workers=workers,
+            cluster=cluster,
+            out=out,
+            watcher=watcher,
         )
     show(result, as_json)
 
@@ -116,6 +136,7 @@ def study(
     rounds: Annotated[int | None, typer.Option(help="For each pair of fighters and seating: 25.")] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
@@ -130,6 +151,7 @@ def study(
             settings=settings,
             seed=seed,
             workers=workers,
+            cluster=cluster,
             out=out,
             watcher=watcher,
             **given,

@@ -33,9 +33,17 @@ Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where to save. By default, a new folder under runs/.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-Repeats = Annotated[int, typer.Option(help="Runs of each setting, each with its own seed.")]
-Episodes = Annotated[int, typer.Option(help="Training episodes in each run.")]
 Workers = Annotated[int | None, typer.Option(help="How many cores to use. By default, all.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Run on the Ray cluster whose head node is there.")
+]
+Opponents = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PLAYER",
+        help="A run, bot:NAME or self. Can be repeated. By default, past selves and simple bots.",
+    ),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 Player = Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:NAME.")]
 Game = Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")]

@@ -10,6 +10,7 @@ import hashlib
 import pickle
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -28,22 +29,28 @@ class CodeCache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            saved = pickle.loads(self._path(signature, context.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+            saved = self._path(signature, context.codegen()).read_bytes()
+        except OSError:
             return None
-        return compiler.CompileResult._rebuild(context, *saved)
+        if saved != _sealed(saved[4:]) or len(saved) <= 4:  # damaged machine code must never run
+            return None
+        return compiler.CompileResult._rebuild(context, *pickle.loads(saved[4:]))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         path = self._path(signature, result.codegen)
         with contextlib.suppress(OSError):  # without a cache we are only slower
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                file.write(serialize.dumps(result._reduce()))
+                file.write(_sealed(serialize.dumps(result._reduce())))
             Path(file.name).replace(path)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         key = repr((signature, codegen.magic_tuple(), numba.__version__, sys.version))
         return _folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
+
+
+def _sealed(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4) + content
 
 
 @functools.cache

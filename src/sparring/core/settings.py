@@ -58,6 +58,10 @@ class Settings(pydantic.BaseModel):
         """The settings that name Python code, which a stored run must not make us import."""
         return {}
 
+    def folders(self) -> list[Path]:
+        """Those of this machine that the game reads as it plays."""
+        return []
+
     def without_code(self) -> dict[str, Any]:
         """Play does not depend on rewards, so it can do without a function that the user has not named."""
         return {key: value for key, value in self.plain().items() if key not in self.code()}

@@ -1,12 +1,15 @@
 """95% confidence intervals."""
 
 import math
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from sparring.core.arrays import Array
+
+RESAMPLES = 2000
 
 
 class Estimate(NamedTuple):
@@ -23,11 +26,7 @@ def margin(samples: Array) -> Array:
     if count < 2:
         return np.full(samples.shape[1:], np.nan)
     error = samples.std(axis=0, ddof=1) / math.sqrt(count)
-    if not error.any():
-        return error
-    from scipy.special import stdtrit  # slow to import, and a solved maze never needs it
-
-    return stdtrit(count - 1, 0.975) * error
+    return _student(count) * error if error.any() else error
 
 
 def estimate_mean(samples: Array, lowest: float = -math.inf, highest: float = math.inf) -> Estimate:
@@ -35,6 +34,43 @@ def estimate_mean(samples: Array, lowest: float = -math.inf, highest: float = ma
     if math.isnan(half):
         return Estimate(mean, None, None)
     return Estimate(mean, max(lowest, mean - half), min(highest, mean + half))
+
+
+def interquartile_means(samples: Array) -> tuple[Array, Array, Array]:
+    """The mean of the middle half over the first axis, and the ends of its bootstrap interval.
+
+    One lucky or failed seed moves it less than it moves the mean (Agarwal et al., 2021). The percentiles
+    are widened as Student's interval is (Hesterberg, 2015), since plain ones are too narrow for few seeds.
+    """
+    count, cut = len(samples), len(samples) // 4
+    ordered = np.sort(samples.reshape(count, -1), axis=0)
+    middle = np.where(np.isnan(ordered[-1]), np.nan, ordered[cut : count - cut].mean(axis=0))
+    ends = np.full((2, len(middle)), np.nan) if count < 2 else np.stack([middle, middle])
+    if len(varied := np.flatnonzero(ordered[0] < ordered[-1])):
+        tail = NormalDist().cdf(-_student(count) * math.sqrt(count / (count - 1)))
+        for columns in np.array_split(varied, -(-len(varied) // 2048)):
+            resampled = np.concatenate([weights @ ordered[:, columns] for weights in _middle_weights(count)])
+            ends[:, columns] = np.quantile(resampled, (tail, 1 - tail), axis=0)
+    low, high = np.minimum(ends[0], middle), np.maximum(ends[1], middle)
+    shape = samples.shape[1:]
+    return middle.reshape(shape), low.reshape(shape), high.reshape(shape)
+
+
+def _middle_weights(count: int) -> Iterator[Array]:
+    """[resample, rank]: what each sorted sample weighs in a resample's interquartile mean.
+
+    With these, one matrix product resamples every cell of a sweep. SciPy would sort each resample of each.
+    """
+    chance, cut, batches = np.random.default_rng(0), count // 4, -(-count // 1000)
+    for _ in range(min(batches, RESAMPLES)):
+        drawn = chance.multinomial(count, np.full(count, 1 / count), -(-RESAMPLES // batches))
+        yield np.diff(drawn.cumsum(axis=1).clip(cut, count - cut), prepend=cut) / (count - 2 * cut)
+
+
+def _student(count: int) -> float:
+    from scipy.special import stdtrit  # slow to import, and a solved maze never needs it
+
+    return stdtrit(count - 1, 0.975)
 
 
 def estimate_share(successes: float, trials: float) -> Estimate:

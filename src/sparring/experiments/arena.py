@@ -39,10 +39,9 @@ def keep_opponents(folder: Folder, opponents: Sequence[Entrant | str]) -> None:
             freeze(folder.opponent(index), opponent.run.plan, opponent.knowledge, opponent.run.facts)
 
 
-def kept_opponent(run: SavedRun, index: int) -> Entrant:
-    name = run.plan.opponents[index]
+def kept_opponent(folder: Folder, index: int, name: str) -> Entrant:
     is_scripted = name.startswith("bot:") and name != CHAMPION
-    return Entrant(name if is_scripted else run.folder.opponent(index).path, name)
+    return Entrant(name if is_scripted else folder.opponent(index).path, name)
 
 
 @dataclass
@@ -70,7 +69,7 @@ class Arena:
                     elif name == RIVAL and rival is not None:
                         player = rival.present_self()
                     else:
-                        player = kept_opponent(run, index).opponent(recipe, probe)
+                        player = kept_opponent(run.folder, index, name).opponent(recipe, probe)
                     arena.opponents.append((name, player))
         return arena
 

@@ -3,7 +3,6 @@
 import itertools
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from sparring.core.rng import Stream, derive, spawn
 from sparring.experiments.entrants import Entrant
 from sparring.game import Game, Recipe, Seeds
 from sparring.player import Player
-from sparring.runs.folder import Folder
 from sparring.runs.plans import TournamentPlan
 from sparring.runs.replay import NO_DECISION
 from sparring.runs.tournament_store import DRAWN, LOST, ROUND, TIMED_OUT, UNPLAYED, WON, Part
@@ -27,9 +25,10 @@ FEWEST_COPIES = 16
 class Bouts:
     """Each of `pairs` on each of `seeds`. Nothing depends on which others share the batch."""
 
-    folder: Path
     plan: TournamentPlan
     recipe: Recipe
+    entrants: dict[int, Entrant]
+    """By their numbers in the plan."""
     pairs: Array
     seeds: Array
 
@@ -76,7 +75,7 @@ class _Table:
         seeds = np.tile(round_seeds(job.plan)[job.seeds], len(job.pairs))
         self.game = job.make_game(len(seeds))
         self.game.reset(seeds)
-        self._seat({number: self._player(number) for number in np.unique(job.pairs).tolist()})
+        self._seat({number: each.opponent(job.recipe, self.game) for number, each in job.entrants.items()})
         own_seeds = derive(np.stack([seeds, seeds + np.uint64(1)], axis=1).ravel(), Stream.PLAYER)
         for seated in self._seated.values():
             seated.player.sit(own_seeds[seated.places])
@@ -112,10 +111,6 @@ class _Table:
             number: Seated(self.game, player, np.flatnonzero(self.seating == number))
             for number, player in players.items()
         }
-
-    def _player(self, number: int) -> Player:
-        name = self._job.plan.players[number].bot or Folder(self._job.folder).opponent(number).path
-        return Entrant(name).opponent(self._job.recipe, self.game)
 
 
 def _rows(state: Arrays, kept: Array) -> Arrays:

@@ -159,6 +159,10 @@ def find_agent(name: str) -> Agent:
     return AGENTS[name]
 
 
+def default_network(preset: str | None) -> str:
+    return "drqn" if preset else "ppo"
+
+
 def complete_game_settings(recipe: Recipe, preset: str | None, chosen: Mapping[str, Any]) -> Settings:
     if preset is not None and preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
@@ -183,7 +187,7 @@ def complete_setup(
         if fits_table:
             agent_name = "q-learning" if preset else tabular.default_agent(spec, adopts)
         else:
-            agent_name = "drqn" if preset else "ppo"
+            agent_name = default_network(preset)
     agent = find_agent(agent_name)
     agent.refuse_unsuited(spec, game.name if isinstance(game, Recipe) else game)
     for key in chosen:

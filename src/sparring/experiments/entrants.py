@@ -2,15 +2,17 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from sparring.agents.base import Agent
+from sparring.agents.own_bot import OwnBot
 from sparring.agents.random_player import RandomPlayer
 from sparring.agents.tabular.files import read_q_table
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError, unknown
+from sparring.core.importing import require_object
 from sparring.core.observations import Observations
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import Settings
@@ -24,6 +26,11 @@ from sparring.runs.plans import Setup
 
 RANDOM, CHAMPION = "bot:random", "bot:champion"
 _CHAMPION_FOLDER = Path(__file__).parents[1] / "games" / "fight" / "champion"
+
+
+def is_own_bot(name: str) -> bool:
+    """Whether it is `bot:MODULE:OBJECT`, which an `Entrant` imports."""
+    return name.startswith("bot:") and name.count(":") > 1
 
 
 class Entrant:
@@ -42,9 +49,11 @@ class Entrant:
         self.knowledge: Arrays = {}
         self.trained_with: Mapping[str, Any] = {}
         self.steps = 0
+        self._source: Callable[..., Any] | None = None
         if address == CHAMPION:
             name = _CHAMPION_FOLDER
         elif address.startswith("bot:"):
+            self._source = require_object(address.removeprefix("bot:")) if is_own_bot(address) else None
             return
         if not Path(name).exists() and address in ("random", "champion", *find_game("fight").bots):
             raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
@@ -90,13 +99,17 @@ class Entrant:
         self, spec: Spec, chosen: Mapping[str, Any] = {}, seed: int = 0, recipe: Recipe | None = None
     ) -> Player:
         """Seated at one copy of a game. Only a bot needs its `recipe`."""
-        if self.agent is None:
+        player: Player
+        if self._source is not None:
+            seen = (recipe and recipe.bots_see) or spec.observations
+            player = OwnBot(self.name, self._source, dataclasses.replace(spec, observations=seen))
+        elif self.agent is None:
             bots = {RANDOM: RandomPlayer} | {
                 f"bot:{name}": bot for name, bot in (recipe.bots if recipe else {}).items()
             }
             if self.name not in bots:
-                raise unknown("bot", self.name, [*bots, *[CHAMPION] * (len(bots) > 1)])
-            player: Player = bots[self.name](spec)
+                raise unknown("bot", self.name, [*bots, *[CHAMPION] * (len(bots) > 1), "bot:MODULE:OBJECT"])
+            player = bots[self.name](spec)
         else:
             with blaming(self.run.folder.checkpoint if self.run else Path(self.name)):
                 player = self.agent.player(

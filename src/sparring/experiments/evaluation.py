@@ -18,6 +18,7 @@ from sparring.experiments.catalog import (
 )
 from sparring.experiments.entrants import Entrant, find_venue
 from sparring.experiments.match import Match
+from sparring.experiments.results import Shown
 from sparring.experiments.saved import SavedRun
 from sparring.player import Player
 from sparring.runs.folder import PathLike
@@ -29,7 +30,7 @@ Interval = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Shown):
     """Means over episodes, each with its 95% confidence interval."""
 
     episodes: int
@@ -79,7 +80,11 @@ def measure(match: Match, episodes: int | None, watcher: Watcher) -> Evaluation:
     steps, returns, won, lost = match.play(episodes, watcher).T
     episodes = len(steps)
     wins, losses = int(won.sum()), int(lost.sum())
-    rate, length, earned = estimate_share(wins, episodes), estimate_mean(steps), estimate_mean(returns)
+    rate, length, earned = (
+        estimate_share(wins, episodes),
+        estimate_mean(steps, lowest=1),
+        estimate_mean(returns),
+    )
     result = Evaluation(episodes, rate.mean, length.mean, earned.mean, rate[1:], length[1:], earned[1:])
     if match.opponent is None:
         return result

@@ -1,20 +1,16 @@
 """The agents of the 2019 study, and the training of each pair."""
 
-import dataclasses
-import shutil
-import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
-from sparring.core.progress import ignore
+from sparring.experiments.drafts import Order, chosen_budget, draft_run
 from sparring.experiments.entrants import RANDOM
-from sparring.experiments.lessons import Running
-from sparring.experiments.saved import SavedRun, freeze
-from sparring.experiments.trainer import stored_result
-from sparring.experiments.training import resume_run, train
+from sparring.experiments.errands import Errand
+from sparring.games.fight.game import FightRecipe
 from sparring.games.fight.rewards import STYLES
-from sparring.runs.folder import Folder
+from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RIVAL, SELF, FightStudyPlan
 
 ALGORITHMS = DRQN, A3C = "drqn", "a3c"
@@ -55,86 +51,34 @@ def repeat_folder(study: Folder, repeat: int) -> Folder:
     return Folder(study.path / f"repeat-{repeat + 1}")
 
 
-@dataclass
-class Course:
-    """One team's training in one repeat. Once it ends, only the players are kept, since replays are large."""
-
-    plan: FightStudyPlan
-    home: Folder
-    team: Team
-    seed: int
-
-    @property
-    def workshop(self) -> Folder:
-        return Folder(self.home.path / f"training-{self.team.names[0]}")
-
-    @property
-    def players(self) -> list[Folder]:
-        return [Folder(self.home.path / name) for name in self.team.names]
-
-    @property
-    def is_done(self) -> bool:
-        return all(player.plan_file.exists() for player in self.players)
-
-    def progress(self) -> tuple[float, float]:
-        """The share of its budget that it has spent, and the seconds of learning that this took."""
-        folder = self.players[0] if self.is_done else self.workshop
-        try:
-            run = SavedRun(folder.path)
-            facts = run.facts if folder.checkpoint.exists() else None
-        except (OSError, ValueError):  # it has not begun, or is just being cleared away
-            facts = None
-        if facts is None:
-            return 0, 0
-        return min(1, run.plan.budget.spent(facts["steps"], facts["episodes"])), facts["seconds"]
-
-
-def take_course(course: Course, stop: threading.Event | None) -> None:
-    plan, (algorithm, styles), workshop = course.plan, course.team, course.workshop
-    if workshop.plan_file.exists():
-        resume_run(workshop.path, None, None, (), {}, Running("cpu", False, ignore))
-    else:
-        shutil.rmtree(workshop.path, ignore_errors=True)
-        settings = plan.game_settings | plan.agent_settings[algorithm] | {"reward": styles[0]}
-        is_pair = len(styles) == 2
-        train(
-            plan.game.name,
-            agent=algorithm,
-            preset=plan.preset,
-            settings=settings | ({"rival.reward": styles[1]} if is_pair else {"seat": None}),
-            seed=course.seed,
-            steps=plan.budget.steps,
-            episodes=plan.budget.episodes,
-            # Left to themselves, many learn only to wait for each other.
-            opponent=[RIVAL if is_pair else SELF, *[RANDOM] * (plan.preset is None)],
-            rival=algorithm if is_pair else None,
-            out=workshop.path,
-        )
-    for run, folder in zip(SavedRun(workshop.path).with_rival(), course.players, strict=True):
-        shutil.copytree(run.folder.replays, folder.replays, dirs_exist_ok=True)
-        if result := stored_result(run):
-            folder.write_result(dataclasses.replace(result, run=folder.path, rival=None).plain())
-        freeze(folder, run.plan, *run.read(run.shows))
-    shutil.rmtree(workshop.path)
+def team_errand(plan: FightStudyPlan, home: Folder, team: Team, seed: int) -> Errand:
+    (algorithm, styles), recipe, is_pair = team, FightRecipe(), len(team.styles) == 2
+    settings = plan.game_settings | plan.agent_settings[algorithm] | {"reward": styles[0]}
+    settings |= {"rival.reward": styles[1]} if is_pair else {"seat": None}
+    # Left to themselves, many learn only to wait for each other.
+    opponents: list[PathLike] = [RIVAL if is_pair else SELF, *[RANDOM] * (plan.preset is None)]
+    order = Order(recipe, plan.preset, chosen_budget(plan.budget.steps, plan.budget.episodes), opponents)
+    draft = partial(draft_run, order, algorithm, None, algorithm if is_pair else None, settings, seed)
+    return Errand(recipe, [Folder(home.path / name) for name in team.names], draft)
 
 
 class Forecast:
-    """How long the courses will take, from each algorithm's speed so far."""
+    """How long the teams will take, from each algorithm's speed so far."""
 
-    def __init__(self, courses: list[Course]) -> None:
+    def __init__(self, courses: Sequence[tuple[Team, Errand]]) -> None:
         self._courses, self._began = courses, time.monotonic()
-        self._progress = [course.progress() for course in courses]
+        self._progress = [errand.progress() for _, errand in courses]
         self._earlier = sum(seconds for _, seconds in self._progress)
 
     def update(self) -> tuple[float, float | None]:
         """The share that is done, and the seconds left, if that can be said yet."""
         self._progress = [
-            known if known[0] == 1 else max(known, course.progress())
-            for course, known in zip(self._courses, self._progress, strict=True)
+            known if known[0] == 1 else max(known, errand.progress())
+            for (_, errand), known in zip(self._courses, self._progress, strict=True)
         ]
         spent, seconds, whole = (dict.fromkeys(ALGORITHMS, 0.0) for _ in range(3))
-        for course, (share, took) in zip(self._courses, self._progress, strict=True):
-            algorithm, agents = course.team.algorithm, len(course.team.styles)
+        for (team, _), (share, took) in zip(self._courses, self._progress, strict=True):
+            algorithm, agents = team.algorithm, len(team.styles)
             spent[algorithm] += share * agents
             seconds[algorithm] += took
             whole[algorithm] += agents

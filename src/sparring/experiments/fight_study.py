@@ -1,6 +1,5 @@
 """The 2019 study: train its agents, hold their tournaments, and weigh its claims."""
 
-import dataclasses
 import shutil
 import time
 from collections.abc import Mapping
@@ -10,8 +9,7 @@ from typing import Any
 
 from sparring.agents.base import Budget
 from sparring.core.errors import InputError, require_count
-from sparring.core.processes import count_cores
-from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
+from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import refuse_unknown
 from sparring.core.stats import estimate_share
@@ -23,14 +21,17 @@ from sparring.experiments.catalog import (
     store_game,
 )
 from sparring.experiments.claims import Finding
+from sparring.experiments.consent import Named
+from sparring.experiments.drafts import chosen_budget
 from sparring.experiments.entrants import RANDOM, Entrant
+from sparring.experiments.errands import Errand, run_errands
 from sparring.experiments.executor import Executor
-from sparring.experiments.fight_cast import ALGORITHMS, TEAMS, Course, Forecast, repeat_folder, take_course
+from sparring.experiments.fight_cast import ALGORITHMS, TEAMS, Forecast, Team, repeat_folder, team_errand
 from sparring.experiments.fight_claims import CAST, RULES, Repeat, weigh_claims
+from sparring.experiments.results import Kept
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.standings import SavedTournament
-from sparring.experiments.tournaments import resume_tournament, tournament
-from sparring.experiments.training import chosen_budget
+from sparring.experiments.tournaments import hold_tournament, resume_tournament
 from sparring.games.fight.game import FightRecipe
 from sparring.games.fight.settings import THESIS
 from sparring.runs.folder import Folder, PathLike
@@ -62,16 +63,13 @@ class StudyAgent:
 
 
 @dataclass(frozen=True)
-class FightStudy:
+class FightStudy(Kept):
     run: Path
     steps: int
     seconds: float
     """Of learning, summed over all agents."""
     agents: list[StudyAgent]
     findings: list[Finding]
-
-    def __fspath__(self) -> str:
-        return str(self.run)
 
 
 def study_fight(
@@ -84,13 +82,14 @@ def study_fight(
     settings: Mapping[str, Any] = {},
     seed: int = 0,
     workers: int | None = None,
+    cluster: str | None = None,
     out: PathLike | None = None,
     watcher: Watcher = ignore,
 ) -> FightStudy:
     require_seed(seed)
     require_count("repeats", repeats, most=100)
     require_count("rounds", rounds, most=10_000)
-    require_count("workers", workers, most=1024)
+    executor = Executor(workers, cluster)
     if "reward" in settings:
         raise InputError("the study compares the reward styles, so it takes no reward.")
     recipe, kinds = FightRecipe(), {name: find_agent(name).settings_type for name in ALGORITHMS}
@@ -114,45 +113,38 @@ def study_fight(
         agent_settings=learning,
         game=store_game(recipe),
     )
-    return carry_out_study(Folder.choose(out, "study fight"), plan, workers, watcher)
+    with executor:
+        return carry_out_study(Folder.choose(out, "study fight"), plan, executor, watcher)
 
 
-def carry_out_study(
-    folder: Folder, plan: FightStudyPlan, workers: int | None, watcher: Watcher
-) -> FightStudy:
+def carry_out_study(folder: Folder, plan: FightStudyPlan, executor: Executor, watcher: Watcher) -> FightStudy:
     with folder.opened_for(plan):
         watcher(Progress("Preparing", 0, None, str(folder.path)))
         seeds = spawn(plan.seed, Stream.REPEATS, plan.repeats * len(TEAMS)).reshape(plan.repeats, -1).tolist()
         courses = [
-            Course(plan, repeat_folder(folder, repeat), team, seed)
+            (team, team_errand(plan, repeat_folder(folder, repeat), team, seed))
             for repeat, row in enumerate(seeds)
             for team, seed in zip(TEAMS, row, strict=True)
         ]
-        # One pair of the thesis's DRQNs takes 5 GB.
-        _train(courses, workers or (1 if plan.preset else count_cores()), watcher)
+        _train(plan, courses, executor, watcher)
         for repeat, row in enumerate(seeds):
             watcher(Progress("Holding tournaments", repeat, plan.repeats))
-            _hold_tournaments(plan, repeat_folder(folder, repeat), row[0], workers)
+            _hold_tournaments(plan, repeat_folder(folder, repeat), row[0], executor)
         result = weigh_study(folder, read_repeats(folder, plan))
-        folder.write_result(dataclasses.asdict(result))
+        folder.write_result(result)
         return result
 
 
-def _train(courses: list[Course], workers: int, watcher: Watcher) -> None:
-    forecast, due = Forecast(courses), 0.0
-    with deferred_interrupt() as interrupted, Executor(workers) as executor:
-        for _ in executor.run(take_course, [each for each in courses if not each.is_done], interrupted):
-            if time.monotonic() > due:
-                due, (done, left) = time.monotonic() + _FORECAST_SECONDS, forecast.update()
-                detail = "measuring how long it will take" if left is None else f"about {_span(left)} to go"
-                watcher(
-                    Progress(
-                        f"Training {len(CAST) * courses[0].plan.repeats} agents",
-                        int(1000 * done),
-                        1000,
-                        detail,
-                    )
-                )
+def _train(
+    plan: FightStudyPlan, courses: list[tuple[Team, Errand]], executor: Executor, watcher: Watcher
+) -> None:
+    forecast, due, task = Forecast(courses), 0.0, f"Training {len(CAST) * plan.repeats} agents"
+    most = 1 if plan.preset and not executor.workers else None  # one pair of the thesis's DRQNs takes 5 GB
+    for _ in run_errands([errand for _, errand in courses], executor, most):
+        if time.monotonic() > due:
+            due, (done, left) = time.monotonic() + _FORECAST_SECONDS, forecast.update()
+            detail = "measuring how long it will take" if left is None else f"about {_span(left)} to go"
+            watcher(Progress(task, int(1000 * done), 1000, detail))
 
 
 def _span(seconds: float) -> str:
@@ -162,7 +154,7 @@ def _span(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, workers: int | None) -> None:
+def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, executor: Executor) -> None:
     agents = [*(Entrant(home.path / name, name) for name, _, _ in CAST), Entrant(RANDOM)]
     shared = {key: value for key, value in plan.game_settings.items() if key not in FightRecipe.personal}
     shared |= FightRecipe.tournament_rules if plan.preset else {}
@@ -173,19 +165,13 @@ def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, workers: in
         ):
             folder = _venue(home, kind, rules)
             if folder.plan_file.exists():
-                resume_tournament(folder, _opened(folder).plan, (), workers, ignore)
-                continue
-            shutil.rmtree(folder.path, ignore_errors=True)
-            tournament(
-                plan.game.name,
-                players,
-                rounds=rounds,
-                preset=preset,
-                settings=settings | {"rules": rules},
-                seed=seed,
-                workers=workers,
-                out=folder.path,
-            )
+                resume_tournament(folder, folder.read_plan_of(TournamentPlan), Named(), executor, ignore)
+            else:
+                shutil.rmtree(folder.path, ignore_errors=True)
+                chosen = settings | {"rules": rules}
+                hold_tournament(
+                    FightRecipe(), players, rounds, preset, chosen, seed, folder.path, executor, ignore
+                )
 
 
 def _venue(home: Folder, kind: str, rules: str) -> Folder:
@@ -193,10 +179,7 @@ def _venue(home: Folder, kind: str, rules: str) -> Folder:
 
 
 def _opened(folder: Folder) -> SavedTournament:
-    plan = folder.read_plan()
-    if not isinstance(plan, TournamentPlan):
-        raise InputError(f"{folder.path} should hold a tournament, not a {plan.kind}.")
-    return SavedTournament(folder, plan)
+    return SavedTournament(folder, folder.read_plan_of(TournamentPlan))
 
 
 def read_repeats(folder: Folder, plan: FightStudyPlan) -> list[Repeat]:

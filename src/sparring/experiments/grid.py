@@ -5,13 +5,16 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from sparring.agents.base import Budget
 from sparring.agents.tabular import agents as tabular
 from sparring.core.errors import InputError
 from sparring.experiments.catalog import complete_game_settings, complete_setup, find_agent
+from sparring.experiments.drafts import Order, draft_run
 from sparring.game import Recipe, Spec
-from sparring.runs.plans import Cell, Setup
+from sparring.runs.folder import PathLike
+from sparring.runs.plans import Cell, RunPlan, Setup
 
-MOST_CELLS = 100_000
+MOST_CELLS, MOST_KEPT_RUNS = 100_000, 10_000
 
 
 def lay_out(
@@ -20,6 +23,8 @@ def lay_out(
     agent: str | None,
     preset: str | None,
     fixed: Mapping[str, Any],
+    budget: Budget | None,
+    opponents: list[PathLike],
 ) -> list[Cell]:
     """Checks every cell, so that a bad value is refused before any is run. `agent` can be varied too."""
     axes = {
@@ -35,7 +40,7 @@ def lay_out(
         raise InputError(
             f"a sweep needs a game, and takes at most {MOST_CELLS:,} combinations of games and settings."
         )
-    cells = []
+    cells, choices, needs_runs = [], [], bool(opponents or (budget and budget.steps))
     for index, recipe in enumerate(recipes):
         if recipe.is_single:
             raise InputError(
@@ -59,10 +64,32 @@ def lay_out(
                 with recipe.make(game_settings, training=True) as probe:
                     specs[variant] = probe.spec
             setup = complete_setup(recipe, specs[variant], game_settings, agent_name, preset, chosen)
-            if setup.agent not in tabular.AGENTS:
-                raise InputError(f"sweeps take tabular agents only, not {setup.agent} on {recipe.name}.")
+            needs_runs |= setup.agent not in tabular.AGENTS
+            choices.append(chosen)
             cells.append(Cell(game=index, varied={key: _value_in(setup, key) for key in axes}, setup=setup))
-    return cells
+    if not needs_runs:
+        return cells
+    if len(cells) > MOST_KEPT_RUNS:
+        raise InputError(f"a sweep of whole runs takes at most {MOST_KEPT_RUNS:,} of them.")
+    orders = [Order(recipe, preset, budget, opponents) for recipe in recipes]
+    plans = [
+        draft_run(orders[cell.game], cell.setup.agent, None, None, chosen, 0)[0].plan
+        for cell, chosen in zip(cells, choices, strict=True)
+    ]
+    # Cells are compared, so all of a game get one budget: the largest of their networks' defaults.
+    budgets: dict[int, Budget] = {}
+    for cell, plan in sorted(zip(cells, plans, strict=True), key=lambda pair: _length(pair[1])):
+        budgets[cell.game] = plan.budget
+    return [
+        cell.model_copy(
+            update={"setup": plan.setup, "budget": budgets[cell.game], "opponents": plan.opponents}
+        )
+        for cell, plan in zip(cells, plans, strict=True)
+    ]
+
+
+def _length(plan: RunPlan) -> tuple[bool, int, int]:
+    return plan.setup.agent not in tabular.AGENTS, plan.budget.episodes or 0, plan.budget.steps or 0
 
 
 def _value_in(setup: Setup, key: str) -> Any:

@@ -6,7 +6,6 @@ import numpy as np
 
 from sparring.core.arrays import Array, Arrays, flatten, require_below, section
 
-BOT, MAIN, EXPLOITER = "bot", "main", "exploiter"
 LEAST_PRIORITY = 0.01
 """So that a player who is always beaten is still met now and then, and not forgotten."""
 
@@ -16,17 +15,16 @@ class LeaguePool:
     """Players are numbered in the order in which they joined. Retired ones keep their number and results."""
 
     names: list[str]
+    bots: int
+    """How many of the first are bots."""
     knowledge: dict[int, Arrays] = field(default_factory=dict)
     """Of the trained players that have not retired."""
     results: Array = field(default_factory=lambda: np.zeros((0, 5), np.int64))
     """Rows of: the first seat's player, the second's, and the first's wins, draws and losses."""
 
-    def role(self, number: int) -> str:
-        return next(role for role in (BOT, MAIN, EXPLOITER) if self.names[number].startswith(role))
-
     @property
     def active(self) -> list[int]:
-        return [number for number in range(len(self.names)) if self.role(number) == BOT] + [*self.knowledge]
+        return [*range(self.bots), *self.knowledge]
 
     def join(self, name: str, knowledge: Arrays) -> int:
         self.knowledge[len(self.names)] = knowledge
@@ -69,8 +67,10 @@ class LeaguePool:
         return flatten(results=self.results, players={str(key): each for key, each in self.knowledge.items()})
 
     @classmethod
-    def restored(cls, names: list[str], state: Arrays) -> "LeaguePool":
+    def restored(cls, names: list[str], bots: int, state: Arrays) -> "LeaguePool":
         players = section(state, "players")
         numbers = sorted({int(name.partition(".")[0]) for name in players})
         require_below("a player", np.append(state["results"][:, :2], numbers), len(names))
-        return cls(names, {number: section(players, str(number)) for number in numbers}, state["results"])
+        return cls(
+            names, bots, {number: section(players, str(number)) for number in numbers}, state["results"]
+        )

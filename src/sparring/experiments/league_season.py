@@ -17,7 +17,7 @@ from sparring.core.settings import Settings
 from sparring.experiments.catalog import find_agent
 from sparring.experiments.entrants import Entrant
 from sparring.experiments.league_jobs import Exam, Leg, Urge
-from sparring.experiments.league_pool import BOT, EXPLOITER, MAIN, LeaguePool
+from sparring.experiments.league_pool import LeaguePool
 from sparring.experiments.match import Match
 from sparring.game import Recipe
 from sparring.ranking.ratings import fit_ratings
@@ -76,11 +76,11 @@ class Season:
         stretch = learning["envs"] * learning["horizon"]
         self.leg_steps = stretch * max(1, round(learning["pool_steps"] / LEGS / stretch))
         self.last_leg = LEGS * -(-plan.steps // (LEGS * self.leg_steps))
-        roles = {MAIN: self.rules.mains, EXPLOITER: self.rules.exploiters}
+        roles = {"main": self.rules.mains, "exploiter": self.rules.exploiters}
         members = [Member(f"{role} {index + 1}") for role, count in roles.items() for index in range(count)]
         arrays: Arrays = {}
         self.books = _Books(members, list(plan.bots))
-        self.pool = LeaguePool(self.books.names)
+        self.pool = LeaguePool(self.books.names, len(plan.bots))
         if folder.checkpoint.exists():
             arrays, facts = load_checkpoint(folder.checkpoint)
             with blaming(folder.checkpoint):
@@ -88,7 +88,7 @@ class Season:
                     self.books = pydantic.TypeAdapter(_Books).validate_python(facts)
                 except pydantic.ValidationError:
                     raise DamagedStateError("it is not a league's") from None
-                self.pool = LeaguePool.restored(self.books.names, section(arrays, "pool"))
+                self.pool = LeaguePool.restored(self.books.names, len(plan.bots), section(arrays, "pool"))
         self.members = self.books.members
         self.states = [section(arrays, f"members.{index}") for index in range(len(self.members))]
 
@@ -133,7 +133,7 @@ class Season:
         for index, number in enumerate(newest):
             for other in self.pool.active:
                 is_due = other >= number or other not in newest
-                if is_due and (index < self.rules.mains or self.pool.role(other) == BOT):
+                if is_due and (index < self.rules.mains or other < self.pool.bots):
                     entrants = self._frozen(number), self._frozen(other)
                     yield Exam(
                         (number, other), Match(recipe, settings, *entrants, self.plan.seed + generation)
@@ -164,7 +164,7 @@ class Season:
         return max(lively or newest, key=fit_ratings(self.pool.counts()).ratings.item)
 
     def _stalls(self, number: int) -> bool:
-        record = self.pool.record(number)[[number, *range(len(self.plan.bots))]]
+        record = self.pool.record(number)[[number, *range(self.pool.bots)]]
         return bool((record[:, 1] > MOST_DRAWS * record.sum(axis=1)).any())
 
     def target(self, exploiter: int) -> int:
@@ -205,7 +205,6 @@ class Season:
         return Entrant.in_memory(self.members[index].name, self.plan.main, known) if known else None
 
     def _frozen(self, number: int) -> Entrant:
-        name = self.pool.names[number]
-        if self.pool.role(number) == BOT:
-            return Entrant(name)
-        return Entrant.in_memory(name, self.plan.main, self.pool.knowledge[number])
+        if number < self.pool.bots:
+            return Entrant(self.plan.bots[number])
+        return Entrant.in_memory(self.pool.names[number], self.plan.main, self.pool.knowledge[number])

@@ -1,9 +1,8 @@
 """Setting up and running a league, new or resumed."""
 
-import dataclasses
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ import numpy as np
 from sparring.agents.base import Budget
 from sparring.agents.deep.defaults import LEAGUE_STEPS, league_main
 from sparring.core.errors import InputError, require_count
-from sparring.core.processes import count_cores
 from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.catalog import (
@@ -27,12 +25,13 @@ from sparring.experiments.catalog import (
     short_name,
     store_game,
 )
+from sparring.experiments.consent import Named
 from sparring.experiments.entrants import RANDOM
 from sparring.experiments.executor import Executor
 from sparring.experiments.league_jobs import sit_exam, train_leg
 from sparring.experiments.league_season import LEGS, SHARES, LeagueSettings, Season
+from sparring.experiments.results import Kept
 from sparring.experiments.saved import freeze, is_shown
-from sparring.experiments.training import require_named
 from sparring.game import Recipe
 from sparring.ranking.ratings import fit_ratings
 from sparring.runs.checkpoint import blaming
@@ -53,7 +52,7 @@ class Rating:
 
 
 @dataclass(frozen=True)
-class League:
+class League(Kept):
     """It can stand wherever its folder or its champion is asked for."""
 
     run: Path
@@ -64,9 +63,6 @@ class League:
     players: list[Rating]
     """All that have been in the pool, from the highest rating down."""
 
-    def __fspath__(self) -> str:
-        return str(self.run)
-
 
 def league(
     game: GameName,
@@ -75,13 +71,14 @@ def league(
     settings: Mapping[str, Any] = {},
     seed: int = 0,
     workers: int | None = None,
+    cluster: str | None = None,
     out: PathLike | None = None,
     watcher: Watcher = ignore,
 ) -> League:
     """Trains main agents and their exploiters, each for `steps`, and keeps the best as `champion`."""
     require_seed(seed)
     require_count("steps", steps)
-    require_count("workers", workers, most=1024)
+    executor = Executor(workers, cluster)
     recipe, steps = find_game(game), steps or LEAGUE_STEPS
     refuse_unknown(settings, LeagueSettings, recipe.settings_type, find_agent(AGENT).settings_type)
     chosen = {key: value for key, value in settings.items() if not LeagueSettings.takes(key)}
@@ -105,35 +102,35 @@ def league(
         game=store_game(recipe),
     )
     folder = Folder.choose(out, f"league {short_name(recipe.name)}")
-    with folder.claimed():
+    with folder.claimed(), executor:
         season = _require_small(Season(folder, plan))
         folder.write_plan(plan)
-        return _play(season, recipe, workers, watcher)
+        return _play(season, recipe, executor, watcher)
 
 
 def resume_league(
     folder: Folder,
     plan: LeaguePlan,
     steps: int | None,
-    vouched: Sequence[Recipe],
-    named: Mapping[str, Any],
-    workers: int | None,
+    named: Named,
+    executor: Executor,
     watcher: Watcher,
 ) -> League:
     require_count("steps", steps)
+    plan = plan.model_copy(update={"steps": steps or plan.steps})
+    season = _require_small(Season(folder, plan))
+    if season.books.legs > season.last_leg:
+        raise InputError(f"each member has already played {season.steps:,} steps. --steps is the new total.")
+    if season.books.legs == season.last_leg:
+        folder.ensure_result(result := standing(season))
+        return result
     with folder.held():
-        season = _require_small(Season(folder, plan.model_copy(update={"steps": steps or plan.steps})))
-        if season.books.legs > season.last_leg:
-            raise InputError(
-                f"each member has already played {season.steps:,} steps. --steps is the new total."
-            )
-        if season.books.legs == season.last_leg:
-            return _conclude(season)
-        recipe = reopen_game(plan.game, vouched)
-        require_named(recipe.settings_type.read(plan.main.game_settings).code(), named)
+        season = Season(folder, plan)  # another process may have gone on meanwhile
+        recipe = reopen_game(plan.game, named.games)
+        named.require(recipe.settings_type.read(plan.main.game_settings).code())
         folder.result_file.unlink(missing_ok=True)
         folder.write_plan(season.plan)
-        return _play(season, recipe, workers, watcher)
+        return _play(season, recipe, executor, watcher)
 
 
 def standing(season: Season) -> League:
@@ -161,12 +158,11 @@ def _require_small(season: Season) -> Season:
     return season
 
 
-def _play(season: Season, recipe: Recipe, workers: int | None, watcher: Watcher) -> League:
+def _play(season: Season, recipe: Recipe, executor: Executor, watcher: Watcher) -> League:
     watcher(Progress("Preparing", 0, None, str(season.folder.path)))
-    workers = min(workers or count_cores(), len(season.members))
+    executor.bring(recipe, [season.plan.main.game_settings])
     with (
         deferred_interrupt() as interrupted,
-        Executor(workers) as executor,
         blaming(season.folder.checkpoint),
     ):
         while season.books.legs < season.last_leg:
@@ -177,17 +173,20 @@ def _play(season: Season, recipe: Recipe, workers: int | None, watcher: Watcher)
                 break
             season.books.seconds += time.perf_counter() - began
             season.save()
-    return _conclude(season)
+    season.folder.write_result(result := standing(season))
+    return result
 
 
 def _play_leg(season: Season, recipe: Recipe, executor: Executor, interrupted: threading.Event) -> None:
-    for finished in executor.run(train_leg, list(season.legs(recipe)), interrupted):
+    for finished in executor.run(train_leg, list(season.legs(recipe)), interrupted, len(season.members)):
         for index, state, episodes in finished:
             season.states[index], season.members[index].episodes = state, episodes
     season.books.legs += 1
     if season.books.legs % LEGS == 0:
         results = [
-            rows for done in executor.run(sit_exam, season.exams(recipe), interrupted) for rows in done
+            rows
+            for done in executor.run(sit_exam, season.exams(recipe), interrupted, len(season.members))
+            for rows in done
         ]
         if not interrupted.is_set():
             season.close_generation(np.concatenate(results))
@@ -208,12 +207,6 @@ def _crown(season: Season, index: int) -> None:
     met = [SELF, *plan.bots]
     run = RunPlan(seed=plan.seed, budget=Budget(season.steps), opponents=met, setup=plan.main, game=plan.game)
     freeze(folder, run, shown, facts | {"converged": None})
-
-
-def _conclude(season: Season) -> League:
-    result = standing(season)
-    season.folder.write_result(dataclasses.asdict(result))
-    return result
 
 
 def _progress(season: Season) -> Progress:

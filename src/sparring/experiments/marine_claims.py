@@ -67,7 +67,4 @@ class Comparison(NamedTuple):
 def sweep_plan(folder: Folder) -> SweepPlan:
     if not folder.result_file.exists():
         raise InputError(f"{folder.path.parent} has not finished. Go on with `sparring resume`.")
-    plan = folder.read_plan()
-    if not isinstance(plan, SweepPlan):
-        raise InputError(f"{folder.path} should hold a sweep, not a {plan.kind}.")
-    return plan
+    return folder.read_plan_of(SweepPlan)

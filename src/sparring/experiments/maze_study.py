@@ -31,14 +31,14 @@ def study_mazes(mazes: Sequence[PathLike], **options: Any) -> Sweep:
     return sweep(*games, grid=grid, preset="thesis", kind="maze-study", **options)
 
 
-def complete_study(result: Sweep, workers: int | None, watcher: Watcher) -> Study:
+def complete_study(result: Sweep, workers: int | None, cluster: str | None, watcher: Watcher) -> Study:
     """Once its main sweep has finished."""
     folder = Folder(result)
-    plan = folder.read_plan()
-    assert isinstance(plan, SweepPlan)
-    Comparison.of(folder).complete(plan, workers=workers, watcher=watcher)
-    study = Study(**vars(result), findings=find_findings(folder, plan))
-    folder.write_result(study.plain())
+    plan = folder.read_plan_of(SweepPlan)
+    with folder.held():
+        Comparison.of(folder).complete(plan, workers=workers, cluster=cluster, watcher=watcher)
+        study = Study(**vars(result), findings=find_findings(folder, plan))
+        folder.write_result(study)
     return study
 
 
@@ -56,7 +56,7 @@ def find_findings(folder: Folder, plan: SweepPlan) -> list[Finding]:
                 short_name(game.name),
                 thesis_level(recipe.maze),
                 recipe.maze.optimal_steps or 0,
-                point_ends(plan.episodes, CURVE_POINTS),
+                point_ends(plan.episodes or 0, CURVE_POINTS),
                 *(arrays[name][index] for name in ("curves", "final", "spread")),
             )
         )

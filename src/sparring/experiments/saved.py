@@ -34,10 +34,7 @@ def is_shown(agent: Agent, name: str) -> bool:
 class SavedRun:
     def __init__(self, path: PathLike) -> None:
         self.folder = Folder(path)
-        plan = self.folder.read_plan()
-        if not isinstance(plan, RunPlan):
-            raise InputError(f"{self.folder.path} holds a {plan.kind}, not a single run.")
-        self.plan = plan
+        self.plan = plan = self.folder.read_plan_of(RunPlan)
         self.spec = plan.setup.spec
         self.agent = find_agent(plan.setup.agent)
         self.is_tabular = isinstance(self.agent, TabularAgent)

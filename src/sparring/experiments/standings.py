@@ -10,6 +10,7 @@ from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.stats import estimate_share
 from sparring.experiments.evaluation import Interval
+from sparring.experiments.results import Kept
 from sparring.ranking.cycles import find_cycles
 from sparring.ranking.nash import nash_mix
 from sparring.ranking.ratings import ELO, fit_ratings, mirrored_dispersion, seat_dispersion
@@ -45,9 +46,7 @@ class Pairing:
 
 
 @dataclass(frozen=True)
-class Tournament:
-    """A finished tournament. It can stand wherever its folder is asked for."""
-
+class Tournament(Kept):
     run: Path
     rounds: int
     seconds: float
@@ -62,9 +61,6 @@ class Tournament:
     seat_advantage_interval: Interval
     cycles: list[list[str]]
     cancelled: list[tuple[str, str]]
-
-    def __fspath__(self) -> str:
-        return str(self.run)
 
 
 class SavedTournament:

@@ -10,12 +10,12 @@ from sparring.agents.history import read_curves
 from sparring.agents.tabular.learner import TabularLearner
 from sparring.agents.tabular.tables import best_actions, read_table
 from sparring.core.arrays import Array, section
-from sparring.core.rng import Stream, spawn_each
+from sparring.core.rng import Stream, spawn, spawn_each
 from sparring.experiments.catalog import find_agent
 from sparring.experiments.lessons import in_slices
 from sparring.game import Game, Recipe
 from sparring.games.maze.game import MazeRecipe
-from sparring.runs.plans import Setup
+from sparring.runs.plans import Setup, SweepPlan
 from sparring.runs.sweep_store import Footprints, Outcomes
 
 CURVE_POINTS = 128
@@ -41,6 +41,11 @@ class Job(NamedTuple):
         game.reset(spawn_each(self.seeds, Stream.GAME))
         learner.begin(game)
         return learner
+
+
+def repeat_seeds(plan: SweepPlan) -> list[int]:
+    """`train --seed` with one of these replays that repeat. They are short enough for a spreadsheet cell."""
+    return (spawn(plan.seed, Stream.REPEATS, plan.repeats) >> np.uint64(16)).tolist()
 
 
 def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Footprints]:

@@ -1,9 +1,7 @@
 """Sweeps: many repeats of many settings, on every core."""
 
-import dataclasses
 import math
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -12,12 +10,11 @@ import numpy as np
 
 from sparring.agents.history import MEASURES
 from sparring.agents.tabular.agents import THESIS_EPISODES
-from sparring.core.arrays import Array
+from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError, require_count
-from sparring.core.processes import count_cores
-from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
-from sparring.core.rng import Stream, spawn
-from sparring.core.stats import estimate_mean
+from sparring.core.progress import Progress, Watcher, ignore
+from sparring.core.stats import estimate_mean, interquartile_means
+from sparring.experiments.arena import keep_opponents
 from sparring.experiments.catalog import (
     GameName,
     find_game,
@@ -25,53 +22,54 @@ from sparring.experiments.catalog import (
     require_seed,
     store_game,
 )
+from sparring.experiments.consent import Named
+from sparring.experiments.drafts import chosen_budget, listed
+from sparring.experiments.entrants import Entrant, is_own_bot
 from sparring.experiments.evaluation import Interval
 from sparring.experiments.executor import Executor
-from sparring.experiments.grid import lay_out
-from sparring.experiments.sweep_job import Job, run_job
+from sparring.experiments.grid import MOST_KEPT_RUNS, lay_out
+from sparring.experiments.results import Kept
+from sparring.experiments.sweep_lanes import train_lanes
+from sparring.experiments.sweep_runs import read_runs, train_runs
 from sparring.game import Recipe
-from sparring.runs.folder import Folder, PathLike, SaveTimer
-from sparring.runs.plans import SweepPlan
-from sparring.runs.sweep_store import Footprints, Outcomes, SweepStore
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import LEARNERS, SweepPlan
+from sparring.runs.sweep_store import SweepStore
 
 MOST_RUNS = 1_000_000
-MOST_LANES = 10
-JOB_VALUES = 2**21
-"""A job takes fewer lanes where their tables together would hold more values than this."""
+TABLE_REPEATS, RUN_REPEATS = 10, 5
 
 
 @dataclass(frozen=True)
 class Row:
-    """One cell. Its figures cover the last 100 training episodes, and its 95% intervals the repeats."""
+    """One cell. Its 95% intervals are over the repeats."""
 
     game: str
     settings: dict[str, Any]
     """Those that the grid varies."""
     repeats: int
-    final_steps: float
-    """A failed episode counts as `max_steps`."""
-    final_win_rate: float
-    final_return: float
+    final_steps: float | None
+    """Means over the last 100 training episodes, if any has ended. A failed one counts as `max_steps`."""
+    final_win_rate: float | None
+    final_return: float | None
+    iqm_win_rate: float
+    """Interquartile means: of the evaluations in a sweep of whole runs, and else of those last episodes."""
+    iqm_return: float
     final_steps_interval: Interval
     final_win_rate_interval: Interval
     final_return_interval: Interval
+    iqm_win_rate_interval: Interval
+    iqm_return_interval: Interval
 
 
 @dataclass(frozen=True)
-class Sweep:
-    """A finished sweep. It can stand wherever a run folder is asked for."""
-
+class Sweep(Kept):
     run: Path
     steps: int
     seconds: float
-    """On the clock, without start-up."""
+    """Without start-up: on the clock or, where runs are kept, their learning summed."""
+    keeps_runs: bool
     rows: list[Row]
-
-    def __fspath__(self) -> str:
-        return str(self.run)
-
-    def plain(self) -> dict[str, Any]:
-        return dataclasses.asdict(self) | {"run": str(self.run)}
 
 
 def sweep(
@@ -80,10 +78,13 @@ def sweep(
     agent: str | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] = {},
-    repeats: int = 10,
-    episodes: int = THESIS_EPISODES,
+    opponent: PathLike | Sequence[PathLike] = (),
+    repeats: int | None = None,
+    steps: int | None = None,
+    episodes: int | None = None,
     seed: int = 0,
     workers: int | None = None,
+    cluster: str | None = None,
     out: PathLike | None = None,
     watcher: Watcher = ignore,
     kind: Literal["sweep", "maze-study"] = "sweep",
@@ -93,151 +94,97 @@ def sweep(
     Repeat `i` has the same seed in every cell. Called again with the same `out`, a sweep goes on.
     """
     require_seed(seed)
-    require_count("episodes", episodes)
     require_count("repeats", repeats, most=MOST_RUNS)
-    require_count("workers", workers, most=1024)
-    recipes = [find_game(game) for game in games]
-    cells = lay_out(recipes, grid, agent, preset, settings)
-    if len(cells) * repeats > MOST_RUNS:
-        raise InputError(f"{len(cells):,} cells of {repeats:,} repeats pass the limit of {MOST_RUNS:,} runs.")
-    stored = [store_game(recipe) for recipe in recipes]
-    plan = SweepPlan(kind=kind, seed=seed, repeats=repeats, episodes=episodes, cells=cells, games=stored)
-    folder = Folder.choose(out, kind)
-    with folder.opened_for(plan):
-        return _complete(folder, plan, recipes, workers, watcher)
+    executor, recipes = Executor(workers, cluster), [find_game(game) for game in games]
+    opponents = listed(opponent)
+    cells = lay_out(recipes, grid, agent, preset, settings, chosen_budget(steps, episodes), opponents)
+    keeps_runs = cells[0].budget is not None
+    repeats = repeats or (RUN_REPEATS if keeps_runs else TABLE_REPEATS)
+    if len(cells) * repeats > (most := MOST_KEPT_RUNS if keeps_runs else MOST_RUNS):
+        raise InputError(f"{len(cells):,} cells of {repeats:,} repeats pass the limit of {most:,} runs.")
+    plan = SweepPlan(
+        kind=kind,
+        seed=seed,
+        repeats=repeats,
+        episodes=None if keeps_runs else episodes or THESIS_EPISODES,
+        cells=cells,
+        games=[store_game(recipe) for recipe in recipes],
+    )
+    folder, met = (
+        Folder.choose(out, kind),
+        [str(each) if each in LEARNERS else Entrant(each) for each in opponents],
+    )
+    with folder.opened_for(plan, lambda: keep_opponents(folder, met)), executor:
+        return _complete(folder, plan, recipes, executor, watcher)
 
 
 def resume_sweep(
-    folder: Folder, plan: SweepPlan, vouched: Sequence[Recipe], workers: int | None, watcher: Watcher
+    folder: Folder, plan: SweepPlan, named: Named, executor: Executor, watcher: Watcher
 ) -> Sweep:
-    require_count("workers", workers, most=1024)
-    if SweepStore(folder, plan).read()[0]["done"].all():
-        return summarise(folder, plan)
-    recipes = [reopen_game(game, vouched) for game in plan.games]
+    if read_outcomes(folder, plan)[0]["done"].all():
+        result = summarise(folder, plan)
+        folder.ensure_result(result)
+        return result
+    recipes = [reopen_game(game, named.games) for game in plan.games]
+    code = {
+        pair
+        for cell in plan.cells
+        for pair in recipes[cell.game].settings_type.read(cell.setup.game_settings).code().items()
+    }
+    if len(dict(code)) < len(code):
+        raise InputError(
+            "this sweep compares Python code. To go on, give its own command with the same --out."
+        )
+    named.require(dict(code), {name for cell in plan.cells for name in cell.opponents})
     with folder.held():
-        return _complete(folder, plan, recipes, workers, watcher)
+        return _complete(folder, plan, recipes, executor, watcher)
 
 
-def repeat_seeds(plan: SweepPlan) -> list[int]:
-    """`train --seed` with one of these replays that repeat. They are short enough for a spreadsheet cell."""
-    return (spawn(plan.seed, Stream.REPEATS, plan.repeats) >> np.uint64(16)).tolist()
+def read_outcomes(folder: Folder, plan: SweepPlan, *fields: str) -> tuple[Arrays, float]:
+    """Those fields as [cell, repeat, ...], with the mask `done`, and the seconds spent."""
+    return read_runs(folder, plan) if plan.keeps_runs else SweepStore(folder, plan).read(*fields)
 
 
 def summarise(folder: Folder, plan: SweepPlan) -> Sweep:
-    found, seconds = SweepStore(folder, plan).read("steps", "final")
+    found, seconds = read_outcomes(folder, plan, "steps", "final")
     if not found["done"].all():
         raise InputError(
             f"{folder.path} has finished {found['done'].sum():,} of its {found['done'].size:,} runs. "
             f"Complete it with `sparring resume {folder.path}`."
         )
+    steps, wins, returns = (
+        found["final"][..., MEASURES.index(name)] for name in ("steps_to_win", "win_rate", "return")
+    )
+    judged = (
+        found["evaluated"].transpose(1, 0, 2) if plan.keeps_runs else np.stack([wins.T, returns.T], axis=2)
+    )
+    middles = np.stack(interquartile_means(judged), axis=2)
     rows = []
-    for cell, finals in zip(plan.cells, found["final"], strict=True):
-        final = dict(zip(MEASURES, finals.T, strict=True))
-        steps = estimate_mean(final["steps_to_win"], lowest=0, highest=cell.setup.spec.max_steps)
-        wins, returns = estimate_mean(final["win_rate"], lowest=0, highest=1), estimate_mean(final["return"])
-        name = plan.games[cell.game].name
-        rows.append(
-            Row(
-                name,
-                cell.varied,
-                plan.repeats,
-                steps.mean,
-                wins.mean,
-                returns.mean,
-                steps[1:],
-                wins[1:],
-                returns[1:],
-            )
-        )
-    return Sweep(folder.path, int(found["steps"].sum()), seconds, rows)
+    for index, cell in enumerate(plan.cells):
+        figures: list[Any] = [
+            _mean(steps[index], 0, cell.setup.spec.max_steps),
+            _mean(wins[index], 0, 1),
+            _mean(returns[index]),
+            *(tuple(None if math.isnan(end) else end for end in each) for each in middles[index].tolist()),
+        ]
+        means, intervals = [each[0] for each in figures], [each[1:] for each in figures]
+        rows.append(Row(plan.games[cell.game].name, cell.varied, plan.repeats, *(means + intervals)))
+    return Sweep(folder.path, int(found["steps"].sum()), seconds, plan.keeps_runs, rows)
+
+
+def _mean(samples: Array, *limits: float) -> tuple[float | None, ...]:
+    return (None, None, None) if np.isnan(samples).any() else estimate_mean(samples, *limits)
 
 
 def _complete(
-    folder: Folder, plan: SweepPlan, recipes: Sequence[Recipe], workers: int | None, watcher: Watcher
+    folder: Folder, plan: SweepPlan, recipes: Sequence[Recipe], executor: Executor, watcher: Watcher
 ) -> Sweep:
     watcher(Progress("Preparing", 0, None, str(folder.path)))
-    store, workers = SweepStore(folder, plan), workers or count_cores()
-    done = store.read()[0]["done"]
-    compiled = _warm_up(plan, recipes)
-    jobs = _jobs(plan, recipes, done, compiled, workers)
-    outcomes: list[Outcomes] = []
-    footprints: list[Footprints] = []
-    finished, steps, timer = int(done.sum()), 0, SaveTimer()
-    began = saved_at = time.perf_counter()
-
-    def save() -> None:
-        nonlocal saved_at
-        if outcomes:
-            now = time.perf_counter()
-            store.add(outcomes, footprints, now - saved_at)
-            saved_at = now
-            del outcomes[:], footprints[:]
-
-    with deferred_interrupt() as interrupted, Executor(workers, all(compiled)) as executor:
-        try:
-            for results in executor.run(run_job, jobs, interrupted):
-                for outcome, footprint in results:
-                    outcomes.append(outcome)
-                    footprints.append(footprint)
-                    finished, steps = finished + len(outcome.steps), steps + int(outcome.steps.sum())
-                speed = steps / (time.perf_counter() - began)
-                watcher(
-                    Progress(
-                        "Sweeping",
-                        finished,
-                        done.size,
-                        f"{finished:,} of {done.size:,} runs, {speed:,.0f} steps/s",
-                    )
-                )
-                if timer.due:
-                    with timer.saving():
-                        save()
-        finally:
-            save()
+    for game, recipe in enumerate(recipes):
+        executor.bring(recipe, (cell.setup.game_settings for cell in plan.cells if cell.game == game))
+    for name in {name for cell in plan.cells for name in cell.opponents if is_own_bot(name)}:
+        Entrant(name)  # imports it, so that it is brought too
+    (train_runs if plan.keeps_runs else train_lanes)(folder, plan, recipes, executor, watcher)
     result = summarise(folder, plan)
-    folder.write_result(result.plain())
+    folder.write_result(result)
     return result
-
-
-def _warm_up(plan: SweepPlan, recipes: Sequence[Recipe]) -> list[bool]:
-    """Compiles before the clock starts, and tells for each cell whether its game is compiled."""
-    is_compiled: dict[str, bool] = {}
-    keys = []
-    for index, cell in enumerate(plan.cells):
-        # Numbers do not change what is compiled, but names and schedules may.
-        settings = [
-            *cell.setup.agent_settings.values(),
-            cell.setup.game_settings.get("twin"),
-            cell.setup.game_settings.get("env"),
-        ]
-        keys.append(
-            repr([cell.game, cell.setup.agent, [value for value in settings if not isinstance(value, float)]])
-        )
-        if keys[-1] not in is_compiled:
-            job = Job(recipes[cell.game], cell.setup, plan.episodes, index, [0], [0])
-            with job.make_game() as game:
-                learner = job.make_learner(game)
-                learner.advance(game, 0)
-                learner.visits()
-                is_compiled[keys[-1]] = game.twin is not None
-    return [is_compiled[key] for key in keys]
-
-
-def _jobs(
-    plan: SweepPlan, recipes: Sequence[Recipe], done: Array, compiled: list[bool], workers: int
-) -> Iterator[Job]:
-    seeds, fair_share = repeat_seeds(plan), math.ceil(np.count_nonzero(~done) / workers)
-    for index, cell in enumerate(plan.cells):
-        missing = np.flatnonzero(~done[index])
-        if len(missing):
-            values = (cell.setup.spec.observations.states or JOB_VALUES) * cell.setup.spec.actions
-            lanes = max(1, min(MOST_LANES, fair_share, JOB_VALUES // values)) if compiled[index] else 1
-            for repeats in np.array_split(missing, math.ceil(len(missing) / lanes)):
-                yield Job(
-                    recipes[cell.game],
-                    cell.setup,
-                    plan.episodes,
-                    index,
-                    repeats.tolist(),
-                    [seeds[i] for i in repeats],
-                )

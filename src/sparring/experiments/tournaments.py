@@ -1,10 +1,9 @@
 """Setting up and playing a round robin, new or resumed."""
 
 import collections
-import dataclasses
+import functools
 import itertools
 import math
-import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -13,7 +12,6 @@ import numpy as np
 
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, require_count
-from sparring.core.processes import count_cores
 from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.arena import keep_opponents
@@ -28,7 +26,9 @@ from sparring.experiments.catalog import (
     short_name,
     store_game,
 )
-from sparring.experiments.entrants import Entrant, require_two_seats
+from sparring.experiments.consent import Named
+from sparring.experiments.drafts import listed
+from sparring.experiments.entrants import Entrant, is_own_bot, require_two_seats
 from sparring.experiments.executor import Executor
 from sparring.experiments.standings import SavedTournament, Tournament
 from sparring.game import Recipe
@@ -42,22 +42,36 @@ MOST_COPIES, MOST_OUTSIDE_COPIES, MOST_SEEN_BYTES = 4096, 32, 2**27
 
 def tournament(
     game: GameName,
-    *players: PathLike | Sequence[PathLike | Entrant],
+    *players: PathLike | Sequence[PathLike],
     rounds: int = 25,
     preset: str | None = None,
     settings: Mapping[str, Any] = {},
     seed: int = 0,
     workers: int | None = None,
+    cluster: str | None = None,
     out: PathLike | None = None,
     watcher: Watcher = ignore,
 ) -> Tournament:
     """Every pair of runs and bots plays `rounds` rounds in each seating, all on the same seeds."""
-    names = [name for each in players for name in ([each] if isinstance(each, str | os.PathLike) else each)]
+    names = [name for each in players for name in listed(each)]
+    with Executor(workers, cluster) as executor:
+        return hold_tournament(find_game(game), names, rounds, preset, settings, seed, out, executor, watcher)
+
+
+def hold_tournament(
+    recipe: Recipe,
+    names: Sequence[PathLike | Entrant],
+    rounds: int,
+    preset: str | None,
+    settings: Mapping[str, Any],
+    seed: int,
+    out: PathLike | None,
+    executor: Executor,
+    watcher: Watcher,
+) -> Tournament:
     require_seed(seed)
-    require_count("workers", workers, most=1024)
     require_count("the number of players", len(names), least=2, most=MOST_PLAYERS)
     require_count("rounds", rounds, most=MOST_ROUNDS // len(names) ** 2)
-    recipe = find_game(game)
     refuse_unknown(settings, recipe.settings_type)
     chosen = complete_game_settings(
         recipe, preset, {**(recipe.tournament_rules if preset else {}), **settings}
@@ -96,21 +110,23 @@ def tournament(
     with folder.claimed():
         keep_opponents(folder, entrants)
         folder.write_plan(plan)
-        return _play(folder, plan, recipe, workers, watcher)
+        return _play(folder, plan, recipe, executor, watcher)
 
 
 def resume_tournament(
-    folder: Folder, plan: TournamentPlan, vouched: Sequence[Recipe], workers: int | None, watcher: Watcher
+    folder: Folder, plan: TournamentPlan, named: Named, executor: Executor, watcher: Watcher
 ) -> Tournament:
-    if SavedTournament(folder, plan).is_finished:
-        return SavedTournament(folder, plan).result
-    recipe = reopen_game(plan.game, vouched)
+    if (saved := SavedTournament(folder, plan)).is_finished:
+        folder.ensure_result(saved.result)
+        return saved.result
+    recipe = reopen_game(plan.game, named.games)
+    named.require({}, [each.bot for each in plan.players if each.bot])
     # Who wins does not depend on a reward function, so a folder need not make us import one.
     plan = plan.model_copy(
         update={"game_settings": recipe.settings_type.read(plan.game_settings).without_code()}
     )
     with folder.held():
-        return _play(folder, plan, recipe, workers, watcher)
+        return _play(folder, plan, recipe, executor, watcher)
 
 
 def _period(entrant: Entrant, recipe: Recipe, game_settings: Mapping[str, Any], keeps_own: bool) -> int:
@@ -143,28 +159,36 @@ def _contestant(entrant: Entrant, name: str, ticks: int) -> Contestant:
 
 
 def _play(
-    folder: Folder, plan: TournamentPlan, recipe: Recipe, workers: int | None, watcher: Watcher
+    folder: Folder, plan: TournamentPlan, recipe: Recipe, executor: Executor, watcher: Watcher
 ) -> Tournament:
     watcher(Progress("Preparing", 0, None, str(folder.path)))
     store = TournamentStore(folder, plan)
     played = store.read()[0]["outcome"] != UNPLAYED
-    jobs = [
-        Bouts(folder.path, plan, recipe, pairs, seeds)
-        for pairs, seeds in _batches(plan)
-        if not played[(*pairs[0], seeds[0])]
-    ]
+    batches = [(pairs, seeds) for pairs, seeds in _batches(plan) if not played[(*pairs[0], seeds[0])]]
+
+    @functools.lru_cache(256)
+    def entrant(number: int) -> Entrant:
+        return Entrant(plan.players[number].bot or folder.opponent(number).path)
+
+    bots = [entrant(number) for number, each in enumerate(plan.players) if each.bot]
+    executor.bring(recipe, [plan.game_settings])
+    jobs = (
+        Bouts(plan, recipe, {number: entrant(number) for number in np.unique(pairs).tolist()}, pairs, seeds)
+        for pairs, seeds in batches
+    )
     done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
-    in_threads = recipe.name == "fight" and all(each.bot for each in plan.players)  # compiled: no start-up
-    workers = min(workers or count_cores(), len(jobs) or 1)
-    with deferred_interrupt() as interrupted, Executor(workers, in_threads) as executor:
-        for parts in executor.run(play_bouts, jobs, interrupted):
+    is_compiled = recipe.name == "fight" and sum(not is_own_bot(each.name) for each in bots) == len(
+        plan.players
+    )
+    with deferred_interrupt() as interrupted:
+        for parts in executor.run(play_bouts, jobs, interrupted, len(batches), in_threads=is_compiled):
             for part in parts:
                 now = time.perf_counter()
                 store.add(part, now - since)
                 done, since = done + part.rounds.size, now
             watcher(Progress("Playing", done, total, f"{done:,} rounds"))
     result = SavedTournament(folder, plan).result
-    folder.write_result(dataclasses.asdict(result))
+    folder.write_result(result)
     return result
 
 

@@ -4,16 +4,17 @@ import dataclasses
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pydantic
 
+from sparring.core.errors import InputError
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.arena import kept_opponent
 from sparring.experiments.entrants import RANDOM, Entrant
 from sparring.experiments.evaluation import Evaluation, measure
 from sparring.experiments.lessons import Running, learn
 from sparring.experiments.match import Match
+from sparring.experiments.results import Kept
 from sparring.experiments.saved import SavedRun
 from sparring.game import Recipe
 from sparring.runs.plans import LEARNERS, RIVAL
@@ -22,9 +23,7 @@ PICTURE_ROUNDS = 32
 
 
 @dataclass(frozen=True)
-class Training:
-    """A finished run. It can stand wherever a run folder is asked for."""
-
+class Training(Kept):
     run: Path
     game: str
     agent: str
@@ -39,18 +38,12 @@ class Training:
     """With two seats, how it does against each of its opponents and of the game's bots."""
     rival: "Training | None" = None
 
-    def __fspath__(self) -> str:
-        return str(self.run)
-
-    def plain(self) -> dict[str, Any]:
-        return dataclasses.asdict(self) | {"run": str(self.run), "rival": self.rival and self.rival.plain()}
-
 
 def stored_result(run: SavedRun) -> Training | None:
     """The result of a finished run. One that cannot be read can be worked out again, so it counts as none."""
     try:
-        result = pydantic.TypeAdapter(Training).validate_json(run.folder.result_file.read_bytes())
-    except (FileNotFoundError, pydantic.ValidationError):
+        result = pydantic.TypeAdapter(Training).validate_python(run.folder.read_result())
+    except (InputError, pydantic.ValidationError):
         return None
     rival = result.rival and dataclasses.replace(result.rival, run=run.folder.rival.path)
     result = dataclasses.replace(result, run=run.folder.path, rival=rival)
@@ -80,7 +73,7 @@ def _conclude(
         against=against,
         rival=rival,
     )
-    run.folder.write_result(result.plain())
+    run.folder.write_result(result)
     return result
 
 
@@ -90,7 +83,11 @@ def _examine(run: SavedRun, recipe: Recipe, other: SavedRun | None, watcher: Wat
     me = Entrant(run.folder.path, run.plan.setup.agent)
     if run.spec.seats == 1:
         return [measure(Match(recipe, settings, me, seed=run.plan.seed), None, watcher)]
-    met = [kept_opponent(run, index) for index, name in enumerate(run.plan.opponents) if name not in LEARNERS]
+    met = [
+        kept_opponent(run.folder, index, name)
+        for index, name in enumerate(run.plan.opponents)
+        if name not in LEARNERS
+    ]
     if other is not None:
         met.insert(0, Entrant(other.folder.path, RIVAL))
     bots = [Entrant(name) for name in (recipe.examiner, RANDOM, *(f"bot:{name}" for name in recipe.bots))]

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.agents.history import point_ends
-from sparring.core.arrays import Array
-from sparring.core.stats import margin
+from sparring.core.arrays import Array, Arrays
+from sparring.core.stats import interquartile_means, margin
 from sparring.experiments.catalog import short_name
 from sparring.experiments.maze_study import find_findings
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweep_job import CURVE_POINTS
-from sparring.experiments.sweeps import summarise
+from sparring.experiments.sweeps import read_outcomes, summarise
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
 from sparring.runs.sweep_store import SweepStore
@@ -33,9 +33,11 @@ class Line(NamedTuple):
     """`means` is [point, measure], as are both edges of the `band`. A single sample has no band."""
 
     label: str
-    episodes: Array
+    x: Array
     means: Array
     band: tuple[Array, Array] | None
+    unit: str = "Episode"
+    """What `x` counts."""
 
 
 def run_line(run: SavedRun) -> Line:
@@ -57,14 +59,20 @@ class SavedSweep:
         self.summary = summarise(folder, plan)
         self.is_study = plan.kind == "maze-study"
         self.findings = find_findings(folder, plan) if self.is_study else []
+        self._seats = {cell.game: cell.setup.spec.seats for cell in plan.cells}
         self.keys = list(plan.cells[0].varied)
 
     @cached_property
-    def _curves(self) -> Array:
-        return self.store.read("curves")[0]["curves"]
+    def found(self) -> Arrays:
+        return read_outcomes(self.folder, self.plan, "steps", "final", "curves")[0]
 
     def line(self, cell: int, label: str) -> Line:
-        curves = self._curves[cell].astype(np.float64)
+        curves = self.found["curves"][cell].astype(np.float64)
+        if (budget := self.plan.cells[cell].budget) is not None:
+            middles, low, high = interquartile_means(curves)
+            x = np.linspace(0, budget.episodes or self.found["steps"][cell].mean(), CURVE_POINTS + 1)[1:]
+            unit = "Episode" if budget.episodes else "Step"
+            return Line(label, x.round(2), middles, (low, high) if len(curves) > 1 else None, unit)
         means, half = curves.mean(axis=0), margin(curves)
         # With few repeats an interval can reach past anything possible, such as zero steps.
         band = (
@@ -72,7 +80,7 @@ class SavedSweep:
             np.minimum(means + half, curves.max(axis=(0, 1))),
         )
         return Line(
-            label, point_ends(self.plan.episodes, CURVE_POINTS), means, band if len(curves) > 1 else None
+            label, point_ends(self.plan.episodes or 0, CURVE_POINTS), means, band if len(curves) > 1 else None
         )
 
     def game_name(self, game: int) -> str:
@@ -82,12 +90,20 @@ class SavedSweep:
         return [index for index, cell in enumerate(self.plan.cells) if cell.game == game]
 
     def measure(self, game: int) -> str:
-        """Mazes are judged by their steps, since their rewards differ. Other games by their return."""
-        return "steps_to_win" if self.plan.games[game].is_maze else "return"
+        """Where rewards can differ, a game is judged by its own aim: steps in a maze, wins with two seats."""
+        if self.plan.games[game].is_maze:
+            return "win_rate" if self.plan.keeps_runs else "steps_to_win"
+        return "win_rate" if self._seats[game] == 2 else "return"
 
     def score(self, cell: int) -> float:
-        row = self.summary.rows[cell]
-        return row.final_return if self.measure(self.plan.cells[cell].game) == "return" else row.final_steps
+        row, measure = self.summary.rows[cell], self.measure(self.plan.cells[cell].game)
+        if self.plan.keeps_runs:
+            return row.iqm_return if measure == "return" else row.iqm_win_rate
+        return (row.final_return if measure == "return" else row.final_steps) or 0
+
+    def ranking(self, game: int) -> list[int]:
+        """Its cells, the best first."""
+        return sorted(self.cells_of(game), key=self.score, reverse=self.measure(game) != "steps_to_win")
 
     def anchor(self, game: int) -> int:
         """The cell that others are compared with: the best, or in the study the thesis's choice."""
@@ -96,7 +112,7 @@ class SavedSweep:
             return next(
                 cell for cell in cells if list(self.plan.cells[cell].varied.values()) == [0.9, 0.1, "basic"]
             )
-        return (max if self.measure(game) == "return" else min)(cells, key=self.score)
+        return self.ranking(game)[0]
 
     def label(self, cell: int, without: tuple[str, ...] = ()) -> str:
         return ", ".join(

@@ -12,6 +12,7 @@ from sparring.experiments.entrants import Entrant
 from sparring.experiments.fight_study import read_repeats, weigh_study
 from sparring.experiments.league_season import Season
 from sparring.experiments.match import Match
+from sparring.experiments.results import ShownFile
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.standings import SavedTournament
 from sparring.reports import tables
@@ -49,7 +50,7 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
             raise InputError("a replay exports as a .gif.")
         path = new_file(Path(to), overwrite)
         write_bytes(path, replay_gif(Replay.read(folder.path)))
-        return path
+        return ShownFile(path)
     plan = folder.read_plan()
     path = new_file(Path(to), overwrite)
     if isinstance(plan, SweepPlan):
@@ -58,7 +59,7 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
         _export_run(SavedRun(run), ending, path)
     else:
         _export_contest(folder, plan, ending, path)
-    return path
+    return ShownFile(path)
 
 
 def _export_run(run: SavedRun, ending: str, path: Path) -> None:
@@ -123,7 +124,7 @@ def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
         case _:
             raise InputError(
                 f"a {ending} file shows a single run, but {sweep.folder.path} "
-                "is a sweep. Train one of its settings."
+                "is a sweep. Name one of its runs, or train one of its settings."
             )
 
 
@@ -135,7 +136,7 @@ def _export_contest(folder: Folder, plan: Plan, ending: str, path: Path) -> None
         page, sheets = partial(tournament_page, saved), partial(tournament_tables, saved)
     elif isinstance(plan, LeaguePlan):
         season = Season(folder, plan)
-        if not folder.champion.plan_file.exists():
+        if not season.books.champion:
             raise InputError(f"{folder.path} has not finished a generation. Go on with `sparring resume`.")
         page, sheets = partial(league_page, season), partial(league_tables, season)
     else:

@@ -36,7 +36,7 @@ _MOST_LABELLED = 24
 def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = None) -> Figure:
     column, traces = MEASURES.index(measure), []
     for index, line in enumerate(lines):
-        x, mean = line.episodes.tolist(), line.means[:, column]
+        x, mean = line.x.tolist(), line.means[:, column]
         shared = {"legendgroup": index, "mode": "lines" if len(x) > 1 else "markers"}
         if line.band is not None:
             edge = np.concatenate([line.band[1][:, column], line.band[0][::-1, column]])
@@ -66,7 +66,13 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
         y_axis |= {"tickformat": ".0%", "range": [-0.03, 1.03]}
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
     show = len(lines) > 1 or shortest is not None
-    return _figure(traces, xaxis={"title": {"text": "Episode"}}, yaxis=y_axis, legend=legend, showlegend=show)
+    return _figure(
+        traces,
+        xaxis={"title": {"text": lines[0].unit if lines else ""}},
+        yaxis=y_axis,
+        legend=legend,
+        showlegend=show,
+    )
 
 
 def metric_curves(
@@ -125,8 +131,8 @@ def settings_map(
         "zmin": limits[0],
         "zmax": limits[1],
         "colorscale": "Viridis",
-        "reversescale": measure != "return",
-        "texttemplate": "%{z:.3~f}" if measure == "return" else "%{z:,.0f}",
+        "reversescale": measure == "steps_to_win",
+        "texttemplate": {"return": "%{z:.3~f}", "win_rate": "%{z:.0%}"}.get(measure, "%{z:,.0f}"),
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
@@ -147,6 +153,30 @@ def rating_intervals(players: Sequence[tuple[str, float, float]]) -> Figure:
         yaxis=y_axis,
         height=60 + 33 * len(names),
         margin={"l": 56, "r": 12, "t": 32, "b": 12},
+    )
+
+
+def seed_intervals(labels: Sequence[str], seeds: Array, middles: Array, ends: Array, measure: str) -> Figure:
+    """A row for each setting, from the top down: a dot for each of its `seeds`, and their interval."""
+    rows, spread = np.arange(len(labels)), np.linspace(0.15, 0.35, seeds.shape[1])
+    dots = {
+        "x": _numbers(seeds.ravel()),
+        "y": _numbers((rows[:, None] + spread).ravel()),
+        "name": "Each seed",
+    }
+    bars = {"array": _numbers(ends[:, 1] - middles), "arrayminus": _numbers(middles - ends[:, 0]), "width": 4}
+    means = {"x": _numbers(middles), "y": rows.tolist(), "error_x": bars, "name": "Interquartile mean"}
+    shared = {"mode": "markers", "hovertemplate": "%{x}<extra></extra>"}
+    x_axis = {"title": {"text": MEASURE_TITLES[measure]}, "zeroline": False}
+    return _figure(
+        [
+            means | shared | {"marker": {"color": PALETTE[0], "size": 10, "symbol": "diamond"}},
+            dots | shared | {"marker": {"color": "#777", "size": 5}},
+        ],
+        xaxis=x_axis | ({"tickformat": ".0%"} if measure == "win_rate" else {}),
+        yaxis=_name_axis(labels, 1, longest=60) | {"range": [len(labels) - 0.4, -0.5]},
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02},
+        height=110 + 40 * len(labels),
     )
 
 
@@ -189,9 +219,9 @@ def _pair_colours(is_signed: bool) -> dict[str, Any]:
     return (sides if is_signed else {"colorscale": "Viridis"}) | {"colorbar": {"thickness": 12}}
 
 
-def _name_axis(names: Sequence[str], every: int) -> dict[str, Any]:
+def _name_axis(names: Sequence[str], every: int, longest: int = 24) -> dict[str, Any]:
     """Long names keep their ends, where those of folders differ."""
-    labels = [_text(name if len(name) <= 24 else f"…{name[-23:]}") for name in names]
+    labels = [_text(name if len(name) <= longest else f"…{name[1 - longest :]}") for name in names]
     return {"tickvals": list(range(0, len(names), every)), "ticktext": labels[::every], "zeroline": False}
 
 

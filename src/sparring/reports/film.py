@@ -14,6 +14,7 @@ from sparring.core.errors import InputError
 from sparring.core.files import new_file, write_bytes
 from sparring.experiments.catalog import GameName, reopen_game
 from sparring.experiments.match import Match
+from sparring.experiments.results import ShownFile
 from sparring.game import Recipe
 from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
@@ -83,4 +84,4 @@ def watch(
         replay.write(path)
     else:
         write_bytes(path, replay_gif(replay, match.recipe))
-    return path
+    return ShownFile(path)

@@ -4,7 +4,6 @@ import numpy as np
 
 from sparring.core.arrays import Arrays
 from sparring.experiments.catalog import short_name
-from sparring.experiments.league_pool import BOT
 from sparring.experiments.league_season import Season
 from sparring.experiments.leagues import Rating, standing
 from sparring.experiments.match import Match
@@ -46,7 +45,7 @@ def league_page(season: Season) -> str:
     hardest = sorted(
         np.flatnonzero(record.any(axis=1)).tolist(), key=lambda each: record[each, 0] / record[each].sum()
     )
-    shown = [each for place, each in enumerate(hardest) if place < 8 or pool.role(each) == BOT]
+    shown = [each for place, each in enumerate(hardest) if place < 8 or each < pool.bots]
     rows = [
         [pool.names[each], f"{ratings[pool.names[each]]:.0f}", " / ".join(map(str, record[each]))]
         for each in shown

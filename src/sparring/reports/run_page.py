@@ -32,7 +32,7 @@ def run_page(run: SavedRun) -> str:
     ]
     if not facts["episodes"]:
         sections = [Section("Learning", "No episode has ended yet.")]
-    elif len(line.episodes) < facts["episodes"]:
+    elif len(line.x) < facts["episodes"]:
         sections = [
             Section(
                 "Learning",

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from sparring.core.errors import InputError, unknown
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.catalog import GameName, find_game, is_same_game
+from sparring.experiments.consent import Named
+from sparring.experiments.executor import Executor
 from sparring.experiments.fight_study import FightStudy, carry_out_study, study_fight
 from sparring.experiments.leagues import League, resume_league
 from sparring.experiments.lessons import Running
@@ -50,8 +52,8 @@ def study(
 ) -> Study | FightStudy:
     """Runs a study and writes its report.
 
-    Both take `repeats`, `episodes`, `settings`, `seed`, `workers` and `out`. The fight's also takes `steps`,
-    `rounds` and `preset`.
+    Both take `repeats`, `episodes`, `settings`, `seed`, `workers`, `cluster` and `out`. The fight's also
+    takes `steps`, `rounds` and `preset`.
     """
     if name == "fight":
         if mazes:
@@ -62,7 +64,7 @@ def study(
     for option in options.keys() & {"steps", "rounds", "preset"}:
         raise InputError(f"the maze study takes no --{option}.")
     swept = study_mazes(mazes, watcher=watcher, **options)
-    return _reported(complete_study(swept, options.get("workers"), watcher), watcher)
+    return _reported(complete_study(swept, options.get("workers"), options.get("cluster"), watcher), watcher)
 
 
 def resume(
@@ -72,14 +74,16 @@ def resume(
     episodes: int | None = None,
     game: GameName | Sequence[GameName] = (),
     settings: Mapping[str, Any] = {},
+    bot: str | Sequence[str] = (),
     workers: int | None = None,
+    cluster: str | None = None,
     device: str = "cpu",
     tensorboard: bool = False,
     watcher: Watcher = ignore,
 ) -> Training | Sweep | Tournament | League | FightStudy:
     """Completes a run, sweep, study, tournament or league. `steps` or `episodes` is a run's new total.
 
-    Python code has to be named again, in `game` or `settings`: a folder alone never makes us import it.
+    Python code has to be named again, in `game`, `settings` or `bot`: a folder never makes us import it.
     """
     folder = Folder(run)
     plan = folder.read_plan()
@@ -90,22 +94,27 @@ def resume(
             raise InputError(
                 f"{folder.path} was not trained on {recipe.name}. To change game, use train --from."
             )
+    named = Named(vouched, settings, [bot] if isinstance(bot, str) else bot)
     if isinstance(plan, RunPlan):
-        return resume_run(run, steps, episodes, vouched, settings, Running(device, tensorboard, watcher))
-    if isinstance(plan, LeaguePlan) and not episodes:
-        return resume_league(folder, plan, steps, vouched, settings, workers, watcher)
+        if cluster:
+            raise InputError("a single run trains on this machine, and takes no --cluster.")
+        return resume_run(run, steps, episodes, named, Running(device, tensorboard, watcher))
     if isinstance(plan, LeaguePlan):
-        raise InputError("a league's length is given in --steps.")
-    if settings or steps or episodes:
+        if episodes:
+            raise InputError("a league's length is given in --steps.")
+    elif steps or episodes or (settings and plan.kind != "sweep"):
         raise InputError(f"{folder.path} is a {plan.kind}, whose length and settings cannot be changed.")
-    if isinstance(plan, TournamentPlan):
-        return resume_tournament(folder, plan, vouched, workers, watcher)
-    if isinstance(plan, FightStudyPlan):
-        return _reported(carry_out_study(folder, plan, workers, watcher), watcher)
-    result = resume_sweep(folder, plan, vouched, workers, watcher)
-    return (
-        _reported(complete_study(result, workers, watcher), watcher) if plan.kind == "maze-study" else result
-    )
+    with Executor(workers, cluster) as executor:
+        if isinstance(plan, LeaguePlan):
+            return resume_league(folder, plan, steps, named, executor, watcher)
+        if isinstance(plan, TournamentPlan):
+            return resume_tournament(folder, plan, named, executor, watcher)
+        if isinstance(plan, FightStudyPlan):
+            return _reported(carry_out_study(folder, plan, executor, watcher), watcher)
+        result = resume_sweep(folder, plan, named, executor, watcher)
+    if plan.kind == "maze-study":
+        return _reported(complete_study(result, workers, cluster, watcher), watcher)
+    return result
 
 
 def _reported(result: _Result, watcher: Watcher) -> _Result:

@@ -5,15 +5,19 @@ from collections import defaultdict
 import numpy as np
 
 from sparring.experiments.marine_claims import Comparison, sweep_plan
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.sweep_runs import run_folder
+from sparring.experiments.trainer import stored_result
 from sparring.reports.claim_parts import claims_headline, claims_section
 from sparring.reports.curves import SavedSweep
-from sparring.reports.figures import learning_curves, settings_map
+from sparring.reports.figures import learning_curves, seed_intervals, settings_map
 from sparring.reports.maze_view import MazeView, stored_maze
 from sparring.reports.page import Panel, Section, path_panels, render_page, visit_panels
 from sparring.reports.tables import Table
-from sparring.reports.wording import amount, share, with_interval
+from sparring.reports.wording import amount, share, sweep_method, with_interval
+from sparring.runs.folder import Folder
 
-MOST_MAPS = 12
+MOST_MAPS, MOST_INTERVALS = 12, 30
 GAMES_WITH_SURFACES = 4
 """Browsers allow a page only about 16 WebGL pictures."""
 
@@ -25,23 +29,30 @@ _METHOD = (
 
 def sweep_page(sweep: SavedSweep) -> str:
     plan, summary = sweep.plan, sweep.summary
-    sections = [_game_section(sweep, game) for game in range(len(plan.games))]
+    sections = [
+        (_runs_section if plan.keeps_runs else _game_section)(sweep, game) for game in range(len(plan.games))
+    ]
     headlines = [
         (
             "Runs",
             f"{len(plan.cells) * plan.repeats:,}",
             f"{len(plan.cells):,} settings, {plan.repeats:,} repeats",
         ),
-        ("Steps", f"{summary.steps:,}", f"{plan.episodes:,} episodes a run"),
-        ("Time", f"{amount(summary.seconds)} s", f"{summary.steps / summary.seconds:,.0f} steps a second"),
+        (
+            "Steps",
+            f"{summary.steps:,}",
+            f"{plan.episodes:,} episodes a run" if plan.episodes else "over all runs",
+        ),
+        (
+            "Learning" if plan.keeps_runs else "Time",
+            f"{amount(summary.seconds)} s",
+            f"{summary.steps / summary.seconds:,.0f} steps a second",
+        ),
     ]
     if sweep.is_study:
         headlines.append(claims_headline(sweep.findings))
         sections[:0] = claims_section(sweep.findings, "Maze", _METHOD), _marine_section(sweep)
-    subtitle = (
-        "Final figures cover the last 100 training episodes. Bands and "
-        "brackets are 95% intervals over the repeats."
-    )
+    subtitle = sweep_method(plan.keeps_runs)
     title = (
         "The 2015 maze study"
         if sweep.is_study
@@ -77,6 +88,44 @@ def _game_section(sweep: SavedSweep, game: int) -> Section:
     panels.append(
         Panel("All results, best first", table=results, width="full", folded=len(results.rows) > 12)
     )
+    return Section(sweep.game_name(game), text, panels)
+
+
+def _runs_section(sweep: SavedSweep, game: int) -> Section:
+    measure, cells, rows = sweep.measure(game), sweep.ranking(game), sweep.summary.rows
+    names = [sweep.label(cell) or sweep.plan.cells[cell].setup.agent for cell in cells]
+    seeds = sweep.found["evaluated"][cells, :, int(measure == "return")]
+    ends = np.array([getattr(rows[cell], f"iqm_{measure}_interval") for cell in cells], np.float64)
+    middles, shown = np.array([sweep.score(cell) for cell in cells]), slice(MOST_INTERVALS)
+    figure = seed_intervals(names[shown], seeds[shown], middles[shown], ends[shown], measure)
+    panels = [
+        Panel("Evaluation after training, best first", figure=figure, width="full"),
+        *_maps(sweep, game),
+    ]
+    note = "Training episodes" + ", against all of its opponents" * bool(sweep.plan.cells[cells[0]].opponents)
+    panels += [
+        Panel(title, f"{note}.", learning_curves(lines, measure)) for title, lines in sweep.comparisons(game)
+    ]
+    results = [
+        [
+            *rows[cell].settings.values(),
+            with_interval(rows[cell].iqm_win_rate, rows[cell].iqm_win_rate_interval, share),
+            with_interval(rows[cell].iqm_return, rows[cell].iqm_return_interval),
+            run_folder(Folder(""), cell, int(scores.argmax())).path.as_posix(),
+        ]
+        for cell, scores in zip(cells, seeds, strict=True)
+    ]
+    table = Table("results", [*sweep.keys, "Win rate", "Return", "Its best run"], results)
+    panels.append(Panel("All results, best first", table=table, width="full", folded=len(cells) > 12))
+    opponent = stored_result(SavedRun(run_folder(sweep.folder, cells[0], 0).path))
+    text = f"Evaluated against {opponent.eval.opponent}. " if opponent and opponent.eval.opponent else ""
+    if len(cells) > 1:
+        rivals = int((~(ends[1:, 1] < ends[0, 0])).sum())
+        text += f"The highest result came from {names[0]}. " + (
+            f"Its interval does not set it apart from {rivals:,} of the {len(cells) - 1:,} others."
+            if rivals
+            else "Its interval lies above all others."
+        )
     return Section(sweep.game_name(game), text, panels)
 
 
@@ -124,14 +173,14 @@ def _maps(sweep: SavedSweep, game: int) -> list[Panel]:
         for cell in members:
             varied = sweep.plan.cells[cell].varied
             scores[y.index(str(varied[down])), x.index(str(varied[across]))] = sweep.score(cell)
-        title = ("Final return" if measure == "return" else "Final steps") + (f", {label}" if label else "")
+        title = f"Final {measure.partition('_to')[0].replace('_', ' ')}" + (f", {label}" if label else "")
         panels.append(Panel(title, figure=settings_map(scores, (across, x), (down, y), limits, measure)))
     return panels
 
 
 def _results(sweep: SavedSweep, game: int) -> Table:
     rows = []
-    for cell in sorted(sweep.cells_of(game), key=sweep.score, reverse=sweep.measure(game) == "return"):
+    for cell in sweep.ranking(game):
         row = sweep.summary.rows[cell]
         steps = with_interval(row.final_steps, row.final_steps_interval)
         wins = with_interval(row.final_win_rate, row.final_win_rate_interval, share)

@@ -1,18 +1,24 @@
 """Results as plain tables, and those as CSV."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from sparring.agents.history import MEASURES
 from sparring.core.sheets import write_rows
 from sparring.experiments.claims import Finding
 from sparring.experiments.saved import SavedRun
-from sparring.experiments.sweeps import repeat_seeds
+from sparring.experiments.sweep_job import repeat_seeds
+from sparring.experiments.sweep_runs import run_folder
 from sparring.reports.curves import SavedSweep
+from sparring.runs.folder import Folder
 
 _FINALS = ("final_steps", "final_win_rate", "final_return")
+_FIGURES = (*_FINALS, "iqm_win_rate", "iqm_return")
 
 
 class Table(NamedTuple):
@@ -49,19 +55,19 @@ def cell_table(sweep: SavedSweep) -> Table:
         "game",
         *sweep.keys,
         "repeats",
-        *(name + end for name in _FINALS for end in ("", "_low", "_high")),
+        *(name + end for name in _FIGURES for end in ("", "_low", "_high")),
     ]
     rows = []
     for row in sweep.summary.rows:
         finals = [
-            value for name in _FINALS for value in (getattr(row, name), *getattr(row, f"{name}_interval"))
+            value for name in _FIGURES for value in (getattr(row, name), *getattr(row, f"{name}_interval"))
         ]
         rows.append([row.game, *row.settings.values(), row.repeats, *finals])
     return Table("Results", columns, rows)
 
 
 def repeat_table(sweep: SavedSweep) -> Table:
-    found, seeds = sweep.store.read("steps", "final")[0], repeat_seeds(sweep.plan)
+    found, seeds = sweep.found, repeat_seeds(sweep.plan)
     finals = found["final"][..., [MEASURES.index(name) for name in ("steps_to_win", "win_rate", "return")]]
     rows = [
         [
@@ -69,12 +75,17 @@ def repeat_table(sweep: SavedSweep) -> Table:
             *row.settings.values(),
             seed,
             int(found["steps"][cell, repeat]),
-            *finals[cell, repeat].tolist(),
+            *(None if math.isnan(each) else each for each in finals[cell, repeat].tolist()),
         ]
         for cell, row in enumerate(sweep.summary.rows)
         for repeat, seed in enumerate(seeds)
     ]
-    return Table("Repeats", ["game", *sweep.keys, "seed", "steps", *_FINALS], rows)
+    columns = ["game", *sweep.keys, "seed", "steps", *_FINALS]
+    if sweep.plan.keeps_runs:
+        columns += ["eval_win_rate", "eval_return", "run"]
+        for row, place in zip(rows, np.ndindex(found["done"].shape), strict=True):
+            row += [*found["evaluated"][place].tolist(), run_folder(Folder(""), *place).path.as_posix()]
+    return Table("Repeats", columns, rows)
 
 
 def claim_table(findings: Sequence[Finding]) -> Table:

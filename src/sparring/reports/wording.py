@@ -25,11 +25,19 @@ def interval(ends: tuple[float | None, float | None], form: Callable[[float], st
 
 
 def with_interval(
-    mean: float, ends: tuple[float | None, float | None], form: Callable[[float], str] = amount
+    mean: float | None, ends: tuple[float | None, float | None], form: Callable[[float], str] = amount
 ) -> str:
     low, high = ends
+    if mean is None:
+        return "-"
     return (
         form(mean)
         if low is None or high is None or form(low) == form(high)
         else f"{form(mean)} ({interval(ends, form)})"
     )
+
+
+def sweep_method(keeps_runs: bool) -> str:
+    if keeps_runs:
+        return "Interquartile means over the seeds of each run's evaluation, with 95% bootstrap intervals."
+    return "Means over the last 100 training episodes, with 95% intervals over the repeats."

@@ -1,6 +1,7 @@
 """Excel workbooks, with charts that Excel itself draws and that can be edited."""
 
 import io
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,10 +31,10 @@ def make_workbook(tables: Sequence[Table], charts: Sequence[Chart]) -> bytes:
             _add_table(book.add_worksheet(table.title), table, bold)
         data, column = charts and book.add_worksheet("Chart data"), 0
         for index, (title, measure, lines) in enumerate(charts):
-            if len(lines[0].episodes):
+            if len(lines[0].x):
                 chart = _add_chart(book, data, column, (title, measure, lines), bold)
                 gallery.insert_chart(index // 2 * 20, index % 2 * 11, chart, {"x_offset": 8, "y_offset": 8})
-                column += len(lines) + 2
+                column += 2 * len(lines) + 1
     return file.getvalue()
 
 
@@ -50,25 +51,34 @@ def _add_table(sheet: Any, table: Table, bold: Any) -> None:
 
 def _add_chart(book: Any, data: Any, first: int, content: Chart, bold: Any) -> Any:
     title, measure, lines = content
-    last = len(lines[0].episodes) + 1
+    last = len(lines[0].x) + 1
     data.write_string(0, first, title, bold)
-    data.write_column(1, first, ["episode", *lines[0].episodes.tolist()])
     chart = book.add_chart({"type": "scatter", "subtype": "straight"})
     for index, line in enumerate(lines):
-        column = first + 1 + index
+        column = first + 1 + 2 * index
+        data.write_column(1, column - 1, [line.unit.lower(), *line.x.tolist()])
         data.write_string(1, column, line.label)
-        data.write_column(2, column, line.means[:, MEASURES.index(measure)].tolist())
+        data.write_column(
+            2,
+            column,
+            [None if math.isnan(each) else each for each in line.means[:, MEASURES.index(measure)].tolist()],
+        )
         chart.add_series(
             {
                 "name": [data.name, 1, column],
-                "categories": [data.name, 2, first, last, first],
+                "categories": [data.name, 2, column - 1, last, column - 1],
                 "values": [data.name, 2, column, last, column],
                 "line": {"color": PALETTE[index], "width": 1.75},
             }
         )
     chart.set_title({"name": [data.name, 0, first], "name_font": {"size": 12}})
     chart.set_x_axis(
-        {"name": "Episode", "min": 0, "max": int(lines[0].episodes[-1]), "label_position": "low"}
+        {
+            "name": lines[0].unit,
+            "min": 0,
+            "max": int(max(line.x[-1] for line in lines)),
+            "label_position": "low",
+        }
     )
     chart.set_y_axis(
         {"name": MEASURE_TITLES[measure], "major_gridlines": {"visible": True, "line": {"color": "#DDDDDD"}}}

@@ -1,27 +1,28 @@
 """A run's folder: its plan, who may write to it, and where its files lie."""
 
 import contextlib
+import dataclasses
 import itertools
-import json
 import os
 import re
 import shutil
 import time
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import filelock
 import pydantic
 
 from sparring.core.errors import InputError
-from sparring.core.files import PARTIAL, read_text, write_text
+from sparring.core.files import PARTIAL
 from sparring.core.settings import reason
-from sparring.runs.plans import FORMAT, Plan, parse_plan
+from sparring.runs.plans import Plan, parse_plan
+from sparring.runs.sealed import read_sealed, write_sealed
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_Plan = TypeVar("_Plan", bound=Plan)
 _LOCK, _OWNER = ".lock", ".owner.lock"
 
 
@@ -32,6 +33,7 @@ class Folder:
         self.checkpoint = self.path / "checkpoint.safetensors"
         self.starting_point = self.path / "start.safetensors"
         self.parts = self.path / "parts"
+        self.runs = self.path / "runs"
         self.replays = self.path / "replays"
         self.incidents = self.path / "incidents"
         self.metrics_file = self.path / "metrics.csv"
@@ -88,59 +90,74 @@ class Folder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Holds a folder that is new or empty."""
-        self._require_unused()
+        """Holds a folder that is new or empty, or whose run was killed before it had a plan."""
+        leftovers = self._preparations() if (self.path / _OWNER).exists() else []
+        self._require_unused(leftovers)
         self.path.mkdir(parents=True, exist_ok=True)
         with self.held():
-            self._require_unused()
+            self._require_unused(leftovers)
+            _remove(leftovers)
             try:
                 yield
             except Exception:
                 if not self._has_results():  # free the name
-                    self.plan_file.unlink(missing_ok=True)
-                    self.starting_point.unlink(missing_ok=True)
-                    for inner in (self.path / "opponents", self.rival.path):
-                        shutil.rmtree(inner, ignore_errors=True)
+                    _remove([self.plan_file, *self._preparations(), self.runs])
                 raise
 
     @contextlib.contextmanager
-    def opened_for(self, plan: Plan) -> Iterator[None]:
-        """Holds a folder that is new, or was begun with this very plan."""
-        begun = self.plan_file.exists() and self.read_plan().model_dump_json() == plan.model_dump_json()
+    def opened_for(self, plan: Plan, prepare: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Holds a folder that was begun with this very plan, or one that is new, which it will `prepare`."""
+        begun = self.plan_file.exists() and self.holds(plan)
         with self.held() if begun else self.claimed():
             if not begun:
+                prepare()
                 self.write_plan(plan)
             yield
 
+    def holds(self, plan: Plan) -> bool:
+        return self.read_plan().model_dump_json() == plan.model_dump_json()
+
     def write_plan(self, plan: Plan) -> None:
-        fields = plan.model_dump(mode="json")
-        write_text(self.plan_file, json.dumps({**fields, "checksum": _checksum(fields)}, indent=1) + "\n")
+        write_sealed(self.plan_file, plan.model_dump(mode="json"))
 
     def read_plan(self) -> Plan:
         if not self.plan_file.is_file():
             cause = "it has no run.json" if self.path.exists() else "it does not exist"
             raise InputError(f"{self.path} is not a run folder: {cause}.")
-        text = read_text(self.plan_file, megabytes=512)
         try:
-            fields = json.loads(text)
-            version = fields["format"]
-            if version != FORMAT:
-                raise InputError(
-                    f"{self.path} has format {version}, but this version reads {FORMAT}. Upgrade sparring."
-                )
-            if fields.pop("checksum", None) != _checksum(fields):
-                raise InputError(f"{self.plan_file} is damaged: it has been altered.")
-            return parse_plan(fields)
+            return parse_plan(read_sealed(self.plan_file, megabytes=512))
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
             raise InputError(
                 f"{self.plan_file} is damaged at {'.'.join(map(str, problem['loc']))}: {reason(problem)}."
             ) from None
-        except (json.JSONDecodeError, KeyError, TypeError, RecursionError) as error:
-            raise InputError(f"{self.plan_file} is damaged: {error}.") from None
 
-    def write_result(self, result: dict[str, Any]) -> None:
-        write_text(self.result_file, json.dumps(result, indent=1, default=str) + "\n")
+    def read_plan_of(self, kind: type[_Plan]) -> _Plan:
+        plan = self.read_plan()
+        if not isinstance(plan, kind):
+            wanted = kind.model_fields["kind"].default
+            raise InputError(
+                f"{self.path} holds a {plan.kind}, not a {'single run' if wanted == 'run' else wanted}."
+            )
+        return plan
+
+    def write_result(self, result: Any) -> None:
+        write_sealed(self.result_file, dataclasses.asdict(result))
+
+    def ensure_result(self, result: Any) -> None:
+        """For a folder whose work is done: a kill may have come before its result was written."""
+        try:
+            self.read_result()
+        except InputError:
+            with self.held():
+                self.write_result(result)
+
+    def read_result(self) -> dict[str, Any]:
+        return read_sealed(self.result_file, megabytes=512)
+
+    def _preparations(self) -> list[Path]:
+        """What is written before the plan."""
+        return [self.starting_point, self.path / "opponents", self.rival.path]
 
     def _has_results(self) -> bool:
         return self.parts.exists() or any(
@@ -148,10 +165,13 @@ class Folder:
             for each in self.path.rglob(self.checkpoint.name)
         )
 
-    def _require_unused(self) -> None:
+    def _require_unused(self, leftovers: list[Path]) -> None:
         if self.path.exists() and (
             not self.path.is_dir()
-            or any(not file.name.endswith((_LOCK, PARTIAL)) for file in self.path.iterdir())
+            or any(
+                not (file.name.endswith((_LOCK, PARTIAL)) or file in leftovers)
+                for file in self.path.iterdir()
+            )
         ):
             advice = f", or go on with `sparring resume {self.path}`" if self.plan_file.exists() else ""
             raise InputError(
@@ -159,8 +179,12 @@ class Folder:
             )
 
 
-def _checksum(fields: dict[str, Any]) -> int:
-    return zlib.crc32(json.dumps(fields, sort_keys=True).encode())
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 class SaveTimer:

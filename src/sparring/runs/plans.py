@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from sparring.agents.base import Budget
 from sparring.core.arrays import Array
 from sparring.game import Spec
+from sparring.runs.sealed import FORMAT
 
-FORMAT = 1
 SELF, RIVAL = LEARNERS = "self", "rival"
 """Opponents that are not fixed: the learner's own selves, and the other learner of a pair."""
 
@@ -68,6 +68,9 @@ class Cell(_Stored):
     game: NonNegativeInt
     varied: dict[str, Any]
     setup: Setup
+    budget: Budget | None = None
+    """In a sweep of whole runs, as are the opponents."""
+    opponents: list[str] = []
 
 
 class SweepPlan(_Stored):
@@ -75,9 +78,14 @@ class SweepPlan(_Stored):
     kind: Literal["sweep", "maze-study"] = "sweep"
     seed: NonNegativeInt
     repeats: PositiveInt
-    episodes: PositiveInt
+    episodes: PositiveInt | None
+    """None in a sweep of whole runs."""
     cells: list[Cell] = Field(min_length=1)
     games: list[StoredGame]
+
+    @property
+    def keeps_runs(self) -> bool:
+        return self.episodes is None
 
 
 class Contestant(_Stored):
@@ -122,7 +130,7 @@ class LeaguePlan(_Stored):
     steps: PositiveInt
     """For each member."""
     settings: dict[str, Any]
-    bots: list[Annotated[str, Field(pattern="^bot:")]]
+    bots: list[Annotated[str, Field(pattern="^bot:[^:]+$")]]
     main: Setup
     exploiter: Setup
     game: StoredGame

@@ -6,10 +6,10 @@ from typing import Any
 import pydantic
 
 from sparring.core.errors import InputError
-from sparring.core.files import read_text, write_text
 from sparring.core.settings import reason
 from sparring.game import Spec
-from sparring.runs.plans import FORMAT, StoredGame
+from sparring.runs.plans import StoredGame
+from sparring.runs.sealed import FORMAT, read_sealed, write_sealed
 
 NO_DECISION = -1
 """In place of an action, where a seat sat the step out."""
@@ -39,12 +39,12 @@ class Replay(pydantic.BaseModel):
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)
-        write_text(path, self.model_dump_json() + "\n")
+        write_sealed(path, self.model_dump(mode="json"), indent=None)
 
     @classmethod
     def read(cls, path: Path) -> "Replay":
         try:
-            return cls.model_validate_json(read_text(path, megabytes=64))
+            return cls.model_validate(read_sealed(path, megabytes=64, may_be_open=True))
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
             raise InputError(

@@ -14,7 +14,7 @@ from sparring.core.arrays import section
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
 from sparring.experiments.catalog import complete_game_settings, complete_setup, find_agent
-from sparring.experiments.training import usual_budget
+from sparring.experiments.drafts import usual_budget
 from sparring.games.marine.field import BURIED, GONE, TILE
 from sparring.games.marine.game import MarineRecipe, MarineRules
 from sparring.games.maze.game import MazeRecipe

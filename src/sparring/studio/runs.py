@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import os
 import signal
 import subprocess
@@ -26,6 +25,7 @@ from sparring.games.maze.files import BUILT_IN
 from sparring.reports.curves import run_line
 from sparring.reports.figures import PALETTE, learning_curves
 from sparring.runs.folder import Folder
+from sparring.runs.sealed import read_sealed
 from sparring.studio import mazes
 from sparring.studio.ladder import BOTS
 from sparring.studio.workspace import Workspace
@@ -211,9 +211,9 @@ def _stamp(file: Path) -> int:
 
 @functools.lru_cache(2**15)
 def _digest(file: Path, stamp: int) -> dict[str, Any]:
-    """What the list shows of a plan or a result. Checking them in full would take too long for a thousand."""
+    """What the list shows of a plan or a result. Parsing them in full would take too long for a thousand."""
     try:
-        fields = json.loads(file.read_bytes())
+        fields = read_sealed(file, megabytes=512)
         if file.name == "result.json":
             return {
                 "steps": int(fields.get("steps", 0)),

@@ -10,6 +10,7 @@ from sparring.bridges.browser.profile import Place, ProfileFile, Reading
 from sparring.bridges.browser.settings import PageSettings
 from sparring.bridges.browser.tabs import Launch
 from sparring.core.errors import InputError
+from sparring.core.luggage import brought
 
 
 class Use(NamedTuple):
@@ -87,7 +88,7 @@ def _folder(file: ProfileFile, settings: PageSettings) -> Path | None:
         )
     if settings.folder is None:
         raise InputError(f"say where the game's files are, with --set folder=DIR.{advice}")
-    folder, page = Path(settings.folder), profile.page.partition("?")[0].partition("#")[0]
+    folder, page = brought(Path(settings.folder)), profile.page.partition("?")[0].partition("#")[0]
     if not folder.is_dir():
         raise InputError(
             f"the game's folder {folder} does not exist. Name another with --set folder=DIR.{advice}"

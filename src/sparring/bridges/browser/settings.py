@@ -28,6 +28,9 @@ class PageSettings(Settings):
         named = {"folder": self.folder, "chromium": self.chromium}
         return super().code() | {key: name for key, name in named.items() if name and not is_trusted(name)}
 
+    def folders(self) -> list[Path]:
+        return [Path(self.folder)] if self.folder else []
+
 
 class BrowserSettings(PageSettings):
     """Where one is None, the profile decides."""

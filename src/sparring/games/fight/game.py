@@ -212,6 +212,7 @@ class FightRecipe(Recipe):
     name = family = "fight"
     settings_type: ClassVar[type[Settings]] = FightSettings
     bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012
+    bots_see = STATE
     # The turtle counts twice, since opening up a guard is what takes longest to learn.
     sparring_partners = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")
     examiner = "bot:expert"

@@ -16,7 +16,7 @@ from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep
 from sparring.experiments.trainer import Training
 from sparring.games.maze.tools import MazeFacts
-from sparring.reports.wording import amount, points, share, with_interval
+from sparring.reports.wording import amount, points, share, sweep_method, with_interval
 
 
 @functools.singledispatch
@@ -88,31 +88,25 @@ def _training(run: Training) -> str:
 
 @describe.register
 def _sweep(sweep: Sweep) -> str:
-    rows = [["game", *sweep.rows[0].settings, "win rate", "return", "steps"]]
-    for row in sweep.rows:
-        # Elsewhere than in a maze, a loss is rarely a failure to arrive in time.
-        steps = (
-            with_interval(row.final_steps, row.final_steps_interval)
-            if row.game.startswith(("maze:", "marine:"))
-            else "-"
-        )
-        returns = with_interval(row.final_return, row.final_return_interval)
-        rows.append(
-            [
-                short_name(row.game),
-                *map(str, row.settings.values()),
-                share(row.final_win_rate),
-                returns,
-                steps,
-            ]
-        )
-    note = "The last 100 training episodes, with 95% intervals. In a maze, a failure counts as max_steps."
+    # Elsewhere than in a maze, a loss is rarely a failure to arrive in time.
+    has_steps = [row.game.startswith(("maze:", "marine:")) and not sweep.keeps_runs for row in sweep.rows]
+    rows = [["game", *sweep.rows[0].settings, "win rate", "return", "steps" * any(has_steps)]]
+    for row, is_maze in zip(sweep.rows, has_steps, strict=True):
+        if sweep.keeps_runs:
+            wins = with_interval(row.iqm_win_rate, row.iqm_win_rate_interval, share)
+            returns = with_interval(row.iqm_return, row.iqm_return_interval)
+        else:
+            wins = with_interval(row.final_win_rate, (None, None), share)
+            returns = with_interval(row.final_return, row.final_return_interval)
+        steps = with_interval(row.final_steps, row.final_steps_interval) * is_maze
+        rows.append([short_name(row.game), *map(str, row.settings.values()), wins, returns, steps])
+    note = sweep_method(sweep.keeps_runs) + " A failure counts as max_steps." * any(has_steps)
     return f"{_columns(rows)}\n{note}\n{_effort(sweep)}"
 
 
 @describe.register
 def _study(study: Study) -> str:
-    return f"{_verdicts(study.findings)}\n{_effort(study)}"
+    return f"{_verdicts(study.findings)}\nIts main sweep: {_effort(study)}"
 
 
 @describe.register
@@ -188,7 +182,7 @@ def _replayed(result: Replayed) -> str:
 def _effort(sweep: Sweep) -> str:
     return (
         f"{sum(row.repeats for row in sweep.rows):,} runs and "
-        f"{sweep.steps:,} steps in {amount(sweep.seconds)} s."
+        f"{sweep.steps:,} steps in {amount(sweep.seconds)} s{' of learning' * sweep.keeps_runs}."
     )
 
 

@@ -1,0 +1,29 @@
+"""A folder alone never makes us import code. Whoever resumes it names that code again."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sparring.core.errors import InputError
+from sparring.experiments.entrants import is_own_bot
+from sparring.game import Recipe
+
+
+class Named(NamedTuple):
+    games: Sequence[Recipe] = ()
+    settings: Mapping[str, Any] = {}
+    bots: Collection[str] = ()
+
+    def require(self, code: Mapping[str, str], players: Iterable[str] = ()) -> None:
+        """Given the `code` that a folder's settings name, and its players."""
+        for key in code.keys() | self.settings.keys():
+            if key not in code:
+                raise InputError(f"resume cannot change {key}. Use train --from.")
+            if code[key] != self.settings.get(key):
+                raise InputError(
+                    f"this run's {key} is Python code. If you trust it, pass --set {key}={code[key]}"
+                )
+        for name in players:
+            if is_own_bot(name) and name not in self.bots:
+                raise InputError(
+                    f"one of this run's players is Python code. If you trust it, pass --bot {name}"
+                )

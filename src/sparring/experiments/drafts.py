@@ -1,0 +1,225 @@
+"""Planning a run: from what a user asks for to every setting, opponent and starting weight."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.agents.base import Budget
+from sparring.agents.deep.settings import NetworkSettings
+from sparring.core.errors import InputError, require_count
+from sparring.experiments.arena import choose_opponents, keep_opponents, usual_opponents
+from sparring.experiments.catalog import (
+    AGENTS,
+    complete_game_settings,
+    complete_setup,
+    default_network,
+    find_agent,
+    settings_from,
+    store_game,
+)
+from sparring.experiments.entrants import RANDOM, Entrant
+from sparring.experiments.saved import SavedRun
+from sparring.game import Game, Recipe
+from sparring.runs.checkpoint import save_checkpoint
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import RIVAL, SELF, RunPlan, Setup
+
+_FOR_RIVAL = f"{RIVAL}."
+
+
+@dataclass
+class Draft:
+    plan: RunPlan
+    teacher: Entrant | None
+    opponents: list[Entrant | str]
+
+    def write(self, folder: Folder) -> None:
+        folder.path.mkdir(exist_ok=True)
+        if self.teacher is not None:
+            save_checkpoint(folder.starting_point, self.teacher.knowledge, {})
+        keep_opponents(folder, self.opponents)
+        folder.write_plan(self.plan)
+
+
+@dataclass
+class Order:
+    """What the learners of a run have in common."""
+
+    recipe: Recipe
+    preset: str | None
+    budget: Budget | None
+    opponents: list[PathLike]
+
+    def draft(
+        self, agent: str | None, start_from: PathLike | None, chosen: Mapping[str, Any], seed: int
+    ) -> Draft:
+        recipe, teacher = self.recipe, None if start_from is None else Entrant(start_from)
+        if teacher is not None and teacher.run is not None and not teacher.run.is_tabular:
+            agent = agent or teacher.run.plan.setup.agent
+            chosen = self._inherited(teacher.run, agent) | dict(chosen)
+        game_settings = complete_game_settings(recipe, self.preset, chosen)
+        if teacher is not None:
+            teacher.align_to(recipe, game_settings)
+        with recipe.make(game_settings, training=True) as probe:
+            spec, names = probe.spec, self.opponents
+            setup = complete_setup(
+                recipe, spec, game_settings, agent, self.preset, chosen, teacher is not None
+            )
+            budget = self.budget or usual_budget(recipe, probe, setup.agent, self.preset)
+            if not names and spec.seats == 2:
+                names = [RANDOM] if self.preset else usual_opponents(recipe)
+            opponents = choose_opponents(recipe, probe, names)
+        if names == [SELF]:  # a copy is then a seat, and each round ends for two
+            if chosen.get("seat"):
+                raise InputError(
+                    "with self as its only opponent an agent plays both seats, so it takes no seat."
+                )
+            setup.agent_settings["envs"] += setup.agent_settings["envs"] % 2
+            setup.agent_settings["seat"] = None
+            budget = self.budget or dataclasses.replace(
+                budget, episodes=budget.episodes and 2 * budget.episodes
+            )
+        if names and setup.agent_settings["envs"] < len(names):
+            raise InputError(
+                f"each of {len(names)} opponents needs a copy of the game. Set envs={len(names)} or more."
+            )
+        if teacher is not None:
+            _require_teachable(teacher, setup, recipe.name)
+        plan = RunPlan(
+            seed=seed,
+            budget=budget,
+            started_from=teacher.name if teacher else None,
+            opponents=[each if isinstance(each, str) else each.name for each in opponents],
+            earlier_opponents=teacher.run.plan.all_opponents if teacher and teacher.run else [],
+            setup=setup,
+            game=store_game(recipe),
+        )
+        return Draft(plan, teacher, opponents)
+
+    def _inherited(self, teacher: SavedRun, agent: str) -> dict[str, Any]:
+        """Its network's shape and, in the same game, that game's settings."""
+        setup = teacher.plan.setup
+        inherited = find_agent(agent).settings_to_go_on(setup.agent_settings)
+        played = settings_from(teacher.plan.game, setup, self.recipe)
+        return inherited | played | (self.recipe.preset(self.preset) if self.preset else {})
+
+
+def draft_run(
+    order: Order,
+    agent: str | None,
+    start_from: PathLike | None,
+    rival: PathLike | None,
+    chosen: Mapping[str, Any],
+    seed: int,
+) -> list[Draft]:
+    """A draft for the learner, and one for its rival if it has one."""
+    if rival is None:
+        if RIVAL in order.opponents or any(key.startswith(_FOR_RIVAL) for key in chosen):
+            raise InputError("there is no rival. Name its agent with --rival.")
+        drafts = [order.draft(agent, start_from, chosen, seed)]
+    else:
+        if RIVAL not in order.opponents:
+            order = dataclasses.replace(order, opponents=[RIVAL, *order.opponents])
+        drafts = _draft_pair(order, agent, start_from, rival, chosen, seed)
+    _require_room([draft.plan.setup for draft in drafts])
+    return drafts
+
+
+def write_drafts(folder: Folder, drafts: Sequence[Draft]) -> None:
+    for draft in reversed(drafts):  # once the first plan is there, all is
+        draft.write(folder.rival if draft.plan.is_rival else folder)
+
+
+def listed(players: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [players] if isinstance(players, str | os.PathLike) else list(players)
+
+
+def _draft_pair(
+    order: Order,
+    agent: str | None,
+    start_from: PathLike | None,
+    rival: PathLike,
+    chosen: Mapping[str, Any],
+    seed: int,
+) -> list[Draft]:
+    """A setting goes to each learner that has it. One that begins with `rival.` is the rival's alone."""
+    rival_from = rival if str(rival) not in AGENTS and Path(rival).exists() else None
+    if rival_from is None and ({":", "/", "\\"} & set(str(rival))):
+        raise InputError(
+            f"--rival takes an agent or a run folder, and {rival} is neither. A bot is an --opponent."
+        )
+    names = [
+        name or (SavedRun(run).plan.setup.agent if run else default_network(order.preset))
+        for name, run in ((agent, start_from), (None if rival_from else str(rival), rival_from))
+    ]
+    own = {key.removeprefix(_FOR_RIVAL): value for key, value in chosen.items() if key.startswith(_FOR_RIVAL)}
+    for key in own:
+        if key == "seat" or (order.recipe.settings_type.takes(key) and key not in order.recipe.personal):
+            raise InputError(f"the two play one game, so the rival cannot have its own {key}.")
+
+    def shared_with(me: str, other: str) -> dict[str, Any]:
+        mine, theirs = (find_agent(name).settings_type.takes for name in (me, other))
+        return {
+            key: value
+            for key, value in chosen.items()
+            if not key.startswith(_FOR_RIVAL) and (mine(key) or not theirs(key))
+        }
+
+    first = order.draft(names[0], start_from, shared_with(*names), seed)
+    seat = first.plan.setup.agent_settings["seat"]
+    game = {
+        key: value
+        for key, value in first.plan.setup.game_settings.items()
+        if key not in order.recipe.personal
+    }
+    own = shared_with(*reversed(names)) | game | {"seat": seat and 3 - seat} | own
+    second = order.draft(names[1], rival_from, own, seed ^ 2**63)
+    second.plan = second.plan.model_copy(update={"is_rival": True})
+    return [first, second]
+
+
+def _require_room(setups: Sequence[Setup]) -> None:
+    """Replays fill slowly, so one that is too large would fail only after hours."""
+    agents = [find_agent(setup.agent) for setup in setups]
+    sizes = [
+        agent.replay_bytes(setup.spec, agent.settings_type.read(setup.agent_settings)) / 2**30
+        for agent, setup in zip(agents, setups, strict=True)
+    ]
+    if any(sizes):
+        import psutil
+
+        memory = psutil.virtual_memory()
+        room = min(memory.available / 2**30, memory.total / 2**30 - max(sizes))  # resuming holds one twice
+        if sum(sizes) > room:
+            raise InputError(
+                f"replay would take {sum(sizes):,.1f} GB, but this machine has "
+                f"room for {max(room, 0):.1f}. Lower replay."
+            )
+
+
+def _require_teachable(teacher: Entrant, setup: Setup, game: str) -> None:
+    if teacher.agent is None or teacher.agent.knowledge != find_agent(setup.agent).knowledge:
+        raise InputError(f"{teacher.name} has learned nothing that {setup.agent} can start from.")
+    teacher.require_fit(setup.spec, game)
+    if teacher.run is not None and not teacher.run.is_tabular:
+        for key, value in NetworkSettings.read(teacher.run.plan.setup.agent_settings).plain().items():
+            if value != setup.agent_settings[key]:
+                raise InputError(
+                    f"{key} cannot differ from that of {teacher.name}, whose network this run starts from."
+                )
+
+
+def usual_budget(recipe: Recipe, game: Game, agent: str, preset: str | None) -> Budget:
+    advised = None if preset else recipe.advice(game.spec, agent).get("steps")
+    return chosen_budget(advised, None) or find_agent(agent).default_budget(game, preset)
+
+
+def chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:
+    require_count("steps", steps)
+    require_count("episodes", episodes)
+    if steps and episodes:
+        raise InputError("give --steps or --episodes, not both.")
+    return Budget(steps, episodes) if steps or episodes else None

@@ -1,0 +1,117 @@
+"""A whole run as a job. What comes back is its player's folder, as bytes, since replays are large."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from sparring.core.files import write_bytes
+from sparring.core.progress import deferred_interrupt, ignore
+from sparring.experiments.drafts import Draft, write_drafts
+from sparring.experiments.executor import Executor
+from sparring.experiments.lessons import Running
+from sparring.experiments.saved import SavedRun, freeze
+from sparring.experiments.trainer import carry_out
+from sparring.game import Recipe
+from sparring.runs.folder import Folder
+
+_Files: TypeAlias = dict[str, bytes]
+
+
+@dataclass
+class Errand:
+    recipe: Recipe
+    homes: list[Folder]
+    """Where its player goes, and its rival's."""
+    draft: Callable[[], list[Draft]]
+
+    @property
+    def workshop(self) -> Folder:
+        """Where a worker on this machine trains it, so that it can be resumed halfway."""
+        return Folder(self.homes[0].path.with_name(f"training-{self.homes[0].path.name}"))
+
+    @property
+    def is_done(self) -> bool:
+        return all(home.plan_file.exists() for home in self.homes)
+
+    def progress(self) -> tuple[float, float]:
+        """The share of its budget that it has spent, and the seconds of learning that this took."""
+        folder = self.homes[0] if self.is_done else self.workshop
+        try:
+            if folder.checkpoint.exists():
+                run = SavedRun(folder.path)
+                return min(1, run.plan.budget.spent(run.facts["steps"], run.facts["episodes"])), run.facts[
+                    "seconds"
+                ]
+        except (OSError, ValueError):  # it is just being cleared away
+            pass
+        return 0, 0
+
+
+class _Job(NamedTuple):
+    number: int
+    recipe: Recipe
+    drafts: list[Draft]
+    homes: list[Path]
+    workshop: Path | None
+
+
+def run_errands(errands: list[Errand], executor: Executor, most: int | None = None) -> Iterator[int]:
+    """Does those that are not done, and several times a second yields how many are."""
+    left = [number for number, errand in enumerate(errands) if not errand.is_done]
+    done = len(errands) - len(left)
+    for errand in errands:
+        if errand.is_done:  # a kill may have come between saving it and clearing up
+            shutil.rmtree(errand.workshop.path, ignore_errors=True)
+    jobs = _jobs(errands, left, executor.shares_disk)
+    with deferred_interrupt() as interrupted:
+        for finished in (
+            executor.run(_carry_out, jobs, interrupted, min(len(left), most or len(left))) if left else ()
+        ):
+            for number, players in finished:
+                for home, files in zip(errands[number].homes, players, strict=True):
+                    _unpack(files, home)
+                shutil.rmtree(errands[number].workshop.path, ignore_errors=True)
+            done += len(finished)
+            yield done
+
+
+def _jobs(errands: list[Errand], numbers: Iterable[int], shares_disk: bool) -> Iterator[_Job]:
+    for number in numbers:
+        errand = errands[number]
+        homes, workshop = [home.path for home in errand.homes], errand.workshop.path.absolute()
+        yield _Job(number, errand.recipe, errand.draft(), homes, workshop if shares_disk else None)
+
+
+def _carry_out(job: _Job, stop: threading.Event | None) -> tuple[int, list[_Files]]:
+    with tempfile.TemporaryDirectory(prefix="sparring-") as scratch:
+        workshop = Folder(job.workshop or Path(scratch, "training"))
+        if not (workshop.plan_file.exists() and workshop.holds(job.drafts[0].plan)):
+            shutil.rmtree(workshop.path, ignore_errors=True)
+        workshop.path.mkdir(parents=True, exist_ok=True)
+        with workshop.held():
+            write_drafts(workshop, job.drafts)  # even over its own, so that a stranger's names no code
+            result = carry_out(SavedRun(workshop.path), job.recipe, Running("cpu", False, ignore))
+        players = []
+        for index, (each, home) in enumerate(zip((result, result.rival), job.homes, strict=False)):
+            assert each is not None
+            run, folder = SavedRun(each.run), Folder(Path(scratch, str(index)))
+            freeze(folder, run.plan, *run.read(run.shows))
+            folder.write_result(replace(each, run=home, rival=None))
+            replays = [*run.folder.replays.glob("*.json"), *run.folder.incidents.glob("*.json")]
+            players.append(_read(replays, run.folder) | _read(folder.path.iterdir(), folder))
+    return job.number, players
+
+
+def _read(files: Iterable[Path], folder: Folder) -> _Files:
+    return {file.relative_to(folder.path).as_posix(): file.read_bytes() for file in files}
+
+
+def _unpack(files: _Files, home: Folder) -> None:
+    """Its plan comes last, so one that has a plan is whole."""
+    for name in sorted(files, key=home.plan_file.name.__eq__):
+        (home.path / name).parent.mkdir(parents=True, exist_ok=True)
+        write_bytes(home.path / name, files[name])

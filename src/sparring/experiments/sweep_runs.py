@@ -1,0 +1,87 @@
+"""A sweep of whole runs, as networks need. Each is trained and evaluated as `train` does, and is kept."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from sparring.agents.history import MEASURES, Curves
+from sparring.core.arrays import Array, Arrays
+from sparring.core.errors import InputError
+from sparring.core.progress import Progress, Watcher
+from sparring.experiments.arena import kept_opponent
+from sparring.experiments.drafts import Draft
+from sparring.experiments.errands import Errand, run_errands
+from sparring.experiments.executor import Executor
+from sparring.experiments.saved import SavedRun
+from sparring.experiments.sweep_job import CURVE_POINTS, repeat_seeds
+from sparring.experiments.trainer import stored_result
+from sparring.game import Recipe
+from sparring.runs.folder import Folder
+from sparring.runs.plans import LEARNERS, Cell, RunPlan, SweepPlan
+
+
+def run_folder(sweep: Folder, cell: int, repeat: int) -> Folder:
+    return Folder(sweep.runs / f"cell-{cell + 1}-repeat-{repeat + 1}")
+
+
+def train_runs(
+    folder: Folder, plan: SweepPlan, recipes: Sequence[Recipe], executor: Executor, watcher: Watcher
+) -> None:
+    errands = [
+        Errand(
+            recipes[cell.game], [run_folder(folder, index, repeat)], partial(_draft, folder, plan, cell, seed)
+        )
+        for repeat, seed in enumerate(repeat_seeds(plan))
+        for index, cell in enumerate(plan.cells)
+    ]
+    for done in run_errands(errands, executor):
+        watcher(Progress("Sweeping", done, len(errands), f"{done:,} of {len(errands):,} runs"))
+
+
+def read_runs(folder: Folder, plan: SweepPlan) -> tuple[Arrays, float]:
+    """As `SweepStore.read` gives them, and `evaluated`: the win rate and return of each run's evaluation."""
+    shape, measures = (len(plan.cells), plan.repeats), len(MEASURES)
+    found: Arrays = {"done": np.zeros(shape, np.bool_), "steps": np.zeros(shape, np.int64)}
+    for name, rest in (("final", [measures]), ("curves", [CURVE_POINTS, measures]), ("evaluated", [2])):
+        found[name] = np.full((*shape, *rest), np.nan)
+    seconds = 0.0
+    for place in np.ndindex(shape):
+        if (home := run_folder(folder, *place)).plan_file.exists():
+            if (result := stored_result(run := SavedRun(home.path))) is None:
+                raise InputError(
+                    f"{home.result_file} is damaged. Delete its folder, and `resume` runs it again."
+                )
+            found["done"][place], found["steps"][place] = True, result.steps
+            found["evaluated"][place] = result.eval.win_rate, result.eval.mean_return
+            seconds += result.seconds
+            if result.episodes:
+                found["final"][place] = run.curves.final[0]
+                found["curves"][place] = _resampled(run.curves, by_steps=not run.plan.budget.episodes)
+    return found, seconds
+
+
+def _draft(folder: Folder, plan: SweepPlan, cell: Cell, seed: int) -> list[Draft]:
+    assert cell.budget is not None
+    run = RunPlan(
+        seed=seed, budget=cell.budget, opponents=cell.opponents, setup=cell.setup, game=plan.games[cell.game]
+    )
+    opponents = [
+        name if name in LEARNERS else kept_opponent(folder, index, name)
+        for index, name in enumerate(cell.opponents)
+    ]
+    return [Draft(run, None, opponents)]
+
+
+def _resampled(curves: Curves, by_steps: bool) -> Array:
+    """Runs play unequally many episodes, so each curve is cut anew into equal shares of its run.
+
+    A point is the mean of the episodes in its share, and one that spans several counts in part in each.
+    """
+    counts = np.diff(curves.episodes, prepend=0)
+    sums = np.vstack([np.zeros(len(MEASURES)), (curves.means[0] * counts[:, None]).cumsum(axis=0)])
+    episodes = np.append(0, curves.episodes)
+    clock = sums[:, MEASURES.index("steps")] if by_steps else episodes
+    edges = np.linspace(0, clock[-1], CURVE_POINTS + 1)
+    shares = np.diff([np.interp(edges, clock, column) for column in (episodes, *sums.T)])
+    return (shares[1:] / shares[0]).T
