@@ -123,11 +123,19 @@ def game_loop() -> Call:
 
 
 def training(game: str, steps: int, agent: str | None = None, **settings: object) -> Call:
-    """As a whole call of `train`, with its saves and its evaluation."""
+    """Learning alone is timed, as the peers do not save or evaluate."""
     import sparring
 
     sizes = itertools.chain([1], itertools.repeat(steps))
-    return lambda: sparring.train(game, agent=agent, settings=settings, steps=next(sizes)).steps
+
+    def train() -> int:
+        began, run = (
+            time.perf_counter(),
+            sparring.train(game, agent=agent, settings=settings, steps=next(sizes)),
+        )
+        return run.steps * (time.perf_counter() - began) / run.seconds
+
+    return train
 
 
 def numpy_training(name: str) -> Call:
@@ -163,11 +171,23 @@ def baselines_training(name: str, steps: int) -> Call:
 def evaluation(player: str, episodes: int) -> Call:
     import sparring
 
+    if player.startswith("gym:"):
+        player = sparring.train(player, steps=1)
+
     def play() -> int:
         played = sparring.evaluate(player, episodes=episodes)
         return round(played.episodes * played.mean_steps)
 
     return play
+
+
+def baselines_evaluation(name: str, episodes: int) -> Call:
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.evaluation import evaluate_policy
+
+    model = PPO("MlpPolicy", make_vec_env(name, 32))
+    return lambda: sum(evaluate_policy(model, model.env, episodes, return_episode_rewards=True)[1])
 
 
 def own_bot(observation: np.ndarray) -> int:

@@ -1,7 +1,8 @@
 """Every feature through every interface, beside its peers. Run: python benchmarks/run.py [PART]...
 
 Without parts it runs them all, which takes about 40 minutes. `calls` and `commands` take five each.
-The peers are Stable-Baselines3, PufferLib 3.0, Playwright, and pygame for PettingZoo's own game.
+ONLY=WORDS picks rows of `calls`. The peers are Stable-Baselines3, PufferLib 3.0, Playwright,
+and pygame for PettingZoo's own game.
 """
 
 import functools
@@ -12,9 +13,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from measure import run_command, run_python
+from measure import Measured, run_command, run_python
+
+from sparring.core.files import cache_folder
 
 HERE = Path(__file__).resolve().parent
 MAZE, FIGHT, LAKE, POLE = "sparring/Maze-v0", "sparring/Fight-v0", "FrozenLake8x8-v1", "CartPole-v1"
@@ -70,6 +74,12 @@ CALLS = {
             case("training", f"gym:{POLE}", 60_000),
             "SB3",
             case("baselines_training", POLE, 60_000),
+        ),
+        (
+            "`evaluate`, a network on CartPole",
+            case("evaluation", f"gym:{POLE}", 1000),
+            "SB3",
+            case("baselines_evaluation", POLE, 1000),
         ),
         ("`evaluate`, 10 rounds", case("evaluation", "bot:champion", 10)),
         ("`evaluate`, 10,000 rounds", case("evaluation", "bot:champion", 10_000)),
@@ -129,15 +139,20 @@ COMMANDS = [
     ("`export`, 10,000 runs to Excel", "export {}/sweep --to sweep.xlsx"),
     ("`export`, ONNX", "export {}/fighter --to fighter.onnx"),
 ]
-LONG_SECONDS = 10
 
 
 def rounded(speed: float) -> str:
     return f"{float(f'{speed:.2g}'):,.0f}"
 
 
+def once_compiled(run: Callable[[], Measured]) -> Measured:
+    """Runs it again if it had to compile."""
+    before, measured = len(list(cache_folder().glob("*/sparring.*"))), run()
+    return measured if len(list(cache_folder().glob("*/sparring.*"))) == before else run()
+
+
 def time_call(call: tuple[str, str]) -> tuple[float, float, float]:
-    measured = run_python(HERE / "calls.py", *call, time.time())
+    measured = once_compiled(lambda: run_python(HERE / "calls.py", *call, time.time()))
     return measured.result["speed"], measured.result["start_up"], measured.megabytes
 
 
@@ -160,14 +175,13 @@ def calls() -> None:
 
 
 def commands() -> None:
-    """A short one runs twice, since the first time may compile."""
     print("| Command | Seconds | Peak MB |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as kept:
         for title, line, *folder in COMMANDS:
             arguments = [each.replace("{}", kept) for each in shlex.split(line)]
-            measured = run_command(*arguments, *(f"--out={kept}/{name}" for name in folder))
-            if measured.seconds < LONG_SECONDS:
-                measured = run_command(*arguments)
+            if folder:
+                run_command(*arguments, f"--out={kept}/{folder[0]}")
+            measured = once_compiled(functools.partial(run_command, *arguments))
             print(f"| {title} | {measured.seconds:.1f} | {measured.megabytes:,.0f} |")
 
 

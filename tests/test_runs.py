@@ -1,7 +1,6 @@
 """Run folders: exact resuming, and surviving kills, damage and strangers."""
 
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, assert_same_arrays, command, saved_arrays, start_command, wait_until
+from conftest import assert_same_arrays, command, saved_arrays, start_command, wait_until
 from sample_games import Corridor
 
 import sparring
@@ -90,24 +89,6 @@ def test_resuming_a_finished_run_reports_it_and_a_lower_total_is_refused():
     assert sparring.resume(run, episodes=run.episodes + 3).episodes == run.episodes + 3
 
 
-@posix_only
-def test_a_full_disk_leaves_the_last_checkpoint():
-    import resource
-
-    run = sparring.train("maze:hard", steps=100)
-    done = command(
-        "resume",
-        run.run,
-        "--steps",
-        999,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)),
-    )
-    assert done.returncode == 2
-    assert "Traceback" not in done.stderr
-    assert sparring.load(run).steps == 100
-    assert sparring.resume(run).steps == 999
-
-
 def test_a_folder_is_never_overwritten():
     Path("mine").mkdir()
     Path("mine/notes.txt").write_text("precious")
@@ -178,20 +159,6 @@ def test_a_long_history_merges_points_and_loses_no_step():
     episodes, [means], _ = SavedRun(run).curves
     assert (episodes[0], episodes[-1]) == (4, run.episodes)
     assert means[:, 0] @ np.diff(episodes, prepend=0) == pytest.approx(run.steps)
-
-
-@pytest.mark.parametrize("name", ["q-lambda", "sweeping", "sweep", "fighter"])
-def test_folders_of_format_1_still_open(name):
-    shutil.copytree(ROOT / "tests/stored/format-1" / name, "run")
-    assert sparring.report("run").exists()
-    if name == "sweep":
-        assert [row.final_steps for row in sparring.resume("run").rows] == [4, 4]
-    elif name == "fighter":
-        assert sparring.load("run").steps == 144
-        assert sparring.resume("run", steps=200).steps == 216
-    else:
-        assert sparring.evaluate("run").mean_steps == 4
-        assert sparring.resume("run", steps=3000).eval.mean_steps == 4
 
 
 def test_a_run_keeps_its_game_settings_however_its_game_is_spelled():

@@ -80,8 +80,8 @@ class Game(ABC):
 
     is_compiled = False
     """Whether copies are cheap."""
-    side_by_side = 2
-    """How many copies are worth playing at once."""
+    side_by_side: int | None = 2
+    """How many copies are worth playing at once. None where only a player's training tells if many can be."""
     restarts = True
     """Clear it, and a game that cannot draw an ending once it has restarted waits there for a reset."""
     key_lists: Sequence[Sequence[int]] = ()

@@ -17,6 +17,8 @@ class Player(ABC):
     spec: Spec
     steps = 0
     """How many steps it was trained for."""
+    is_blind = False
+    """Whether it ignores its observations, so that none need be made."""
 
     @abstractmethod
     def sit(self, seeds: Seeds) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sparring.core.arrays import Array, Arrays, fill, flatten, section
+from sparring.core.compiled import compiled
 from sparring.core.observations import Observations
 from sparring.core.rng import Stream, derive
 from sparring.game import Game, Seeds, Viewer
@@ -20,7 +21,7 @@ class OneSeat(Game):
     def __init__(self, game: Game, places: Array, observations: Observations) -> None:
         super().__init__(dataclasses.replace(game.spec, seats=1, observations=observations), len(places))
         self.game, self.places, self.is_compiled = game, places, game.is_compiled
-        self._tables, self._show = places // 2, _viewer(game, observations)
+        self._show = _viewer(game, observations)
         self._fresh = np.ones(self.copies, np.bool_)
         game.is_only_viewed = True
 
@@ -38,17 +39,10 @@ class OneSeat(Game):
     def _play(self, joint_actions: Array) -> None:
         game = self.game
         game.step(joint_actions)
-        for mine, both in (
-            (self.reward, game.reward),
-            (self.progress, game.progress),
-            (self.won, game.won),
-            (self.lost, game.lost),
-        ):
-            both.take(self.places, out=mine[:, 0], mode="clip")
-        game.terminated.take(self._tables, out=self.terminated, mode="clip")
-        game.truncated.take(self._tables, out=self.truncated, mode="clip")
-        [ended] = np.logical_or(self.terminated, self.truncated, out=self._fresh).nonzero()
-        if len(ended):
+        theirs = game.reward, game.progress, game.won, game.lost, game.terminated, game.truncated
+        mine = self.reward, self.progress, self.won, self.lost, self.terminated, self.truncated
+        if _gather(self.places, *theirs, *mine, self._fresh):
+            [ended] = self._fresh.nonzero()
             last = np.empty((len(ended), *self.spec.observations.shape), self.observation.dtype)
             self._show(self.places[ended], last, True)
             self.final_observation[ended, 0] = last
@@ -110,8 +104,8 @@ class Versus(OneSeat):
 
     def step(self, actions: NDArray[np.int64]) -> None:
         joint = self.joint_actions.reshape(-1)
-        self.require_in_range(actions)  # before the opponents have drawn any random numbers
-        joint[self.places] = actions[:, 0]
+        if not _scatter(actions, self.spec.actions, self.places, joint):
+            self.require_in_range(actions)  # before the opponents have drawn any random numbers
         for opponent, share in zip(self._opponents, self._shares, strict=True):
             joint[opponent.places] = opponent.act(self._fresh[share])
         self._play(self.joint_actions)
@@ -141,7 +135,8 @@ class Seated:
         self._seen = np.empty((len(places), *seen.shape), seen.dtype)
 
     def act(self, fresh: Array) -> Array:
-        self._show(self.places, self._seen, False)
+        if not self.player.is_blind:
+            self._show(self.places, self._seen, False)
         return self.player.act_batch(self._seen, fresh)
 
 
@@ -149,3 +144,45 @@ def _viewer(game: Game, observations: Observations) -> Viewer:
     viewer = game.viewer(observations)
     assert viewer is not None
     return viewer
+
+
+# NumPy would take a dozen calls for these two, which cost a single copy more than its game does.
+
+
+@compiled
+def _scatter(actions: Array, action_count: int, places: Array, joint: Array) -> bool:
+    """Returns whether all are in range."""
+    fits = True
+    for index, place in enumerate(places):
+        joint[place] = actions[index, 0]
+        fits &= 0 <= joint[place] < action_count
+    return fits
+
+
+@compiled
+def _gather(
+    places: Array,
+    rewards: Array,
+    progresses: Array,
+    wins: Array,
+    losses: Array,
+    terminations: Array,
+    truncations: Array,
+    reward: Array,
+    progress: Array,
+    won: Array,
+    lost: Array,
+    terminated: Array,
+    truncated: Array,
+    ended: Array,
+) -> bool:
+    """From the game's results to those of some places. Returns whether any episode has ended."""
+    any_ended = False
+    for index, place in enumerate(places):
+        copy, seat = place >> 1, place & 1
+        reward[index, 0], progress[index, 0] = rewards[copy, seat], progresses[copy, seat]
+        won[index, 0], lost[index, 0] = wins[copy, seat], losses[copy, seat]
+        terminated[index], truncated[index] = terminations[copy], truncations[copy]
+        ended[index] = terminations[copy] or truncations[copy]
+        any_ended |= ended[index]
+    return any_ended

@@ -11,6 +11,8 @@ from sparring.player import Player
 
 
 class RandomPlayer(Player):
+    is_blind = True
+
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
 

@@ -91,6 +91,13 @@ def gym_spec(env: gymnasium.Env[Any, Any], max_steps: int | None) -> Spec:
     )
 
 
+def gym_game(envs: list[gymnasium.Env[Any, Any]], max_steps: int | None) -> Game:
+    game = OutsideGame(gym_spec(envs[0], max_steps), [GymCopy(env) for env in envs])
+    if getattr(envs[0], "render_mode", None) == "human":  # they would share one window
+        game.side_by_side = 1
+    return game
+
+
 class GymRecipe(Recipe):
     settings_type = GymSettings
 
@@ -104,8 +111,7 @@ class GymRecipe(Recipe):
     def make(self, settings: GymSettings, copies: int = 1, training: bool = False) -> Game:
         if training and settings.twin and (twin := self._twin(settings)):
             return twin.make(copies)
-        envs = [self._make_env(settings) for _ in range(copies)]
-        return OutsideGame(gym_spec(envs[0], settings.max_steps), [GymCopy(env) for env in envs])
+        return gym_game([self._make_env(settings) for _ in range(copies)], settings.max_steps)
 
     def film(self, settings: GymSettings, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
         from PIL import Image
@@ -113,7 +119,7 @@ class GymRecipe(Recipe):
         env = self._make_env(
             settings.model_copy(update={"env": {**settings.env, "render_mode": "rgb_array"}})
         )
-        with OutsideGame(gym_spec(env, settings.max_steps), [GymCopy(env)]) as game:
+        with gym_game([env], settings.max_steps) as game:
             game.reset(np.array([seed], np.uint64))
             for action in actions:
                 try:

@@ -35,7 +35,7 @@ class OutsideGame(Game):
 
     def __init__(self, spec: Spec, copies: Sequence[Copy]) -> None:
         super().__init__(spec, len(copies))
-        self._copies, self.side_by_side = copies, spec.seats
+        self._copies, self.side_by_side = copies, None
         self._seeds = [0] * self.copies
         self._actions: list[list[int]] = [[] for _ in copies]
         self._steps = [0] * self.copies

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from sparring.bridges.gym_game import GymCopy, OutsideSettings, gym_spec
+from sparring.bridges.gym_game import OutsideSettings, gym_game
 from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
 from sparring.bridges.parallel_game import ParallelGame
 from sparring.core.errors import InputError
@@ -67,7 +67,7 @@ class OwnRecipe(Recipe):
         if hasattr(first, "possible_agents"):
             return ParallelGame(games, settings.max_steps)
         if hasattr(first, "action_space"):
-            return OutsideGame(gym_spec(first, settings.max_steps), [GymCopy(game) for game in games])
+            return gym_game(games, settings.max_steps)
         missing = [name for name in ("actions", "reset", "step") if not hasattr(first, name)]
         if missing:
             raise InputError(f"{self.name} is not a game: it has no {' or '.join(missing)}.")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sparring.core.arrays import Array
-from sparring.core.errors import InputError, require_count
+from sparring.core.errors import InputError
 from sparring.envs.gym import BatchEnv, Exhibit, Info, SingleEnv
 from sparring.experiments.entrants import RANDOM, Entrant
 from sparring.game import Seeds
@@ -37,9 +37,7 @@ class _FightExhibit(Exhibit):
         self.game.reset(seeds, x=options.get("x"))
 
     def info(self, final: bool) -> dict[str, Array]:
-        return {
-            name: values.take(self.game.places) for name, values in self._fight.describe(final).items()
-        } | super().info(final)
+        return self._fight.describe(final, self.game.places) | super().info(final)
 
     def picture(self, copy: int, final: bool, mode: str) -> Any:
         return self._fight.photograph(copy, final)
@@ -47,14 +45,8 @@ class _FightExhibit(Exhibit):
 
 class Single(SingleEnv):
     metadata = {"render_modes": _FightExhibit.render_modes, "render_fps": 10}  # noqa: RUF012
-
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(_FightExhibit(1, **options), render_mode)
+    exhibit_type = _FightExhibit
 
 
 class Batch(BatchEnv):
-    metadata = Single.metadata
-
-    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
-        require_count("num_envs", num_envs, most=2**24)
-        super().__init__(_FightExhibit(num_envs, **options), render_mode)
+    metadata, exhibit_type = Single.metadata, _FightExhibit

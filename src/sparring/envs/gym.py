@@ -1,5 +1,6 @@
 """Any of our one-seat games as a Gymnasium environment, single or batched."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import gymnasium
@@ -8,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sparring.core.arrays import Array
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, require_count
 from sparring.core.observations import Observations
 from sparring.game import Game, Seeds
 
@@ -52,8 +53,11 @@ class Exhibit:
 
 
 class SingleEnv(gymnasium.Env[Any, Any]):
-    def __init__(self, exhibit: Exhibit, render_mode: str | None) -> None:
-        self._exhibit, self._game = exhibit, exhibit.game
+    exhibit_type: Callable[..., Exhibit]
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self._exhibit = exhibit = self.exhibit_type(1, **options)
+        self._game = exhibit.game
         self.render_mode = checked_mode(render_mode, exhibit.render_modes)
         self.metadata = self.metadata | exhibit.metadata
         self.observation_space = observation_space(self._game.spec.observations)
@@ -92,8 +96,12 @@ class SingleEnv(gymnasium.Env[Any, Any]):
 class BatchEnv(VectorEnv[Array, Array, Array]):
     """A finished copy restarts within the same step. `infos["final_obs"]` holds where it ended."""
 
-    def __init__(self, exhibit: Exhibit, render_mode: str | None) -> None:
-        self._exhibit, self._game = exhibit, exhibit.game
+    exhibit_type: Callable[..., Exhibit]
+
+    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+        require_count("num_envs", num_envs, most=2**24)
+        self._exhibit = exhibit = self.exhibit_type(num_envs, **options)
+        self._game = exhibit.game
         self.render_mode, self.num_envs = checked_mode(render_mode, exhibit.render_modes), self._game.copies
         self.metadata = {**self.metadata, **exhibit.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}
         self.single_observation_space = observation_space(self._game.spec.observations)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import require_count
 from sparring.envs.gym import BatchEnv, Exhibit, SingleEnv
 from sparring.games.maze.files import as_drawing, load_maze
 from sparring.games.maze.game import MazeRecipe, MazeSettings
@@ -32,14 +31,8 @@ class _MazeExhibit(Exhibit):
 
 class Single(SingleEnv):
     metadata = {"render_modes": _MazeExhibit.render_modes, "render_fps": 8}  # noqa: RUF012
-
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(_MazeExhibit(1, **options), render_mode)
+    exhibit_type = _MazeExhibit
 
 
 class Batch(BatchEnv):
-    metadata = Single.metadata
-
-    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
-        require_count("num_envs", num_envs, most=2**24)
-        super().__init__(_MazeExhibit(num_envs, **options), render_mode)
+    metadata, exhibit_type = Single.metadata, _MazeExhibit

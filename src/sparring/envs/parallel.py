@@ -13,6 +13,7 @@ from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
 
 PLAYERS = ("player_1", "player_2")
+_PLACES = np.arange(2)
 
 
 def parallel_env(
@@ -78,6 +79,6 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def _report(self) -> tuple[Info, Info]:
         seen = self._fight.observation if self.agents else self._fight.final_observation
-        facts = self._fight.describe(final=not self.agents).items()
+        facts = self._fight.describe(not self.agents, _PLACES).items()
         infos = {name: {key: values.item(seat) for key, values in facts} for seat, name in enumerate(PLAYERS)}
         return dict(zip(PLAYERS, seen[0].copy(), strict=True)), infos

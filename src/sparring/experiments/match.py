@@ -20,7 +20,7 @@ from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 from sparring.versus import Versus
 
-MOST_COPIES = 1024
+MOST_COPIES, OUTSIDE_COPIES = 1024, 32
 
 
 @dataclass
@@ -53,7 +53,10 @@ class Match:
     def seat(self, wanted_copies: int) -> tuple[Game, Player]:
         """The game, reset, as its one player sees it. Copies come in pairs that swap seats on one seed."""
         game = self.recipe.make(self.settings)
-        most = min(game.side_by_side, MOST_COPIES >> 4 * game.spec.observations.is_picture)
+        # A network takes nearly as long over one observation as over a few dozen.
+        seats, trained_in = game.spec.seats, min(self.entrant.trained_with.get("envs", 1), OUTSIDE_COPIES)
+        most = game.side_by_side or seats * max(1, trained_in // seats)
+        most = min(most, MOST_COPIES >> 4 * game.spec.observations.is_picture)
         if min(wanted_copies, most) > 1:
             game.close()
             game = self.recipe.make(self.settings, min(wanted_copies, most))

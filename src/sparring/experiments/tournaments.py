@@ -30,6 +30,7 @@ from sparring.experiments.consent import Named
 from sparring.experiments.drafts import listed
 from sparring.experiments.entrants import Entrant, is_own_bot, require_two_seats
 from sparring.experiments.executor import Executor
+from sparring.experiments.match import OUTSIDE_COPIES
 from sparring.experiments.standings import SavedTournament, Tournament
 from sparring.game import Recipe
 from sparring.runs.folder import Folder, PathLike
@@ -37,7 +38,7 @@ from sparring.runs.plans import SELF, Contestant, TournamentPlan
 from sparring.runs.tournament_store import UNPLAYED, TournamentStore
 
 MOST_PLAYERS, MOST_ROUNDS = 1000, 25_000_000
-MOST_COPIES, MOST_OUTSIDE_COPIES, MOST_SEEN_BYTES = 4096, 32, 2**27
+MOST_COPIES, MOST_SEEN_BYTES = 4096, 2**27
 
 
 def tournament(
@@ -100,7 +101,7 @@ def hold_tournament(
         actions=probe.spec.actions,
         copies=min(MOST_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
         if probe.is_compiled
-        else MOST_OUTSIDE_COPIES,
+        else OUTSIDE_COPIES,
         game_settings=game_settings,
         game=store_game(recipe),
     )

@@ -1,9 +1,10 @@
 """`tcp:HOST:PORT`: a seat at a game server, as a one-seat game. Each copy is one of the server's games."""
 
+import contextlib
 import functools
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -59,22 +60,27 @@ class Line:
         self._host, self._port = host, port
 
     def say(self, command: str) -> bytes:
-        """Returns the reply. Waiting for the server to close keeps commands in order."""
-        try:
-            with socket.socket(*self._address[:2]) as connection:
-                connection.settimeout(ANSWER_SECONDS)
-                connection.connect(self._address[4])
-                connection.sendall(command.encode())
-                reply = bytearray()
-                while len(reply) <= MOST_REPLY_BYTES and (chunk := connection.recv(2**16)):
-                    reply += chunk
-                return bytes(reply)
-        except (OSError, UnicodeError) as error:
-            raise self.fault(f"cannot be reached ({getattr(error, 'strerror', None) or error})") from None
+        return say_all([self], [command])[0]
 
-    def info(self) -> Info:
+    def send(self, command: str, connections: contextlib.ExitStack) -> socket.socket:
+        with self._reaching():
+            connection = connections.enter_context(socket.socket(*self._address[:2]))
+            connection.settimeout(ANSWER_SECONDS)
+            connection.connect(self._address[4])
+            connection.sendall(command.encode())
+            return connection
+
+    def hear(self, connection: socket.socket) -> bytes:
+        """Waiting for the server to close keeps commands in order."""
+        reply = bytearray()
+        with self._reaching():
+            while len(reply) <= MOST_REPLY_BYTES and (chunk := connection.recv(2**16)):
+                reply += chunk
+        return bytes(reply)
+
+    def info(self, reply: bytes | None = None) -> Info:
         try:
-            return Info.model_validate_json(self.say("info"))
+            return Info.model_validate_json(self.say("info") if reply is None else reply)
         except pydantic.ValidationError:
             raise self.fault("gave no valid reply to `info`. Was it told to --allow this machine?") from None
 
@@ -84,6 +90,13 @@ class Line:
         except ValueError:
             raise self.fault("gave no valid reply to `get`") from None
 
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, UnicodeError) as error:
+            raise self.fault(f"cannot be reached ({getattr(error, 'strerror', None) or error})") from None
+
     def fault(self, what: str, kind: type[GameLostError] = GameLostError) -> GameLostError:
         return kind(f"the game server at {self._host}:{self._port} {what}{'' if what.endswith('?') else '.'}")
 
@@ -91,6 +104,13 @@ class Line:
     def _address(self) -> Any:
         found = socket.getaddrinfo(self._host, self._port, type=socket.SOCK_STREAM)
         return min(found, key=lambda each: each[0] != socket.AF_INET)
+
+
+def say_all(lines: Sequence[Line], commands: Sequence[str]) -> list[bytes]:
+    """Every command is on its way before any reply is awaited, so that the server never waits for us."""
+    with contextlib.ExitStack() as connections:
+        sent = [line.send(command, connections) for line, command in zip(lines, commands, strict=True)]
+        return [line.hear(connection) for line, connection in zip(lines, sent, strict=True)]
 
 
 class TcpGame(Game):
@@ -123,14 +143,13 @@ class TcpGame(Game):
 
     def step(self, actions: NDArray[np.int64]) -> None:
         self.require_in_range(actions)
-        for line, action in zip(self._lines, actions[:, 0].tolist(), strict=True):
-            line.say(f"{self._first.seat}{self._first.actions[action]}")
+        say_all(self._lines, [f"{self._first.seat}{self._first.actions[each]}" for each in actions.flat])
         if not self._first.lockstep:
             self._due = max(self._due, time.monotonic() - 0.01) + self._first.decision_ms / 1000
             time.sleep(max(0, self._due - time.monotonic()))
         before = self._totals.copy()
-        for copy in range(self.copies):
-            info = self._look(copy)
+        for copy, reply in enumerate(say_all(self._lines, ["info"] * self.copies)):
+            info = self._look(copy, reply)
             self.reward[copy], self.progress[copy] = self._totals[copy] - before[copy]
             self.won[copy], self.lost[copy] = info.won, info.lost
             self.terminated[copy], self.truncated[copy] = (
@@ -161,9 +180,9 @@ class TcpGame(Game):
             self._look(copy)
         self._totals[copies] = 0
 
-    def _look(self, copy: int) -> Info:
+    def _look(self, copy: int, reply: bytes | None = None) -> Info:
         line = self._lines[copy]
-        info = line.info()
+        info = line.info(reply)
         self._totals[copy] = info.total, info.progress
         if self._size:
             self.observation[copy, 0] = Image.fromarray(line.frame()).resize(self._size, Image.Resampling.BOX)

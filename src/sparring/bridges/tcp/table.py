@@ -1,12 +1,12 @@
 """One served game: its seats, its rounds and its clock. It knows nothing of sockets."""
 
 import collections
-import json
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pydantic_core
 
 from sparring.bridges.tcp import protocol
 from sparring.bridges.tcp.protocol import Command
@@ -46,6 +46,7 @@ class Table:
     ) -> None:
         self._game, self._rules, self._seed, self._later_games = game, rules, seed, later_games
         self._numbers = {tuple(keys): number for number, keys in enumerate(game.key_lists)}
+        self._actions = [protocol.digits(keys) for keys in game.key_lists]
         self._opponent = opponent and Seated(game, opponent, np.array([1]))
         self.seats = [_Seat() for _ in range(game.spec.seats - (opponent is not None))]
         self._chosen = np.zeros((1, game.spec.seats), np.int64)
@@ -75,7 +76,7 @@ class Table:
             return None
         if command.name == "get":
             return protocol.frame_reply(self._game.broadcast(self._has_ended)[0])
-        return json.dumps(self._info(number)).encode()
+        return pydantic_core.to_json(self._info(number))  # four times as quick as `json` with floats
 
     def keep_time(self) -> None:
         """Plays whatever is due."""
@@ -144,7 +145,7 @@ class Table:
         seen: Array = (game.final_observation if has_ended else game.observation)[0, number]
         return {
             "seat": number + 1,
-            "actions": [protocol.digits(keys) for keys in game.key_lists],
+            "actions": self._actions,
             "reward": seat.reward,
             "total": seat.total,
             "progress": seat.progress,

@@ -106,13 +106,13 @@ class Fight(Game):
         )
         renderer.draw(fighters, states, places, pictures)
 
-    def describe(self, final: bool) -> Arrays:
-        """Each fighter's `life`, `x` and `move`, as [copy, seat]: now, or as the last round ended."""
-        fighters = self.final_fighters if final else self.fighters
+    def describe(self, final: bool, places: Array) -> Arrays:
+        """The `life`, `x` and `move` of the fighters at some places: now, or as the last round ended."""
+        fighters = (self.final_fighters if final else self.fighters).reshape(-1)
         return {
-            "life": fighters["life"].copy(),
-            "x": fighters["x"].astype(np.int64),
-            "move": _MOVE_NAMES[fighters["move"]],
+            "life": fighters["life"][places],
+            "x": fighters["x"][places].astype(np.int64),
+            "move": _MOVE_NAMES[fighters["move"][places]],
         }
 
     def photograph(self, copy: int, final: bool = False) -> Array:
