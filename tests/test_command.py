@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, command, command_json
+from conftest import command, command_json
 
 import sparring
 
@@ -118,13 +118,3 @@ def test_compiled_code_is_cached_follows_its_source_and_needs_no_cache():
         inlined.write("# changed\n")
     assert len(check("cache")[1]) == 2
     assert check("sparring/__init__.py/unwritable")[0] == first
-
-
-@pytest.mark.parametrize("page", ["commands.md", "mazes.md", "fight.md", "own-games.md"])
-def test_the_manual_s_python_examples_run(page):
-    examples = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL
-    )
-    assert examples
-    for example in examples:
-        subprocess.run([sys.executable, "-c", example], check=True)

@@ -30,6 +30,7 @@ COMMANDS = {
 }
 # These take long, and other tests kill the deep agents and the fight study once.
 LONG_COMMANDS = {
+    "long-table": "train maze:hard --preset thesis --steps 600000000",
     "pair": f"train fight --agent drqn --rival ppo {TINY} --set warm_up=100 --steps 20000",
     "exploit": f"eval bot:rusher --exploit {TINY} --steps 100000",
     "maze-study": "study mazes easy --repeats 4",

@@ -1,6 +1,7 @@
 """Worker processes: fresh interpreters that leave Ctrl-C to their parent and never outlive it."""
 
 import contextlib
+import gc
 import os
 import pickle
 import signal
@@ -21,6 +22,7 @@ def count_cores() -> int:
 def serve_parent(parent: int) -> None:
     """The first thing that a worker calls."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
     import psutil
 
     def exit_with_parent() -> None:

@@ -63,9 +63,8 @@ def browser_check(
     chosen = recipe.settings_type.read_all({**recipe.own_settings, **settings})
     path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "check.png")), overwrite)
     with recipe.make(chosen) as probe:
-        copies = (
-            probe.side_by_side if recipe.file.profile.reset else min(probe.side_by_side, 8)
-        )  # loads are slow
+        most = probe.side_by_side or 1
+    copies = most if recipe.file.profile.reset else min(most, 8)  # loads are slow
     incidents: dict[str, None] = {}
     with recipe.make(chosen, copies) as game:
         game.on_incident = lambda incident: incidents.update({str(incident): None})  # type: ignore[method-assign]
