@@ -34,6 +34,7 @@ def saved(text):
         CLEAN.replace(",", ", "),
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("\n", "\n\u3000\n"),
         CLEAN[4:],
         "My maze, 2nd try;;;\n;;;\n" + CLEAN.replace(",", ";"),
         "2024\n" + CLEAN,

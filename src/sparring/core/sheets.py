@@ -35,7 +35,7 @@ def read_lines(text: str, source: str, separators: str) -> Iterator[Line]:
             fields = line.split(separator)
         while fields and not fields[-1]:
             fields.pop()
-        if line.strip(' ,;"\t|'):
+        if fields and line.strip(' ,;"\t|'):
             yield Line(number, fields, line)
 
 
