@@ -24,6 +24,12 @@ ROOT = Path(__file__).parents[1]
 SPARRING = [sys.executable, "-m", "sparring"]
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that start workers come after those that compile, or every worker would compile the same code."""
+    late = ("test_a3c", "test_cluster", "test_fight_study", "test_kills")
+    items.sort(key=lambda item: item.path.stem in late)
+
+
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -75,6 +75,14 @@ class Treadmill(gymnasium.Env):
         return 1, reward, False, False, {}
 
 
+class Paying(Treadmill):
+    def __init__(self, reward):
+        self.reward = reward
+
+    def step(self, action):
+        return 1, self.reward, True, False, {}
+
+
 class Recall(gymnasium.Env):
     """Shows a cue, then nothing for a few steps, and pays for naming the cue at the last."""
 

@@ -456,3 +456,12 @@ def test_without_chromium_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.delenv("SPARRING_CHROMIUM", raising=False)
     with pytest.raises(InputError, match="install"):
         make(CATCH)
+
+
+def test_a_run_resumes_where_its_game_has_moved_to():
+    shutil.copytree(PAGES, "old")
+    run = sparring.train("browser:old/catch.toml", settings=SMALL, steps=64)
+    Path("old").rename("new")
+    with pytest.raises(InputError, match="--set folder"):
+        sparring.resume(run, steps=128)
+    assert sparring.resume(run, steps=128, settings={"folder": "new"}).steps == 128

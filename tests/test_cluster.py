@@ -112,6 +112,7 @@ def test_luggage_leaves_out_secrets_runs_and_links_that_lead_out():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text("text")
     Path("game/link").symlink_to(Path("secret").absolute())
+    Path("game/plain").symlink_to(".env")
     pack_luggage(Path("luggage"), [Path("game")])
     assert [path.name for path in Path("luggage/game-folders").rglob("*") if path.is_file()] == ["index.html"]
     assert Path("luggage/sparring/games/fight/champion/run.json").exists()

@@ -144,3 +144,23 @@ def test_the_environment_is_registered_in_either_order_of_imports(imports):
     subprocess.run(
         [sys.executable, "-c", f"import {imports}; gymnasium.spec('sparring/Maze-v0')"], check=True
     )
+
+
+def test_a_class_with_fractions_goes_to_a_network_and_a_crash_is_no_win():
+    class Hover:
+        actions = 2
+
+        def reset(self):
+            self.height = 0
+            return (0, 0)
+
+        def step(self, action):
+            self.height += action - 0.5
+            return (self.height, action), 1, abs(self.height) > 1
+
+    run = sparring.train(Hover, steps=4000, settings={"max_steps": 20, "envs": 4})
+    at_random = sparring.evaluate("bot:random", game=Hover, settings={"max_steps": 20})
+    assert (run.agent, run.eval.mean_return, at_random.win_rate) == ("ppo", 20, 0)
+    assert at_random.mean_return < 12
+    Hover.won = True
+    assert sparring.evaluate("bot:random", game=Hover).win_rate == 1

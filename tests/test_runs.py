@@ -120,6 +120,28 @@ def test_a_stranger_s_run_imports_nothing(name):
     assert not Path("imported").exists()
 
 
+def test_an_environment_s_argument_imports_nothing_until_it_is_named_again():
+    Path("gift.py").write_text("def bot(seen): return 0")
+    code = {"env.opponent": "bot:gift:bot"}
+    settings = code | {"env.round_seconds": 0.2, "envs": 1, "horizon": 1}
+    run = sparring.train("gym:sparring/Fight-v0", settings=settings, steps=1)
+    for use in (sparring.evaluate, lambda run: sparring.resume(run, steps=2)):
+        with pytest.raises(InputError, match=r"--set env\.opponent=bot:gift:bot"):
+            use(run)
+    assert sparring.evaluate(run, settings=code, episodes=2).episodes == 2
+    assert sparring.resume(run, steps=2, settings=code).steps == 2
+
+
+@posix_only
+def test_links_in_a_folder_are_not_written_through():
+    run = sparring.train("maze:easy", steps=50, out="run").run
+    Path("mine.txt").write_text("precious")
+    for name in (".owner.lock", "result.json.partial"):
+        (run / name).symlink_to(Path("mine.txt").absolute())
+    sparring.resume(run, steps=60)
+    assert Path("mine.txt").read_text() == "precious"
+
+
 @pytest.mark.parametrize("file", ["run.json", "checkpoint.safetensors"])
 @pytest.mark.parametrize(
     "damage",

@@ -9,7 +9,7 @@ import openpyxl
 import psutil
 import pytest
 from conftest import ROOT, start_command, wait_until
-from sample_games import Corridor, Matching
+from sample_games import Corridor, Matching, Paying
 from scipy import stats
 
 import sparring
@@ -122,7 +122,7 @@ def test_intervals_agree_with_scipy():
 
 
 def test_interquartile_means_agree_with_scipy_and_their_intervals_cover():
-    for count, least in ((5, 0.88), (10, 0.92), (30, 0.92)):
+    for count, least in ((2, 0.93), (4, 0.93), (5, 0.91), (10, 0.92), (30, 0.92)):
         samples = np.random.default_rng(count).standard_t(3, (count, 2000))
         middles, low, high = interquartile_means(samples)
         assert middles == pytest.approx(stats.trim_mean(samples, 0.25))
@@ -141,16 +141,20 @@ def test_a_sweep_of_networks_keeps_the_runs_that_train_gives():
     returns = sorted(run.eval.mean_return for run in runs)
     assert sweep.rows[1].iqm_return == pytest.approx(np.mean(returns[1:3]))
     assert (
-        returns[0]
-        <= sweep.rows[1].iqm_return_interval[0]
-        < sweep.rows[1].iqm_return_interval[1]
-        <= returns[3]
+        sweep.rows[1].iqm_return_interval[0] < returns[1] <= returns[2] < sweep.rows[1].iqm_return_interval[1]
     )
     assert sparring.evaluate("sweep/runs/cell-2-repeat-3", seed=SavedRun(runs[2]).plan.seed) == runs[2].eval
     assert len(list(Path("sweep/runs").iterdir())) == 8
     assert "Interquartile mean" in sparring.report(sweep).read_text(encoding="utf-8")
     sheet = list(openpyxl.load_workbook(sparring.export(sweep, "sweep.xlsx"))["Repeats"].values)
     assert sheet[-1][-2:] == (pytest.approx(runs[3].eval.mean_return), "runs/cell-2-repeat-4")
+
+
+def test_a_run_that_fails_is_named_and_the_others_finish():
+    options = {"agent": "a2c", "settings": {"envs": 2, "horizon": 2}, "steps": 8, "repeats": 1, "workers": 1}
+    with pytest.raises(InputError, match=r"cell-1-repeat-1 failed: .* not a finite number. \(1 of the 2"):
+        sparring.sweep(Paying, grid={"env.reward": ["much", 1]}, **options, out="sweep")
+    assert sparring.load("sweep/runs/cell-2-repeat-1").steps == 8
 
 
 def test_fighters_are_swept_against_a_run_even_if_no_round_ends():

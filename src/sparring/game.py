@@ -35,6 +35,8 @@ class Spec:
     """What a perfect episode pays at most, if the game can say."""
     scaled: bool = False
     """Whether observations and returns are already near 1 in size."""
+    can_win: bool = True
+    """False where the game is known to have a score alone."""
     sticks: bool = False
     """Whether an action can leave the game as it was, so that greedy play could repeat it to the end."""
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError
+from sparring.core.observations import AS_GIVEN
 from sparring.game import Seeds, Spec
 
 
@@ -37,7 +38,10 @@ class Player(ABC):
     def act(self, observation: Any) -> int:
         """The action for one observation, both in the outside game's own form."""
         expected = self.spec.observations
-        observation = np.array([expected.encode(observation)], expected.dtype)
+        if expected.dtype == AS_GIVEN.dtype:
+            observation = np.fromiter([observation], object)
+        else:
+            observation = np.array([expected.encode(observation)], expected.dtype)
         if observation.shape[1:] != expected.shape:
             raise InputError(f"this player takes {expected}, not one of shape {observation.shape[1:]}.")
         fresh, self._fresh = self._fresh, False

@@ -33,7 +33,7 @@ class OwnBot(Player):
     def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
         seeds, first = self._copies["seed"], self.spec.first_action
         seeds[fresh] = derive(seeds[fresh], Stream.PLAYER)
-        # It gets a copy, which it may keep or change.
+        # An array is a copy, which it may keep or change.
         seen = observations.tolist() if observations.ndim == 1 else observations.copy()
         chosen = []
         try:

@@ -2,19 +2,21 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium
 import numpy as np
 from pydantic import Field, field_validator
 
-from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward, is_prize
 from sparring.bridges.spaces import read_actions, read_observations
 from sparring.bridges.toy_text import ToyText, read_toy_text, winning_states
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
-from sparring.core.settings import Settings
+from sparring.core.observations import AS_GIVEN
+from sparring.core.settings import Settings, untrusted
 from sparring.game import Game, Recipe, Spec
 
 
@@ -32,6 +34,19 @@ class OutsideSettings(Settings):
         except TypeError as error:
             raise ValueError(f"a run stores its settings as JSON, and an {str(error).lower()}") from None
         return {name: _decoded(value) for name, value in arguments.items()}
+
+    def code(self) -> dict[str, str]:
+        """An environment may import an argument such as `module:object`, as our own does."""
+        return {
+            f"env.{name}": value
+            for name, value in self.env.items()
+            if isinstance(value, str) and re.fullmatch(r"[\w.]+:[\w.]+", value.removeprefix("bot:"))
+        }
+
+    def without_code(self, named: Mapping[str, Any] = {}) -> dict[str, Any]:
+        for key in self.code().keys() - named.keys():
+            raise untrusted(key, self.code()[key])
+        return self.plain() | {"env": self.env | {key[4:]: named[key] for key in self.code()}}
 
 
 def _decoded(value: Any) -> Any:
@@ -52,10 +67,10 @@ class GymCopy:
         self._env = env
         self._threshold = getattr(getattr(env, "spec", None), "reward_threshold", None)
         self._winning_states = winning_states(env)
-        self._return = 0.0
+        self._return = self._last_reward = 0.0
 
     def start(self, seed: int | None) -> Any:
-        self._return = 0.0
+        self._return = self._last_reward = 0.0
         result: Any = self._env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise InputError("reset() should return (observation, info).")
@@ -66,21 +81,22 @@ class GymCopy:
         if len(result) != 5:
             raise InputError("step() should return (observation, reward, terminated, truncated, info).")
         observation, reward, terminated, truncated, info = result
-        self._return += finite_reward(reward)
-        won = (terminated or truncated) and self._is_win(reward, terminated, info)
+        before, self._last_reward = self._last_reward, finite_reward(reward)
+        self._return += self._last_reward
+        won = (terminated or truncated) and self._is_win(before, terminated, info)
         return observation, reward, terminated, truncated, won
 
     def close(self) -> None:
         self._env.close()
 
-    def _is_win(self, last_reward: float, terminated: bool, info: dict[str, Any]) -> bool:
+    def _is_win(self, reward_before: float, terminated: bool, info: dict[str, Any]) -> bool:
         if "is_success" in info:
             return bool(info["is_success"])
         if self._winning_states is not None:
             return terminated and self._env.unwrapped.s in self._winning_states  # type: ignore[attr-defined]
         if self._threshold is not None:
             return self._return >= self._threshold
-        return terminated and last_reward > 0
+        return terminated and is_prize(self._last_reward, reward_before)
 
 
 def gym_spec(env: gymnasium.Env[Any, Any], max_steps: int | None) -> Spec:
@@ -99,7 +115,7 @@ def gym_game(envs: list[gymnasium.Env[Any, Any]], max_steps: int | None) -> Game
 
 
 class GymRecipe(Recipe):
-    settings_type = GymSettings
+    settings_type, bots_see = GymSettings, AS_GIVEN
 
     def __init__(self, name: str, env_id: str) -> None:
         self.name = name

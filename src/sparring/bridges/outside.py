@@ -7,9 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.arrays import Arrays, DamagedStateError, require_below
+from sparring.core.arrays import Array, Arrays, DamagedStateError, require_below
 from sparring.core.errors import InputError
-from sparring.game import Game, Seeds, Spec
+from sparring.core.observations import AS_GIVEN, Observations
+from sparring.game import Game, Seeds, Spec, Viewer
 
 DEFAULT_MAX_STEPS = 10_000
 RESEED_AFTER = 1000
@@ -39,6 +40,7 @@ class OutsideGame(Game):
         self._seeds = [0] * self.copies
         self._actions: list[list[int]] = [[] for _ in copies]
         self._steps = [0] * self.copies
+        self._given: list[Any] = [None] * self.copies
         # A game with two seats changes these.
         self._seats: int | slice = 0
         self._encode: Callable[[Any], Any] = spec.observations.encode
@@ -75,6 +77,9 @@ class OutsideGame(Game):
                 self._play(copy, action)
         return np.array_equal(self.observation, expected)
 
+    def viewer(self, observations: Observations) -> Viewer | None:
+        return self._view_as_given if observations == AS_GIVEN else super().viewer(observations)
+
     def close(self) -> None:
         for copy in self._copies:
             copy.close()
@@ -83,9 +88,17 @@ class OutsideGame(Game):
         """One number for all that was chosen in each copy."""
         return chosen
 
+    def _show(self, copy: int, given: Any) -> None:
+        self._given[copy], self.observation[copy, self._seats] = given, self._encode(given)
+
+    def _view_as_given(self, places: Array, seen: Array, is_final: bool) -> None:
+        """Bots do not look at an ending."""
+        for index, place in enumerate(places.tolist()):
+            seen[index] = self._given[place] if self.spec.seats == 1 else self._given[place // 2][place % 2]
+
     def _reseed(self, copy: int, seed: int) -> None:
         self._seeds[copy], self._actions[copy], self._steps[copy] = seed, [], 0
-        self.observation[copy, self._seats] = self._encode(self._copies[copy].start(seed))
+        self._show(copy, self._copies[copy].start(seed))
 
     def _play(self, copy: int, action: int) -> None:
         observation, reward, terminated, truncated, won = self._copies[copy].play(action + self._first_action)
@@ -95,14 +108,19 @@ class OutsideGame(Game):
         self.reward[copy, self._seats], self.won[copy, self._seats] = self._paid(reward), won
         self.terminated[copy], self.truncated[copy] = terminated, truncated
         if not (terminated or truncated):
-            self.observation[copy, self._seats] = self._encode(observation)
+            self._show(copy, observation)
             return
         self.final_observation[copy, self._seats] = self._encode(observation)
         if len(self._actions[copy]) >= RESEED_AFTER:
             self._reseed(copy, (self._seeds[copy] * 1103515245 + 12345) % 2**31)  # visits every seed once
         else:
             self._steps[copy] = 0
-            self.observation[copy, self._seats] = self._encode(self._copies[copy].start(None))
+            self._show(copy, self._copies[copy].start(None))
+
+
+def is_prize(last_reward: float, reward_before: float) -> bool:
+    """Whether an ending looks like a win. A game that pays for each step survived also pays for the crash."""
+    return last_reward > max(0, reward_before)
 
 
 def finite_reward(reward: Any) -> float:

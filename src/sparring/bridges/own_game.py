@@ -1,15 +1,18 @@
 """`module:Class`: a user's own game, written as a Gymnasium or PettingZoo environment or as a plain class."""
 
+import dataclasses
 import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from sparring.bridges.gym_game import OutsideSettings, gym_game
-from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward, is_prize
 from sparring.bridges.parallel_game import ParallelGame
 from sparring.core.errors import InputError
-from sparring.core.observations import Observations
+from sparring.core.observations import AS_GIVEN, Observations
 from sparring.game import Game, Recipe, Spec
 
 
@@ -20,10 +23,12 @@ class PlainCopy:
         self._game = game
         self._takes_seed = "seed" in inspect.signature(game.reset).parameters
         self._seed = self._episode = 0
+        self._last_reward = 0.0
 
     def start(self, seed: int | None) -> Any:
         # The class gets a seed for every episode, so that it need not keep a generator between them.
         self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
+        self._last_reward = 0.0
         return (
             self._game.reset(seed=(self._seed + self._episode) % 2**31)
             if self._takes_seed
@@ -35,7 +40,18 @@ class PlainCopy:
         if not isinstance(result, tuple) or len(result) != 3:
             raise InputError(f"step() should return (state, reward, done), not {result!r}.")
         state, reward, done = result
-        return state, reward, done, False, done and finite_reward(reward) > 0
+        before, self._last_reward = self._last_reward, finite_reward(reward)
+        won = done and getattr(self._game, "won", is_prize(self._last_reward, before))
+        return state, reward, done, False, bool(won() if callable(won) else won)
+
+    def vector_shape(self) -> tuple[int, ...] | None:
+        """States with fractions never recur, so they are for a network. A first state may be all zeros."""
+        first, second = self.start(0), self.play(0)[0]
+        try:
+            states = np.array([first, second])
+        except ValueError:  # of uneven shapes
+            return None
+        return (states.shape[1:] or (1,)) if states.dtype.kind == "f" else None
 
     def close(self) -> None:
         if hasattr(self._game, "close"):
@@ -51,11 +67,12 @@ def plain_spec(actions: Any, states: Any, max_steps: int | None) -> Spec:
 
 
 class OwnRecipe(Recipe):
-    settings_type = OutsideSettings
+    settings_type, bots_see = OutsideSettings, AS_GIVEN
 
     def __init__(self, factory: Callable[..., Any], name: str | None = None) -> None:
         self.name = name or f"{factory.__module__}:{getattr(factory, '__qualname__', type(factory).__name__)}"
         self._factory = factory
+        self._shapes: dict[str, tuple[int, ...] | None] = {}
 
     def make(self, settings: OutsideSettings, copies: int = 1, training: bool = False) -> Game:
         try:
@@ -72,4 +89,10 @@ class OwnRecipe(Recipe):
         if missing:
             raise InputError(f"{self.name} is not a game: it has no {' or '.join(missing)}.")
         spec = plain_spec(first.actions, getattr(first, "states", None), settings.max_steps)
-        return OutsideGame(spec, [PlainCopy(game) for game in games])
+        plain = [PlainCopy(game) for game in games]
+        if not hasattr(first, "states"):
+            if (key := repr(settings.env)) not in self._shapes:
+                self._shapes[key] = plain[0].vector_shape()
+            if shape := self._shapes[key]:
+                spec = dataclasses.replace(spec, observations=Observations(shape, "float32"))
+        return OutsideGame(spec, plain)

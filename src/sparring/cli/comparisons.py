@@ -69,6 +69,7 @@ def tournament(
     rounds: Annotated[int, typer.Option(help="For each pair and seating.")] = 25,
     preset: options.Preset = None,
     pairs: options.Set = None,
+    config: options.Config = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
@@ -76,7 +77,7 @@ def tournament(
     as_json: options.Json = False,
 ) -> None:
     """Play every pair in both seatings, and rate the players."""
-    settings = read_settings(pairs)
+    settings = read_settings(pairs, config)
     with watching() as watcher:
         result = sparring.tournament(
             game,

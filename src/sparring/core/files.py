@@ -36,6 +36,7 @@ def as_text(content: bytes, source: str) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a file to write, which takes the place of `path` once it is whole and on disk."""
     partial = path.with_name(path.name + PARTIAL)
+    partial.unlink(missing_ok=True)  # in a folder from elsewhere it could be a link
     try:
         yield partial
         with partial.open("rb+") as file:
@@ -52,6 +53,12 @@ def write_text(path: Path, text: str) -> None:
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def is_shareable(path: Path, folder: Path) -> bool:
+    """Whether a game's file may leave its resolved `folder`: no dot file, and no link that leads out."""
+    path = path.resolve()
+    return path.is_relative_to(folder) and not any(part[0] == "." for part in path.relative_to(folder).parts)
 
 
 def new_file(path: str | Path, overwrite: bool) -> Path:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sparring.core.errors import InputError
+from sparring.core.files import is_shareable
 
 ABROAD = "SPARRING_ON_NODE"
 """Set on a cluster's nodes, whose working folder is the luggage."""
@@ -51,7 +52,7 @@ def _own_modules() -> Iterator[Path]:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """Without dot files or links that lead out, which are not served to a browser either, nor runs."""
+    """Those that a browser would be served, without runs and virtual environments."""
     inside = folder.resolve()
     for parent, children, names in os.walk(folder):
         children[:] = [
@@ -59,8 +60,8 @@ def _files(folder: Path) -> Iterator[Path]:
             for name in children
             if not name.startswith((".", "__pycache__")) and not _is_clutter(Path(parent, name))
         ]
-        for path in (Path(parent, name) for name in names if not name.startswith(".")):
-            if path.is_file() and path.resolve().is_relative_to(inside):
+        for path in (Path(parent, name) for name in names):
+            if path.is_file() and is_shareable(path, inside):
                 yield path
 
 

@@ -130,6 +130,10 @@ class Observations:
         return f"{self.states:,} states" if self.states else "uncounted states"
 
 
+AS_GIVEN = Observations(dtype="object")
+"""An outside game's own objects, which only a user's bot can read."""
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 

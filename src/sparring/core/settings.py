@@ -62,8 +62,11 @@ class Settings(pydantic.BaseModel):
         """Those of this machine that the game reads as it plays."""
         return []
 
-    def without_code(self) -> dict[str, Any]:
-        """Play does not depend on rewards, so it can do without a function that the user has not named."""
+    def without_code(self, named: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """Play does not depend on rewards, so it can do without a function that a folder names.
+
+        Code that play does depend on is refused, unless the user has `named` that setting too.
+        """
         return {key: value for key, value in self.plain().items() if key not in self.code()}
 
     def plain(self) -> dict[str, Any]:
@@ -73,6 +76,16 @@ class Settings(pydantic.BaseModel):
 def reason(problem: Mapping[str, Any]) -> str:
     """One of pydantic's errors, as the end of a sentence."""
     return problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+
+
+def first_problem(error: pydantic.ValidationError) -> str:
+    """Where it lies, and what it is."""
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc'])) or 'the whole'}: {reason(problem)}"
+
+
+def untrusted(key: str, code: str) -> InputError:
+    return InputError(f"this run's {key} is Python code. If you trust it, pass --set {key}={code}")
 
 
 def refuse_unknown(values: Mapping[str, Any], *models: type[Settings]) -> None:

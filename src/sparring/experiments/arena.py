@@ -21,11 +21,16 @@ def usual_opponents(recipe: Recipe) -> list[PathLike]:
     return [*[SELF] * PAST_SELVES, *recipe.sparring_partners]
 
 
+def find_opponents(names: Sequence[PathLike]) -> list[Entrant | str]:
+    """Those that learn stay names."""
+    return [str(name) if name in LEARNERS else Entrant(name) for name in names]
+
+
 def choose_opponents(recipe: Recipe, game: Game, names: Sequence[PathLike]) -> list[Entrant | str]:
-    """Each gets an equal share of the copies. Those that learn stay names."""
+    """Each gets an equal share of the copies."""
     if names:
         require_two_seats(recipe, game)
-    opponents = [str(name) if name in LEARNERS else Entrant(name) for name in names]
+    opponents = find_opponents(names)
     for opponent in opponents:
         if isinstance(opponent, Entrant):
             opponent.opponent(recipe, game)  # refuses one that does not fit
@@ -36,7 +41,7 @@ def keep_opponents(folder: Folder, opponents: Sequence[Entrant | str]) -> None:
     """Copies trained opponents into the run's folder, so that it resumes whatever becomes of theirs."""
     for index, opponent in enumerate(opponents):
         if isinstance(opponent, Entrant) and opponent.run is not None:
-            freeze(folder.opponent(index), opponent.run.plan, opponent.knowledge, opponent.run.facts)
+            freeze(folder.opponent(index), opponent.run.plan, opponent.knowledge, opponent.facts)
 
 
 def kept_opponent(folder: Folder, index: int, name: str) -> Entrant:

@@ -1,5 +1,6 @@
 """From the names that users type to games, agents and complete settings."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,7 +23,6 @@ GameName: TypeAlias = str | Callable[..., Any]
 AGENTS: dict[str, Agent] = {**tabular.AGENTS, **deep.AGENTS}
 PRESETS = ("thesis",)
 LOOP_GAME = "loop"
-_FAMILIES = {"fight": "fight", "browser:mkjs": "fight"}
 _GAME_FORMS = (
     *(f"maze:{name}" for name in BUILT_IN),
     "maze:FILE",
@@ -38,7 +38,9 @@ _GAME_FORMS = (
 )
 
 
-def find_game(game: GameName) -> Recipe:
+def find_game(game: GameName | Recipe) -> Recipe:
+    if isinstance(game, Recipe):
+        return game
     if isinstance(game, str):
         kind, _, rest = game.partition(":")
         if kind.lower() == "maze" and rest:
@@ -81,7 +83,10 @@ def find_game(game: GameName) -> Recipe:
         raise InputError(f"a game is a name, or a class or function that makes one, not {game!r}.")
     factory = import_object(game) if rest else None
     if factory is None and Path(game).is_file():
-        raise InputError(f"unknown game {game!r}. For a maze file, write maze:{game}")
+        what, kind = ("profile", "browser") if game.lower().endswith(".toml") else ("maze file", "maze")
+        raise InputError(f"unknown game {game!r}. For a {what}, write {kind}:{game}")
+    if factory is None and re.fullmatch(r"[\w/-]+-v\d+", game):
+        raise InputError(f"unknown game {game!r}. For a Gymnasium environment, write gym:{game}")
     if factory is None:
         raise unknown("game", game, _GAME_FORMS)
     return OwnRecipe(factory, game)
@@ -133,13 +138,15 @@ def is_same_game(stored: StoredGame, recipe: Recipe) -> bool:
     return stored.name.rpartition(":")[2] == recipe.name.rpartition(":")[2]
 
 
-def settings_from(stored: StoredGame, setup: Setup, recipe: Recipe) -> dict[str, Any]:
+def settings_from(
+    stored: StoredGame, setup: Setup, recipe: Recipe, named: Mapping[str, Any] = {}
+) -> dict[str, Any]:
     """Those of a run's game settings that hold in this game too."""
-    is_kin = recipe.family is not None and recipe.family == _FAMILIES.get(stored.name)
+    is_kin = recipe.family is not None and recipe.family == stored.family
     if not (is_kin or is_same_game(stored, recipe)):
         return dict(recipe.own_settings)
     known = {key: value for key, value in setup.game_settings.items() if recipe.settings_type.takes(key)}
-    inherited = recipe.settings_type.read(known | dict(recipe.own_settings)).without_code()
+    inherited = recipe.settings_type.read(known | dict(recipe.own_settings)).without_code(named)
     return inherited | dict(recipe.own_settings)
 
 

@@ -4,6 +4,7 @@ import logging
 import pickle
 import socket
 import tempfile
+import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -16,7 +17,7 @@ from sparring.core.processes import ONE_THREAD
 from sparring.core.settings import Settings
 from sparring.game import Recipe
 
-ANSWER_SECONDS = 5
+ANSWER_SECONDS, LOOK_SECONDS = 5, 10
 
 
 class Cluster:
@@ -33,6 +34,7 @@ class Cluster:
         self._ray, self._address = ray, address
         self._folders: set[Path] = set()
         self._task: Any = None
+        self._next_look = 0.0
 
     def bring(self, recipe: Recipe, settings: Settings) -> None:
         recipe.make(settings, training=True).close()  # which imports the modules that it needs
@@ -60,6 +62,13 @@ class Cluster:
         reference.future().add_done_callback(lambda sent, kept=reference: settle(sent))
         return result
 
+    def require_alive(self) -> None:
+        """Ray would let jobs wait for a node for ever."""
+        if time.monotonic() > self._next_look:
+            self._next_look = time.monotonic() + LOOK_SECONDS
+            if not self._ray.cluster_resources().get("CPU"):
+                raise OSError(f"the cluster at {self._address} has no cores. Once it has, `resume` goes on.")
+
     def leave(self) -> None:
         """Ray then ends the jobs that are under way."""
         self._ray.shutdown()
@@ -79,8 +88,7 @@ class Cluster:
                 )
             except (ConnectionError, RuntimeError, ValueError, self._ray.exceptions.RayError) as error:
                 raise InputError(f"cannot join the cluster at {self._address}: {error}") from None
-        if not self._ray.cluster_resources().get("CPU"):
-            raise InputError(f"the cluster at {self._address} offers no cores.")
+        self.require_alive()
         self._task = self._ray.remote(num_cpus=1)(_perform)
 
 

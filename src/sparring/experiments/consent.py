@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sparring.core.errors import InputError
+from sparring.core.settings import untrusted
 from sparring.experiments.entrants import is_own_bot
 from sparring.game import Recipe
 
@@ -19,9 +20,7 @@ class Named(NamedTuple):
             if key not in code:
                 raise InputError(f"resume cannot change {key}. Use train --from.")
             if code[key] != self.settings.get(key):
-                raise InputError(
-                    f"this run's {key} is Python code. If you trust it, pass --set {key}={code[key]}"
-                )
+                raise untrusted(key, code[key])
         for name in players:
             if is_own_bot(name) and name not in self.bots:
                 raise InputError(

@@ -59,7 +59,7 @@ class Order:
         recipe, teacher = self.recipe, None if start_from is None else Entrant(start_from)
         if teacher is not None and teacher.run is not None and not teacher.run.is_tabular:
             agent = agent or teacher.run.plan.setup.agent
-            chosen = self._inherited(teacher.run, agent) | dict(chosen)
+            chosen = self._inherited(teacher.run, agent, chosen) | dict(chosen)
         game_settings = complete_game_settings(recipe, self.preset, chosen)
         if teacher is not None:
             teacher.align_to(recipe, game_settings)
@@ -99,11 +99,11 @@ class Order:
         )
         return Draft(plan, teacher, opponents)
 
-    def _inherited(self, teacher: SavedRun, agent: str) -> dict[str, Any]:
+    def _inherited(self, teacher: SavedRun, agent: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """Its network's shape and, in the same game, that game's settings."""
         setup = teacher.plan.setup
         inherited = find_agent(agent).settings_to_go_on(setup.agent_settings)
-        played = settings_from(teacher.plan.game, setup, self.recipe)
+        played = settings_from(teacher.plan.game, setup, self.recipe, chosen)
         return inherited | played | (self.recipe.preset(self.preset) if self.preset else {})
 
 
@@ -124,7 +124,6 @@ def draft_run(
         if RIVAL not in order.opponents:
             order = dataclasses.replace(order, opponents=[RIVAL, *order.opponents])
         drafts = _draft_pair(order, agent, start_from, rival, chosen, seed)
-    _require_room([draft.plan.setup for draft in drafts])
     return drafts
 
 
@@ -181,23 +180,28 @@ def _draft_pair(
     return [first, second]
 
 
-def _require_room(setups: Sequence[Setup]) -> None:
-    """Replays fill slowly, so one that is too large would fail only after hours."""
+def count_fitting(setups: Sequence[Setup]) -> int | None:
+    """How many such runs this machine has memory for, or None if that sets no limit.
+
+    Replays fill slowly, so one that is too large would fail only after hours. It is refused.
+    """
     agents = [find_agent(setup.agent) for setup in setups]
     sizes = [
         agent.replay_bytes(setup.spec, agent.settings_type.read(setup.agent_settings)) / 2**30
         for agent, setup in zip(agents, setups, strict=True)
     ]
-    if any(sizes):
-        import psutil
+    if not any(sizes):
+        return None
+    import psutil
 
-        memory = psutil.virtual_memory()
-        room = min(memory.available / 2**30, memory.total / 2**30 - max(sizes))  # resuming holds one twice
-        if sum(sizes) > room:
-            raise InputError(
-                f"replay would take {sum(sizes):,.1f} GB, but this machine has "
-                f"room for {max(room, 0):.1f}. Lower replay."
-            )
+    memory = psutil.virtual_memory()
+    room = min(memory.available / 2**30, memory.total / 2**30 - max(sizes))  # resuming holds one twice
+    if sum(sizes) > room:
+        raise InputError(
+            f"replay would take {sum(sizes):,.1f} GB, but this machine has "
+            f"room for {max(room, 0):.1f}. Lower replay."
+        )
+    return int(room / sum(sizes))
 
 
 def _require_teachable(teacher: Entrant, setup: Setup, game: str) -> None:

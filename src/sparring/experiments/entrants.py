@@ -48,7 +48,7 @@ class Entrant:
         self.spec: Spec | None = None
         self.knowledge: Arrays = {}
         self.trained_with: Mapping[str, Any] = {}
-        self.steps = 0
+        self.facts: dict[str, Any] = {"steps": 0}
         self._source: Callable[..., Any] | None = None
         if address == CHAMPION:
             name = _CHAMPION_FOLDER
@@ -69,8 +69,7 @@ class Entrant:
             self.run = SavedRun(folder.champion.path if folder.read_plan().kind == "league" else name)
             self.agent, self.spec = self.run.agent, self.run.spec
             self.trained_with = self.run.plan.setup.agent_settings
-            self.knowledge, facts = self.run.read(self.agent.knows)
-            self.steps = facts["steps"]
+            self.knowledge, self.facts = self.run.read(self.agent.knows)
 
     @classmethod
     def in_memory(cls, name: str, setup: Setup, knowledge: Arrays) -> "Entrant":
@@ -115,7 +114,7 @@ class Entrant:
                 player = self.agent.player(
                     spec, self.knowledge, self.trained_with, self.play_settings_type.read(chosen)
                 )
-        player.steps = self.steps
+        player.steps = self.facts["steps"]
         player.sit(spawn(seed, Stream.PLAYER))
         return player
 
@@ -146,7 +145,7 @@ def find_venue(
         recipe = find_game("fight")  # the one game with bots and opponents
     else:
         raise InputError(f"{entrants[0].name} has no game of its own. Name one with --game.")
-    inherited = settings_from(plan.game, plan.setup, recipe) if plan else recipe.own_settings
+    inherited = settings_from(plan.game, plan.setup, recipe, chosen) if plan else recipe.own_settings
     settings = recipe.settings_type.read({**inherited, **chosen})
     entrants[0].align_to(recipe, settings)
     return recipe, settings

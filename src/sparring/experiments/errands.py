@@ -3,20 +3,22 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from sparring.core.errors import InputError
 from sparring.core.files import write_bytes
 from sparring.core.progress import deferred_interrupt, ignore
-from sparring.experiments.drafts import Draft, write_drafts
+from sparring.experiments.drafts import Draft, count_fitting, write_drafts
 from sparring.experiments.executor import Executor
 from sparring.experiments.lessons import Running
 from sparring.experiments.saved import SavedRun, freeze
 from sparring.experiments.trainer import carry_out
 from sparring.game import Recipe
 from sparring.runs.folder import Folder
+from sparring.runs.plans import Setup
 
 _Files: TypeAlias = dict[str, bytes]
 
@@ -60,23 +62,37 @@ class _Job(NamedTuple):
 
 
 def run_errands(errands: list[Errand], executor: Executor, most: int | None = None) -> Iterator[int]:
-    """Does those that are not done, and several times a second yields how many are."""
+    """Does those that are not done, and several times a second yields how many are.
+
+    One that fails, as when its network diverges, does not stop the others. It is named at the end.
+    """
     left = [number for number, errand in enumerate(errands) if not errand.is_done]
-    done = len(errands) - len(left)
+    done, failures = len(errands) - len(left), []
     for errand in errands:
         if errand.is_done:  # a kill may have come between saving it and clearing up
             shutil.rmtree(errand.workshop.path, ignore_errors=True)
-    jobs = _jobs(errands, left, executor.shares_disk)
+    jobs, most = _jobs(errands, left, executor.shares_disk), min(len(left), most or len(left))
     with deferred_interrupt() as interrupted:
-        for finished in (
-            executor.run(_carry_out, jobs, interrupted, min(len(left), most or len(left))) if left else ()
-        ):
+        for finished in executor.run(_attempt, jobs, interrupted, most) if left else ():
             for number, players in finished:
+                if isinstance(players, InputError):
+                    failures.append(f"{errands[number].homes[0].path} failed: {players}")
+                    continue
                 for home, files in zip(errands[number].homes, players, strict=True):
                     _unpack(files, home)
                 shutil.rmtree(errands[number].workshop.path, ignore_errors=True)
-            done += len(finished)
+                done += 1
             yield done
+    if failures:
+        raise InputError(f"{min(failures)} ({done:,} of the {len(errands):,} runs have finished.)")
+
+
+def most_at_once(executor: Executor, runs: Iterable[Sequence[Setup]]) -> int | None:
+    """How many of such runs, each of one or two learners, this machine has memory for."""
+    if not executor.shares_disk:
+        return None
+    fitting = min(filter(None, map(count_fitting, runs)), default=None)
+    return None if executor.workers else fitting
 
 
 def _jobs(errands: list[Errand], numbers: Iterable[int], shares_disk: bool) -> Iterator[_Job]:
@@ -86,7 +102,14 @@ def _jobs(errands: list[Errand], numbers: Iterable[int], shares_disk: bool) -> I
         yield _Job(number, errand.recipe, errand.draft(), homes, workshop if shares_disk else None)
 
 
-def _carry_out(job: _Job, stop: threading.Event | None) -> tuple[int, list[_Files]]:
+def _attempt(job: _Job, stop: threading.Event | None) -> tuple[int, list[_Files] | InputError]:
+    try:
+        return job.number, _carry_out(job)
+    except InputError as error:
+        return job.number, error
+
+
+def _carry_out(job: _Job) -> list[_Files]:
     with tempfile.TemporaryDirectory(prefix="sparring-") as scratch:
         workshop = Folder(job.workshop or Path(scratch, "training"))
         if not (workshop.plan_file.exists() and workshop.holds(job.drafts[0].plan)):
@@ -103,7 +126,7 @@ def _carry_out(job: _Job, stop: threading.Event | None) -> tuple[int, list[_File
             folder.write_result(replace(each, run=home, rival=None))
             replays = [*run.folder.replays.glob("*.json"), *run.folder.incidents.glob("*.json")]
             players.append(_read(replays, run.folder) | _read(folder.path.iterdir(), folder))
-    return job.number, players
+    return players
 
 
 def _read(files: Iterable[Path], folder: Folder) -> _Files:

@@ -45,6 +45,8 @@ class Evaluation(Shown):
     wins: int | None = None
     draws: int | None = None
     losses: int | None = None
+    can_win: bool = True
+    """If not, the game has only a score, and the win rate is 0."""
 
 
 def load(player: PathLike, *, game: GameName | None = None, seed: int = 0, **settings: Any) -> Player:
@@ -87,7 +89,7 @@ def measure(match: Match, episodes: int | None, watcher: Watcher) -> Evaluation:
     )
     result = Evaluation(episodes, rate.mean, length.mean, earned.mean, rate[1:], length[1:], earned[1:])
     if match.opponent is None:
-        return result
+        return dataclasses.replace(result, can_win=match.can_win)
     return dataclasses.replace(
         result, opponent=match.opponent.name, wins=wins, draws=episodes - wins - losses, losses=losses
     )

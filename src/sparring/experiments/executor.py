@@ -11,6 +11,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 from sparring.core.errors import require_count
 from sparring.core.processes import ONE_THREAD, count_cores, serve_parent
 from sparring.experiments.cluster import Cluster
+from sparring.experiments.entrants import Entrant, is_own_bot
 from sparring.game import Recipe
 
 _Job = TypeVar("_Job")
@@ -42,11 +43,15 @@ class Executor:
     def count_workers(self) -> int:
         return self.workers or (self._cluster.count_cores() if self._cluster else count_cores())
 
-    def bring(self, recipe: Recipe, game_settings: Iterable[Mapping[str, Any]]) -> None:
-        """Before any job runs, names a game whose files other machines may lack."""
+    def bring(
+        self, recipe: Recipe, game_settings: Iterable[Mapping[str, Any]], players: Iterable[str] = ()
+    ) -> None:
+        """Before any job runs, names a game and players whose files other machines may lack."""
         if self._cluster is not None:
             for settings in {repr(each): each for each in game_settings}.values():
                 self._cluster.bring(recipe, recipe.settings_type.read(settings))
+            for name in filter(is_own_bot, players):
+                Entrant(name)  # imports its module
 
     def run(
         self,
@@ -73,6 +78,8 @@ class Executor:
                     return
                 done, running = futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED)
                 yield [future.result() for future in done if not future.exception()]
+                if self._cluster is not None:
+                    self._cluster.require_alive()
                 for future in done:  # only now, so that what finished beside a failure is kept
                     future.result()
 

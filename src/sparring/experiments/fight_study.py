@@ -24,7 +24,7 @@ from sparring.experiments.claims import Finding
 from sparring.experiments.consent import Named
 from sparring.experiments.drafts import chosen_budget
 from sparring.experiments.entrants import RANDOM, Entrant
-from sparring.experiments.errands import Errand, run_errands
+from sparring.experiments.errands import Errand, most_at_once, run_errands
 from sparring.experiments.executor import Executor
 from sparring.experiments.fight_cast import ALGORITHMS, TEAMS, Forecast, Team, repeat_folder, team_errand
 from sparring.experiments.fight_claims import CAST, RULES, Repeat, weigh_claims
@@ -139,7 +139,9 @@ def _train(
     plan: FightStudyPlan, courses: list[tuple[Team, Errand]], executor: Executor, watcher: Watcher
 ) -> None:
     forecast, due, task = Forecast(courses), 0.0, f"Training {len(CAST) * plan.repeats} agents"
-    most = 1 if plan.preset and not executor.workers else None  # one pair of the thesis's DRQNs takes 5 GB
+    most = most_at_once(executor, [[draft.plan.setup for draft in courses[0][1].draft()]])
+    if plan.preset and executor.shares_disk and not executor.workers:
+        most = 1  # the thesis's networks take gigabytes besides their replays
     for _ in run_errands([errand for _, errand in courses], executor, most):
         if time.monotonic() > due:
             due, (done, left) = time.monotonic() + _FORECAST_SECONDS, forecast.update()

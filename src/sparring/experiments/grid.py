@@ -32,6 +32,8 @@ def lay_out(
         for key, values in grid.items()
     }
     for key, values in axes.items():
+        if option := {"seed": "--repeats", "steps": "--steps", "episodes": "--episodes"}.get(key):
+            raise InputError(f"{key} cannot be varied. Use {option}.")
         if not values or key in fixed or (key == "agent" and agent):
             raise InputError(
                 f"{key} " + ("is both fixed and varied." if values else "has no values in the grid.")

@@ -18,7 +18,7 @@ from sparring.game import Game, Recipe, Seeds
 from sparring.player import Player
 from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
-from sparring.versus import Versus
+from sparring.versus import Seated, Versus
 
 MOST_COPIES, OUTSIDE_COPIES = 1024, 32
 
@@ -31,6 +31,8 @@ class Match:
     opponent: Entrant | None = None
     seed: int = 0
     play_settings: Mapping[str, Any] = field(default_factory=dict)
+    can_win: bool = field(default=True, init=False)
+    """Known once it has been seated."""
 
     @classmethod
     def arrange(
@@ -53,6 +55,7 @@ class Match:
     def seat(self, wanted_copies: int) -> tuple[Game, Player]:
         """The game, reset, as its one player sees it. Copies come in pairs that swap seats on one seed."""
         game = self.recipe.make(self.settings)
+        self.can_win = game.spec.can_win
         # A network takes nearly as long over one observation as over a few dozen.
         seats, trained_in = game.spec.seats, min(self.entrant.trained_with.get("envs", 1), OUTSIDE_COPIES)
         most = game.side_by_side or seats * max(1, trained_in // seats)
@@ -76,9 +79,16 @@ class Match:
         """Plays on and on. After each step it yields the game and the player's actions."""
         game, player = self.seat(wanted_copies)
         fresh = np.ones(game.copies, np.bool_)
+        seated = (
+            Seated(game, player, np.arange(game.copies))
+            if player.spec.observations != game.spec.observations
+            else None
+        )
         with game:
             while True:
-                actions = player.act_batch(game.observation[:, 0], fresh)[:, None]
+                actions = (seated.act(fresh) if seated else player.act_batch(game.observation[:, 0], fresh))[
+                    :, None
+                ]
                 game.step(actions)
                 np.logical_or(game.terminated, game.truncated, out=fresh)
                 yield game, actions

@@ -28,7 +28,7 @@ class Study(Sweep):
 def study_mazes(mazes: Sequence[PathLike], **options: Any) -> Sweep:
     games = [f"maze:{str(maze).removeprefix('maze:')}" for maze in mazes or BUILT_IN]
     grid: dict[str, Sequence[Any]] = {"alpha": RATES, "gamma": RATES, "reward": REWARDS}
-    return sweep(*games, grid=grid, preset="thesis", kind="maze-study", **options)
+    return sweep(*games, grid=grid, preset="thesis", _kind="maze-study", **options)
 
 
 def complete_study(result: Sweep, workers: int | None, cluster: str | None, watcher: Watcher) -> Study:

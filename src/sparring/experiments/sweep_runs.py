@@ -11,7 +11,7 @@ from sparring.core.errors import InputError
 from sparring.core.progress import Progress, Watcher
 from sparring.experiments.arena import kept_opponent
 from sparring.experiments.drafts import Draft
-from sparring.experiments.errands import Errand, run_errands
+from sparring.experiments.errands import Errand, most_at_once, run_errands
 from sparring.experiments.executor import Executor
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweep_job import CURVE_POINTS, repeat_seeds
@@ -35,7 +35,7 @@ def train_runs(
         for repeat, seed in enumerate(repeat_seeds(plan))
         for index, cell in enumerate(plan.cells)
     ]
-    for done in run_errands(errands, executor):
+    for done in run_errands(errands, executor, most_at_once(executor, ([cell.setup] for cell in plan.cells))):
         watcher(Progress("Sweeping", done, len(errands), f"{done:,} of {len(errands):,} runs"))
 
 

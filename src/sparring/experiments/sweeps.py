@@ -14,7 +14,7 @@ from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError, require_count
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.stats import estimate_mean, interquartile_means
-from sparring.experiments.arena import keep_opponents
+from sparring.experiments.arena import find_opponents, keep_opponents
 from sparring.experiments.catalog import (
     GameName,
     find_game,
@@ -24,7 +24,6 @@ from sparring.experiments.catalog import (
 )
 from sparring.experiments.consent import Named
 from sparring.experiments.drafts import chosen_budget, listed
-from sparring.experiments.entrants import Entrant, is_own_bot
 from sparring.experiments.evaluation import Interval
 from sparring.experiments.executor import Executor
 from sparring.experiments.grid import MOST_KEPT_RUNS, lay_out
@@ -33,7 +32,7 @@ from sparring.experiments.sweep_lanes import train_lanes
 from sparring.experiments.sweep_runs import read_runs, train_runs
 from sparring.game import Recipe
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import LEARNERS, SweepPlan
+from sparring.runs.plans import SweepPlan
 from sparring.runs.sweep_store import SweepStore
 
 MOST_RUNS = 1_000_000
@@ -87,7 +86,7 @@ def sweep(
     cluster: str | None = None,
     out: PathLike | None = None,
     watcher: Watcher = ignore,
-    kind: Literal["sweep", "maze-study"] = "sweep",
+    _kind: Literal["sweep", "maze-study"] = "sweep",
 ) -> Sweep:
     """Trains every combination of games and `grid` values, `repeats` times each.
 
@@ -103,18 +102,15 @@ def sweep(
     if len(cells) * repeats > (most := MOST_KEPT_RUNS if keeps_runs else MOST_RUNS):
         raise InputError(f"{len(cells):,} cells of {repeats:,} repeats pass the limit of {most:,} runs.")
     plan = SweepPlan(
-        kind=kind,
+        kind=_kind,
         seed=seed,
         repeats=repeats,
         episodes=None if keeps_runs else episodes or THESIS_EPISODES,
         cells=cells,
         games=[store_game(recipe) for recipe in recipes],
     )
-    folder, met = (
-        Folder.choose(out, kind),
-        [str(each) if each in LEARNERS else Entrant(each) for each in opponents],
-    )
-    with folder.opened_for(plan, lambda: keep_opponents(folder, met)), executor:
+    folder = Folder.choose(out, _kind)
+    with folder.opened_for(plan, lambda: keep_opponents(folder, find_opponents(opponents))), executor:
         return _complete(folder, plan, recipes, executor, watcher)
 
 
@@ -126,16 +122,12 @@ def resume_sweep(
         folder.ensure_result(result)
         return result
     recipes = [reopen_game(game, named.games) for game in plan.games]
-    code = {
-        pair
-        for cell in plan.cells
-        for pair in recipes[cell.game].settings_type.read(cell.setup.game_settings).code().items()
-    }
-    if len(dict(code)) < len(code):
-        raise InputError(
-            "this sweep compares Python code. To go on, give its own command with the same --out."
-        )
-    named.require(dict(code), {name for cell in plan.cells for name in cell.opponents})
+    code: dict[str, set[str]] = {}
+    for cell in plan.cells:
+        for key, name in recipes[cell.game].settings_type.read(cell.setup.game_settings).code().items():
+            code.setdefault(key, set()).add(name)
+    opponents = {name for cell in plan.cells for name in cell.opponents}
+    named.require({key: ",".join(sorted(names)) for key, names in code.items()}, opponents)
     with folder.held():
         return _complete(folder, plan, recipes, executor, watcher)
 
@@ -159,6 +151,7 @@ def summarise(folder: Folder, plan: SweepPlan) -> Sweep:
         found["evaluated"].transpose(1, 0, 2) if plan.keeps_runs else np.stack([wins.T, returns.T], axis=2)
     )
     middles = np.stack(interquartile_means(judged), axis=2)
+    middles[:, 0] = middles[:, 0].clip(0, 1)
     rows = []
     for index, cell in enumerate(plan.cells):
         figures: list[Any] = [
@@ -181,9 +174,8 @@ def _complete(
 ) -> Sweep:
     watcher(Progress("Preparing", 0, None, str(folder.path)))
     for game, recipe in enumerate(recipes):
-        executor.bring(recipe, (cell.setup.game_settings for cell in plan.cells if cell.game == game))
-    for name in {name for cell in plan.cells for name in cell.opponents if is_own_bot(name)}:
-        Entrant(name)  # imports it, so that it is brought too
+        cells = [cell for cell in plan.cells if cell.game == game]
+        executor.bring(recipe, (cell.setup.game_settings for cell in cells), cells[0].opponents)
     (train_runs if plan.keeps_runs else train_lanes)(folder, plan, recipes, executor, watcher)
     result = summarise(folder, plan)
     folder.write_result(result)

@@ -121,10 +121,14 @@ def resume_tournament(
         folder.ensure_result(saved.result)
         return saved.result
     recipe = reopen_game(plan.game, named.games)
-    named.require({}, [each.bot for each in plan.players if each.bot])
+    code = recipe.settings_type.read(plan.game_settings).code()
+    named.require(
+        {key: code[key] for key in code.keys() & named.settings},
+        [each.bot for each in plan.players if each.bot],
+    )
     # Who wins does not depend on a reward function, so a folder need not make us import one.
     plan = plan.model_copy(
-        update={"game_settings": recipe.settings_type.read(plan.game_settings).without_code()}
+        update={"game_settings": recipe.settings_type.read(plan.game_settings).without_code(named.settings)}
     )
     with folder.held():
         return _play(folder, plan, recipe, executor, watcher)
@@ -171,16 +175,13 @@ def _play(
     def entrant(number: int) -> Entrant:
         return Entrant(plan.players[number].bot or folder.opponent(number).path)
 
-    bots = [entrant(number) for number, each in enumerate(plan.players) if each.bot]
-    executor.bring(recipe, [plan.game_settings])
+    executor.bring(recipe, [plan.game_settings], [each.bot for each in plan.players if each.bot])
     jobs = (
         Bouts(plan, recipe, {number: entrant(number) for number in np.unique(pairs).tolist()}, pairs, seeds)
         for pairs, seeds in batches
     )
     done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
-    is_compiled = recipe.name == "fight" and sum(not is_own_bot(each.name) for each in bots) == len(
-        plan.players
-    )
+    is_compiled = plan.game.is_fight and all(each.bot and not is_own_bot(each.bot) for each in plan.players)
     with deferred_interrupt() as interrupted:
         for parts in executor.run(play_bouts, jobs, interrupted, len(batches), in_threads=is_compiled):
             for part in parts:

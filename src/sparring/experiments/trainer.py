@@ -1,6 +1,7 @@
 """Carrying a run out: learning, and then evaluating."""
 
 import dataclasses
+import functools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,10 +40,15 @@ class Training(Kept):
     rival: "Training | None" = None
 
 
+@functools.cache
+def _adapter() -> pydantic.TypeAdapter[Training]:
+    return pydantic.TypeAdapter(Training)
+
+
 def stored_result(run: SavedRun) -> Training | None:
     """The result of a finished run. One that cannot be read can be worked out again, so it counts as none."""
     try:
-        result = pydantic.TypeAdapter(Training).validate_python(run.folder.read_result())
+        result = _adapter().validate_python(run.folder.read_result())
     except (InputError, pydantic.ValidationError):
         return None
     rival = result.rival and dataclasses.replace(result.rival, run=run.folder.rival.path)

@@ -14,7 +14,7 @@ from sparring.experiments.catalog import (
     short_name,
 )
 from sparring.experiments.consent import Named
-from sparring.experiments.drafts import Order, chosen_budget, draft_run, listed, write_drafts
+from sparring.experiments.drafts import Order, chosen_budget, count_fitting, draft_run, listed, write_drafts
 from sparring.experiments.lessons import Running
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.trainer import Training, carry_out, stored_result
@@ -24,7 +24,7 @@ from sparring.runs.plans import RIVAL
 
 
 def train(
-    game: GameName,
+    game: GameName | Recipe,
     *,
     agent: str | None = None,
     preset: str | None = None,
@@ -47,6 +47,7 @@ def train(
     require_seed(seed)
     order = Order(find_game(game), preset, chosen_budget(steps, episodes), listed(opponent))
     drafts = draft_run(order, agent, start_from, rival, settings, seed)
+    count_fitting([draft.plan.setup for draft in drafts])
     folder = Folder.choose(out, f"{short_name(order.recipe.name)} {drafts[0].plan.setup.agent}")
     with folder.claimed():
         write_drafts(folder, drafts)

@@ -8,7 +8,7 @@ from sparring.experiments.entrants import Entrant
 from sparring.experiments.evaluation import Evaluation
 from sparring.experiments.match import Match
 from sparring.experiments.saved import SavedRun
-from sparring.games.fight.game import Fight, FightRecipe
+from sparring.games.fight.game import Fight
 from sparring.games.fight.moves import MOVES
 from sparring.reports.figures import metric_curves, share_bars
 from sparring.reports.film import replay_gif
@@ -76,7 +76,7 @@ def contest_section(run: SavedRun, against: list[Evaluation]) -> Section:
         if rows
         else []
     )
-    if run.plan.game.name != FightRecipe.name:
+    if not run.plan.game.is_fight:
         return Section("How it plays", panels=panels)
     match = Match.arrange(run.folder.path, None, None, run.plan.seed, {})
     mixes = {

@@ -52,6 +52,13 @@ def run_line(run: SavedRun) -> Line:
     return Line(run.plan.setup.agent, episodes[[window[-1] for window in windows]], averages, (low, high))
 
 
+def _possible(curves: Array, low: Array, high: Array) -> tuple[Array, Array] | None:
+    """With few repeats an interval can reach past anything possible, such as zero steps."""
+    if len(curves) < 2:
+        return None
+    return np.maximum(low, curves.min(axis=(0, 1))), np.minimum(high, curves.max(axis=(0, 1)))
+
+
 class SavedSweep:
     def __init__(self, folder: Folder, plan: SweepPlan) -> None:
         self.folder, self.plan = folder, plan
@@ -72,16 +79,10 @@ class SavedSweep:
             middles, low, high = interquartile_means(curves)
             x = np.linspace(0, budget.episodes or self.found["steps"][cell].mean(), CURVE_POINTS + 1)[1:]
             unit = "Episode" if budget.episodes else "Step"
-            return Line(label, x.round(2), middles, (low, high) if len(curves) > 1 else None, unit)
+            return Line(label, x.round(2), middles, _possible(curves, low, high), unit)
         means, half = curves.mean(axis=0), margin(curves)
-        # With few repeats an interval can reach past anything possible, such as zero steps.
-        band = (
-            np.maximum(means - half, curves.min(axis=(0, 1))),
-            np.minimum(means + half, curves.max(axis=(0, 1))),
-        )
-        return Line(
-            label, point_ends(self.plan.episodes or 0, CURVE_POINTS), means, band if len(curves) > 1 else None
-        )
+        x = point_ends(self.plan.episodes or 0, CURVE_POINTS)
+        return Line(label, x, means, _possible(curves, means - half, means + half))
 
     def game_name(self, game: int) -> str:
         return short_name(self.plan.games[game].name)

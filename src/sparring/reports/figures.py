@@ -173,7 +173,7 @@ def seed_intervals(labels: Sequence[str], seeds: Array, middles: Array, ends: Ar
             means | shared | {"marker": {"color": PALETTE[0], "size": 10, "symbol": "diamond"}},
             dots | shared | {"marker": {"color": "#777", "size": 5}},
         ],
-        xaxis=x_axis | ({"tickformat": ".0%"} if measure == "win_rate" else {}),
+        xaxis=x_axis | ({"tickformat": ".2~%"} if measure == "win_rate" else {}),
         yaxis=_name_axis(labels, 1, longest=60) | {"range": [len(labels) - 0.4, -0.5]},
         legend={"orientation": "h", "yanchor": "bottom", "y": 1.02},
         height=110 + 40 * len(labels),

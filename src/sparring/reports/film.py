@@ -50,11 +50,11 @@ def _has_colours_for(palette: Image.Image, image: Image.Image) -> bool:
 
 
 def replay_gif(replay: Replay, recipe: Recipe | None = None) -> bytes:
-    """Of at most its first MOST_FRAMES frames."""
-    recipe = recipe or reopen_game(replay.game)
-    settings = recipe.settings_type.read(
-        {**recipe.settings_type.read(replay.settings).without_code(), **recipe.own_settings}
-    )
+    """Of at most its first MOST_FRAMES frames. One that has just been played comes with its `recipe`."""
+    is_ours, recipe = recipe is not None, recipe or reopen_game(replay.game)
+    stored = recipe.settings_type.read(replay.settings)
+    allowed = stored.without_code(stored.code() if is_ours else {})
+    settings = recipe.settings_type.read({**allowed, **recipe.own_settings})
     with recipe.make(settings) as probe:
         replay.require_fit(probe.spec, recipe.name)
     if not (replay.actions or replay.game.content):

@@ -52,7 +52,7 @@ def league_page(season: Season) -> str:
     ]
     table = Table("leaders", ["Opponent", "Rating", "Won / drawn / lost"], rows)
     panels = [Panel("Its hardest opponents, and the bots", table=table)]
-    if season.plan.game.name == "fight":
+    if season.plan.game.is_fight:
         replay = Match.arrange(result.champion, result.champion, None, season.plan.seed, {}).record()
         panels.append(Panel("Against itself", picture=data_address(replay_gif(replay), "gif")))
     headlines = [

@@ -26,9 +26,9 @@ def run_page(run: SavedRun) -> str:
         Panel(
             MEASURE_TITLES[measure],
             figure=learning_curves([line], measure, shortest if measure == "steps" else None),
-            width="third",
+            width="third" if run.spec.can_win else "half",
         )
-        for measure in ("steps", "return", "win_rate")
+        for measure in ("steps", "return", *["win_rate"] * run.spec.can_win)
     ]
     if not facts["episodes"]:
         sections = [Section("Learning", "No episode has ended yet.")]
@@ -103,7 +103,7 @@ def _headlines(run: SavedRun) -> list[tuple[str, str, str]]:
         return []
     played = result.eval
     return [
-        ("Win rate", share(played.win_rate), interval(played.win_rate_interval, share)),
+        *[("Win rate", share(played.win_rate), interval(played.win_rate_interval, share))] * played.can_win,
         ("Mean steps", amount(played.mean_steps), interval(played.mean_steps_interval)),
         ("Mean return", amount(played.mean_return), interval(played.mean_return_interval)),
         (

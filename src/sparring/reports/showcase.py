@@ -13,6 +13,7 @@ from sparring.experiments.fight_study import FightStudy, carry_out_study, study_
 from sparring.experiments.leagues import League, resume_league
 from sparring.experiments.lessons import Running
 from sparring.experiments.maze_study import Study, complete_study, study_mazes
+from sparring.experiments.moving import PLACES, store_places
 from sparring.experiments.standings import Tournament
 from sparring.experiments.sweeps import Sweep, resume_sweep
 from sparring.experiments.tournaments import resume_tournament
@@ -94,6 +95,9 @@ def resume(
             raise InputError(
                 f"{folder.path} was not trained on {recipe.name}. To change game, use train --from."
             )
+    if settings.keys() & PLACES and any(each.name.startswith("browser:") for each in stored):
+        store_places(folder, settings)
+        plan, settings = folder.read_plan(), {key: settings[key] for key in settings.keys() - PLACES}
     named = Named(vouched, settings, [bot] if isinstance(bot, str) else bot)
     if isinstance(plan, RunPlan):
         if cluster:
@@ -102,7 +106,7 @@ def resume(
     if isinstance(plan, LeaguePlan):
         if episodes:
             raise InputError("a league's length is given in --steps.")
-    elif steps or episodes or (settings and plan.kind != "sweep"):
+    elif steps or episodes or (settings and plan.kind not in ("sweep", "tournament")):
         raise InputError(f"{folder.path} is a {plan.kind}, whose length and settings cannot be changed.")
     with Executor(workers, cluster) as executor:
         if isinstance(plan, LeaguePlan):

@@ -17,6 +17,7 @@ from sparring.experiments.sweeps import Sweep
 from sparring.experiments.trainer import Training
 from sparring.games.maze.tools import MazeFacts
 from sparring.reports.wording import amount, points, share, sweep_method, with_interval
+from sparring.runs.plans import StoredGame
 
 
 @functools.singledispatch
@@ -36,12 +37,15 @@ def _maze(maze: MazeFacts) -> str:
     if not maze.traps and maze.marine_steps == maze.optimal_steps:
         return text
     way = (
-        f"Its shortest path that wakes none takes {maze.marine_steps:,} steps"
+        f"The marine's shortest path that wakes none takes {maze.marine_steps:,} steps"
         if maze.marine_steps
-        else "It has no path that wakes none"
+        else "The marine has no path that wakes none"
     )
     drawing = f", marked !:\n{maze.marine_map}\n" if maze.marine_map else ". "
-    return f"{text}\nA marine would wake a mine in {maze.mine_reach:,} cells{drawing}{way}."
+    return (
+        f"{text}\n\nIf it is played as marine:FILE, traps are mines. One would "
+        f"wake in {maze.mine_reach:,} cells{drawing}{way}."
+    )
 
 
 @describe.register
@@ -52,10 +56,12 @@ def _evaluation(played: Evaluation) -> str:
         if played.opponent
         else "episodes of play"
     )
+    wins = (
+        f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}\n" * played.can_win
+    )
     return (
         f"Over {played.episodes:,} "
-        f"{rounds if played.episodes > 1 else rounds.replace('s ', ' ', 1)}, with 95% intervals:\n"
-        f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}\n"
+        f"{rounds if played.episodes > 1 else rounds.replace('s ', ' ', 1)}, with 95% intervals:\n{wins}"
         f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}\n"
         f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}"
     )
@@ -89,14 +95,14 @@ def _training(run: Training) -> str:
 @describe.register
 def _sweep(sweep: Sweep) -> str:
     # Elsewhere than in a maze, a loss is rarely a failure to arrive in time.
-    has_steps = [row.game.startswith(("maze:", "marine:")) and not sweep.keeps_runs for row in sweep.rows]
+    has_steps = [StoredGame(name=row.game).is_maze and not sweep.keeps_runs for row in sweep.rows]
     rows = [["game", *sweep.rows[0].settings, "win rate", "return", "steps" * any(has_steps)]]
     for row, is_maze in zip(sweep.rows, has_steps, strict=True):
         if sweep.keeps_runs:
             wins = with_interval(row.iqm_win_rate, row.iqm_win_rate_interval, share)
             returns = with_interval(row.iqm_return, row.iqm_return_interval)
         else:
-            wins = with_interval(row.final_win_rate, (None, None), share)
+            wins = with_interval(row.final_win_rate, row.final_win_rate_interval, share)
             returns = with_interval(row.final_return, row.final_return_interval)
         steps = with_interval(row.final_steps, row.final_steps_interval) * is_maze
         rows.append([short_name(row.game), *map(str, row.settings.values()), wins, returns, steps])

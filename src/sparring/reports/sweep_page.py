@@ -119,6 +119,7 @@ def _runs_section(sweep: SavedSweep, game: int) -> Section:
     panels.append(Panel("All results, best first", table=table, width="full", folded=len(cells) > 12))
     opponent = stored_result(SavedRun(run_folder(sweep.folder, cells[0], 0).path))
     text = f"Evaluated against {opponent.eval.opponent}. " if opponent and opponent.eval.opponent else ""
+    text += "Returns under different rewards cannot be compared. " * ("reward" in sweep.keys)
     if len(cells) > 1:
         rivals = int((~(ends[1:, 1] < ends[0, 0])).sum())
         text += f"The highest result came from {names[0]}. " + (

@@ -16,7 +16,7 @@ import pydantic
 
 from sparring.core.errors import InputError
 from sparring.core.files import PARTIAL
-from sparring.core.settings import reason
+from sparring.core.settings import first_problem
 from sparring.runs.plans import Plan, parse_plan
 from sparring.runs.sealed import read_sealed, write_sealed
 
@@ -72,6 +72,7 @@ class Folder:
         except filelock.Timeout:
             raise InputError(f"{self.path} is in use by another run.") from None
         try:
+            (self.path / _OWNER).unlink(missing_ok=True)  # it could be a link
             (self.path / _OWNER).write_text(str(os.getpid()))
             yield
         finally:
@@ -99,9 +100,11 @@ class Folder:
             _remove(leftovers)
             try:
                 yield
-            except Exception:
-                if not self._has_results():  # free the name
-                    _remove([self.plan_file, *self._preparations(), self.runs])
+            except BaseException as error:
+                # What was stopped from outside can be resumed. What failed by itself frees its name.
+                can_resume = isinstance(error, OSError | KeyboardInterrupt) and self.plan_file.exists()
+                if not (can_resume or self._has_results()):
+                    _remove([self.plan_file, *self._preparations(), self.runs, *self.path.glob("repeat-*")])
                 raise
 
     @contextlib.contextmanager
@@ -127,10 +130,7 @@ class Folder:
         try:
             return parse_plan(read_sealed(self.plan_file, megabytes=512))
         except pydantic.ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"{self.plan_file} is damaged at {'.'.join(map(str, problem['loc']))}: {reason(problem)}."
-            ) from None
+            raise InputError(f"{self.plan_file} is damaged at {first_problem(error)}.") from None
 
     def read_plan_of(self, kind: type[_Plan]) -> _Plan:
         plan = self.read_plan()

@@ -1,5 +1,6 @@
 """What a run, sweep, tournament, league or study sets out to do. A folder's `run.json` holds one plan."""
 
+import functools
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -22,6 +23,16 @@ class StoredGame(_Stored):
     name: str
     content: str | None = None
     """The game's file, such as the maze, so that the folder opens anywhere."""
+
+    @property
+    def family(self) -> str | None:
+        """Its recipe's, which cannot always be made without the user's consent."""
+        return "fight" if self.name in ("fight", "browser:mkjs") else None
+
+    @property
+    def is_fight(self) -> bool:
+        """The twin, which reports can play and draw."""
+        return self.name == "fight"
 
     @property
     def is_maze(self) -> bool:
@@ -154,5 +165,9 @@ Plan = RunPlan | SweepPlan | TournamentPlan | LeaguePlan | FightStudyPlan
 
 
 def parse_plan(fields: dict[str, Any]) -> Plan:
-    adapter: TypeAdapter[Plan] = TypeAdapter(Annotated[Plan, Field(discriminator="kind")])
-    return adapter.validate_python(fields)
+    return _adapter().validate_python(fields)
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Plan]:
+    return TypeAdapter(Annotated[Plan, Field(discriminator="kind")])

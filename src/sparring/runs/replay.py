@@ -6,7 +6,7 @@ from typing import Any
 import pydantic
 
 from sparring.core.errors import InputError
-from sparring.core.settings import reason
+from sparring.core.settings import first_problem
 from sparring.game import Spec
 from sparring.runs.plans import StoredGame
 from sparring.runs.sealed import FORMAT, read_sealed, write_sealed
@@ -46,8 +46,4 @@ class Replay(pydantic.BaseModel):
         try:
             return cls.model_validate(read_sealed(path, megabytes=64, may_be_open=True))
         except pydantic.ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"{path} is not a replay: "
-                f"{'.'.join(map(str, problem['loc'])) or 'the file'}: {reason(problem)}."
-            ) from None
+            raise InputError(f"{path} is not a replay: {first_problem(error)}.") from None

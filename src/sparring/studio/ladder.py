@@ -91,7 +91,7 @@ class Ladder:
     def track(self, name: str) -> dict[str, Any]:
         replay = Replay.read(self._workspace.find(name))
         settings = FightSettings.read(replay.settings)
-        if replay.game.name != FightRecipe.name or not replay.actions:
+        if not replay.game.is_fight or not replay.actions:
             raise InputError(f"{name} is not a replay of the fight.")
         replay.require_fit(
             FightRecipe().make(FightSettings.read(settings.without_code())).spec, FightRecipe.name
@@ -125,9 +125,7 @@ class Ladder:
             replay = Replay.read(self._workspace.find(name))
         except InputError:
             return None
-        is_round = (
-            replay.game.name == FightRecipe.name and len(replay.players) == 2 and replay.outcome in OUTCOMES
-        )
+        is_round = replay.game.is_fight and len(replay.players) == 2 and replay.outcome in OUTCOMES
         return {"file": name, "players": replay.players, "outcome": replay.outcome} if is_round else None
 
     def _version(self, label: str) -> tuple[int, ...]:

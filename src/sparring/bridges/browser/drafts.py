@@ -14,6 +14,8 @@ from sparring.bridges.browser.tabs import page_script
 from sparring.core.errors import InputError
 from sparring.core.files import new_file, write_text
 
+_NO_PAGE = "If the game has none, write an index.html that loads and starts it."
+
 
 def browser_init(
     game: str | os.PathLike[str],
@@ -32,7 +34,9 @@ def browser_init(
         folder, page = (source, "index.html") if source.is_dir() else (source.parent, source.name)
         chosen["folder"] = str(folder)
         if not (folder / page).is_file():
-            raise InputError(f"{folder} has no index.html. Name the game's page itself.")
+            raise InputError(f"{folder} has no index.html. Name the game's page itself. {_NO_PAGE}")
+        if source.suffix.lower() in (".js", ".mjs"):
+            raise InputError(f"{game} is a script, not a page. {_NO_PAGE}")
         where = (
             "folder = "
             f"{_quoted(Path(os.path.relpath(folder, path.parent)).as_posix())}\npage = {_quoted(page)}\n"

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlsplit
 
+from sparring.core.files import is_shareable
+
 OWN_PAGE = "sparring.html"
 COOKIE = "sparring"
 
@@ -61,10 +63,7 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
             self.end_headers()
             return io.BytesIO(own_page.encode())
         path = Path(self.translate_path(self.path)).resolve()
-        is_ours = path.is_relative_to(folder) and not any(
-            part[0] == "." for part in path.relative_to(folder).parts
-        )
-        if is_ours:
+        if is_ours := is_shareable(path, folder):
             self.server.asked_for[path] = _stamp(path)
         if is_ours and path.is_file():
             return super().send_head()

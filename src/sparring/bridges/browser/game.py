@@ -142,7 +142,10 @@ class BrowserRecipe(PageRecipe):
             self._seen[use] = self._try_out(settings.model_copy(update={"visible": False}), use)
         # The profile's limit is a time, so it takes more steps where they are shorter.
         steps = settings.max_steps or -(-profile.max_steps * profile.decision_ms // use.decision_ms)
-        spec = Spec(self._seen[use], len(profile.key_lists), steps, len(profile.seat), sticks=profile.turns)
+        seats, can_win = len(profile.seat), len(profile.seat) == 2 or bool(profile.seat[0].won)
+        spec = Spec(
+            self._seen[use], len(profile.key_lists), steps, seats, can_win=can_win, sticks=profile.turns
+        )
         return BrowserGame(self.file, settings, use, spec, copies)
 
     def _use(self, settings: BrowserSettings) -> Use:

@@ -154,6 +154,8 @@ class ProfileFile:
         profile = self.profile
         if profile.folder and profile.url:
             raise self.fault(["url"], "a game has a folder or a url, not both")
+        if profile.html and "<" not in profile.html:
+            raise self.fault(["html"], "it takes the page's own markup. A file's name goes in page")
         if not (profile.observation.numbers or profile.observation.pixels):
             raise self.fault(["observation"], "it needs numbers or pixels")
         if len(profile.seat[-1].keys) != len(profile.seat[0].keys):

@@ -62,10 +62,10 @@ class Canvas:
         ).tolist():  # hatched, for the colour-blind
             self._pen.line((x, y + self._cell, x + self._cell, y), (226, 150, 130), self._oversampling)
 
-    def path(self, states: Sequence[int], colour: tuple[int, int, int], width: float = 0.28) -> Self:
+    def path(self, states: Sequence[int], colour: tuple[int, int, int]) -> Self:
         points = [self._centre(state) for state in states]
         self._pen.line(
-            points, colour, max(1, round(width * self._cell)), joint="curve" if self.detailed else None
+            points, colour, max(1, round(0.28 * self._cell)), joint="curve" if self.detailed else None
         )
         return self
 

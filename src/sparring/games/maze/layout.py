@@ -58,9 +58,9 @@ class Maze:
             bits |= (beside(dx, dy) & has_way) << action
         return bits.ravel()
 
-    def near_traps(self, reach: int = MINE_REACH) -> Array:
-        """[y, x]: whether a trap lies within so many cells on both axes."""
-        near = self.cells == TRAP
+    def near_traps(self) -> Array:
+        """[y, x]: whether a trap lies within a mine's reach on both axes."""
+        near, reach = self.cells == TRAP, MINE_REACH
         for _ in range(2):
             padded = np.pad(near, [(reach, reach), (0, 0)])
             near = np.logical_or.reduce(
