@@ -10,6 +10,7 @@ from sample_games import Hands
 import sparring
 from sparring import InputError
 from sparring.experiments import bouts, tournaments
+from sparring.experiments.entrants import Entrant
 from sparring.experiments.standings import SavedTournament
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
@@ -63,7 +64,11 @@ def test_results_do_not_depend_on_batches_or_workers(monkeypatch):
     plan, recipe = saved(apart).plan, tournaments.find_game("fight")
     monkeypatch.setattr(bouts, "FEWEST_COPIES", 10**6)  # so finished rounds are never dropped
     pairs = np.argwhere(plan.meetings)
-    together = bouts.play_bouts(bouts.Bouts(apart.run, plan, recipe, pairs, np.arange(12)), None)
+    entrants = {
+        number: Entrant(each.bot or Folder(apart).opponent(number).path)
+        for number, each in enumerate(plan.players)
+    }
+    together = bouts.play_bouts(bouts.Bouts(plan, recipe, entrants, pairs, np.arange(12)), None)
     assert np.array_equal(together.rounds, saved(apart).rounds[plan.meetings])
     assert len(np.unique(together.rounds["ticks"])) > 10
     # Each decides at its own pace: 5 ticks of 50 ms for one, and 2 for the others.
