@@ -195,6 +195,7 @@ PARTS = {
     "calls": calls,
     "commands": commands,
     "sweeps": functools.partial(script, "sweep_speed.py"),
+    "maze-steps": functools.partial(script, "maze_steps.py"),
     "ppo": functools.partial(script, "ppo_speed.py"),
     "agents": functools.partial(script, "agent_speed.py", "dqn", "a2c", "workers"),
     "tournaments": functools.partial(script, "tournament_speed.py"),

@@ -1,10 +1,11 @@
 import numpy as np
-import onnxruntime
 import pytest
 from conftest import ROOT
 from sample_games import Lamp, Matching, Recall
 
 import sparring
+
+onnxruntime = pytest.importorskip("onnxruntime")  # it is not built for the newest Python
 
 
 @pytest.mark.parametrize(

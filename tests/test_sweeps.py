@@ -168,7 +168,7 @@ def test_fighters_are_swept_against_a_run_even_if_no_round_ends():
 def test_a_curve_is_cut_into_equal_shares_of_its_steps():
     means = np.array([[[96, 1, 0, 0], [16, 5, 1, 0], [16, 7, 1, 0]]], float)
     curve = _resampled(Curves(np.array([1, 2, 3]), means, means[:, 0]), by_steps=True)
-    assert curve[:, 1] == pytest.approx([1] * 96 + [5] * 16 + [7] * 16)
+    assert curve[:, 1] == pytest.approx([1] * 24 + [5] * 4 + [7] * 4)
 
 
 def test_a_verdict_needs_the_whole_interval():

@@ -14,11 +14,14 @@ from sparring.experiments.drafts import Draft
 from sparring.experiments.errands import Errand, most_at_once, run_errands
 from sparring.experiments.executor import Executor
 from sparring.experiments.saved import SavedRun
-from sparring.experiments.sweep_job import CURVE_POINTS, repeat_seeds
+from sparring.experiments.sweep_job import repeat_seeds
 from sparring.experiments.trainer import stored_result
 from sparring.game import Recipe
 from sparring.runs.folder import Folder
 from sparring.runs.plans import LEARNERS, Cell, RunPlan, SweepPlan
+
+RUN_POINTS = 32
+"""Of each curve. With more, a point of a short run would be a single episode's luck."""
 
 
 def run_folder(sweep: Folder, cell: int, repeat: int) -> Folder:
@@ -43,7 +46,7 @@ def read_runs(folder: Folder, plan: SweepPlan) -> tuple[Arrays, float]:
     """As `SweepStore.read` gives them, and `evaluated`: the win rate and return of each run's evaluation."""
     shape, measures = (len(plan.cells), plan.repeats), len(MEASURES)
     found: Arrays = {"done": np.zeros(shape, np.bool_), "steps": np.zeros(shape, np.int64)}
-    for name, rest in (("final", [measures]), ("curves", [CURVE_POINTS, measures]), ("evaluated", [2])):
+    for name, rest in (("final", [measures]), ("curves", [RUN_POINTS, measures]), ("evaluated", [2])):
         found[name] = np.full((*shape, *rest), np.nan)
     seconds = 0.0
     for place in np.ndindex(shape):
@@ -82,6 +85,6 @@ def _resampled(curves: Curves, by_steps: bool) -> Array:
     sums = np.vstack([np.zeros(len(MEASURES)), (curves.means[0] * counts[:, None]).cumsum(axis=0)])
     episodes = np.append(0, curves.episodes)
     clock = sums[:, MEASURES.index("steps")] if by_steps else episodes
-    edges = np.linspace(0, clock[-1], CURVE_POINTS + 1)
+    edges = np.linspace(0, clock[-1], RUN_POINTS + 1)
     shares = np.diff([np.interp(edges, clock, column) for column in (episodes, *sums.T)])
     return (shares[1:] / shares[0]).T

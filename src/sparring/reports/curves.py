@@ -77,7 +77,7 @@ class SavedSweep:
         curves = self.found["curves"][cell].astype(np.float64)
         if (budget := self.plan.cells[cell].budget) is not None:
             middles, low, high = interquartile_means(curves)
-            x = np.linspace(0, budget.episodes or self.found["steps"][cell].mean(), CURVE_POINTS + 1)[1:]
+            x = np.linspace(0, budget.episodes or self.found["steps"][cell].mean(), len(middles) + 1)[1:]
             unit = "Episode" if budget.episodes else "Step"
             return Line(label, x.round(2), middles, _possible(curves, low, high), unit)
         means, half = curves.mean(axis=0), margin(curves)

@@ -21,7 +21,7 @@ def as_html(result: object) -> str | None:
     if isinstance(result, Path):
         return _file(result)
     curve = _curve(result) if isinstance(result, Training) and result.episodes > 1 else ""
-    return f"<pre>{html.escape(describe(result))}</pre>{curve}"
+    return f'<pre style="font-family:monospace">{html.escape(describe(result))}</pre>{curve}'
 
 
 def _file(path: Path) -> str | None:
@@ -47,7 +47,7 @@ def _curve(run: Training) -> str:
     x = _MARGIN + _WIDTH * line.x / line.x[-1]
     y = 10 + _HEIGHT * (high - values) / ((high - low) or 1)
     points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
-    title = f"{measure.capitalize()} in each of {run.episodes:,} training episodes"
+    title = f"{measure.capitalize()} per episode, over {run.episodes:,} of training"
     return (
         f'<svg role="img" width="{_WIDTH + _MARGIN + 10}" height="{_HEIGHT + 40}" '
         'font-size="12" fill="currentColor">'

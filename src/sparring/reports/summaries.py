@@ -106,7 +106,9 @@ def _sweep(sweep: Sweep) -> str:
             returns = with_interval(row.final_return, row.final_return_interval)
         steps = with_interval(row.final_steps, row.final_steps_interval) * is_maze
         rows.append([short_name(row.game), *map(str, row.settings.values()), wins, returns, steps])
-    note = sweep_method(sweep.keeps_runs) + " A failure counts as max_steps." * any(has_steps)
+    note = sweep_method(sweep.keeps_runs, sweep.rows[0].repeats) + " A failure counts as max_steps." * any(
+        has_steps
+    )
     return f"{_columns(rows)}\n{note}\n{_effort(sweep)}"
 
 

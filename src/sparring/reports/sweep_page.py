@@ -52,7 +52,7 @@ def sweep_page(sweep: SavedSweep) -> str:
     if sweep.is_study:
         headlines.append(claims_headline(sweep.findings))
         sections[:0] = claims_section(sweep.findings, "Maze", _METHOD), _marine_section(sweep)
-    subtitle = sweep_method(plan.keeps_runs)
+    subtitle = sweep_method(plan.keeps_runs, plan.repeats)
     title = (
         "The 2015 maze study"
         if sweep.is_study

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from sparring.core.stats import FEWEST_RESAMPLED
+
 
 def amount(value: float) -> str:
     if abs(value) >= 100:
@@ -37,7 +39,8 @@ def with_interval(
     )
 
 
-def sweep_method(keeps_runs: bool) -> str:
+def sweep_method(keeps_runs: bool, repeats: int) -> str:
     if keeps_runs:
-        return "Interquartile means over the seeds of each run's evaluation, with 95% bootstrap intervals."
+        kind = "bootstrap intervals" if repeats >= FEWEST_RESAMPLED else "intervals"
+        return f"Interquartile means over the seeds of each run's evaluation, with 95% {kind}."
     return "Means over the last 100 training episodes, with 95% intervals over the repeats."
