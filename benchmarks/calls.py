@@ -17,7 +17,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-SECONDS = 1.5
+SECONDS = 1
 Call = Callable[[], int]
 
 

@@ -1,14 +1,15 @@
 """Every feature through every interface, beside its peers. Run: python benchmarks/run.py [PART]...
 
-Without parts it runs them all, which takes about 40 minutes. `calls` and `commands` take five each.
-ONLY=WORDS picks rows of `calls`. The peers are Stable-Baselines3, PufferLib 3.0, Playwright,
-and pygame for PettingZoo's own game.
+Without parts it runs them all, which takes most of an hour. `calls` and `commands` take under ten
+minutes each, and ONLY=WORDS picks rows of `calls`. The peers are Stable-Baselines3, PufferLib 3.0,
+Playwright, and pygame for PettingZoo's own game.
 """
 
 import functools
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -165,9 +166,13 @@ def calls() -> None:
     for interface, rows in CALLS.items():
         for title, ours, *peer in rows:
             if WANTED in f"{interface} {title}":
-                speed, start_up, megabytes = time_call(ours)
-                theirs = peer and time_call(peer[1])[0]
-                beside = f"{peer[0]} | {rounded(theirs)} | {speed / theirs:.1f}" if peer else "| |"
+                # The machine's speed drifts, so the two take turns, and each figure is a median.
+                rounds = [
+                    (*time_call(ours), time_call(peer[1])[0] if peer else 1) for _ in range(3 if peer else 1)
+                ]
+                speed, start_up, megabytes, theirs = map(statistics.median, zip(*rounds, strict=True))
+                ratio = statistics.median(each[0] / each[3] for each in rounds)
+                beside = f"{peer[0]} | {rounded(theirs)} | {ratio:.1f}" if peer else "| |"
                 print(
                     f"| {interface} | {title} | {rounded(speed)} | "
                     f"{start_up:.1f} | {megabytes:,.0f} | {beside} |"

@@ -117,6 +117,21 @@ def test_a_damaged_file_gives_a_message_or_the_right_answer(name):
     assert refusals >= 6
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "message"),
+    [
+        ("maze-study", "marine/parts/*", "has not finished"),
+        ("q-lambda", "result.json", "result.json is damaged"),
+    ],
+)
+def test_a_report_leaves_nothing_out_silently(name, file, message):
+    path = min(stored(name).glob(file))
+    path.unlink() if name == "maze-study" else path.write_text("{}")
+    with pytest.raises(InputError, match=message):
+        sparring.report("run")
+    assert sparring.report(sparring.resume("run")).exists()
+
+
 def test_an_altered_replay_is_refused_unless_its_checksum_is_taken_out():
     text = (STORED / "replay.json").read_text()
     Path("replay.json").write_text(text.replace('"outcome": "', '"outcome": "not '))

@@ -65,6 +65,7 @@ class Comparison(NamedTuple):
 
 
 def sweep_plan(folder: Folder) -> SweepPlan:
-    if not folder.result_file.exists():
+    plan = folder.read_plan_of(SweepPlan) if folder.plan_file.exists() else None
+    if plan is None or not SweepStore(folder, plan).read()[0]["done"].all():
         raise InputError(f"{folder.path.parent} has not finished. Go on with `sparring resume`.")
-    return folder.read_plan_of(SweepPlan)
+    return plan

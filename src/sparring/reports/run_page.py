@@ -1,5 +1,6 @@
 """The report of one run."""
 
+from sparring.core.errors import InputError
 from sparring.experiments.catalog import short_name
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.trainer import stored_result
@@ -20,6 +21,8 @@ LONGEST_ANIMATED_SECONDS = 3
 
 
 def run_page(run: SavedRun) -> str:
+    if run.folder.result_file.exists() and stored_result(run) is None:
+        raise InputError(f"{run.folder.result_file} is damaged. `sparring resume` works it out again.")
     recipe, line, facts = stored_maze(run.plan.game), run_line(run), run.facts
     shortest = recipe.maze.optimal_steps if recipe else None
     curves = [
