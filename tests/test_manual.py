@@ -25,7 +25,7 @@ LEAST = {
 # They need another program or a person, or other tests run them.
 PARSED_ONLY = re.compile(
     r"studio|serve|tcp:|starcraft|map\b|browser|visible|study|--cluster|--open"
-    r"|sweep fight|a3c|opponent runs/pair|pixels"
+    r"|sweep (fight|gym)|a3c|opponent runs/pair|pixels"
 )
 
 
