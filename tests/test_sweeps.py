@@ -150,6 +150,14 @@ def test_a_sweep_of_networks_keeps_the_runs_that_train_gives():
     assert sheet[-1][-2:] == (pytest.approx(runs[3].eval.mean_return), "runs/cell-2-repeat-4")
 
 
+def test_a_table_that_is_swept_by_steps_is_kept_with_all_that_its_report_needs():
+    sweep = sparring.sweep("maze:easy", steps=20_000, repeats=1)
+    assert sweep.rows[0].iqm_win_rate == 1
+    assert "Learned path: 14" in sparring.report(sweep.run / "runs/cell-1-repeat-1").read_text(
+        encoding="utf-8"
+    )
+
+
 def test_a_run_that_fails_is_named_and_the_others_finish():
     options = {"agent": "a2c", "settings": {"envs": 2, "horizon": 2}, "steps": 8, "repeats": 1, "workers": 1}
     with pytest.raises(InputError, match=r"cell-1-repeat-1 failed: .* not a finite number. \(1 of the 2"):

@@ -45,9 +45,8 @@ class Errand:
         try:
             if folder.checkpoint.exists():
                 run = SavedRun(folder.path)
-                return min(1, run.plan.budget.spent(run.facts["steps"], run.facts["episodes"])), run.facts[
-                    "seconds"
-                ]
+                share = run.plan.budget.spent(run.facts["steps"], run.facts["episodes"])
+                return min(1, share), run.facts["seconds"]
         except (OSError, ValueError):  # it is just being cleared away
             pass
         return 0, 0

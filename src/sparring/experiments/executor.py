@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent import futures
 from typing import Any, Self, TypeAlias, TypeVar
@@ -107,6 +108,8 @@ class Executor:
         if self._process_count < workers:
             import loky  # it starts fresh interpreters as `spawn` does, but can send classes from a notebook
 
+            # It replaces a worker that has grown, as one does by importing PyTorch, and warns of a leak.
+            warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while", UserWarning, "loky")
             self._kill_processes()
             self._processes = loky.ProcessPoolExecutor(
                 workers, initializer=serve_parent, initargs=(os.getpid(),), env=ONE_THREAD

@@ -28,7 +28,7 @@ def freeze(folder: Folder, plan: RunPlan, arrays: Arrays, facts: dict[str, Any])
 
 def is_shown(agent: Agent, name: str) -> bool:
     """Whether playing a run or reporting on it reads this array of its learner's."""
-    return agent.knows(name) or name.startswith(_CURVES)
+    return agent.knows(name) or name.startswith(_CURVES) or name == "rows.visits"
 
 
 class SavedRun:

@@ -51,7 +51,7 @@ def run_page(run: SavedRun) -> str:
         sections.insert(0, contest_section(run, result.against if result else []))
     if recipe and run.is_tabular:
         with blaming(run.folder.checkpoint):
-            state = run.read(lambda name: run.agent.knows(name) or name == "rows.visits").arrays
+            state = run.read(run.shows).arrays
             view = MazeView.of_learner(recipe.maze, state, run.spec)
         panels = path_panels(view)
         if facts["seconds"] <= LONGEST_ANIMATED_SECONDS and not recipe.is_single:
