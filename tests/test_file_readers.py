@@ -10,6 +10,7 @@ import sparring
 from sparring import InputError
 from sparring.agents.tabular.files import read_q_table, write_q_table
 from sparring.agents.tabular.tables import Table
+from sparring.core.settings import read_config
 from sparring.games.maze.files import as_codes, as_drawing, load_maze, parse_maze
 from sparring.games.maze.layout import Maze
 
@@ -148,3 +149,19 @@ def test_a_q_table_round_trips_exactly():
     values = np.random.default_rng(0).normal(size=(2, 8)) * 1e-48
     write_q_table(Path("q.txt"), Table(np.array([0, 2]), values), states=3, unseen_value=1.0)
     assert np.array_equal(read_q_table("q.txt"), [values[0], np.ones(8), values[1]])
+
+
+@pytest.mark.parametrize(
+    ("name", "read", "advice"),
+    [
+        ("settings.toml", read_config, "with the encoding UTF-8"),
+        ("maze.csv", load_maze, "as CSV UTF-8"),
+        ("agent.onnx", sparring.load, "its run folder"),
+        ("run.ZIP", sparring.load, "Unpack the archive"),
+    ],
+)
+def test_a_file_that_is_not_utf_8_gets_advice_for_its_kind(name, read, advice):
+    Path(name).write_text("alpha = 0.5", encoding="utf-16")
+    with pytest.raises(InputError, match=advice) as refusal:
+        read(name)
+    assert ("CSV" in str(refusal.value)) == name.endswith(".csv")

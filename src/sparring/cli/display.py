@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import json
-import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.progress import Progress, Watcher
+from sparring.core.shell import quoted
 
 LOG_SECONDS = 5
 
@@ -35,7 +35,7 @@ def watching() -> Iterator[Watcher]:
             yield watch
     except KeyboardInterrupt:
         print(
-            "Stopped." + (f" Go on with: sparring resume {shlex.quote(folder)}" if folder else ""),
+            "Stopped." + (f" Go on with: sparring resume {quoted(folder)}" if folder else ""),
             file=sys.stderr,
         )
         raise SystemExit(130) from None
@@ -110,7 +110,7 @@ def show(result: Any, as_json: bool, report: Path | None = None) -> None:
             print(
                 f"Report: {report}"
                 if report
-                else f"Saved. For a report: sparring report {shlex.quote(str(result.run))}"
+                else f"Saved. For a report: sparring report {quoted(result.run)}"
             )
 
 

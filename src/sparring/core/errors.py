@@ -13,6 +13,10 @@ class GameLostError(OSError):
     """An outside game has quit, frozen or gone out of reach. What was learned until then is saved."""
 
 
+class FolderLostError(OSError):
+    """The folder that a writer locked is no longer at its path."""
+
+
 class PartnerLeftError(GameLostError):
     """Nobody takes the other seat at a game server."""
 

@@ -1,5 +1,6 @@
 """How long jobs say how far they have got, and how they are interrupted."""
 
+import _thread
 import contextlib
 import signal
 import threading
@@ -17,6 +18,9 @@ class Progress(NamedTuple):
 
 Watcher: TypeAlias = Callable[[Progress], None]
 
+_deferring: dict[int, threading.Event] = {}
+"""The event of each thread that is inside `deferred_interrupt`."""
+
 
 def ignore(progress: Progress) -> None:
     pass
@@ -28,20 +32,33 @@ def deferred_interrupt() -> Iterator[threading.Event]:
 
     A second Ctrl-C is not deferred.
     """
-    requested = threading.Event()
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield requested
-        return
+    requested, thread = threading.Event(), threading.get_ident()
+    hears_ctrl_c = (
+        thread == threading.main_thread().ident
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
 
     def defer(*_: object) -> None:
         requested.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    signal.signal(signal.SIGINT, defer)
+    if hears_ctrl_c:
+        signal.signal(signal.SIGINT, defer)
+    _deferring.setdefault(thread, requested)
     try:
         yield requested
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if _deferring[thread] is requested:
+            del _deferring[thread]
+        if hears_ctrl_c:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
     if requested.is_set():
         raise KeyboardInterrupt
+
+
+def interrupt(thread: int) -> None:
+    """Stops the work of another thread as Ctrl-C would, even where the shell has turned Ctrl-C off."""
+    if requested := _deferring.get(thread):
+        requested.set()
+    elif thread == threading.main_thread().ident:
+        _thread.interrupt_main()

@@ -51,8 +51,8 @@ def shorten(field: str) -> str:
     return repr(field if len(field) <= 20 else field[:20] + "...")
 
 
-def write_rows(path: Path, rows: Iterable[Iterable[Any]]) -> None:
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+def write_rows(path: Path, rows: Iterable[Iterable[Any]], may_be_open: bool = False) -> None:
+    with replacing(path, may_be_open) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([_inert(value) for value in row] for row in rows)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from sparring.agents.base import Budget
 from sparring.agents.deep.settings import NetworkSettings
 from sparring.core.errors import InputError, require_count
+from sparring.core.files import make_folder
 from sparring.experiments.arena import choose_opponents, keep_opponents, usual_opponents
 from sparring.experiments.catalog import (
     AGENTS,
@@ -37,7 +38,7 @@ class Draft:
     opponents: list[Entrant | str]
 
     def write(self, folder: Folder) -> None:
-        folder.path.mkdir(exist_ok=True)
+        make_folder(folder.path)
         if self.teacher is not None:
             save_checkpoint(folder.starting_point, self.teacher.knowledge, {})
         keep_opponents(folder, self.opponents)

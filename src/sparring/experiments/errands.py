@@ -1,15 +1,16 @@
 """A whole run as a job. What comes back is its player's folder, as bytes, since replays are large."""
 
-import shutil
 import tempfile
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from sparring.core.errors import InputError
-from sparring.core.files import write_bytes
+from sparring.core.files import make_folder, remove, write_bytes
+from sparring.core.ownership import Ownership, owned, owning, require_owned
 from sparring.core.progress import deferred_interrupt, ignore
 from sparring.experiments.drafts import Draft, count_fitting, write_drafts
 from sparring.experiments.executor import Executor
@@ -18,6 +19,7 @@ from sparring.experiments.saved import SavedRun, freeze
 from sparring.experiments.trainer import carry_out
 from sparring.game import Recipe
 from sparring.runs.folder import Folder
+from sparring.runs.lock import locked
 from sparring.runs.plans import Setup
 
 _Files: TypeAlias = dict[str, bytes]
@@ -58,32 +60,43 @@ class _Job(NamedTuple):
     drafts: list[Draft]
     homes: list[Path]
     workshop: Path | None
+    owned: tuple[Ownership, ...]
 
 
-def run_errands(errands: list[Errand], executor: Executor, most: int | None = None) -> Iterator[int]:
+def run_errands(
+    errands: list[Errand],
+    executor: Executor,
+    most: int | None = None,
+    failures: dict[int, str] | None = None,
+) -> Iterator[int]:
     """Does those that are not done, and several times a second yields how many are.
 
-    One that fails, as when its network diverges, does not stop the others. It is named at the end.
+    One that fails, as when its network diverges or its game raises, does not stop the others. Its number and
+    a one-line message go into `failures`. Without that, the first failure is raised at the end.
     """
     left = [number for number, errand in enumerate(errands) if not errand.is_done]
-    done, failures = len(errands) - len(left), []
-    for errand in errands:
-        if errand.is_done:  # a kill may have come between saving it and clearing up
-            shutil.rmtree(errand.workshop.path, ignore_errors=True)
+    done, failed = len(errands) - len(left), {} if failures is None else failures
+    # A kill may have come between saving one and clearing up.
+    remove(*(errand.workshop.path for errand in errands if errand.is_done))
     jobs, most = _jobs(errands, left, executor.shares_disk), min(len(left), most or len(left))
     with deferred_interrupt() as interrupted:
         for finished in executor.run(_attempt, jobs, interrupted, most) if left else ():
+            require_owned()  # the loss of our folder is no failure of one run
             for number, players in finished:
-                if isinstance(players, InputError):
-                    failures.append(f"{errands[number].homes[0].path} failed: {players}")
+                if isinstance(players, str):
+                    failed[number] = players
                     continue
                 for home, files in zip(errands[number].homes, players, strict=True):
                     _unpack(files, home)
-                shutil.rmtree(errands[number].workshop.path, ignore_errors=True)
+                remove(errands[number].workshop.path)
                 done += 1
             yield done
-    if failures:
-        raise InputError(f"{min(failures)} ({done:,} of the {len(errands):,} runs have finished.)")
+    if failed and failures is None:
+        first = min(failed)
+        raise InputError(
+            f"{errands[first].homes[0].path} failed: {failed[first]} "
+            f"({done:,} of the {len(errands):,} runs have finished.)"
+        )
 
 
 def most_at_once(executor: Executor, runs: Iterable[Sequence[Setup]]) -> int | None:
@@ -98,23 +111,30 @@ def _jobs(errands: list[Errand], numbers: Iterable[int], shares_disk: bool) -> I
     for number in numbers:
         errand = errands[number]
         homes, workshop = [home.path for home in errand.homes], errand.workshop.path.absolute()
-        yield _Job(number, errand.recipe, errand.draft(), homes, workshop if shares_disk else None)
+        place = (workshop, owned()) if shares_disk else (None, ())
+        yield _Job(number, errand.recipe, errand.draft(), homes, *place)
 
 
-def _attempt(job: _Job, stop: threading.Event | None) -> tuple[int, list[_Files] | InputError]:
+def _attempt(job: _Job, stop: threading.Event | None) -> tuple[int, list[_Files] | str]:
+    """Returns the job's number, with its players' files or the reason why it failed."""
     try:
-        return job.number, _carry_out(job)
-    except InputError as error:
-        return job.number, error
+        with owning(job.owned):
+            return job.number, _carry_out(job)
+    except (InputError, OSError) as error:
+        message = str(error)
+    except (Exception, SystemExit) as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+    return job.number, " ".join(message.split())
 
 
 def _carry_out(job: _Job) -> list[_Files]:
     with tempfile.TemporaryDirectory(prefix="sparring-") as scratch:
         workshop = Folder(job.workshop or Path(scratch, "training"))
         if not (workshop.plan_file.exists() and workshop.holds(job.drafts[0].plan)):
-            shutil.rmtree(workshop.path, ignore_errors=True)
-        workshop.path.mkdir(parents=True, exist_ok=True)
-        with workshop.held():
+            remove(workshop.path)
+        make_folder(workshop.path)
+        with locked(workshop.path):
             write_drafts(workshop, job.drafts)  # even over its own, so that a stranger's names no code
             result = carry_out(SavedRun(workshop.path), job.recipe, Running("cpu", False, ignore))
         players = []
@@ -135,5 +155,5 @@ def _read(files: Iterable[Path], folder: Folder) -> _Files:
 def _unpack(files: _Files, home: Folder) -> None:
     """Its plan comes last, so one that has a plan is whole."""
     for name in sorted(files, key=home.plan_file.name.__eq__):
-        (home.path / name).parent.mkdir(parents=True, exist_ok=True)
+        make_folder((home.path / name).parent)
         write_bytes(home.path / name, files[name])

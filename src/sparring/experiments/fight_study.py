@@ -1,6 +1,5 @@
 """The 2019 study: train its agents, hold their tournaments, and weigh its claims."""
 
-import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 from sparring.agents.base import Budget
 from sparring.core.errors import InputError, require_count
+from sparring.core.files import remove
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import refuse_unknown
@@ -169,7 +169,7 @@ def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, executor: E
             if folder.plan_file.exists():
                 resume_tournament(folder, folder.read_plan_of(TournamentPlan), Named(), executor, ignore)
             else:
-                shutil.rmtree(folder.path, ignore_errors=True)
+                remove(folder.path)
                 chosen = settings | {"rules": rules}
                 hold_tournament(
                     FightRecipe(), players, rounds, preset, chosen, seed, folder.path, executor, ignore

@@ -1,8 +1,10 @@
 """An agent for a game loop that the user owns."""
 
 import contextlib
+import contextvars
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from sparring.agents.base import Budget
@@ -10,7 +12,7 @@ from sparring.agents.tabular.learner import TabularLearner
 from sparring.bridges.outside import finite_reward
 from sparring.bridges.own_game import plain_spec
 from sparring.core.arrays import flatten, section
-from sparring.core.errors import InputError, require_count
+from sparring.core.errors import FolderLostError, InputError, require_count
 from sparring.core.settings import Settings
 from sparring.experiments.catalog import LOOP_GAME, complete_setup, require_seed
 from sparring.experiments.lessons import learner_facts
@@ -46,9 +48,10 @@ class LoopAgent:
         )
         plan = RunPlan(seed=seed, budget=Budget(), setup=setup, game=StoredGame(name=LOOP_GAME))
         self._folder = Folder.choose(out, f"loop {setup.agent}")
-        self.run = self._folder.path
+        # The game runs between our calls, and its own writes must not depend on our folder.
+        self._context = contextvars.copy_context()
         with contextlib.ExitStack() as opening:
-            opening.enter_context(self._folder.opened_for(plan))
+            self._context.run(opening.enter_context, self._folder.opened_for(plan))
             self._learner, self._earlier_seconds = self._take_up()
             self._moves = self._learner.moves  # compiles now, and not in the middle of a frame
             self._closing = opening.pop_all()
@@ -56,6 +59,10 @@ class LoopAgent:
         self._opened, self._timer = time.monotonic(), SaveTimer()
         self._playing = self._closed = False
         self._reward = 0.0
+
+    @property
+    def run(self) -> Path:
+        return self._folder.path
 
     @property
     def steps(self) -> int:
@@ -100,20 +107,30 @@ class LoopAgent:
         return None if ended else self._moves.decide(learner.lanes, 0)
 
     def save(self) -> None:
+        if self._closed:
+            raise InputError("this LoopAgent is closed.")
         facts = learner_facts(self._learner, self._earlier_seconds + time.monotonic() - self._opened)
-        save_checkpoint(self._folder.checkpoint, flatten(learner=self._learner.state()), facts)
+        arrays = flatten(learner=self._learner.state())
+        try:
+            self._context.run(save_checkpoint, self._folder.checkpoint, arrays, facts)
+        except FolderLostError:
+            self._release()
+            raise
 
     def close(self) -> None:
         if not self._closed:
             self.save()
-            self._closed = True
-            self._closing.close()
+            self._release()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _release(self) -> None:
+        self._closed = True
+        self._context.run(self._closing.close)
 
     def _take_up(self) -> tuple[TabularLearner, float]:
         learner = SavedRun(self.run).new_learner()

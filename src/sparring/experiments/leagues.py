@@ -12,6 +12,7 @@ import numpy as np
 from sparring.agents.base import Budget
 from sparring.agents.deep.defaults import LEAGUE_STEPS, league_main
 from sparring.core.errors import InputError, require_count
+from sparring.core.files import remove
 from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.catalog import (
@@ -128,7 +129,7 @@ def resume_league(
         season = Season(folder, plan)  # another process may have gone on meanwhile
         recipe = reopen_game(plan.game, named.games)
         named.require(recipe.settings_type.read(plan.main.game_settings).code())
-        folder.result_file.unlink(missing_ok=True)
+        remove(folder.result_file)
         folder.write_plan(season.plan)
         return _play(season, recipe, executor, watcher)
 

@@ -10,6 +10,7 @@ from sparring.agents.metrics import Metrics
 from sparring.agents.tabular.agents import TabularAgent
 from sparring.core.arrays import Arrays, flatten, section
 from sparring.core.errors import InputError
+from sparring.core.files import make_folder
 from sparring.experiments.catalog import find_agent
 from sparring.runs.checkpoint import Checkpoint, blaming, load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder, PathLike
@@ -21,7 +22,7 @@ _CURVES = ("history.", "metrics.")
 
 def freeze(folder: Folder, plan: RunPlan, arrays: Arrays, facts: dict[str, Any]) -> None:
     """Writes a player's folder. Its plan comes last, so one that has a plan is whole."""
-    folder.path.mkdir(parents=True, exist_ok=True)
+    make_folder(folder.path)
     save_checkpoint(folder.checkpoint, flatten(learner=arrays), facts)
     folder.write_plan(plan.model_copy(update={"is_frozen": True, "is_rival": False}))
 

@@ -13,6 +13,7 @@ from sparring.agents.tabular.agents import THESIS_EPISODES
 from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError, require_count
 from sparring.core.progress import Progress, Watcher, ignore
+from sparring.core.shell import quoted
 from sparring.core.stats import estimate_mean, interquartile_means
 from sparring.experiments.arena import find_opponents, keep_opponents
 from sparring.experiments.catalog import (
@@ -142,7 +143,7 @@ def summarise(folder: Folder, plan: SweepPlan) -> Sweep:
     if not found["done"].all():
         raise InputError(
             f"{folder.path} has finished {found['done'].sum():,} of its {found['done'].size:,} runs. "
-            f"Complete it with `sparring resume {folder.path}`."
+            f"Complete it with `sparring resume {quoted(folder.path)}`."
         )
     steps, wins, returns = (
         found["final"][..., MEASURES.index(name)] for name in ("steps_to_win", "win_rate", "return")

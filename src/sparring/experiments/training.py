@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sparring.core.errors import InputError
+from sparring.core.files import remove
 from sparring.core.progress import Watcher, ignore
 from sparring.experiments.catalog import (
     GameName,
@@ -83,10 +84,10 @@ def resume_run(
     )
     with run.folder.held():
         for each in reversed(run.with_rival()):
-            each.folder.result_file.unlink(missing_ok=True)
+            remove(each.folder.result_file)
             if budget is not None:
                 each.folder.write_plan(each.plan.model_copy(update={"budget": budget}))
-        return carry_out(SavedRun(path), recipe, running)
+        return carry_out(SavedRun(run.folder.path), recipe, running)
 
 
 def _stored_code(run: SavedRun, recipe: Recipe) -> dict[str, str]:

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from sparring.core.arrays import Array, Arrays, DamagedStateError
 from sparring.core.errors import InputError
-from sparring.core.files import replacing
+from sparring.core.files import newer, replacing
 
 
 class Checkpoint(NamedTuple):
@@ -27,7 +27,7 @@ def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
     header = json.dumps(
         {"facts": facts, "checksums": {name: _checksum(array) for name, array in packed.items()}}
     )
-    with replacing(path) as partial:
+    with replacing(path, may_be_open=True) as partial:
         partial.touch()
         mode = partial.stat().st_mode  # safetensors would let only the owner read it
         try:
@@ -41,7 +41,7 @@ def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
 
 def load_checkpoint(path: Path, wanted: Callable[[str], bool] = lambda name: True) -> Checkpoint:
     try:
-        with safetensors.safe_open(path, "numpy") as file:
+        with _open_latest(path) as file:
             metadata = file.metadata()
             if str(zlib.crc32(metadata["header"].encode())) != metadata["checksum"]:
                 raise ValueError("its header has been altered")
@@ -53,6 +53,13 @@ def load_checkpoint(path: Path, wanted: Callable[[str], bool] = lambda name: Tru
         return Checkpoint(arrays, header["facts"])
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged: {error}.") from None
+
+
+def _open_latest(path: Path) -> Any:
+    try:
+        return safetensors.safe_open(newer(path), "numpy")
+    except FileNotFoundError:
+        return safetensors.safe_open(path, "numpy")
 
 
 @contextlib.contextmanager

@@ -5,39 +5,60 @@ import dataclasses
 import itertools
 import os
 import re
-import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-import filelock
 import pydantic
 
 from sparring.core.errors import InputError
-from sparring.core.files import PARTIAL
+from sparring.core.files import PARTIAL, make_folder, remove
+from sparring.core.ownership import Ownership
 from sparring.core.settings import first_problem
+from sparring.core.shell import quoted
+from sparring.runs.lock import LOCK, OWNER, find_owner, locked
 from sparring.runs.plans import Plan, parse_plan
 from sparring.runs.sealed import read_sealed, write_sealed
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _Plan = TypeVar("_Plan", bound=Plan)
-_LOCK, _OWNER = ".lock", ".owner.lock"
+
+
+class _Entry:
+    """A file or subfolder of a `Folder`, as an attribute."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, folder: "Folder", _: type) -> Path:
+        return folder.path / self._name
 
 
 class Folder:
+    plan_file = _Entry("run.json")
+    checkpoint = _Entry("checkpoint.safetensors")
+    starting_point = _Entry("start.safetensors")
+    parts = _Entry("parts")
+    runs = _Entry("runs")
+    replays = _Entry("replays")
+    incidents = _Entry("incidents")
+    metrics_file = _Entry("metrics.csv")
+    result_file = _Entry("result.json")
+
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
-        self.plan_file = self.path / "run.json"
-        self.checkpoint = self.path / "checkpoint.safetensors"
-        self.starting_point = self.path / "start.safetensors"
-        self.parts = self.path / "parts"
-        self.runs = self.path / "runs"
-        self.replays = self.path / "replays"
-        self.incidents = self.path / "incidents"
-        self.metrics_file = self.path / "metrics.csv"
-        self.result_file = self.path / "result.json"
+        self._given = Path(path).expanduser()
+        self._absolute = self._given.absolute()
+        self._plan_read: tuple[int, int] | None = None
+
+    @property
+    def path(self) -> Path:
+        """The path as it was given, or the absolute one once the working directory has changed."""
+        with contextlib.suppress(FileNotFoundError):  # the working directory has been deleted
+            if self._given.absolute() == self._absolute:
+                return self._given
+        return self._absolute
 
     @classmethod
     def choose(cls, out: PathLike | None, title: str) -> "Folder":
@@ -64,47 +85,33 @@ class Folder:
         return Folder(self.path / "opponents" / str(index))
 
     @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
-        """Keeps other writers out. The system frees the lock if we are killed."""
-        lock = filelock.FileLock(self.path / _LOCK, thread_local=False)
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise InputError(f"{self.path} is in use by another run.") from None
-        try:
-            (self.path / _OWNER).unlink(missing_ok=True)  # it could be a link
-            (self.path / _OWNER).write_text(str(os.getpid()))
-            yield
-        finally:
-            (self.path / _OWNER).unlink(missing_ok=True)
-            lock.release()
+    def held(self) -> Iterator[Ownership]:
+        """Locks the folder, which must still have the plan that was read from it."""
+        with locked(self.path) as ownership:
+            if self._plan_read is not None and self._plan_read != self._plan_stamp():
+                raise InputError(f"{self.path} has just been changed by another process. Try again.")
+            yield ownership
 
     def owner(self) -> Any:
-        """The process that holds it, or None. Trying the lock itself could turn a starting run away."""
-        import psutil
-
-        with contextlib.suppress(OSError, ValueError, OverflowError, psutil.Error):
-            process = psutil.Process(int((self.path / _OWNER).read_text()))
-            if (self.path / _LOCK).resolve() in (Path(file.path) for file in process.open_files()):
-                return process
-        return None
+        """The process that holds it, or None."""
+        return find_owner(self.path)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """Holds a folder that is new or empty, or whose run was killed before it had a plan."""
-        leftovers = self._preparations() if (self.path / _OWNER).exists() else []
+        leftovers = self._preparations() if (self.path / OWNER).exists() else []
         self._require_unused(leftovers)
-        self.path.mkdir(parents=True, exist_ok=True)
-        with self.held():
+        make_folder(self.path)
+        with self.held() as ownership:
             self._require_unused(leftovers)
-            _remove(leftovers)
+            remove(*leftovers)
             try:
                 yield
             except BaseException as error:
                 # What was stopped from outside can be resumed. What failed by itself frees its name.
                 can_resume = isinstance(error, OSError | KeyboardInterrupt) and self.plan_file.exists()
-                if not (can_resume or self._has_results()):
-                    _remove([self.plan_file, *self._preparations(), self.runs, *self.path.glob("repeat-*")])
+                if ownership.is_valid and not (can_resume or self._has_results()):
+                    remove(self.plan_file, *self._preparations(), self.runs, *self.path.glob("repeat-*"))
                 raise
 
     @contextlib.contextmanager
@@ -122,11 +129,13 @@ class Folder:
 
     def write_plan(self, plan: Plan) -> None:
         write_sealed(self.plan_file, plan.model_dump(mode="json"))
+        self._plan_read = None
 
     def read_plan(self) -> Plan:
         if not self.plan_file.is_file():
             cause = "it has no run.json" if self.path.exists() else "it does not exist"
             raise InputError(f"{self.path} is not a run folder: {cause}.")
+        self._plan_read = self._plan_stamp()
         try:
             return parse_plan(read_sealed(self.plan_file, megabytes=512))
         except pydantic.ValidationError as error:
@@ -155,6 +164,10 @@ class Folder:
     def read_result(self) -> dict[str, Any]:
         return read_sealed(self.result_file, megabytes=512)
 
+    def _plan_stamp(self) -> tuple[int, int]:
+        status = self.plan_file.stat()
+        return status.st_ino, status.st_mtime_ns
+
     def _preparations(self) -> list[Path]:
         """What is written before the plan."""
         return [self.starting_point, self.path / "opponents", self.rival.path]
@@ -169,22 +182,15 @@ class Folder:
         if self.path.exists() and (
             not self.path.is_dir()
             or any(
-                not (file.name.endswith((_LOCK, PARTIAL)) or file in leftovers)
-                for file in self.path.iterdir()
+                not (file.name.endswith((LOCK, PARTIAL)) or file in leftovers) for file in self.path.iterdir()
             )
         ):
-            advice = f", or go on with `sparring resume {self.path}`" if self.plan_file.exists() else ""
+            advice = (
+                f", or go on with `sparring resume {quoted(self.path)}`" if self.plan_file.exists() else ""
+            )
             raise InputError(
                 f"{self.path} already exists and is never overwritten. Choose another --out{advice}."
             )
-
-
-def _remove(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
 
 
 class SaveTimer:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import InputError
+from sparring.core.ownership import owned, owning
 from sparring.game import Incident
 from sparring.runs.plans import StoredGame
 from sparring.runs.replay import Replay
@@ -23,6 +24,7 @@ class IncidentLog:
 
     def __post_init__(self) -> None:
         self._shortest: dict[str, int] = {}
+        self.path, self._owned = self.path.absolute(), owned()  # it may be called in a worker
 
     def __call__(self, incident: Incident) -> None:
         # Messages that differ only in a value tell of one fault, but the line and column at their end stay.
@@ -43,7 +45,8 @@ class IncidentLog:
                 "seed": incident.seed,
                 "actions": incident.actions,
             }
-            with contextlib.suppress(FileNotFoundError):  # another worker wrote it at the same moment
+            # Another worker may write the same file at the same moment.
+            with owning(self._owned), contextlib.suppress(FileNotFoundError):
                 Replay(players=[], outcome=outcome, **given).write(self.path / name)
 
 

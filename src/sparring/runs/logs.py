@@ -1,9 +1,11 @@
 """A learner's metrics for other tools: `metrics.csv`, and TensorBoard's events if asked."""
 
+import contextlib
 from typing import Any, Self
 
 from sparring.agents.metrics import Metrics
 from sparring.core.errors import InputError
+from sparring.core.ownership import require_owned
 from sparring.core.sheets import write_rows
 from sparring.runs.folder import Folder
 
@@ -22,20 +24,25 @@ class MetricsLog:
                 from torch.utils.tensorboard.writer import SummaryWriter
             except ImportError:
                 raise InputError("--tensorboard needs that package: pip install tensorboard") from None
+            require_owned()
             # All rows are written again after a resume, and `purge_step` hides the earlier copies.
-            self._board = SummaryWriter(str(folder.path / "tensorboard"), purge_step=0)
+            self._board = SummaryWriter(str(folder.path.absolute() / "tensorboard"), purge_step=0)
+            self._board.flush()
 
     def write(self, metrics: Metrics | None) -> None:
         if metrics is None:
             return
         columns, rows = metrics.table()
-        write_rows(self._folder.metrics_file, [columns, *rows])
+        with contextlib.suppress(PermissionError):  # the checkpoint has them too, and training goes on
+            write_rows(self._folder.metrics_file, [columns, *rows], may_be_open=True)
         for steps, *means in rows if self._board else ():
             if steps is not None and steps > self._logged_steps:
                 self._logged_steps = int(steps)
                 for name, mean in zip(columns[1:], means, strict=True):
                     if mean is not None:
                         self._board.add_scalar(name, mean, steps)
+        if self._board:
+            self._board.flush()  # now, while the folder is known to be ours
 
     def __enter__(self) -> Self:
         return self

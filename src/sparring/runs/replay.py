@@ -6,6 +6,7 @@ from typing import Any
 import pydantic
 
 from sparring.core.errors import InputError
+from sparring.core.files import make_folder
 from sparring.core.settings import first_problem
 from sparring.game import Spec
 from sparring.runs.plans import StoredGame
@@ -38,7 +39,7 @@ class Replay(pydantic.BaseModel):
             )
 
     def write(self, path: Path) -> None:
-        path.parent.mkdir(exist_ok=True)
+        make_folder(path.parent)
         write_sealed(path, self.model_dump(mode="json"), indent=None)
 
     @classmethod

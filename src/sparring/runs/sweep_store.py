@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array, DamagedStateError, require_below
+from sparring.core.files import make_folder
 from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
@@ -37,11 +38,11 @@ class Footprints(NamedTuple):
 
 class SweepStore:
     def __init__(self, folder: Folder, plan: SweepPlan) -> None:
-        self._path = folder.parts
+        self._path = folder.parts.absolute()
         self._plan = plan
 
     def add(self, outcomes: Sequence[Outcomes], footprints: Sequence[Footprints], seconds: float) -> None:
-        self._path.mkdir(exist_ok=True)
+        make_folder(self._path)
         arrays = {
             f"{name}.{field}": np.concatenate([getattr(part, field) for part in parts])
             for name, parts in (("outcomes", outcomes), ("footprints", footprints))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array, DamagedStateError, fill, flatten, require_below
+from sparring.core.files import make_folder
 from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder
 from sparring.runs.plans import TournamentPlan
@@ -29,10 +30,10 @@ class Part(NamedTuple):
 
 class TournamentStore:
     def __init__(self, folder: Folder, plan: TournamentPlan) -> None:
-        self._path, self._plan = folder.parts, plan
+        self._path, self._plan = folder.parts.absolute(), plan
 
     def add(self, part: Part, seconds: float) -> None:
-        self._path.mkdir(exist_ok=True)
+        make_folder(self._path)
         # No round is in two parts, so a part's first round names it.
         name = f"{part.pairs[0, 0]}-{part.pairs[0, 1]}-{part.seeds[0]}.safetensors"
         save_checkpoint(self._path / name, flatten(**part._asdict()), {"seconds": seconds})

@@ -1,7 +1,6 @@
 """The maze lab's drawings: checking, generating, opening and saving them."""
 
 import base64
-import shlex
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from pydantic import Field
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.files import as_text, read_text, write_text
+from sparring.core.shell import quoted
 from sparring.games.maze.files import BUILT_IN, FOR_MARINES, as_drawing, load_maze, parse_maze
 from sparring.games.maze.generate import generate
 from sparring.games.maze.layout import GOAL, START, TRAP, Maze
@@ -100,7 +100,7 @@ def save(workspace: Workspace, saving: Saving) -> dict[str, Any]:
         path.parent.mkdir(exist_ok=True)
         write_text(path, text)
     file = workspace.name_of(path)
-    return {"file": file, "argument": shlex.quote(file), "is_saved": is_saved}
+    return {"file": file, "argument": quoted(file), "is_saved": is_saved}
 
 
 def _shown(maze: Maze, name: str) -> dict[str, Any]:

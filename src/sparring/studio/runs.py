@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -25,6 +24,7 @@ from sparring.games.maze.files import BUILT_IN
 from sparring.reports.curves import run_line
 from sparring.reports.figures import PALETTE, learning_curves
 from sparring.runs.folder import Folder
+from sparring.runs.lock import request_stop
 from sparring.runs.sealed import read_sealed
 from sparring.studio import mazes
 from sparring.studio.ladder import BOTS
@@ -38,6 +38,10 @@ GAMES = [
     "gym:CartPole-v1",
     "gym:Taxi-v4",
 ]
+if sys.platform == "win32":  # a hidden console of its own, since closing a console ends its processes
+    _DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
+else:  # not a new session, to which Linux would give a fair share of its own
+    _DETACHED: dict[str, Any] = {"process_group": 0}
 
 
 class Training(pydantic.BaseModel):
@@ -81,7 +85,7 @@ class Runs:
                     facts[name], all_mazes = run.facts, all_mazes and run.plan.game.is_maze
                     if run.facts["episodes"]:
                         lines.append(run_line(run)._replace(label=name.removeprefix(f"{FOLDER}/")))
-            except InputError as error:
+            except (InputError, OSError) as error:
                 faults.append(str(error))
         measures = ("steps_to_win" if all_mazes else "return", "win_rate") if lines else ()
         return {
@@ -121,17 +125,19 @@ class Runs:
         self._start(["resume", self._inside(name)], Folder(self._workspace.find(name)))
 
     def stop(self, name: str) -> None:
-        """As Ctrl-C does, so that it saves. One that cannot hear that loses the last few seconds."""
+        """Asks a run to save and stop. One that does not answer is killed, and keeps its last save."""
         folder = Folder(self._workspace.find(name))
-        for ask in (signal.SIGINT, signal.SIGTERM)[sys.platform == "win32" :]:
-            if (owner := folder.owner()) is not None:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    owner.send_signal(ask)
-                deadline = time.monotonic() + STOP_SECONDS
-                while folder.owner() and time.monotonic() < deadline:
-                    time.sleep(0.05)
-        if folder.owner():
-            raise InputError(f"{name} has not stopped. It may be in the middle of a long save.")
+        if (owner := folder.owner()) is None:
+            return
+        for ask in (functools.partial(request_stop, folder.path), owner.terminate):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                ask()
+            deadline = time.monotonic() + STOP_SECONDS
+            while time.monotonic() < deadline:
+                if folder.owner() != owner:
+                    return
+                time.sleep(0.05)
+        raise InputError(f"{name} has not stopped. It may be in the middle of a long save.")
 
     def _inside(self, name: str) -> str:
         """As an argument, which neither leaves the workspace nor reads as an option."""
@@ -155,7 +161,7 @@ class Runs:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,
-                process_group=0,  # not a new session, to which Linux would give a fair share of its own
+                **_DETACHED,
             )
             self._children.append(child)
             with contextlib.suppress(psutil.Error):
