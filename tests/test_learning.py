@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import saved_arrays
+from conftest import ROOT, saved_arrays
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,6 +23,21 @@ def assert_solves(file, **options):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_every_agent_finds_the_shortest_path_with_its_defaults(agent):
     assert_solves("hard", agent=agent, seed=1)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize(("name", "shortest"), [("loops", 96), ("corridor", 1001)])
+def test_every_agent_converges_among_loops_and_in_a_long_corridor(name, shortest, agent):
+    run = assert_solves(ROOT / f"tests/cases/maze-{name}.txt", agent=agent)
+    assert (run.converged, run.eval.mean_steps) == (True, shortest)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", [None, "sarsa"])
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_the_longest_straight_corridors_are_solved(rows, agent):
+    Path("long.txt").write_text("S" + "\n".join(["." * 2048] * rows)[1:-1] + "G")
+    assert assert_solves("long.txt", agent=agent).converged
 
 
 @given(

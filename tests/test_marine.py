@@ -2,22 +2,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from PIL import Image
 
 import sparring
-from sparring.agents.history import MEASURES
+from sparring.agents.tabular.agents import AGENTS
 from sparring.agents.tabular.files import read_q_table
 from sparring.experiments.catalog import find_game
-from sparring.experiments.saved import SavedRun
 from sparring.games.marine.field import BURIED, BURYING, RISING
+from sparring.games.maze.layout import GOAL
 
 UP, RIGHT, DOWN, LEFT, UP_LEFT, UP_RIGHT, DOWN_LEFT, DOWN_RIGHT = range(8)
+QUIET_LANE, NO_QUIET_LANE = (ROOT / f"tests/cases/marine-{name}-lane.txt" for name in ("quiet", "no-quiet"))
 
 
-def make(drawing, copies=1, **settings):
+def make(drawing, copies=1, training=False, **settings):
     Path("map.txt").write_text(drawing.replace(" ", "\n"))
     recipe = find_game("marine:map.txt")
-    game = recipe.make(recipe.settings_type(**settings), copies)
+    game = recipe.make(recipe.settings_type(**settings), copies, training)
     game.reset(np.arange(copies, dtype=np.uint64))
     return game
 
@@ -72,14 +74,53 @@ def test_maze_check_shows_the_mines_reach():
     assert (facts.mine_reach, facts.marine_steps, facts.marine_map.split()[1]) == (27, 8, ".!!!!!!!.")
 
 
-@pytest.mark.parametrize("name", ["easy", "medium", "hard"])
-def test_the_default_learner_wins_the_marine_mazes(name):
-    run = sparring.train(f"marine:{name}")
-    assert sparring.evaluate(run, episodes=1000).win_rate >= 0.99
-    assert SavedRun(run).curves.final[0, MEASURES.index("win_rate")] > 0.5  # its exploring has come to an end
+@pytest.mark.parametrize("agent", [None, *AGENTS])
+@pytest.mark.parametrize("name", ["easy", "medium", "hard", pytest.param(QUIET_LANE, id="quiet-lane")])
+def test_every_learner_takes_the_shortest_quiet_lane(name, agent):
+    run = sparring.train(f"marine:{name}", agent=agent)
+    played = sparring.evaluate(run, episodes=200, settings={"mines": "chase"})
+    assert (run.converged, played.win_rate) == (True, 1)
+    assert played.mean_steps == len(find_game(f"marine:{name}").maze.quiet_path) - 1
 
 
-@pytest.mark.parametrize(("rows", "settings"), [(9, {}), (7, {"mines": "instant"})])
+@pytest.mark.parametrize("latency", [0, 2, 24])
+def test_training_is_lost_in_exactly_the_tiles_that_wake_a_mine(latency):
+    game = make(QUIET_LANE.read_text(), copies=256, training=True, latency=latency)
+    maze, losses = find_game("marine:map.txt").maze, 0
+    for actions in np.random.default_rng(0).integers(8, size=(400, 256)):
+        here = game.observation[:, 0].copy()
+        there = here + maze.strides[maze.exits[here], actions]
+        game.step(actions[:, None].copy())
+        assert (game.terminated == maze.danger.flat[there] | (maze.cells.flat[there] >= GOAL)).all()
+        assert (game.observation[:, 0] == np.where(game.terminated, maze.start, there)).all()
+        losses += (game.reward == -1).sum()
+    assert losses > 100
+
+
+def test_a_goal_at_the_edge_of_a_mine_s_reach_is_won():
+    Path("map.txt").write_text("S....G..X\n")
+    assert sparring.train("marine:map.txt").eval.win_rate == 1
+
+
+def test_the_thesis_preset_trains_among_chasing_mines():
+    run = sparring.train("marine:easy", preset="thesis", episodes=50)
+    chased = sparring.train("marine:easy", preset="thesis", episodes=50, settings={"mines": "chase"})
+    avoided = sparring.train("marine:easy", preset="thesis", episodes=50, settings={"mines": "avoid"})
+    assert run.steps == chased.steps != avoided.steps
+
+
+def test_a_map_without_a_quiet_lane_is_named():
+    quiet, loud = (find_game(f"marine:{file}") for file in (QUIET_LANE, NO_QUIET_LANE))
+    assert quiet.notes(quiet.settings_type()) == []
+    assert "Every path to the goal wakes a mine" in loud.notes(loud.settings_type())[0]
+
+
+def test_without_a_quiet_lane_a_mine_behind_a_wall_is_passed():
+    Path("map.txt").write_text("S.........G\n###########\n###########\n.....X.....\n")
+    assert sparring.train("marine:map.txt").eval.win_rate == 1
+
+
+@pytest.mark.parametrize(("rows", "settings"), [(9, {"mines": "chase"}), (7, {"mines": "instant"}), (7, {})])
 def test_a_way_round_a_mine_is_found_in_the_open(rows, settings):
     Path("map.txt").write_text("S.........G\n...........\n.....X.....\n" + "...........\n" * (rows - 3))
     run = sparring.train("marine:map.txt", settings=settings)

@@ -79,6 +79,28 @@ def test_double_q_picks_with_one_table_and_prices_with_the_other():
     assert outcomes == {(3, 4, 3.5), (4, 1, 2.5)}
 
 
+def test_optimistic_double_q_counts_an_action_as_the_lower_of_its_two_values():
+    outcomes = set()
+    for seed in range(12):
+        desk = Desk("double-q", [[8, 2], [0, 0]], seed, alpha=1, gamma=1, optimistic=True)
+        desk.values("first")[1], desk.values("second")[1] = [9, 1], [3, 7]
+        desk.values()[1] = [3, 1]
+        desk.step(0, 1)
+        outcomes.add((desk.values("first")[0, 0], desk.values("second")[0, 0], desk.values()[0, 0]))
+    assert outcomes == {(3, 8, 3), (8, 3, 3)}
+
+
+@pytest.mark.parametrize(
+    ("optimistic", "other", "expected"),
+    [(False, 7, [6, 4, 0]), (True, 7, [7.75, 7.5, 0]), (True, -1, [6, 4, 0])],
+)
+def test_optimistic_traces_pass_back_only_the_fall_of_the_best_value(optimistic, other, expected):
+    values, settings = [[8, -1], [8, -1], [8, other]], {"alpha": 1, "gamma": 1, "lambda": 0.5}
+    desk = Desk("q-lambda", values, optimistic=optimistic, **settings)
+    desk.step(0, 1), desk.step(0, 2), desk.step(0, 0, terminated=True)
+    assert desk.values()[:, 0].tolist() == expected
+
+
 def test_traces_carry_an_error_back_until_the_episode_ends():
     desk = Desk("q-lambda", [[0, -1]] * 4, **{"lambda": 0.5})
     desk.step(0, 1), desk.step(0, 2), desk.step(8, 3, terminated=True)

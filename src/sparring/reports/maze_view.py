@@ -63,7 +63,7 @@ def relive(run: SavedRun, moments: int) -> Iterator[tuple[int, int, MazeView]]:
             "only learning in a maze or a marine's twin can be animated, and "
             f"{run.folder.path} is a run on {run.plan.game.name}."
         )
-    game = recipe.make(recipe.settings_type.read(run.plan.setup.game_settings))
+    game = recipe.make(recipe.settings_type.read(run.plan.setup.game_settings), training=True)
     game.reset(spawn(run.plan.seed, Stream.GAME))
     learner = run.new_learner()
     learner.begin(game)

@@ -8,6 +8,7 @@ from sparring.agents.tabular.learner import TabularLearner
 from sparring.agents.tabular.memory import DoubleMemory, Memory, ModelMemory, TraceMemory
 from sparring.agents.tabular.player import TablePlayer
 from sparring.agents.tabular.settings import (
+    OptimismSettings,
     PlaySettings,
     SweepingSettings,
     TabularSettings,
@@ -15,13 +16,20 @@ from sparring.agents.tabular.settings import (
     with_implied_policy,
 )
 from sparring.agents.tabular.tables import KNOWLEDGE, read_table
-from sparring.agents.tabular.updates import DoubleQ, ExpectedSarsa, QLearning, Sarsa
+from sparring.agents.tabular.updates import ExpectedSarsa, QLearning, Sarsa
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
 from sparring.core.vectors import LONGEST
 from sparring.game import Game, Spec
 
-THESIS = {"alpha": 0.9, "gamma": 0.1, "policy": "proportional", "initial_value": 1.0, "floor": 0.0}
+THESIS = {
+    "alpha": 0.9,
+    "gamma": 0.1,
+    "policy": "proportional",
+    "initial_value": 1.0,
+    "floor": 0.0,
+    "optimistic": False,
+}
 THESIS_EPISODES = 1500
 
 
@@ -66,10 +74,7 @@ class TabularAgent(Agent):
         if preset:
             return Budget(episodes=THESIS_EPISODES)
         if spec.deterministic:
-            # Only settings that never converge meet this limit: optimism wears off in fewer steps.
-            return Budget(
-                steps=max(20_000_000, 4 * (spec.observations.states or 0) ** 2), until_converged=True
-            )
+            return Budget(steps=_step_limit(spec.observations.states or 0), until_converged=True)
         if game.twin is not None:
             return Budget(steps=5_000_000)
         values = (spec.observations.states or 0) * spec.actions
@@ -86,6 +91,15 @@ class TabularAgent(Agent):
         return TablePlayer(spec, read_table(state, spec), settings)
 
 
+def _step_limit(states: int) -> int:
+    """When to give up on settings that never converge. Optimism wears off in fewer steps.
+
+    It takes up to 6 steps for each pair of states. In a single row of states, the best path takes up
+    nearly all of an episode and leaves few steps for trying other actions, so there it takes up to 50.
+    """
+    return max(20_000_000, 6 * states**2, min(50 * states**2, 200_000_000))
+
+
 def _deterministic_defaults(spec: Spec) -> dict[str, Any]:
     """Without noise nothing needs averaging, and optimism alone explores enough to find the best path.
 
@@ -100,6 +114,7 @@ def _deterministic_defaults(spec: Spec) -> dict[str, Any]:
         "policy": "greedy",
         "epsilon": 0.1,
         "initial_value": (spec.best_return or 0) + 1,
+        "optimistic": True,
     }
 
 
@@ -107,11 +122,8 @@ AGENTS = {
     "q-learning": TabularAgent(Memory(QLearning())),
     "sarsa": TabularAgent(Memory(Sarsa())),
     "expected-sarsa": TabularAgent(Memory(ExpectedSarsa())),
-    # These two can drive a value below the truth, so optimism alone does not explore enough for them.
-    "double-q": TabularAgent(
-        DoubleMemory(DoubleQ()), if_deterministic={"alpha": 0.2, "policy": "epsilon-greedy"}
-    ),
-    "q-lambda": TabularAgent(TraceMemory(), TraceSettings, if_deterministic={"policy": "epsilon-greedy"}),
+    "double-q": TabularAgent(DoubleMemory(), OptimismSettings),
+    "q-lambda": TabularAgent(TraceMemory(), TraceSettings),
     "prioritized-sweeping": TabularAgent(
         ModelMemory(),
         SweepingSettings,

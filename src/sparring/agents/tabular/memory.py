@@ -9,6 +9,7 @@ from sparring.agents.tabular.model import EDGE, Model, model_fields
 from sparring.agents.tabular.queue import QUEUE_FIELDS, RowQueue
 from sparring.agents.tabular.sweeping import PrioritizedSweeping
 from sparring.agents.tabular.traces import MOST_TRACES, TRACE, QLambda
+from sparring.agents.tabular.updates import DoubleQ
 from sparring.core.arrays import Array, Arrays, flatten, require_below
 from sparring.game import Spec
 
@@ -47,10 +48,14 @@ class DoubleMemory(Memory):
     def set_values(self, rows: Array, values: Array) -> None:
         rows["q"] = rows["first"] = rows["second"] = values
 
+    def make_rule(self, spec: Spec, settings: Any, lanes: int, rows: int, edges: int) -> DoubleQ:
+        return DoubleQ(settings.optimistic)
+
 
 class TraceMemory(Memory):
     def make_rule(self, spec: Spec, settings: Any, lanes: int, rows: int, edges: int) -> QLambda:
-        return QLambda(settings.trace_decay, np.zeros((lanes, MOST_TRACES), TRACE), np.zeros(lanes, np.int64))
+        traces, live = np.zeros((lanes, MOST_TRACES), TRACE), np.zeros(lanes, np.int64)
+        return QLambda(settings.trace_decay, settings.optimistic, traces, live)
 
     def state(self, rule: QLambda) -> Arrays:
         return flatten(traces=rule.traces, live=rule.live)

@@ -27,7 +27,18 @@ class TabularSettings(Settings):
     """Without a budget, a deterministic game has converged after this many wins with no value changed."""
 
 
-class TraceSettings(TabularSettings):
+class OptimismSettings(TabularSettings):
+    """For the two rules whose usual form can push a value below the truth."""
+
+    optimistic: bool = False
+    """Whether to limit updates so that, in a deterministic game, no value falls below the truth."""
+
+    def plain(self) -> dict[str, Any]:
+        """Leaves `optimistic` out when it is off, so that a plan stored without it equals a new one."""
+        return {key: value for key, value in super().plain().items() if key != "optimistic" or value}
+
+
+class TraceSettings(OptimismSettings):
     trace_decay: float = Field(0.8, ge=0, le=1, alias="lambda")
 
 

@@ -17,28 +17,47 @@ FAINTEST = 1e-4
 
 @kernel
 class QLambda(NamedTuple):
-    """Watkins's Q(lambda) with replacing traces. Only the live traces are kept, oldest first."""
+    """Watkins's Q(lambda) with replacing traces. Only the live traces are kept, oldest first.
+
+    Its traces blame earlier steps for a bad action even where a better one was on offer. If `optimistic`,
+    a step is corrected only by as much as the best value of the state that it led to has changed.
+    """
 
     trace_decay: float
+    optimistic: bool
     traces: Array
     live: Array
 
     def learn(self, mind: Mind, step: Step) -> None:
         values, traces = mind.rows[step.row].q, self.traces[mind.lane]
         goal = target(step, highest(mind.rows[step.next_row].q))
-        error = goal - values[step.action]
+        error, best_before = goal - values[step.action], highest(values)
         live, kept = self.live[mind.lane], 0
         for index in range(int(live == len(traces)), live):  # a full list drops its oldest
             row, action = traces[index].row, traces[index].action
             strength = traces[index].strength * step.gamma * self.trace_decay
-            if strength >= FAINTEST and (row != step.row or action != step.action):
-                earlier = mind.rows[row].q
-                mind.nudge(earlier, action, earlier[action] + strength * error, step.alpha)
+            # `pass_back` needs every step in order, so it keeps a repeated one.
+            if strength >= FAINTEST and (self.optimistic or row != step.row or action != step.action):
+                if not self.optimistic:
+                    earlier = mind.rows[row].q
+                    mind.nudge(earlier, action, earlier[action] + strength * error, step.alpha)
                 traces[kept].row, traces[kept].action, traces[kept].strength = row, action, strength
                 kept += 1
         mind.nudge(values, step.action, goal, step.alpha)
+        if self.optimistic:
+            self.pass_back(mind, kept, highest(values) - best_before, step.gamma)
         traces[kept].row, traces[kept].action, traces[kept].strength = step.row, step.action, 1.0
         self.live[mind.lane] = kept + 1
+
+    def pass_back(self, mind: Mind, count: int, change: float, gamma: float) -> None:
+        """Carries the change in a state's best value back through the first `count` traces, newest first."""
+        while count and change:
+            count -= 1
+            trace = self.traces[mind.lane, count]
+            values = mind.rows[trace.row].q
+            best_before = highest(values)
+            mind.nudge(values, trace.action, values[trace.action] + gamma * self.trace_decay * change, 1.0)
+            change = highest(values) - best_before
 
     def choose(self, mind: Mind) -> int:
         values = mind.rows[mind.me.row].q

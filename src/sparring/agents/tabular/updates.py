@@ -64,9 +64,13 @@ class DoubleQ(NamedTuple):
     """Van Hasselt (2010): one of two tables picks the next action, and the other prices it.
 
     That removes the bias of taking a maximum over noisy values. `q` holds their mean, for acting.
+
+    One table may pick an action that only the other has found to be bad, and the price is then too low.
+    If `optimistic`, `q` holds the lower of an action's two values, and both picks and prices it. That is
+    Maxmin Q-learning (Lan et al., 2020) with two tables.
     """
 
-    stateless: None = None
+    optimistic: bool
 
     def learn(self, mind: Mind, step: Step) -> None:
         here, there = mind.rows[step.row], mind.rows[step.next_row]
@@ -74,9 +78,10 @@ class DoubleQ(NamedTuple):
             learner, picker, pricer = here.first, there.first, there.second
         else:
             learner, picker, pricer = here.second, there.second, there.first
-        best = sample(Greedy(None), mind.me, picker, 0.0)
-        mind.nudge(learner, step.action, target(step, pricer[best]), step.alpha)
-        here.q[step.action] = (here.first[step.action] + here.second[step.action]) / 2
+        price = highest(there.q) if self.optimistic else pricer[sample(Greedy(None), mind.me, picker, 0.0)]
+        mind.nudge(learner, step.action, target(step, price), step.alpha)
+        first, second = here.first[step.action], here.second[step.action]
+        here.q[step.action] = min(first, second) if self.optimistic else (first + second) / 2
 
     def choose(self, mind: Mind) -> int:
         return mind.draw_action(mind.me.row)

@@ -1,7 +1,8 @@
 """`starcraft`: the running game, with the states, actions and rewards of its map's maze."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,14 +29,17 @@ class StarcraftSettings(MazeSettings):
     gui: bool = False
     patience_seconds: float = Field(PATIENCE, gt=0, le=3600)
     """Without a frame for this long, the game has frozen."""
+    mines: Literal["avoid", "chase"] = "chase"
+    """As in the twin. This default serves stored runs that lack the setting; new ones get `own_settings`."""
 
 
 class Starcraft(Game):
     side_by_side = 1
 
-    def __init__(self, spec: Spec, maze: Maze, settings: StarcraftSettings) -> None:
+    def __init__(self, spec: Spec, maze: Maze, settings: StarcraftSettings, loses_on_waking: bool) -> None:
         super().__init__(spec, 1)
         self._maze, self._settings, self._steps = maze, settings, 0
+        self._loses_on_waking = loses_on_waking
         self._rewards = make_rewards(settings.reward, maze, 1)
 
     def reset(self, seeds: Seeds) -> None:
@@ -57,7 +61,8 @@ class Starcraft(Game):
         matches.walk_to(here + maze.strides.item(maze.exits[here], action))
         there, self._steps = matches.tile, self._steps + 1
         is_at_goal = matches.is_victor or (matches.is_alive and maze.cells.flat[there] == GOAL)
-        ending = GOAL if is_at_goal else EMPTY if matches.is_alive else TRAP
+        has_lost = not matches.is_alive or (self._loses_on_waking and maze.danger.flat[there])
+        ending = GOAL if is_at_goal else TRAP if has_lost else EMPTY
         self.reward[0] = _pay(self._rewards, here, there, ending, self._steps, self.spec.max_steps)
         self.terminated[0], self.won[0] = ending != EMPTY, is_at_goal
         self.truncated[0] = ending == EMPTY and (matches.has_ended or self._steps >= self.spec.max_steps)
@@ -91,6 +96,7 @@ class StarcraftRecipe(MarineRecipe):
     """Its replays are filmed in the twin, whose mines may wake at other moments."""
 
     settings_type = StarcraftSettings
+    own_settings: Mapping[str, Any] = {"mines": "avoid"}
     is_single = True
 
     def __init__(self, maze: Maze | None = None) -> None:
@@ -100,7 +106,8 @@ class StarcraftRecipe(MarineRecipe):
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         if copies > 1:
             raise InputError("there is one StarCraft. Set envs=1, or train on its twin, marine:FILE.")
-        return Starcraft(self.spec(settings, training, deterministic=False), self.maze, settings)
+        spec = self.spec(settings, training, deterministic=False)
+        return Starcraft(spec, self.maze, settings, training and self.loses_on_waking(settings))
 
     def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         """Real steps are dear, so it plans more and tries each move less often."""

@@ -22,7 +22,8 @@ MOVE_TIME_OUT = 48
 class MarineSettings(MazeSettings):
     latency: int = pydantic.Field(2, ge=0, le=24)
     """Frames before an order takes effect."""
-    mines: Literal["chase", "instant"] = "chase"
+    mines: Literal["avoid", "chase", "instant"] = "avoid"
+    """With `avoid` they chase too, but see `MarineRecipe.loses_on_waking`."""
 
 
 @kernel
@@ -33,6 +34,7 @@ class MarineRules(NamedTuple):
     first_state: int
     max_steps: int
     rewards: Rewards
+    loses_on_waking: bool
 
     def start(self, copy: int) -> int:
         me = self.field.marines[copy]
@@ -51,7 +53,8 @@ class MarineRules(NamedTuple):
         here, there = me.state, self.field.tile_of(copy)
         me.state, me.steps = there, me.steps + 1
         is_at_goal = cells[there // cells.shape[1], there % cells.shape[1]] == GOAL
-        ending = TRAP if me.hit_points <= 0 else GOAL if is_at_goal else EMPTY
+        has_lost = me.hit_points <= 0 or (self.loses_on_waking and me.has_stirred and not is_at_goal)
+        ending = TRAP if has_lost else GOAL if is_at_goal else EMPTY
         reward = self.rewards.for_step(copy, here, there, ending, me.steps, self.max_steps)
         return there, reward, ending != EMPTY, ending == EMPTY and me.steps >= self.max_steps, ending == GOAL
 
@@ -70,13 +73,32 @@ class MarineRecipe(MazeRecipe):
         super().__init__(name, Maze(maze.cells, is_for_marine=True))
 
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
-        spec = self.spec(settings, training, deterministic=False)
-        rules = self.rules(settings, copies, spec.max_steps)
+        loses_on_waking = training and self.loses_on_waking(settings)
+        spec = self.spec(settings, training, deterministic=loses_on_waking)  # only a woken mine uses chance
+        rules = self.rules(settings, copies, spec.max_steps, loses_on_waking)
         return TwinGame(
             spec, rules, rules.field.marines, mines=rules.field.mines, last_seen=rules.rewards.last_seen
         )
 
-    def rules(self, settings: MarineSettings, copies: int, max_steps: int) -> MarineRules:
+    def loses_on_waking(self, settings: Any) -> bool:
+        """Whether a training episode is lost at the step that wakes a mine.
+
+        The state is the tile, which does not say that a mine is awake, so a later death would be blamed
+        on a harmless step. Where every path wakes a mine, the learner has to find out which it survives.
+        """
+        return settings.mines == "avoid" and self.maze.quiet_path is not None
+
+    def notes(self, settings: Any) -> list[str]:
+        if self.maze.quiet_path is not None:
+            return []
+        return ["Every path to the goal wakes a mine, so the marine may be unable to win."]
+
+    def preset(self, name: str) -> dict[str, Any]:
+        return super().preset(name) | {"mines": "chase"}
+
+    def rules(
+        self, settings: MarineSettings, copies: int, max_steps: int, loses_on_waking: bool = False
+    ) -> MarineRules:
         maze = self.maze
         field = make_field(maze, copies, settings.latency, settings.mines == "instant")
         return MarineRules(
@@ -86,16 +108,15 @@ class MarineRecipe(MazeRecipe):
             maze.start,
             max_steps,
             make_rewards(settings.reward, maze, copies),
+            loses_on_waking,
         )
 
     def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
-        """A mine kills late and by chance, so a learner needs a model that averages where steps have led."""
-        steps = max(500_000, 400 * len(self.maze.reachable))
-        return (
-            {"agent": "prioritized-sweeping", "steps": steps}
-            if agent in (None, "prioritized-sweeping")
-            else {}
-        )
+        """Prioritised sweeping needs the fewest steps, and its model averages over a chasing mine's luck."""
+        if agent not in (None, "prioritized-sweeping"):
+            return {}
+        budget = {} if spec.deterministic else {"steps": max(500_000, 400 * len(self.maze.reachable))}
+        return {"agent": "prioritized-sweeping", **budget}
 
     def film(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
         from sparring.games.marine.film import film_walk

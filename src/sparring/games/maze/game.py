@@ -70,6 +70,10 @@ class MazeRecipe(Recipe):
         self.maze = maze
         self.content = as_drawing(maze)
 
+    @property
+    def optimal_steps(self) -> int | None:  # type: ignore[override]
+        return self.maze.optimal_steps
+
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         maze, spec = self.maze, self.spec(settings, training, deterministic=True)
         rewards = make_rewards(settings.reward, maze, copies)
