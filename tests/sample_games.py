@@ -23,7 +23,7 @@ class Corridor:
         time.sleep(self.pause) if self.pause else None
         if self.chance.random() < 0.9:
             self.position = max(0, self.position + (1 if action else -1))
-        done = self.position == self.length
+        done = self.won = self.position == self.length
         return ("at", self.position), 10 if done else -1, done
 
 
@@ -57,7 +57,7 @@ class Matching(gymnasium.Env):
 
     def step(self, action):
         assert self.action_space.contains(action)
-        return self.observation, float(action == self.hint + 3), True, False, {}
+        return self.observation, float(won := action == self.hint + 3), True, False, {"is_success": won}
 
 
 class Treadmill(gymnasium.Env):
@@ -97,7 +97,8 @@ class Recall(gymnasium.Env):
     def step(self, action):
         self.left -= 1
         done = self.left == 0
-        return np.float32([0, self.left == 1]), float(done and action == self.cue), done, False, {}
+        won = done and action == self.cue
+        return np.float32([0, self.left == 1]), float(won), done, False, {"is_success": won}
 
 
 class Lamp(gymnasium.Env):
@@ -118,7 +119,7 @@ class Lamp(gymnasium.Env):
         return self.picture, {}
 
     def step(self, action):
-        return self.picture, float(action - 5 == self.side), True, False, {}
+        return self.picture, float(won := action - 5 == self.side), True, False, {"is_success": won}
 
 
 class Hands(pettingzoo.ParallelEnv):

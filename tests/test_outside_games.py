@@ -160,7 +160,7 @@ def test_a_class_with_fractions_goes_to_a_network_and_a_crash_is_no_win():
 
     run = sparring.train(Hover, steps=4000, settings={"max_steps": 20, "envs": 4})
     at_random = sparring.evaluate("bot:random", game=Hover, settings={"max_steps": 20})
-    assert (run.agent, run.eval.mean_return, at_random.win_rate) == ("ppo", 20, 0)
+    assert (run.agent, run.eval.mean_return, at_random.win_rate) == ("ppo", 20, None)
     assert at_random.mean_return < 12
     Hover.won = True
     assert sparring.evaluate("bot:random", game=Hover).win_rate == 1

@@ -77,7 +77,17 @@ def test_a_run_killed_before_its_first_save_starts_again():
     before = saved_arrays(run)
     (run.run / "checkpoint.safetensors").unlink()
     (run.run / "result.json").unlink()
-    assert sparring.load(run).steps == 0
+    with pytest.warns(sparring.UnfinishedWarning, match="saved no training"):
+        assert sparring.load(run).steps == 0
+    for use in (
+        sparring.evaluate,
+        sparring.watch,
+        sparring.report,
+        lambda run: sparring.export(run, "table.txt"),
+        lambda run: sparring.train("maze:easy", start_from=run),
+    ):
+        with pytest.raises(InputError, match="saved no training"):
+            use(run)
     assert_same_arrays(saved_arrays(sparring.resume(run)), before)
 
 

@@ -158,11 +158,49 @@ def test_a_table_that_is_swept_by_steps_is_kept_with_all_that_its_report_needs()
     )
 
 
-def test_a_run_that_fails_is_named_and_the_others_finish():
-    options = {"agent": "a2c", "settings": {"envs": 2, "horizon": 2}, "steps": 8, "repeats": 1, "workers": 1}
-    with pytest.raises(InputError, match=r"cell-1-repeat-1 failed: .* not a finite number. \(1 of the 2"):
-        sparring.sweep(Paying, grid={"env.reward": ["much", 1]}, **options, out="sweep")
-    assert sparring.load("sweep/runs/cell-2-repeat-1").steps == 8
+@pytest.mark.parametrize(
+    "options", [{"agent": "a2c", "settings": {"envs": 2, "horizon": 2}, "steps": 8}, {"episodes": 5}]
+)
+def test_a_run_that_fails_is_named_and_the_others_are_reported(options):
+    grid = {"env.reward": ["much", 1]}
+    sweep = sparring.sweep(Paying, grid=grid, **options, repeats=2, workers=1, out="sweep")
+    assert [(row.failed, row.best, row.final_return) for row in sweep.rows] == [
+        (2, False, None),
+        (0, True, 1),
+    ]
+    [note] = sweep.notes
+    assert note.startswith("cell-1-repeat-1 and 1 more failed: the game paid a reward of 'much'")
+    assert "not a finite number" in sparring.report(sweep).read_text(encoding="utf-8")
+    assert sparring.export(sweep, "sweep.xlsx").exists()
+    assert "2 failed" in sweep._repr_html_()
+
+
+def test_a_low_time_limit_does_not_make_a_cell_the_best():
+    rows = sparring.sweep("maze:hard", preset="thesis", grid={"max_steps": [60, 100, 1500]}, repeats=3).rows
+    assert [row.best for row in rows] == [False, False, True]
+    assert (rows[0].final_win_rate, rows[2].optimal_steps) == (0, 52)
+
+
+def test_whole_runs_in_a_maze_rank_by_their_steps():
+    # The goal on the left is 8 steps away. Greedy for its first goal, a learner may settle on the other.
+    Path("two.txt").write_text("G.......S...........G")
+    settings = {"epsilon": 0.01, "max_steps": 500}
+    grid = {"initial_value": [0, 1001]}
+    rows = sparring.sweep("maze:two.txt", grid=grid, settings=settings, steps=20_000, repeats=20).rows
+    assert [row.iqm_win_rate for row in rows] == [1, 1]
+    assert rows[0].iqm_steps > rows[1].iqm_steps == 8
+    assert [(row.rank, row.best) for row in rows] == [(2, False), (1, True)]
+
+
+def test_cells_that_cannot_be_told_apart_are_all_best():
+    sweep = sparring.sweep("maze:easy", grid={"patience": [20, 30]}, repeats=2)
+    assert [row.best for row in sweep.rows] == [True, True]
+    assert "No setting is the best alone" in sparring.report(sweep).read_text(encoding="utf-8")
+
+
+def test_a_game_without_wins_shows_its_true_lengths_and_ranks_by_return():
+    [row] = sparring.sweep("gym:CartPole-v1", settings={"envs": 4, "horizon": 8}, steps=640, repeats=1).rows
+    assert (row.final_win_rate, row.iqm_win_rate, row.final_steps) == (None, None, row.final_return)
 
 
 def test_fighters_are_swept_against_a_run_even_if_no_round_ends():

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from sparring.bridges.browser.checks import browser_check
     from sparring.bridges.browser.drafts import browser_init
     from sparring.bridges.starcraft.game import starcraft_capture
-    from sparring.core.errors import InputError
+    from sparring.core.errors import InputError, UnfinishedWarning
     from sparring.envs.parallel import parallel_env
     from sparring.experiments.evaluation import evaluate, load
     from sparring.experiments.exploits import exploit
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "LoopAgent",
+    "UnfinishedWarning",
     "browser_check",
     "browser_init",
     "browser_replay",
@@ -62,7 +63,7 @@ _HOMES = {
     "experiments.serving": ["serve"],
     "bridges.starcraft.game": ["starcraft_capture"],
     "studio.launch": ["open_studio"],
-    "core.errors": ["InputError"],
+    "core.errors": ["InputError", "UnfinishedWarning"],
     "experiments.evaluation": ["evaluate", "load"],
     "experiments.exploits": ["exploit"],
     "experiments.game_loop": ["LoopAgent"],

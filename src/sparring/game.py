@@ -36,7 +36,7 @@ class Spec:
     scaled: bool = False
     """Whether observations and returns are already near 1 in size."""
     can_win: bool = True
-    """False where the game is known to have a score alone."""
+    """Whether the game is known to say what a win is. An outside game may first say so as an episode ends."""
     sticks: bool = False
     """Whether an action can leave the game as it was, so that greedy play could repeat it to the end."""
 
@@ -103,6 +103,7 @@ class Game(ABC):
         self.truncated = np.zeros(copies, np.bool_)
         self.won = np.zeros(seats, np.bool_)
         self.lost = np.zeros(seats, np.bool_)  # to an opponent
+        self.reports_wins = spec.can_win  # set once an outside game has said whether an episode was won
         # How much nearer the step brought a seat to winning, if the game can say. It is a hint to
         # learners, and no part of any reported return.
         self.progress = np.zeros(seats, np.float64)
@@ -126,6 +127,9 @@ class Game(ABC):
     @abstractmethod
     def restore(self, state: Arrays) -> bool:
         """Returns to a saved moment, `observation` included. False if it cannot, and needs a reset."""
+
+    def stagger(self) -> None:  # noqa: B027
+        """After a reset for training, spreads the copies' clocks, so that they do not time out together."""
 
     def viewer(self, observations: Observations) -> Viewer | None:
         """None if the game cannot show such observations."""
@@ -205,6 +209,19 @@ class Recipe(ABC):
     """The setting for the time between decisions, in a game where each seat can have its own."""
     tournament_rules: Mapping[str, Any] = {}
     """What its preset changes for a tournament."""
+
+    @property
+    def optimal_steps(self) -> int | None:
+        """The fewest steps in which the game can be won, if that is known."""
+        return None
+
+    def notes(self, settings: Any) -> list[str]:
+        """What whoever trains on this game should be told."""
+        return []
+
+    def has_name(self, name: str) -> bool:
+        """Whether a run that stored `name` was trained on this game."""
+        return name == self.name
 
     @abstractmethod
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:

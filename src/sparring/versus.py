@@ -33,6 +33,10 @@ class OneSeat(Game):
         self._look()
         return restored
 
+    def stagger(self) -> None:
+        self.game.stagger()
+        self._look()
+
     def close(self) -> None:
         self.game.close()
 

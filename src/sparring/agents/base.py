@@ -110,6 +110,18 @@ class Agent(ABC):
     def replay_bytes(self, spec: Spec, settings: Any) -> float:
         return 0
 
+    def fit_to_budget(self, settings: Any, budget: Budget, chosen: Mapping[str, Any]) -> Settings:
+        """Changes defaults with which so short a run would learn nothing. The user's `chosen` ones stay."""
+        return settings
+
+    def ways_to_play(self, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """Play settings to try where the default ones do worse than training did."""
+        return []
+
+    def notes(self, metrics: Metrics, trained_with: Mapping[str, Any]) -> list[str]:
+        """What the user should be told about a finished run."""
+        return []
+
     def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults for starting from a run that had those settings."""
         return {}

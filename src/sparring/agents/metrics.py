@@ -27,11 +27,11 @@ class Metrics:
             self._sums = {name: sums[::2] + sums[1::2] for name, sums in self._sums.items()}
         if row == len(self.steps):
             self.steps = np.append(self.steps, steps)
-            self._sums = {
-                name: np.vstack([self._sums.get(name, np.zeros((0, 2))), (0, 0)]) for name in measures
-            }
+            self._sums = {name: np.vstack([sums, (0, 0)]) for name, sums in self._sums.items()}
         self.steps[row] = steps
         for name, pair in measures.items():
+            if name not in self._sums:
+                self._sums[name] = np.zeros((len(self.steps), 2))
             self._sums[name][row] += pair
 
     def sums(self) -> Arrays:

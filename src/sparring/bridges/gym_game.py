@@ -10,9 +10,10 @@ import gymnasium
 import numpy as np
 from pydantic import Field, field_validator
 
-from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward, is_prize
+from sparring.bridges.known_wins import known_win_rule
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame
 from sparring.bridges.spaces import read_actions, read_observations
-from sparring.bridges.toy_text import ToyText, read_toy_text, winning_states
+from sparring.bridges.toy_text import ToyText, read_toy_text
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.observations import AS_GIVEN
@@ -23,6 +24,8 @@ from sparring.game import Game, Recipe, Spec
 class OutsideSettings(Settings):
     max_steps: int | None = Field(None, ge=1, le=10**9)
     """By default the environment's own limit, or else 10,000."""
+    win_return: float | None = None
+    """If set, an episode is won when its return is at least this."""
     env: dict[str, Any] = Field({})
     """Keyword arguments for the environment, set as `env.NAME=VALUE`."""
 
@@ -64,51 +67,48 @@ class GymSettings(OutsideSettings):
 
 class GymCopy:
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        self._env = env
-        self._threshold = getattr(getattr(env, "spec", None), "reward_threshold", None)
-        self._winning_states = winning_states(env)
-        self._return = self._last_reward = 0.0
+        self._env, self._win_rule = env, known_win_rule(env)
 
     def start(self, seed: int | None) -> Any:
-        self._return = self._last_reward = 0.0
         result: Any = self._env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise InputError("reset() should return (observation, info).")
         return result[0]
 
-    def play(self, action: int) -> tuple[Any, float, bool, bool, bool]:
+    def play(self, action: int) -> tuple[Any, float, bool, bool]:
         result: Any = self._env.step(action)
         if len(result) != 5:
             raise InputError("step() should return (observation, reward, terminated, truncated, info).")
-        observation, reward, terminated, truncated, info = result
-        before, self._last_reward = self._last_reward, finite_reward(reward)
-        self._return += self._last_reward
-        won = (terminated or truncated) and self._is_win(before, terminated, info)
-        return observation, reward, terminated, truncated, won
+        observation, self._reward, terminated, truncated, self._info = result
+        return observation, self._reward, terminated, truncated
+
+    def won(self, terminated: bool) -> bool | None:
+        if "is_success" in self._info:
+            return bool(self._info["is_success"])
+        if self._win_rule is None:
+            return None
+        return bool(terminated and self._win_rule(self._env.unwrapped, self._reward))
 
     def close(self) -> None:
         self._env.close()
 
-    def _is_win(self, reward_before: float, terminated: bool, info: dict[str, Any]) -> bool:
-        if "is_success" in info:
-            return bool(info["is_success"])
-        if self._winning_states is not None:
-            return terminated and self._env.unwrapped.s in self._winning_states  # type: ignore[attr-defined]
-        if self._threshold is not None:
-            return self._return >= self._threshold
-        return terminated and is_prize(self._last_reward, reward_before)
 
-
-def gym_spec(env: gymnasium.Env[Any, Any], max_steps: int | None) -> Spec:
-    actions = read_actions(env.action_space)
-    limit = max_steps or getattr(getattr(env, "spec", None), "max_episode_steps", None) or DEFAULT_MAX_STEPS
+def gym_spec(env: gymnasium.Env[Any, Any], settings: OutsideSettings) -> Spec:
+    actions, own_limit = (
+        read_actions(env.action_space),
+        getattr(getattr(env, "spec", None), "max_episode_steps", None),
+    )
     return Spec(
-        read_observations(env.observation_space), int(actions.n), limit, first_action=int(actions.start)
+        read_observations(env.observation_space),
+        int(actions.n),
+        settings.max_steps or own_limit or DEFAULT_MAX_STEPS,
+        first_action=int(actions.start),
+        can_win=known_win_rule(env) is not None,
     )
 
 
-def gym_game(envs: list[gymnasium.Env[Any, Any]], max_steps: int | None) -> Game:
-    game = OutsideGame(gym_spec(envs[0], max_steps), [GymCopy(env) for env in envs])
+def gym_game(envs: list[gymnasium.Env[Any, Any]], settings: OutsideSettings) -> Game:
+    game = OutsideGame(gym_spec(envs[0], settings), [GymCopy(env) for env in envs], settings.win_return)
     if getattr(envs[0], "render_mode", None) == "human":  # they would share one window
         game.side_by_side = 1
     return game
@@ -124,10 +124,14 @@ class GymRecipe(Recipe):
         self._entry = gymnasium.registry.get(env_id)
         self._twins: dict[str, ToyText | None] = {}
 
+    def has_name(self, name: str) -> bool:
+        """`gym:module:ID` only imports the module that registers `gym:ID`."""
+        return name.startswith("gym:") and name.rpartition(":")[2] == self.name.rpartition(":")[2]
+
     def make(self, settings: GymSettings, copies: int = 1, training: bool = False) -> Game:
-        if training and settings.twin and (twin := self._twin(settings)):
+        if training and settings.twin and settings.win_return is None and (twin := self._twin(settings)):
             return twin.make(copies)
-        return gym_game([self._make_env(settings) for _ in range(copies)], settings.max_steps)
+        return gym_game([self._make_env(settings) for _ in range(copies)], settings)
 
     def film(self, settings: GymSettings, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
         from PIL import Image
@@ -135,7 +139,7 @@ class GymRecipe(Recipe):
         env = self._make_env(
             settings.model_copy(update={"env": {**settings.env, "render_mode": "rgb_array"}})
         )
-        with gym_game([env], settings.max_steps) as game:
+        with gym_game([env], settings) as game:
             game.reset(np.array([seed], np.uint64))
             for action in actions:
                 try:
@@ -151,7 +155,7 @@ class GymRecipe(Recipe):
         key = settings.model_dump_json()
         if key not in self._twins:
             with self._make_env(settings) as env:
-                self._twins[key] = read_toy_text(env, gym_spec(env, settings.max_steps))
+                self._twins[key] = read_toy_text(env, gym_spec(env, settings))
         return self._twins[key]
 
     def _make_env(self, settings: GymSettings) -> gymnasium.Env[Any, Any]:

@@ -1,5 +1,6 @@
 """The game interface over games that are played in Python, one step at a time."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
@@ -22,8 +23,11 @@ class Copy(Protocol):
     def start(self, seed: int | None) -> Any:
         """Begins an episode and returns its first observation."""
 
-    def play(self, action: int) -> tuple[Any, Any, bool, bool, Any]:
-        """Returns the observation, the reward, and whether the episode terminated, was truncated, was won."""
+    def play(self, action: int) -> tuple[Any, Any, bool, bool]:
+        """Returns the observation, the reward, and whether the episode terminated and was truncated."""
+
+    def won(self, terminated: bool) -> bool | None:
+        """Whether the episode that has just ended was won, or None if the game does not say."""
 
     def close(self) -> None: ...
 
@@ -34,8 +38,11 @@ class OutsideGame(Game):
     To keep that list short, a copy gets a new seed at the first episode after RESEED_AFTER actions.
     """
 
-    def __init__(self, spec: Spec, copies: Sequence[Copy]) -> None:
-        super().__init__(spec, len(copies))
+    def __init__(self, spec: Spec, copies: Sequence[Copy], win_return: float | None = None) -> None:
+        super().__init__(
+            dataclasses.replace(spec, can_win=spec.can_win or win_return is not None), len(copies)
+        )
+        self._win_return, self._returns = win_return, [0.0] * len(copies)
         self._copies, self.side_by_side = copies, None
         self._seeds = [0] * self.copies
         self._actions: list[list[int]] = [[] for _ in copies]
@@ -101,26 +108,27 @@ class OutsideGame(Game):
         self._show(copy, self._copies[copy].start(seed))
 
     def _play(self, copy: int, action: int) -> None:
-        observation, reward, terminated, truncated, won = self._copies[copy].play(action + self._first_action)
+        observation, reward, terminated, truncated = self._copies[copy].play(action + self._first_action)
         self._actions[copy].append(action)
         self._steps[copy] += 1
         truncated = not terminated and (truncated or self._steps[copy] >= self.spec.max_steps)
-        self.reward[copy, self._seats], self.won[copy, self._seats] = self._paid(reward), won
+        self.reward[copy, self._seats], self.won[copy, self._seats] = self._paid(reward), False
         self.terminated[copy], self.truncated[copy] = terminated, truncated
+        if self._win_return is not None:
+            self._returns[copy] = reward + (self._returns[copy] if self._steps[copy] > 1 else 0.0)
         if not (terminated or truncated):
             self._show(copy, observation)
             return
+        if self._win_return is not None:
+            self.won[copy, self._seats] = self._returns[copy] >= self._win_return
+        elif (won := self._copies[copy].won(terminated)) is not None:
+            self.won[copy, self._seats], self.reports_wins = won, True
         self.final_observation[copy, self._seats] = self._encode(observation)
         if len(self._actions[copy]) >= RESEED_AFTER:
             self._reseed(copy, (self._seeds[copy] * 1103515245 + 12345) % 2**31)  # visits every seed once
         else:
             self._steps[copy] = 0
             self._show(copy, self._copies[copy].start(None))
-
-
-def is_prize(last_reward: float, reward_before: float) -> bool:
-    """Whether an ending looks like a win. A game that pays for each step survived also pays for the crash."""
-    return last_reward > max(0, reward_before)
 
 
 def finite_reward(reward: Any) -> float:

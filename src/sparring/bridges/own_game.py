@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from sparring.bridges.gym_game import OutsideSettings, gym_game
-from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame, finite_reward, is_prize
-from sparring.bridges.parallel_game import ParallelGame
+from sparring.bridges.outside import DEFAULT_MAX_STEPS, OutsideGame
+from sparring.bridges.parallel_game import ParallelGame, refuse_cooperative
 from sparring.core.errors import InputError
+from sparring.core.importing import is_named, name_of
 from sparring.core.observations import AS_GIVEN, Observations
 from sparring.game import Game, Recipe, Spec
 
@@ -23,26 +24,26 @@ class PlainCopy:
         self._game = game
         self._takes_seed = "seed" in inspect.signature(game.reset).parameters
         self._seed = self._episode = 0
-        self._last_reward = 0.0
 
     def start(self, seed: int | None) -> Any:
         # The class gets a seed for every episode, so that it need not keep a generator between them.
         self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
-        self._last_reward = 0.0
         return (
             self._game.reset(seed=(self._seed + self._episode) % 2**31)
             if self._takes_seed
             else self._game.reset()
         )
 
-    def play(self, action: int) -> tuple[Any, float, bool, bool, bool]:
+    def play(self, action: int) -> tuple[Any, float, bool, bool]:
         result = self._game.step(action)
         if not isinstance(result, tuple) or len(result) != 3:
             raise InputError(f"step() should return (state, reward, done), not {result!r}.")
         state, reward, done = result
-        before, self._last_reward = self._last_reward, finite_reward(reward)
-        won = done and getattr(self._game, "won", is_prize(self._last_reward, before))
-        return state, reward, done, False, bool(won() if callable(won) else won)
+        return state, reward, done, False
+
+    def won(self, terminated: bool) -> bool | None:
+        won = getattr(self._game, "won", None)
+        return None if won is None else bool(terminated and (won() if callable(won) else won))
 
     def vector_shape(self) -> tuple[int, ...] | None:
         """States with fractions never recur, so they are for a network. A first state may be all zeros."""
@@ -63,16 +64,20 @@ def plain_spec(actions: Any, states: Any, max_steps: int | None) -> Spec:
         if not hasattr(count, "__index__") or count < 1:
             raise InputError(f"`{name}` should be the number of {name}, not {count!r}.")
     observations = Observations() if states is None else Observations.numbered(operator.index(states))
-    return Spec(observations, operator.index(actions), max_steps or DEFAULT_MAX_STEPS)
+    return Spec(observations, operator.index(actions), max_steps or DEFAULT_MAX_STEPS, can_win=False)
 
 
 class OwnRecipe(Recipe):
     settings_type, bots_see = OutsideSettings, AS_GIVEN
 
     def __init__(self, factory: Callable[..., Any], name: str | None = None) -> None:
-        self.name = name or f"{factory.__module__}:{getattr(factory, '__qualname__', type(factory).__name__)}"
+        self.name = name or name_of(factory)
         self._factory = factory
         self._shapes: dict[str, tuple[int, ...] | None] = {}
+        self._contests: set[str] = set()
+
+    def has_name(self, name: str) -> bool:
+        return name == self.name or is_named(self._factory, name)
 
     def make(self, settings: OutsideSettings, copies: int = 1, training: bool = False) -> Game:
         try:
@@ -82,9 +87,15 @@ class OwnRecipe(Recipe):
         games = [self._factory(**settings.env) for _ in range(copies)]
         first = games[0]
         if hasattr(first, "possible_agents"):
-            return ParallelGame(games, settings.max_steps)
+            game = ParallelGame(games, settings.max_steps)
+            if (key := repr(settings.env)) not in self._contests:
+                refuse_cooperative(
+                    ParallelGame([self._factory(**settings.env)], settings.max_steps), self.name
+                )
+                self._contests.add(key)
+            return game
         if hasattr(first, "action_space"):
-            return gym_game(games, settings.max_steps)
+            return gym_game(games, settings)
         missing = [name for name in ("actions", "reset", "step") if not hasattr(first, name)]
         if missing:
             raise InputError(f"{self.name} is not a game: it has no {' or '.join(missing)}.")
@@ -95,4 +106,6 @@ class OwnRecipe(Recipe):
                 self._shapes[key] = plain[0].vector_shape()
             if shape := self._shapes[key]:
                 spec = dataclasses.replace(spec, observations=Observations(shape, "float32"))
-        return OutsideGame(spec, plain)
+        return OutsideGame(
+            dataclasses.replace(spec, can_win=hasattr(first, "won")), plain, settings.win_return
+        )

@@ -1,6 +1,7 @@
 """A PettingZoo parallel environment with two agents, as a two-seat game."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from sparring.core.arrays import Arrays, fill
 from sparring.core.errors import InputError
 from sparring.game import Seeds, Spec
 
+PROBE_STEPS = 2000
+
 
 class ParallelCopy:
     def __init__(self, env: Any, spec: Spec) -> None:
@@ -21,11 +24,14 @@ class ParallelCopy:
     def start(self, seed: int | None) -> Any:
         return self._both(self._env.reset(seed=seed)[0])
 
-    def play(self, action: int) -> tuple[Any, Any, bool, bool, Any]:
+    def play(self, action: int) -> tuple[Any, Any, bool, bool]:
         actions = (each + self._spec.first_action for each in divmod(action, self._spec.actions))
         seen, paid, terminated, truncated, _ = self._env.step(dict(zip(self._names, actions, strict=True)))
         rewards = [finite_reward(each) for each in self._both(paid)]
-        return self._both(seen), rewards, any(terminated.values()), any(truncated.values()), False
+        return self._both(seen), rewards, any(terminated.values()), any(truncated.values())
+
+    def won(self, terminated: bool) -> None:
+        """`ParallelGame` decides that from the returns."""
 
     def close(self) -> None:
         self._env.close()
@@ -68,6 +74,24 @@ class ParallelGame(OutsideGame):
             first * self.spec.actions + second
             for first, second in zip(chosen[::2], chosen[1::2], strict=True)
         ]
+
+
+def refuse_cooperative(game: ParallelGame, name: str) -> None:
+    """Plays at random. If rewards vary, yet never differ between the two agents, they are one team."""
+    rng, rewards = np.random.default_rng(0), set()
+    with game:
+        game.reset(np.zeros(1, np.uint64))
+        for actions in rng.integers(game.spec.actions, size=(PROBE_STEPS, 1, 2)):
+            game.step(actions)
+            first, second = game.reward[0].tolist()
+            if not math.isclose(first, second):
+                return
+            rewards.add(first)
+    if len(rewards) > 1:
+        raise InputError(
+            f"{name} is cooperative: its two agents always get the same reward. "
+            "Only games in which they play against each other are supported."
+        )
 
 
 def _parallel_spec(env: Any, max_steps: int | None) -> Spec:

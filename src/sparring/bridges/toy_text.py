@@ -56,7 +56,7 @@ class ToyText(NamedTuple):
         return TwinGame(self.spec, self.rules._replace(positions=positions), positions)
 
 
-def winning_states(env: Any) -> Container[int] | None:
+def _winning_states(env: Any) -> Container[int] | None:
     """Where an episode that terminates is won, or None if this is not a game that we know."""
     core = getattr(env, "unwrapped", env)
     if _class_name(env) == _LAKE:
@@ -66,7 +66,7 @@ def winning_states(env: Any) -> Container[int] | None:
 
 def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
     """None unless the table is known to be the whole truth: no subclass, wrapper or option adds a rule."""
-    core, winning = env.unwrapped, winning_states(env)
+    core, winning = env.unwrapped, _winning_states(env)
     if winning is None or env.spec.additional_wrappers:
         return None
     if getattr(core, "fickle_passenger", False):

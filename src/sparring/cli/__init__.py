@@ -2,6 +2,8 @@
 
 import gc
 import sys
+import warnings
+from typing import Any
 
 from sparring.cli.browser import browser_app
 from sparring.cli.commands import app
@@ -9,7 +11,7 @@ from sparring.cli.comparisons import comparisons_app
 from sparring.cli.mazes import maze_app
 from sparring.cli.servers import servers_app
 from sparring.cli.starcraft import starcraft_app
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, UnfinishedWarning
 
 app.add_typer(comparisons_app)
 app.add_typer(servers_app)
@@ -20,6 +22,16 @@ app.add_typer(starcraft_app, name="starcraft")
 
 def main() -> None:
     gc.set_threshold(200_000)  # imports make many objects and no garbage
+    format_warning = warnings.formatwarning
+
+    def format_ours_briefly(message: Any, category: type[Warning], *place: Any) -> str:
+        return (
+            f"Warning: {message}\n"
+            if category is UnfinishedWarning
+            else format_warning(message, category, *place)
+        )
+
+    warnings.formatwarning = format_ours_briefly  # type: ignore[assignment]
     try:
         app(prog_name="sparring")
     except (InputError, OSError, MemoryError) as error:

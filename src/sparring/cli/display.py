@@ -98,6 +98,8 @@ def _log() -> Watcher:
 
 
 def show(result: Any, as_json: bool, report: Path | None = None) -> None:
+    for note in getattr(result, "notes", ()):
+        print(f"Warning: {note}", file=sys.stderr)
     if isinstance(result, Path):
         print(json.dumps({"file": str(result)}) if as_json else result)
     elif as_json:

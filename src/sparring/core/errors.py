@@ -1,12 +1,18 @@
 """The errors that are no fault of ours."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
 from numbers import Integral
+from pathlib import Path
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause, and the command prints it without a traceback."""
+
+
+class UnfinishedWarning(UserWarning):
+    """A run is being used before its training has finished."""
 
 
 class GameLostError(OSError):
@@ -35,3 +41,13 @@ def require_count(name: str, value: int | None, least: int = 1, most: int = 10**
         isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most
     ):
         raise InputError(f"{name} should be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def describe_error(error: BaseException) -> str:
+    """One line: our own message, or another exception with the place where it was raised."""
+    if isinstance(error, InputError | OSError):
+        return " ".join(str(error).split())
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return " ".join(
+        f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})".split()
+    )

@@ -37,3 +37,21 @@ def require_object(name: str) -> Any:
     if found is None:
         raise InputError(f"{name}: there is no module {name.partition(':')[0]!r}.")
     return found
+
+
+def name_of(source: Any) -> str:
+    """The `module:object` that imports a class or function. A script goes by its file's name."""
+    module = source.__module__
+    if module == "__main__" and (file := getattr(sys.modules[module], "__file__", None)):
+        module = getattr(sys.modules[module].__spec__, "name", None) or Path(file).stem
+    return f"{module}:{getattr(source, '__qualname__', type(source).__name__)}"
+
+
+def is_named(source: Any, name: str) -> bool:
+    """Whether `module:object` names that class or function. Nothing is imported to find out."""
+    module, _, attribute = name.partition(":")
+    module, (own_module, _, own_attribute) = module.removesuffix(".py"), name_of(source).partition(":")
+    # What a notebook defined has no module to be compared with.
+    if attribute == own_attribute and module in (own_module, "__main__"):
+        return True
+    return getattr(sys.modules.get(module), "__dict__", {}).get(attribute) is source

@@ -36,6 +36,16 @@ def estimate_mean(samples: Array, lowest: float = -math.inf, highest: float = ma
     return Estimate(mean, max(lowest, mean - half), min(highest, mean + half))
 
 
+def is_surely_positive(differences: Array) -> Array:
+    """Whether paired differences, along the first axis, lie above 0 by Student's test or the sign test.
+
+    One outlier widens Student's interval, but does not fool the sign test. A single pair goes by its sign.
+    """
+    tolerance, count = 1e-9, len(differences)
+    lowest = differences.mean(axis=0) - np.nan_to_num(margin(differences))
+    return (lowest > tolerance) | ((2 * 0.5**count < 0.05) & (differences > tolerance).all(axis=0))
+
+
 def interquartile_means(samples: Array) -> tuple[Array, Array, Array]:
     """The mean of the middle half over the first axis, and the ends of its bootstrap interval.
 

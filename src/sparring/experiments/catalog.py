@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sparring.agents.base import Agent
+from sparring.agents.base import Agent, Budget
 from sparring.agents.deep import agents as deep
 from sparring.agents.tabular import agents as tabular
 from sparring.core.errors import InputError, require_count, unknown
@@ -127,7 +127,7 @@ def reopen_game(stored: StoredGame, vouched: Sequence[Recipe] = ()) -> Recipe:
 
 
 def is_same_game(stored: StoredGame, recipe: Recipe) -> bool:
-    """A file can move, and a class that a script trained as `__main__:Game` is later `script:Game`."""
+    """A file can move, and a server can change its address."""
     if stored.name.startswith("tcp:"):
         return recipe.name.startswith("tcp:")
     if stored.content is not None or recipe.content is not None:
@@ -135,7 +135,7 @@ def is_same_game(stored: StoredGame, recipe: Recipe) -> bool:
             stored.content == recipe.content
             and stored.name.partition(":")[0] == recipe.name.partition(":")[0]
         )
-    return stored.name.rpartition(":")[2] == recipe.name.rpartition(":")[2]
+    return recipe.has_name(stored.name)
 
 
 def settings_from(
@@ -186,6 +186,7 @@ def complete_setup(
     preset: str | None,
     chosen: Mapping[str, Any],
     adopts: bool = False,
+    budget: Budget | None = None,
 ) -> Setup:
     advise = game.advice if isinstance(game, Recipe) and not preset else lambda spec, agent: {}
     agent_name = agent_name or advise(spec, None).get("agent")
@@ -208,6 +209,8 @@ def complete_setup(
     except InputError as error:
         raise InputError(f"the [train] table of {getattr(game, 'name', game)} has an {error}") from None
     agent_settings = agent.complete_settings(spec, preset, {**advice, **chosen})
+    if budget is not None:
+        agent_settings = agent.fit_to_budget(agent_settings, budget, chosen)
     return Setup(
         game_settings=game_settings.plain(),
         agent=agent_name,

@@ -67,7 +67,7 @@ class Order:
         with recipe.make(game_settings, training=True) as probe:
             spec, names = probe.spec, self.opponents
             setup = complete_setup(
-                recipe, spec, game_settings, agent, self.preset, chosen, teacher is not None
+                recipe, spec, game_settings, agent, self.preset, chosen, teacher is not None, self.budget
             )
             budget = self.budget or usual_budget(recipe, probe, setup.agent, self.preset)
             if not names and spec.seats == 2:

@@ -36,7 +36,7 @@ def is_own_bot(name: str) -> bool:
 class Entrant:
     """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
 
-    def __init__(self, name: PathLike, called: str | None = None) -> None:
+    def __init__(self, name: PathLike, called: str | None = None, may_be_untrained: bool = False) -> None:
         if not isinstance(name, str | os.PathLike):
             raise InputError(
                 f"a player is named by its run folder or as bot:NAME, not by a {type(name).__name__}."
@@ -49,6 +49,8 @@ class Entrant:
         self.knowledge: Arrays = {}
         self.trained_with: Mapping[str, Any] = {}
         self.facts: dict[str, Any] = {"steps": 0}
+        self.is_unfinished = False
+        self._play_settings: dict[str, Any] = {}
         self._source: Callable[..., Any] | None = None
         if address == CHAMPION:
             name = _CHAMPION_FOLDER
@@ -67,6 +69,11 @@ class Entrant:
         else:
             folder = Folder(name)
             self.run = SavedRun(folder.champion.path if folder.read_plan().kind == "league" else name)
+            self.run.require_trained(may_be_untrained)
+            self.is_unfinished, self._play_settings = (
+                bool(self.run.unfinished_note()),
+                self.run.play_settings(),
+            )
             self.agent, self.spec = self.run.agent, self.run.spec
             self.trained_with = self.run.plan.setup.agent_settings
             self.knowledge, self.facts = self.run.read(self.agent.knows)
@@ -82,6 +89,12 @@ class Entrant:
     @property
     def play_settings_type(self) -> type[Settings]:
         return self.agent.play_settings_type if self.agent else Settings
+
+    def play_settings(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """Those among the user's `chosen` settings or, if there are none, those that training chose."""
+        return {
+            key: value for key, value in chosen.items() if self.play_settings_type.takes(key)
+        } or self._play_settings
 
     def align_to(self, recipe: Recipe, settings: Settings) -> None:
         if self.run is None and "rows.q" in self.knowledge:
@@ -112,7 +125,10 @@ class Entrant:
         else:
             with blaming(self.run.folder.checkpoint if self.run else Path(self.name)):
                 player = self.agent.player(
-                    spec, self.knowledge, self.trained_with, self.play_settings_type.read(chosen)
+                    spec,
+                    self.knowledge,
+                    self.trained_with,
+                    self.play_settings_type.read(self.play_settings(chosen)),
                 )
         player.steps = self.facts["steps"]
         player.sit(spawn(seed, Stream.PLAYER))

@@ -2,13 +2,12 @@
 
 import tempfile
 import threading
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, describe_error
 from sparring.core.files import make_folder, remove, write_bytes
 from sparring.core.ownership import Ownership, owned, owning, require_owned
 from sparring.core.progress import deferred_interrupt, ignore
@@ -120,12 +119,8 @@ def _attempt(job: _Job, stop: threading.Event | None) -> tuple[int, list[_Files]
     try:
         with owning(job.owned):
             return job.number, _carry_out(job)
-    except (InputError, OSError) as error:
-        message = str(error)
     except (Exception, SystemExit) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
-    return job.number, " ".join(message.split())
+        return job.number, describe_error(error)
 
 
 def _carry_out(job: _Job) -> list[_Files]:

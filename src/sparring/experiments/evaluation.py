@@ -34,7 +34,8 @@ class Evaluation(Shown):
     """Means over episodes, each with its 95% confidence interval."""
 
     episodes: int
-    win_rate: float
+    win_rate: float | None
+    """None in a game that does not say what a win is."""
     mean_steps: float
     mean_return: float
     win_rate_interval: Interval
@@ -46,13 +47,20 @@ class Evaluation(Shown):
     draws: int | None = None
     losses: int | None = None
     can_win: bool = True
-    """If not, the game has only a score, and the win rate is 0."""
+    mean_steps_to_win: float | None = None
+    """Over the episodes that were won."""
+    optimal_steps: int | None = None
+    """The fewest steps that win, where the game knows them."""
+    play_settings: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """How the player chose its actions, where that was not its agent's default."""
+    unfinished: list[str] = dataclasses.field(default_factory=list)
+    """The players whose training has not finished."""
 
 
 def load(player: PathLike, *, game: GameName | None = None, seed: int = 0, **settings: Any) -> Player:
     """A run folder, Q-table file or `bot:NAME`, ready to `act`. A bot's `game` is by default the fight."""
     require_seed(seed)
-    entrant = Entrant(player)
+    entrant = Entrant(player, may_be_untrained=True)
     refuse_unknown(settings, entrant.play_settings_type)
     if game is None and entrant.spec is not None:
         return entrant.player(entrant.spec, settings, seed)
@@ -82,14 +90,24 @@ def measure(match: Match, episodes: int | None, watcher: Watcher) -> Evaluation:
     steps, returns, won, lost = match.play(episodes, watcher).T
     episodes = len(steps)
     wins, losses = int(won.sum()), int(lost.sum())
-    rate, length, earned = (
-        estimate_share(wins, episodes),
-        estimate_mean(steps, lowest=1),
-        estimate_mean(returns),
+    rate = estimate_share(wins, episodes) if match.can_win else (None, None, None)
+    length, earned = estimate_mean(steps, lowest=1), estimate_mean(returns)
+    result = Evaluation(
+        episodes,
+        rate[0],
+        length.mean,
+        earned.mean,
+        rate[1:],
+        length[1:],
+        earned[1:],
+        can_win=match.can_win,
+        mean_steps_to_win=float(steps[won > 0].mean()) if wins else None,
+        optimal_steps=match.recipe.optimal_steps,
+        play_settings=match.entrant.play_settings(match.play_settings),
+        unfinished=[each.name for each in (match.entrant, match.opponent) if each and each.is_unfinished],
     )
-    result = Evaluation(episodes, rate.mean, length.mean, earned.mean, rate[1:], length[1:], earned[1:])
     if match.opponent is None:
-        return dataclasses.replace(result, can_win=match.can_win)
+        return result
     return dataclasses.replace(
         result, opponent=match.opponent.name, wins=wins, draws=episodes - wins - losses, losses=losses
     )

@@ -96,17 +96,20 @@ def study_fight(
     refuse_unknown(settings, recipe.settings_type, *kinds.values())
     game_settings, learning = complete_game_settings(recipe, preset, {**PACE, **settings}), {}
     seen = game_settings.plain()["observation"]
+    budget = chosen_budget(steps, episodes) or Budget(None if preset else STEPS[seen])
     with recipe.make(game_settings) as probe:  # type: ignore[arg-type]
         for name, kind in kinds.items():
             chosen = (FROM_STATE if seen == "state" and not preset else {}) | {
                 key: value for key, value in settings.items() if kind.takes(key)
             }
-            setup = complete_setup(recipe.name, probe.spec, game_settings, name, preset, chosen)
+            setup = complete_setup(
+                recipe.name, probe.spec, game_settings, name, preset, chosen, budget=budget
+            )
             learning[name] = setup.agent_settings
     plan = FightStudyPlan(
         seed=seed,
         repeats=repeats,
-        budget=chosen_budget(steps, episodes) or Budget(None if preset else STEPS[seen]),
+        budget=budget,
         rounds=rounds,
         preset=preset,
         game_settings=game_settings.plain(),

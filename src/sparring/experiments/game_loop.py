@@ -80,12 +80,12 @@ class LoopAgent:
         ready: bool = True,
         terminated: bool = False,
         truncated: bool = False,
-        won: bool | None = None,
+        won: bool = False,
     ) -> int | None:
         """Returns the action to begin now, or None.
 
         `ready` says that the last action has finished. Until then, rewards add up and count toward it.
-        An ending counts at once, ready or not, and by default is a win if the last action earned above 0.
+        An ending counts at once, ready or not. It is a win only if `won` says so.
         """
         if self._closed:
             raise InputError("this LoopAgent is closed.")
@@ -96,8 +96,7 @@ class LoopAgent:
         learner, number = self._learner, self._number(state)
         if self._playing:
             learner.make_room(1)
-            won = terminated and self._reward > 0 if won is None else won
-            self._moves.observe(learner.lanes, 0, number, self._reward, terminated, truncated, won)
+            self._moves.observe(learner.lanes, 0, number, self._reward, terminated, truncated, bool(won))
         else:
             learner.begin_episode(0, number)
         self._playing, self._reward = not ended, 0.0

@@ -47,6 +47,7 @@ class _Pupil:
             self.learner.restore(section(state, "learner"))
         if not (state and self.game.restore(section(state, "game"))):
             self.game.reset(spawn(self.run.plan.seed + self.learner.steps, Stream.GAME, self.game.copies))
+            self.game.stagger()
             self.learner.begin(self.game)
 
     def spent(self) -> float:
@@ -157,13 +158,15 @@ def _progress(pupil: _Pupil, seconds: float) -> Progress:
     learner, budget = pupil.learner, pupil.run.plan.budget
     steps, episodes = learner.steps, learner.episodes
     detail = f"{steps:,} steps, {episodes:,} episodes, {steps / max(seconds, 1e-9):,.0f} steps/s"
-    latest = learner.metrics.latest(rows=16).items() if learner.metrics else ()
+    latest = learner.metrics.latest(rows=16) if learner.metrics else {}
     if wins := [
         f"{name.rpartition('/')[2].removeprefix('bot:').removeprefix('win_rate')} {rate:.0%}".strip()
-        for name, rate in latest
+        for name, rate in latest.items()
         if name.startswith("win_rate")
     ]:
         detail += f"\nwins: {', '.join(wins)}"
+    elif "episode_return" in latest:
+        detail += f"\nreturn: {latest['episode_return']:.4g}"
     if budget.episodes is not None:
         return Progress("Training", episodes, budget.episodes, detail)
     return Progress("Training", steps, None if budget.until_converged else budget.steps, detail)

@@ -32,7 +32,7 @@ class Match:
     seed: int = 0
     play_settings: Mapping[str, Any] = field(default_factory=dict)
     can_win: bool = field(default=True, init=False)
-    """Known once it has been seated."""
+    """Known once it has been played."""
 
     @classmethod
     def arrange(
@@ -55,7 +55,6 @@ class Match:
     def seat(self, wanted_copies: int) -> tuple[Game, Player]:
         """The game, reset, as its one player sees it. Copies come in pairs that swap seats on one seed."""
         game = self.recipe.make(self.settings)
-        self.can_win = game.spec.can_win
         # A network takes nearly as long over one observation as over a few dozen.
         seats, trained_in = game.spec.seats, min(self.entrant.trained_with.get("envs", 1), OUTSIDE_COPIES)
         most = game.side_by_side or seats * max(1, trained_in // seats)
@@ -107,6 +106,7 @@ class Match:
                 finished += _tally(
                     game.reward, game.terminated, game.truncated, game.won, game.lost, played, results
                 )
+                self.can_win = game.reports_wins
                 if finished == episodes:
                     break
                 if count % (1024 if game.is_compiled else 16) == 0:
@@ -125,6 +125,8 @@ class Match:
             if game.terminated[0] or game.truncated[0]:
                 break
         outcome = "won" if game.won.item() else "drawn" if self.opponent and not game.lost.item() else "lost"
+        if not game.reports_wins:
+            outcome = "ended"
         names = [each.name for each in (self.entrant, self.opponent) if each]
         seed = int(self.game_seeds(1)[0])
         return Replay(

@@ -12,7 +12,8 @@ from sparring.experiments.claims import Finding
 from sparring.experiments.marine_claims import Comparison
 from sparring.experiments.maze_claims import RATES, REWARDS, MazeData, weigh_claims
 from sparring.experiments.sweep_job import CURVE_POINTS
-from sparring.experiments.sweeps import Sweep, sweep
+from sparring.experiments.sweep_summary import Sweep
+from sparring.experiments.sweeps import sweep
 from sparring.games.maze.files import BUILT_IN
 from sparring.games.maze.game import MazeRecipe, thesis_level
 from sparring.runs.folder import Folder, PathLike

@@ -1,15 +1,16 @@
 """Opening what training left behind."""
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from sparring.agents.base import Agent, Learner
-from sparring.agents.history import Curves, read_curves
+from sparring.agents.base import Agent, Budget, Learner
+from sparring.agents.history import MEASURES, Curves, read_curves
 from sparring.agents.metrics import Metrics
 from sparring.agents.tabular.agents import TabularAgent
 from sparring.core.arrays import Arrays, flatten, section
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, UnfinishedWarning
 from sparring.core.files import make_folder
 from sparring.experiments.catalog import find_agent
 from sparring.runs.checkpoint import Checkpoint, blaming, load_checkpoint, save_checkpoint
@@ -46,6 +47,45 @@ class SavedRun:
 
     def shows(self, name: str) -> bool:
         return is_shown(self.agent, name)
+
+    def unfinished_note(self) -> str | None:
+        """The end of a sentence that says how far its training has got, unless that has finished."""
+        if not self.folder.checkpoint.exists():
+            return "is unfinished: it has saved no training yet"
+        budget, steps, episodes = self.plan.budget, self.facts["steps"], self.facts["episodes"]
+        league = Folder(self.folder.path.parent)
+        if self.folder.path == league.champion.path and league.plan_file.exists():
+            is_finished = league.result_file.exists() or league.read_plan().kind != "league"
+            return None if is_finished else f"is from an unfinished league, after {steps:,} steps"
+        if budget == Budget() or self.facts["converged"] or budget.spent(steps, episodes) >= 1:
+            return None
+        if budget.until_converged:
+            return f"is unfinished: it has played {steps:,} steps, and has not converged"
+        done, total, unit = (
+            (steps, budget.steps, "steps") if budget.steps else (episodes, budget.episodes, "episodes")
+        )
+        return f"is unfinished: it has played {done:,} of its {total:,} {unit}"
+
+    def require_trained(self, may_be_untrained: bool = False) -> None:
+        """Refuses a run that has never saved, and warns of one that has not finished."""
+        if note := self.unfinished_note():
+            message = f"{self.folder.path} {note}. Unless it is still training, `sparring resume` goes on."
+            if not (may_be_untrained or self.folder.checkpoint.exists()):
+                self.read(self.shows)  # a finished run that has lost its checkpoint gets another message
+                raise InputError(message)
+            if not self.plan.is_frozen or "league" in note:  # a frozen copy was warned of when it was made
+                warnings.warn(message, UnfinishedWarning, stacklevel=1)
+
+    @cached_property
+    def can_win(self) -> bool:
+        """Whether its game says what a win is, which an outside game may do only once it is won."""
+        return self.spec.can_win or bool(self.curves.means[..., MEASURES.index("win_rate")].any())
+
+    def play_settings(self) -> dict[str, Any]:
+        """The way of playing that its training chose."""
+        if self.spec.seats > 1 or not self.folder.result_file.exists():
+            return {}
+        return self.folder.read_result().get("eval", {}).get("play_settings", {})
 
     def new_learner(self) -> Learner:
         """The learner as it was before its first step."""

@@ -61,6 +61,8 @@ class Tournament(Kept):
     seat_advantage_interval: Interval
     cycles: list[list[str]]
     cancelled: list[tuple[str, str]]
+    unfinished: list[str]
+    """The players whose training had not finished."""
 
 
 class SavedTournament:
@@ -128,6 +130,7 @@ class SavedTournament:
             seat_advantage=rated.seat,
             seat_advantage_interval=(rated.seat - seat_margin, rated.seat + seat_margin),
             cycles=[[names[number] for number in cycle] for cycle in find_cycles(counts)],
+            unfinished=[each.name for each in self.plan.players if each.is_unfinished],
             cancelled=[
                 (names[first], names[second]) for first, second in np.argwhere(self._cancelled).tolist()
             ],

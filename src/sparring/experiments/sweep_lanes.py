@@ -1,12 +1,14 @@
 """A sweep of tables, whose runs are so quick that several share a loop and only their figures are kept."""
 
 import math
+import threading
 import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from sparring.core.arrays import Array
+from sparring.core.errors import describe_error
 from sparring.core.progress import Progress, Watcher, deferred_interrupt
 from sparring.experiments.executor import Executor
 from sparring.experiments.sweep_job import Job, repeat_seeds, run_job
@@ -22,11 +24,13 @@ JOB_VALUES = 2**21
 
 def train_lanes(
     folder: Folder, plan: SweepPlan, recipes: Sequence[Recipe], executor: Executor, watcher: Watcher
-) -> None:
+) -> dict[tuple[int, int], str]:
+    """Trains the runs that are missing. Returns why any failed, by cell and repeat."""
+    failures: dict[tuple[int, int], str] = {}
     store = SweepStore(folder, plan)
     done = store.read()[0]["done"]
     if done.all():
-        return
+        return failures
     compiled = _warm_up(plan, recipes)
     jobs = _jobs(plan, recipes, done, compiled, executor.count_workers())
     outcomes: list[Outcomes] = []
@@ -44,8 +48,12 @@ def train_lanes(
 
     with deferred_interrupt() as interrupted:
         try:
-            for results in executor.run(run_job, jobs, interrupted, in_threads=all(compiled)):
-                for outcome, footprint in results:
+            for results in executor.run(_attempt, jobs, interrupted, in_threads=all(compiled)):
+                for result in results:
+                    if isinstance(result, dict):
+                        failures |= result
+                        continue
+                    outcome, footprint = result
                     outcomes.append(outcome)
                     footprints.append(footprint)
                     finished, steps = finished + len(outcome.steps), steps + int(outcome.steps.sum())
@@ -63,6 +71,18 @@ def train_lanes(
                         save()
         finally:
             save()
+    return failures
+
+
+def _attempt(
+    job: Job, abandoned: threading.Event | None
+) -> tuple[Outcomes, Footprints] | dict[tuple[int, int], str]:
+    try:
+        return run_job(job, abandoned)
+    except OSError:
+        raise
+    except Exception as error:
+        return {(job.cell, repeat): describe_error(error) for repeat in job.repeats}
 
 
 def _warm_up(plan: SweepPlan, recipes: Sequence[Recipe]) -> list[bool]:

@@ -12,6 +12,7 @@ from sparring.core.progress import Progress, Watcher
 from sparring.experiments.arena import kept_opponent
 from sparring.experiments.drafts import Draft
 from sparring.experiments.errands import Errand, most_at_once, run_errands
+from sparring.experiments.evaluation import Evaluation
 from sparring.experiments.executor import Executor
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweep_job import repeat_seeds
@@ -30,7 +31,8 @@ def run_folder(sweep: Folder, cell: int, repeat: int) -> Folder:
 
 def train_runs(
     folder: Folder, plan: SweepPlan, recipes: Sequence[Recipe], executor: Executor, watcher: Watcher
-) -> None:
+) -> dict[tuple[int, int], str]:
+    """Trains the runs that are missing. Returns why any failed, by cell and repeat."""
     errands = [
         Errand(
             recipes[cell.game], [run_folder(folder, index, repeat)], partial(_draft, folder, plan, cell, seed)
@@ -38,15 +40,20 @@ def train_runs(
         for repeat, seed in enumerate(repeat_seeds(plan))
         for index, cell in enumerate(plan.cells)
     ]
-    for done in run_errands(errands, executor, most_at_once(executor, ([cell.setup] for cell in plan.cells))):
+    failures: dict[int, str] = {}
+    most = most_at_once(executor, ([cell.setup] for cell in plan.cells))
+    for done in run_errands(errands, executor, most, failures):
         watcher(Progress("Sweeping", done, len(errands), f"{done:,} of {len(errands):,} runs"))
+    return {
+        (number % len(plan.cells), number // len(plan.cells)): message for number, message in failures.items()
+    }
 
 
 def read_runs(folder: Folder, plan: SweepPlan) -> tuple[Arrays, float]:
-    """As `SweepStore.read` gives them, and `evaluated`: the win rate and return of each run's evaluation."""
+    """As `SweepStore.read` gives them, and `evaluated`: each evaluation's steps, win rate and return."""
     shape, measures = (len(plan.cells), plan.repeats), len(MEASURES)
     found: Arrays = {"done": np.zeros(shape, np.bool_), "steps": np.zeros(shape, np.int64)}
-    for name, rest in (("final", [measures]), ("curves", [RUN_POINTS, measures]), ("evaluated", [2])):
+    for name, rest in (("final", [measures]), ("curves", [RUN_POINTS, measures]), ("evaluated", [3])):
         found[name] = np.full((*shape, *rest), np.nan)
     seconds = 0.0
     for place in np.ndindex(shape):
@@ -56,12 +63,20 @@ def read_runs(folder: Folder, plan: SweepPlan) -> tuple[Arrays, float]:
                     f"{home.result_file} is damaged. Delete its folder, and `resume` runs it again."
                 )
             found["done"][place], found["steps"][place] = True, result.steps
-            found["evaluated"][place] = result.eval.win_rate, result.eval.mean_return
+            found["evaluated"][place] = _figures(result.eval, run.spec.max_steps)
             seconds += result.seconds
             if result.episodes:
                 found["final"][place] = run.curves.final[0]
                 found["curves"][place] = _resampled(run.curves, by_steps=not run.plan.budget.episodes)
     return found, seconds
+
+
+def _figures(played: Evaluation, max_steps: int) -> tuple[float, float, float]:
+    """Its steps, in which a failure counts as `max_steps`, its win rate and its return."""
+    if played.win_rate is None:
+        return played.mean_steps, np.nan, played.mean_return
+    to_win = played.mean_steps_to_win or played.mean_steps
+    return played.win_rate * to_win + (1 - played.win_rate) * max_steps, played.win_rate, played.mean_return
 
 
 def _draft(folder: Folder, plan: SweepPlan, cell: Cell, seed: int) -> list[Draft]:

@@ -159,7 +159,11 @@ def _contestant(entrant: Entrant, name: str, ticks: int) -> Contestant:
         return Contestant(name=name, bot=entrant.name, ticks=ticks)
     plan = entrant.run.plan
     return Contestant(
-        name=name, ticks=ticks, seat=plan.setup.agent_settings.get("seat"), is_global=plan.opponents == [SELF]
+        name=name,
+        ticks=ticks,
+        seat=plan.setup.agent_settings.get("seat"),
+        is_global=plan.opponents == [SELF],
+        is_unfinished=entrant.is_unfinished,
     )
 
 

@@ -15,6 +15,7 @@ from sparring.experiments.entrants import RANDOM, Entrant
 from sparring.experiments.evaluation import Evaluation, measure
 from sparring.experiments.lessons import Running, learn
 from sparring.experiments.match import Match
+from sparring.experiments.play_policy import evaluate_best_way
 from sparring.experiments.results import Kept
 from sparring.experiments.saved import SavedRun
 from sparring.game import Recipe
@@ -38,6 +39,7 @@ class Training(Kept):
     against: list[Evaluation] = dataclasses.field(default_factory=list)
     """With two seats, how it does against each of its opponents and of the game's bots."""
     rival: "Training | None" = None
+    notes: list[str] = dataclasses.field(default_factory=list)
 
 
 @functools.cache
@@ -78,6 +80,8 @@ def _conclude(
         eval=played[0],
         against=against,
         rival=rival,
+        notes=recipe.notes(recipe.settings_type.read(plan.setup.game_settings))
+        + run.agent.notes(run.metrics, plan.setup.agent_settings),
     )
     run.folder.write_result(result)
     return result
@@ -88,7 +92,7 @@ def _examine(run: SavedRun, recipe: Recipe, other: SavedRun | None, watcher: Wat
     settings = recipe.settings_type.read(run.plan.setup.game_settings)
     me = Entrant(run.folder.path, run.plan.setup.agent)
     if run.spec.seats == 1:
-        return [measure(Match(recipe, settings, me, seed=run.plan.seed), None, watcher)]
+        return [evaluate_best_way(run, Match(recipe, settings, me, seed=run.plan.seed), watcher)]
     met = [
         kept_opponent(run.folder, index, name)
         for index, name in enumerate(run.plan.opponents)

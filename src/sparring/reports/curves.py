@@ -13,7 +13,7 @@ from sparring.experiments.catalog import short_name
 from sparring.experiments.maze_study import find_findings
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweep_job import CURVE_POINTS
-from sparring.experiments.sweeps import read_outcomes, summarise
+from sparring.experiments.sweep_summary import FIGURES, ranked_by, read_outcomes, summarise
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
 from sparring.runs.sweep_store import SweepStore
@@ -66,7 +66,6 @@ class SavedSweep:
         self.summary = summarise(folder, plan)
         self.is_study = plan.kind == "maze-study"
         self.findings = find_findings(folder, plan) if self.is_study else []
-        self._seats = {cell.game: cell.setup.spec.seats for cell in plan.cells}
         self.keys = list(plan.cells[0].varied)
 
     @cached_property
@@ -74,10 +73,14 @@ class SavedSweep:
         return read_outcomes(self.folder, self.plan, "steps", "final", "curves")[0]
 
     def line(self, cell: int, label: str) -> Line:
-        curves = self.found["curves"][cell].astype(np.float64)
+        curves = self.found["curves"][cell, self.found["done"][cell]].astype(np.float64)
         if (budget := self.plan.cells[cell].budget) is not None:
             middles, low, high = interquartile_means(curves)
-            x = np.linspace(0, budget.episodes or self.found["steps"][cell].mean(), len(middles) + 1)[1:]
+            x = np.linspace(
+                0,
+                budget.episodes or self.found["steps"][cell, self.found["done"][cell]].mean(),
+                len(middles) + 1,
+            )[1:]
             unit = "Episode" if budget.episodes else "Step"
             return Line(label, x.round(2), middles, _possible(curves, low, high), unit)
         means, half = curves.mean(axis=0), margin(curves)
@@ -91,20 +94,19 @@ class SavedSweep:
         return [index for index, cell in enumerate(self.plan.cells) if cell.game == game]
 
     def measure(self, game: int) -> str:
-        """Where rewards can differ, a game is judged by its own aim: steps in a maze, wins with two seats."""
-        if self.plan.games[game].is_maze:
-            return "win_rate" if self.plan.keeps_runs else "steps_to_win"
-        return "win_rate" if self._seats[game] == 2 else "return"
+        """The figure that ranks its cells."""
+        rows = [self.summary.rows[cell] for cell in self.cells_of(game)]
+        return FIGURES[ranked_by(self.plan, game, any(row.iqm_win_rate is not None for row in rows))]
 
-    def score(self, cell: int) -> float:
-        row, measure = self.summary.rows[cell], self.measure(self.plan.cells[cell].game)
-        if self.plan.keeps_runs:
-            return row.iqm_return if measure == "return" else row.iqm_win_rate
-        return (row.final_return if measure == "return" else row.final_steps) or 0
+    def scores(self, cells: list[int], ending: str = "") -> Array:
+        """That figure for cells of one game or, with the `ending` `_interval`, its interval."""
+        name = self.measure(self.plan.cells[cells[0]].game).removesuffix("_to_win")
+        field = f"{'iqm' if self.plan.keeps_runs else 'final'}_{name}{ending}"
+        return np.array([getattr(self.summary.rows[cell], field) for cell in cells], np.float64)
 
     def ranking(self, game: int) -> list[int]:
         """Its cells, the best first."""
-        return sorted(self.cells_of(game), key=self.score, reverse=self.measure(game) != "steps_to_win")
+        return sorted(self.cells_of(game), key=lambda cell: self.summary.rows[cell].rank)
 
     def anchor(self, game: int) -> int:
         """The cell that others are compared with: the best, or in the study the thesis's choice."""
@@ -123,11 +125,14 @@ class SavedSweep:
     def along(self, game: int, key: str) -> list[int]:
         """The cells that differ from the anchor in `key` alone."""
         rest = self.label(self.anchor(game), without=(key,))
-        return [cell for cell in self.cells_of(game) if self.label(cell, without=(key,)) == rest]
+        cells = [cell for cell in self.cells_of(game) if self.found["done"][cell].any()]
+        return [cell for cell in cells if self.label(cell, without=(key,)) == rest]
 
     def comparisons(self, game: int) -> list[tuple[str, list[Line]]]:
         """A titled set of curves for each varied setting."""
         anchor = self.anchor(game)
+        if not self.found["done"][anchor].any():
+            return []
         if not self.keys:
             return [("Learning curve", [self.line(anchor, self.plan.cells[anchor].setup.agent)])]
         comparisons = []

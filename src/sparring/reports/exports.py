@@ -63,13 +63,15 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
 
 
 def _export_run(run: SavedRun, ending: str, path: Path) -> None:
+    run.require_trained()
     match ending:
         case ".html":
             write_bytes(path, run_page(run).encode())
         case ".xlsx":
             line = run_line(run)
             charts = [
-                (MEASURE_TITLES[measure], measure, [line]) for measure in ("steps", "return", "win_rate")
+                (MEASURE_TITLES[measure], measure, [line])
+                for measure in ("steps", "return", *["win_rate"] * run.can_win)
             ]
             write_bytes(path, make_workbook([tables.episode_table(run), tables.settings_table(run)], charts))
         case ".csv":
@@ -138,6 +140,7 @@ def _export_contest(folder: Folder, plan: Plan, ending: str, path: Path) -> None
         season = Season(folder, plan)
         if not season.books.champion:
             raise InputError(f"{folder.path} has not finished a generation. Go on with `sparring resume`.")
+        SavedRun(folder.champion.path).require_trained()
         page, sheets = partial(league_page, season), partial(league_tables, season)
     else:
         assert isinstance(plan, FightStudyPlan)

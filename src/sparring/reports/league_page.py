@@ -61,6 +61,10 @@ def league_page(season: Season) -> str:
         ("It draws", share(record[number, 1] / record[number].sum()), "of those against itself"),
     ]
     subtitle = f"{len(steps)} generations and {result.steps:,} steps in {amount(result.seconds)} s."
+    if season.books.legs < season.last_leg:
+        subtitle += (
+            f" It is unfinished: each member has played {season.steps:,} of its {season.plan.steps:,} steps."
+        )
     sections = [Section("The champion", panels=panels), Section("Generations", panels=curves)]
     return render_page(f"League of {short_name(season.plan.game.name)}", subtitle, headlines, sections)
 

@@ -21,7 +21,8 @@ def as_html(result: object) -> str | None:
     if isinstance(result, Path):
         return _file(result)
     curve = _curve(result) if isinstance(result, Training) and result.episodes > 1 else ""
-    return f'<pre style="font-family:monospace">{html.escape(describe(result))}</pre>{curve}'
+    text = "\n".join([describe(result), *getattr(result, "notes", ())])
+    return f'<pre style="font-family:monospace">{html.escape(text)}</pre>{curve}'
 
 
 def _file(path: Path) -> str | None:

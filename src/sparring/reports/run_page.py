@@ -12,7 +12,7 @@ from sparring.reports.figures import learning_curves
 from sparring.reports.maze_view import MazeView, stored_maze
 from sparring.reports.page import Panel, Section, data_address, path_panels, render_page, visit_panels
 from sparring.reports.tables import Table, settings_table
-from sparring.reports.wording import amount, interval, share
+from sparring.reports.wording import amount, as_pairs, interval, share
 from sparring.runs.checkpoint import blaming
 from sparring.runs.incidents import read_incidents
 
@@ -29,9 +29,9 @@ def run_page(run: SavedRun) -> str:
         Panel(
             MEASURE_TITLES[measure],
             figure=learning_curves([line], measure, shortest if measure == "steps" else None),
-            width="third" if run.spec.can_win else "half",
+            width="third" if run.can_win else "half",
         )
-        for measure in ("steps", "return", *["win_rate"] * run.spec.can_win)
+        for measure in ("steps", "return", *["win_rate"] * run.can_win)
     ]
     if not facts["episodes"]:
         sections = [Section("Learning", "No episode has ended yet.")]
@@ -70,8 +70,15 @@ def run_page(run: SavedRun) -> str:
         f"Trained for {facts['steps']:,} steps and {facts['episodes']:,} "
         f"episodes in {amount(facts['seconds'])} s{ending}."
     )
+    if note := run.unfinished_note():
+        subtitle += f" This run {note}."
+    if result := stored_result(run):
+        subtitle = " ".join([subtitle, *result.notes])
     return render_page(
-        f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}", subtitle, _headlines(run), sections
+        f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}",
+        subtitle,
+        _headlines(run, shortest),
+        sections,
     )
 
 
@@ -100,18 +107,22 @@ def _playtest_section(run: SavedRun) -> Section:
     )
 
 
-def _headlines(run: SavedRun) -> list[tuple[str, str, str]]:
+def _headlines(run: SavedRun, shortest: int | None) -> list[tuple[str, str, str]]:
     result = stored_result(run)
     if result is None:
         return []
     played = result.eval
+    headlines = []
+    if played.win_rate is not None:
+        headlines.append(("Win rate", share(played.win_rate), interval(played.win_rate_interval, share)))
+    headlines.append(("Mean steps", amount(played.mean_steps), interval(played.mean_steps_interval)))
+    if shortest is not None:
+        headlines.append(("Shortest path", f"{shortest:,}", "steps"))
+    how = f"rounds against {played.opponent}" if played.opponent else "episodes of play"
+    if played.play_settings:
+        how += f", with {as_pairs(played.play_settings)}"
     return [
-        *[("Win rate", share(played.win_rate), interval(played.win_rate_interval, share))] * played.can_win,
-        ("Mean steps", amount(played.mean_steps), interval(played.mean_steps_interval)),
+        *headlines,
         ("Mean return", amount(played.mean_return), interval(played.mean_return_interval)),
-        (
-            "Evaluated over",
-            f"{played.episodes:,}",
-            f"rounds against {played.opponent}" if played.opponent else "episodes of play",
-        ),
+        ("Evaluated over", f"{played.episodes:,}", how),
     ]

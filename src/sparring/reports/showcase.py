@@ -15,7 +15,8 @@ from sparring.experiments.lessons import Running
 from sparring.experiments.maze_study import Study, complete_study, study_mazes
 from sparring.experiments.moving import PLACES, store_places
 from sparring.experiments.standings import Tournament
-from sparring.experiments.sweeps import Sweep, resume_sweep
+from sparring.experiments.sweep_summary import Sweep
+from sparring.experiments.sweeps import resume_sweep
 from sparring.experiments.tournaments import resume_tournament
 from sparring.experiments.trainer import Training
 from sparring.experiments.training import resume_run, train

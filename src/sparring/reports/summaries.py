@@ -13,11 +13,19 @@ from sparring.experiments.leagues import League
 from sparring.experiments.maze_study import Study
 from sparring.experiments.playtests import Replayed
 from sparring.experiments.standings import Tournament
-from sparring.experiments.sweeps import Sweep
+from sparring.experiments.sweep_summary import Sweep
 from sparring.experiments.trainer import Training
 from sparring.games.maze.tools import MazeFacts
-from sparring.reports.wording import amount, points, share, sweep_method, with_interval
-from sparring.runs.plans import StoredGame
+from sparring.reports.wording import (
+    amount,
+    as_pairs,
+    points,
+    share,
+    sweep_figures,
+    sweep_method,
+    with_interval,
+    without_empty_columns,
+)
 
 
 @functools.singledispatch
@@ -56,15 +64,18 @@ def _evaluation(played: Evaluation) -> str:
         if played.opponent
         else "episodes of play"
     )
-    wins = (
-        f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}\n" * played.can_win
-    )
-    return (
-        f"Over {played.episodes:,} "
-        f"{rounds if played.episodes > 1 else rounds.replace('s ', ' ', 1)}, with 95% intervals:\n{wins}"
-        f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}\n"
-        f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}"
-    )
+    if played.episodes == 1:
+        rounds = rounds.replace("s ", " ", 1)
+    lines = [f"Over {played.episodes:,} {rounds}, with 95% intervals:"]
+    if played.win_rate is not None:
+        lines.append(f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}")
+    lines.append(f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}")
+    if played.optimal_steps is not None:
+        lines.append(f"  shortest     {played.optimal_steps:,}")
+    lines.append(f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}")
+    if played.play_settings:
+        lines.append(f"  played with  {as_pairs(played.play_settings)}")
+    return "\n".join(lines)
 
 
 @describe.register
@@ -94,22 +105,17 @@ def _training(run: Training) -> str:
 
 @describe.register
 def _sweep(sweep: Sweep) -> str:
-    # Elsewhere than in a maze, a loss is rarely a failure to arrive in time.
-    has_steps = [StoredGame(name=row.game).is_maze and not sweep.keeps_runs for row in sweep.rows]
-    rows = [["game", *sweep.rows[0].settings, "win rate", "return", "steps" * any(has_steps)]]
-    for row, is_maze in zip(sweep.rows, has_steps, strict=True):
-        if sweep.keeps_runs:
-            wins = with_interval(row.iqm_win_rate, row.iqm_win_rate_interval, share)
-            returns = with_interval(row.iqm_return, row.iqm_return_interval)
-        else:
-            wins = with_interval(row.final_win_rate, row.final_win_rate_interval, share)
-            returns = with_interval(row.final_return, row.final_return_interval)
-        steps = with_interval(row.final_steps, row.final_steps_interval) * is_maze
-        rows.append([short_name(row.game), *map(str, row.settings.values()), wins, returns, steps])
-    note = sweep_method(sweep.keeps_runs, sweep.rows[0].repeats) + " A failure counts as max_steps." * any(
-        has_steps
-    )
-    return f"{_columns(rows)}\n{note}\n{_effort(sweep)}"
+    table = [["game", *sweep.rows[0].settings, "win rate", "return", "steps", "shortest", ""]]
+    for row in sweep.rows:
+        remarks = ["best"] * row.best + [f"{row.failed} failed"] * bool(row.failed)
+        settings = map(str, row.settings.values())
+        table.append(
+            [short_name(row.game), *settings, *sweep_figures(row, sweep.keeps_runs), ", ".join(remarks)]
+        )
+    method = sweep_method(sweep.keeps_runs, sweep.rows[0].repeats)
+    if any(row.optimal_steps for row in sweep.rows):
+        method += " A failure counts as max_steps."
+    return f"{_columns(without_empty_columns(table))}\n{method}\n{_effort(sweep)}"
 
 
 @describe.register

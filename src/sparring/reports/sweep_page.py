@@ -1,12 +1,15 @@
 """The report of a sweep, or of the maze study."""
 
+import itertools
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from sparring.experiments.marine_claims import Comparison, sweep_plan
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweep_runs import run_folder
+from sparring.experiments.sweep_summary import FIGURES
 from sparring.experiments.trainer import stored_result
 from sparring.reports.claim_parts import claims_headline, claims_section
 from sparring.reports.curves import SavedSweep
@@ -14,7 +17,7 @@ from sparring.reports.figures import learning_curves, seed_intervals, settings_m
 from sparring.reports.maze_view import MazeView, stored_maze
 from sparring.reports.page import Panel, Section, path_panels, render_page, visit_panels
 from sparring.reports.tables import Table
-from sparring.reports.wording import amount, share, sweep_method, with_interval
+from sparring.reports.wording import amount, sweep_figures, sweep_method, without_empty_columns
 from sparring.runs.folder import Folder
 
 MOST_MAPS, MOST_INTERVALS = 12, 30
@@ -52,7 +55,7 @@ def sweep_page(sweep: SavedSweep) -> str:
     if sweep.is_study:
         headlines.append(claims_headline(sweep.findings))
         sections[:0] = claims_section(sweep.findings, "Maze", _METHOD), _marine_section(sweep)
-    subtitle = sweep_method(plan.keeps_runs, plan.repeats)
+    subtitle = " ".join([sweep_method(plan.keeps_runs, plan.repeats), *summary.notes])
     title = (
         "The 2015 maze study"
         if sweep.is_study
@@ -71,11 +74,11 @@ def _game_section(sweep: SavedSweep, game: int) -> Section:
     ]
     setup = sweep.plan.cells[anchor].setup
     choice = sweep.label(anchor) or setup.agent
-    text = f"The thesis chose {choice}." if sweep.is_study else f"The best mean result came from {choice}."
+    text = f"The thesis chose {choice}." if sweep.is_study else _verdict(sweep, game)
     if recipe:
         text += (
             f" A failed episode counts as {setup.spec.max_steps:,} steps. "
-            "Paths and arrows are its first repeat's."
+            f"Paths and arrows are from the first repeat of {choice}."
         )
         # The thesis sets the visits under its two kinds of reward side by side.
         for cell in sweep.along(game, "reward")[:2] if sweep.is_study else [anchor]:
@@ -92,11 +95,10 @@ def _game_section(sweep: SavedSweep, game: int) -> Section:
 
 
 def _runs_section(sweep: SavedSweep, game: int) -> Section:
-    measure, cells, rows = sweep.measure(game), sweep.ranking(game), sweep.summary.rows
+    measure, cells = sweep.measure(game), sweep.ranking(game)
     names = [sweep.label(cell) or sweep.plan.cells[cell].setup.agent for cell in cells]
-    seeds = sweep.found["evaluated"][cells, :, int(measure == "return")]
-    ends = np.array([getattr(rows[cell], f"iqm_{measure}_interval") for cell in cells], np.float64)
-    middles, shown = np.array([sweep.score(cell) for cell in cells]), slice(MOST_INTERVALS)
+    seeds = sweep.found["evaluated"][cells, :, FIGURES.index(measure)]
+    middles, ends, shown = sweep.scores(cells), sweep.scores(cells, "_interval"), slice(MOST_INTERVALS)
     figure = seed_intervals(names[shown], seeds[shown], middles[shown], ends[shown], measure)
     panels = [
         Panel("Evaluation after training, best first", figure=figure, width="full"),
@@ -106,28 +108,32 @@ def _runs_section(sweep: SavedSweep, game: int) -> Section:
     panels += [
         Panel(title, f"{note}.", learning_curves(lines, measure)) for title, lines in sweep.comparisons(game)
     ]
-    results = [
-        [
-            *rows[cell].settings.values(),
-            with_interval(rows[cell].iqm_win_rate, rows[cell].iqm_win_rate_interval, share),
-            with_interval(rows[cell].iqm_return, rows[cell].iqm_return_interval),
-            run_folder(Folder(""), cell, int(scores.argmax())).path.as_posix(),
-        ]
-        for cell, scores in zip(cells, seeds, strict=True)
+    goodness = np.nan_to_num(-seeds if measure == "steps_to_win" else seeds, nan=-np.inf)
+    best_runs = [
+        run_folder(Folder(""), cell, int(scores.argmax())).path.as_posix()
+        if np.isfinite(scores).any()
+        else ""
+        for cell, scores in zip(cells, goodness, strict=True)
     ]
-    table = Table("results", [*sweep.keys, "Win rate", "Return", "Its best run"], results)
+    table = _results(sweep, game, best_runs)
     panels.append(Panel("All results, best first", table=table, width="full", folded=len(cells) > 12))
-    opponent = stored_result(SavedRun(run_folder(sweep.folder, cells[0], 0).path))
-    text = f"Evaluated against {opponent.eval.opponent}. " if opponent and opponent.eval.opponent else ""
+    result = stored_result(SavedRun(sweep.folder.path / best_runs[0])) if best_runs[0] else None
+    text = f"Evaluated against {result.eval.opponent}. " if result and result.eval.opponent else ""
     text += "Returns under different rewards cannot be compared. " * ("reward" in sweep.keys)
-    if len(cells) > 1:
-        rivals = int((~(ends[1:, 1] < ends[0, 0])).sum())
-        text += f"The highest result came from {names[0]}. " + (
-            f"Its interval does not set it apart from {rivals:,} of the {len(cells) - 1:,} others."
-            if rivals
-            else "Its interval lies above all others."
-        )
-    return Section(sweep.game_name(game), text, panels)
+    return Section(sweep.game_name(game), text + _verdict(sweep, game), panels)
+
+
+def _verdict(sweep: SavedSweep, game: int) -> str:
+    first, *others = sweep.ranking(game)
+    if not others:
+        return ""
+    tied = sum(sweep.summary.rows[cell].best for cell in others)
+    if not tied:
+        return f"The best result came from {sweep.label(first)}."
+    return (
+        f"No setting is the best alone: {tied:,} of the {len(others):,} others "
+        f"cannot be told from {sweep.label(first)}."
+    )
 
 
 def _marine_section(study: SavedSweep) -> Section:
@@ -164,30 +170,40 @@ def _maps(sweep: SavedSweep, game: int) -> list[Panel]:
         list(dict.fromkeys(str(sweep.plan.cells[cell].varied[key]) for cell in cells))
         for key in (down, across)
     )
-    limits, measure, panels = (
-        (min(map(sweep.score, cells)), max(map(sweep.score, cells))),
+    by_cell, measure, panels = (
+        dict(zip(cells, sweep.scores(cells).tolist(), strict=True)),
         sweep.measure(game),
         [],
     )
+    known = [score for score in by_cell.values() if not np.isnan(score)] or [0]
+    limits = min(known), max(known)
     for label, members in list(groups.items())[:MOST_MAPS]:
         scores = np.full((len(y), len(x)), np.nan)
         for cell in members:
             varied = sweep.plan.cells[cell].varied
-            scores[y.index(str(varied[down])), x.index(str(varied[across]))] = sweep.score(cell)
+            scores[y.index(str(varied[down])), x.index(str(varied[across]))] = by_cell[cell]
         title = f"Final {measure.partition('_to')[0].replace('_', ' ')}" + (f", {label}" if label else "")
         panels.append(Panel(title, figure=settings_map(scores, (across, x), (down, y), limits, measure)))
     return panels
 
 
-def _results(sweep: SavedSweep, game: int) -> Table:
-    rows = []
-    for cell in sweep.ranking(game):
-        row = sweep.summary.rows[cell]
-        steps = with_interval(row.final_steps, row.final_steps_interval)
-        wins = with_interval(row.final_win_rate, row.final_win_rate_interval, share)
-        rows.append(
-            [*row.settings.values(), wins, with_interval(row.final_return, row.final_return_interval), steps]
-        )
-    columns = [*sweep.keys, "Final win rate", "Final return", "Final steps"]
-    shown = len(columns) - (sweep.measure(game) == "return")
-    return Table("results", columns[:shown], [row[:shown] for row in rows])
+def _results(sweep: SavedSweep, game: int, best_runs: Sequence[str] = ()) -> Table:
+    """A row for each cell, the best first. Columns that hold nothing are left out."""
+    rows = [
+        [
+            *sweep.keys,
+            "Win rate",
+            "Return",
+            "Steps",
+            "Shortest",
+            "Among the best",
+            "Failed runs",
+            "Its best run",
+        ]
+    ]
+    for cell, best_run in itertools.zip_longest(sweep.ranking(game), best_runs, fillvalue=""):
+        row = sweep.summary.rows[int(cell)]
+        remarks = ["yes" if row.best else "", str(row.failed or ""), str(best_run)]
+        rows.append([*row.settings.values(), *sweep_figures(row, sweep.plan.keeps_runs), *remarks])
+    titles, *shown = map(list, without_empty_columns(rows))
+    return Table("results", titles, shown)

@@ -9,16 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.agents.history import MEASURES
+from sparring.core.arrays import Array
 from sparring.core.sheets import write_rows
 from sparring.experiments.claims import Finding
 from sparring.experiments.saved import SavedRun
 from sparring.experiments.sweep_job import repeat_seeds
 from sparring.experiments.sweep_runs import run_folder
+from sparring.experiments.sweep_summary import final_figures
 from sparring.reports.curves import SavedSweep
 from sparring.runs.folder import Folder
 
 _FINALS = ("final_steps", "final_win_rate", "final_return")
-_FIGURES = (*_FINALS, "iqm_win_rate", "iqm_return")
+_FIGURES = (*_FINALS, "iqm_win_rate", "iqm_return", "iqm_steps")
+
+
+_FACTS = ("optimal_steps", "best", "failed")
 
 
 class Table(NamedTuple):
@@ -31,7 +36,10 @@ def episode_table(run: SavedRun) -> Table:
     """A row for each episode, or in a long run for each group of episodes that ends at that one."""
     episodes, [means], _ = run.curves
     rows = [[episode, *values] for episode, values in zip(episodes.tolist(), means.tolist(), strict=True)]
-    return Table("Episodes", ["episode", *MEASURES], rows)
+    columns = ["episode", *MEASURES]
+    if not run.can_win:
+        rows = [[*row[: columns.index("win_rate")], None, None] for row in rows]
+    return Table("Episodes", columns, rows)
 
 
 def settings_table(run: SavedRun) -> Table:
@@ -41,6 +49,7 @@ def settings_table(run: SavedRun) -> Table:
         "agent": plan.setup.agent,
         "seed": plan.seed,
         "started from": plan.started_from,
+        "this run": run.unfinished_note(),
     }
     settings |= {**plan.setup.game_settings, "max_steps": run.spec.max_steps, **plan.setup.agent_settings}
     return Table(
@@ -56,26 +65,29 @@ def cell_table(sweep: SavedSweep) -> Table:
         *sweep.keys,
         "repeats",
         *(name + end for name in _FIGURES for end in ("", "_low", "_high")),
+        *_FACTS,
     ]
     rows = []
     for row in sweep.summary.rows:
         finals = [
             value for name in _FIGURES for value in (getattr(row, name), *getattr(row, f"{name}_interval"))
         ]
-        rows.append([row.game, *row.settings.values(), row.repeats, *finals])
+        rows.append(
+            [row.game, *row.settings.values(), row.repeats, *finals, *(getattr(row, name) for name in _FACTS)]
+        )
     return Table("Results", columns, rows)
 
 
 def repeat_table(sweep: SavedSweep) -> Table:
     found, seeds = sweep.found, repeat_seeds(sweep.plan)
-    finals = found["final"][..., [MEASURES.index(name) for name in ("steps_to_win", "win_rate", "return")]]
+    finals = final_figures(sweep.plan, found)
     rows = [
         [
             row.game,
             *row.settings.values(),
             seed,
             int(found["steps"][cell, repeat]),
-            *(None if math.isnan(each) else each for each in finals[cell, repeat].tolist()),
+            *_without_nan(finals[cell, repeat]),
         ]
         for cell, row in enumerate(sweep.summary.rows)
         for repeat, seed in enumerate(seeds)
@@ -84,8 +96,15 @@ def repeat_table(sweep: SavedSweep) -> Table:
     if sweep.plan.keeps_runs:
         columns += ["eval_win_rate", "eval_return", "run"]
         for row, place in zip(rows, np.ndindex(found["done"].shape), strict=True):
-            row += [*found["evaluated"][place].tolist(), run_folder(Folder(""), *place).path.as_posix()]
+            row += [
+                *_without_nan(found["evaluated"][place][1:]),
+                run_folder(Folder(""), *place).path.as_posix(),
+            ]
     return Table("Repeats", columns, rows)
+
+
+def _without_nan(values: Array) -> list[float | None]:
+    return [None if math.isnan(value) else value for value in values.tolist()]
 
 
 def claim_table(findings: Sequence[Finding]) -> Table:

@@ -55,6 +55,8 @@ def tournament_page(saved: SavedTournament) -> str:
         f"{result.rounds:,} rounds, {saved.plan.rounds:,} for each pair and "
         f"seating, in {amount(result.seconds)} s."
     )
+    if result.unfinished:
+        subtitle += f" Unfinished, and so not at their full strength: {', '.join(result.unfinished)}."
     title = f"Tournament of {short_name(saved.plan.game.name)}"
     return render_page(title, subtitle, headlines, sections, replays(saved))
 

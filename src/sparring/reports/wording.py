@@ -1,8 +1,10 @@
 """Numbers as people read them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from sparring.core.stats import FEWEST_RESAMPLED
+from sparring.experiments.sweep_summary import Row
 
 
 def amount(value: float) -> str:
@@ -44,3 +46,28 @@ def sweep_method(keeps_runs: bool, repeats: int) -> str:
         kind = "bootstrap intervals" if repeats >= FEWEST_RESAMPLED else "intervals"
         return f"Interquartile means over the seeds of each run's evaluation, with 95% {kind}."
     return "Means over the last 100 training episodes, with 95% intervals over the repeats."
+
+
+def sweep_figures(row: Row, keeps_runs: bool) -> list[str]:
+    """A row's win rate and return and, where the shortest win is known, its steps and that length."""
+    if keeps_runs:
+        wins = with_interval(row.iqm_win_rate, row.iqm_win_rate_interval, share)
+        returns = with_interval(row.iqm_return, row.iqm_return_interval)
+        steps = with_interval(row.iqm_steps, row.iqm_steps_interval)
+    else:
+        wins = with_interval(row.final_win_rate, row.final_win_rate_interval, share)
+        returns = with_interval(row.final_return, row.final_return_interval)
+        steps = with_interval(row.final_steps, row.final_steps_interval)
+    return [wins, returns, *([steps, f"{row.optimal_steps:,}"] if row.optimal_steps else ["", ""])]
+
+
+def as_pairs(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
+
+
+def without_empty_columns(table: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
+    """`table` has its titles as the first row."""
+    columns = [
+        column for column in zip(*table, strict=True) if any(each not in ("", "-") for each in column[1:])
+    ]
+    return list(zip(*columns, strict=True))

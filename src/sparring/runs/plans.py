@@ -109,6 +109,7 @@ class Contestant(_Stored):
     """The one that it kept in training, if any."""
     is_global: bool = False
     """Whether it was trained in both seats at once."""
+    is_unfinished: bool = False
 
 
 class TournamentPlan(_Stored):

@@ -10,6 +10,7 @@ from sparring.core.files import make_folder
 from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
+from sparring.runs.sealed import read_sealed, write_sealed
 
 
 class Outcomes(NamedTuple):
@@ -40,6 +41,18 @@ class SweepStore:
     def __init__(self, folder: Folder, plan: SweepPlan) -> None:
         self._path = folder.parts.absolute()
         self._plan = plan
+        self._failures_file = folder.path / "failures.json"
+
+    def set_failures(self, failures: dict[tuple[int, int], str]) -> None:
+        """Records why runs failed, by cell and repeat. Resuming tries them again."""
+        if failures or self._failures_file.exists():
+            write_sealed(
+                self._failures_file, {"runs": [[*run, message] for run, message in failures.items()]}
+            )
+
+    def failures(self) -> dict[tuple[int, int], str]:
+        runs = read_sealed(self._failures_file, megabytes=512)["runs"] if self._failures_file.exists() else []
+        return {(cell, repeat): message for cell, repeat, message in runs}
 
     def add(self, outcomes: Sequence[Outcomes], footprints: Sequence[Footprints], seconds: float) -> None:
         make_folder(self._path)

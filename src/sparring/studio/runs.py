@@ -77,17 +77,18 @@ class Runs:
 
     def progress(self, names: Sequence[str]) -> dict[str, Any]:
         """The learning curves of single runs, together."""
-        lines, facts, faults, all_mazes = [], {}, [], True
+        lines, facts, faults, all_mazes, all_win = [], {}, [], True, True
         for name in names[: len(PALETTE)]:
             try:
                 if Folder(path := self._workspace.find(name)).checkpoint.exists():
                     run = SavedRun(path)
                     facts[name], all_mazes = run.facts, all_mazes and run.plan.game.is_maze
+                    all_win = all_win and run.can_win
                     if run.facts["episodes"]:
                         lines.append(run_line(run)._replace(label=name.removeprefix(f"{FOLDER}/")))
             except (InputError, OSError) as error:
                 faults.append(str(error))
-        measures = ("steps_to_win" if all_mazes else "return", "win_rate") if lines else ()
+        measures = ("steps_to_win" if all_mazes else "return", *["win_rate"] * all_win) if lines else ()
         return {
             "facts": facts,
             "figures": [learning_curves(lines, each) for each in measures],
@@ -223,7 +224,8 @@ def _digest(file: Path, stamp: int) -> dict[str, Any]:
         if file.name == "result.json":
             return {
                 "steps": int(fields.get("steps", 0)),
-                "win_rate": float(fields["eval"]["win_rate"]) if "eval" in fields else None,
+                "win_rate": _figure(fields, "win_rate"),
+                "mean_return": _figure(fields, "mean_return"),
             }
         games = ", ".join(short_name(str(game["name"])) for game in fields.get("games") or [fields["game"]])
         return {
@@ -233,3 +235,8 @@ def _digest(file: Path, stamp: int) -> dict[str, Any]:
         }
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
+
+
+def _figure(result: dict[str, Any], name: str) -> float | None:
+    value = result.get("eval", {}).get(name)
+    return None if value is None else float(value)

@@ -48,6 +48,7 @@ def work(
         game.reset(spawn(seed, Stream.GAME, game.copies))
         play_and_criticise(game, local, rollout, settings, totals)  # compiles before the clock starts
         game.reset(spawn(seed, Stream.GAME, game.copies))
+        game.stagger()
         rollout.begin()
         parent.send(READY)
         while True:

@@ -18,6 +18,7 @@ from sparring.agents.deep.settings import (
     PpoSettings,
     QPlaySettings,
 )
+from sparring.agents.metrics import Metrics
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
 from sparring.core.vectors import LONGEST
@@ -26,6 +27,8 @@ from sparring.player import Player
 
 GB = 2**30
 MOST_BATCH_GB = 4
+FEWEST_ENVS = 10
+"""Enough for each default opponent to have a copy."""
 
 
 class DeepAgent(Agent):
@@ -58,6 +61,9 @@ class DeepAgent(Agent):
 
     def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
         return NetworkSettings.read(trained_with).plain()  # weights fit only a network of the same shape
+
+    def ways_to_play(self, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+        return [{"policy": "sample"}]
 
     def default_budget(self, game: Game, preset: str | None) -> Budget:
         return self._defaults(game.spec, preset).budget
@@ -113,6 +119,27 @@ class QAgent(DeepAgent):
                 f"{settings.replay_gb:g}. Lower replay, or raise replay_gb."
             )
         return settings
+
+    def fit_to_budget(self, settings: Any, budget: Budget, chosen: Mapping[str, Any]) -> DeepSettings:
+        """Learning begins after the warm-up, and once each copy has played a whole window of steps."""
+        window, changes = settings.burn_in + settings.trace + settings.lookahead, {}
+        if budget.steps and budget.steps <= settings.warm_up:
+            changes["warm_up"] = budget.steps // 4
+        if budget.steps and budget.steps <= settings.envs * window:
+            changes["envs"] = min(settings.envs, max(FEWEST_ENVS, budget.steps // (4 * window)))
+        return settings.model_copy(update={key: value for key, value in changes.items() if key not in chosen})
+
+    def ways_to_play(self, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+        return [{"epsilon": 0.02}, {"epsilon": 0.1}]
+
+    def notes(self, metrics: Metrics, trained_with: Mapping[str, Any]) -> list[str]:
+        if "q_loss" in metrics.latest(len(metrics.steps)):
+            return []
+        return [
+            f"It has learned nothing: the budget ran out before its first update, which waits for "
+            f"warm_up={trained_with['warm_up']} steps and a whole trace in each of "
+            f"envs={trained_with['envs']}. Train for longer, or lower those."
+        ]
 
     def replay_bytes(self, spec: Spec, settings: Any) -> float:
         return count_slots(settings) * settings.envs * step_bytes(spec.observations, settings)

@@ -46,7 +46,9 @@ class DrqnLearner(DeepLearner[DrqnSettings]):
         settings, sums = self.settings, np.zeros(len(LOSSES) + 1)
         stretch = self.explorer.play(game, self.replay, self.totals)
         self.network.adapt_to(self.explorer.observations)
-        if self.steps >= settings.warm_up and not self.replay.is_empty:
+        # How many steps a budget of episodes takes is not known in advance, so half of it ends the warm-up.
+        is_warm = self.steps >= settings.warm_up or self.budget.spent(0, self.episodes) >= 0.5
+        if is_warm and not self.replay.is_empty:
             for update in range(self.stretches * settings.updates, (self.stretches + 1) * settings.updates):
                 batch = self.replay.draw(max(1, round(settings.minibatch / settings.trace)), chance)
                 if not game.spec.scaled:

@@ -41,12 +41,20 @@ class Ledger:
     def close(self, game: Game) -> Stretch:
         totals, episodes = self._totals.copy(), self._episodes[: int(self._totals[EPISODES])].copy()
         self._totals[:] = 0
-        if not isinstance(game, Versus):
-            return Stretch(totals, episodes, {"win_rate": (episodes["won"].sum(), len(episodes))})
-        met = game.rivals[episodes["copy"]]
-        wins, rounds = (np.bincount(met, each, len(game.names)).tolist() for each in (episodes["won"], None))
-        names = [f"win_rate/{name}" for name in game.names]
-        return Stretch(totals, episodes, dict(zip(names, zip(wins, rounds, strict=True), strict=True)))
+        measures: Measures = {
+            "episode_return": (episodes["return"].sum(), len(episodes)),
+            "episode_length": (episodes["steps"].sum(), len(episodes)),
+        }
+        if isinstance(game, Versus):
+            met = game.rivals[episodes["copy"]]
+            wins, rounds = (
+                np.bincount(met, each, len(game.names)).tolist() for each in (episodes["won"], None)
+            )
+            for name, won, played in zip(game.names, wins, rounds, strict=True):
+                measures[f"win_rate/{name}"] = won, played
+        elif game.reports_wins:
+            measures["win_rate"] = episodes["won"].sum(), len(episodes)
+        return Stretch(totals, episodes, measures)
 
 
 def clock(totals: Array) -> Clock:

@@ -69,6 +69,14 @@ class TabularAgent(Agent):
             defaults |= {**_deterministic_defaults(spec), **self.if_deterministic}
         return self.settings_type.read(defaults | (THESIS if preset else {}) | with_implied_policy(chosen))
 
+    def ways_to_play(self, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+        ways: list[dict[str, Any]] = [{"epsilon": 0.02}, {"epsilon": 0.1}]
+        if trained_with["policy"] == "proportional":
+            ways.append({"policy": "proportional"})
+        if trained_with["policy"] == "softmax" and isinstance(trained_with["temperature"], float):
+            ways.append({"temperature": trained_with["temperature"]})
+        return ways
+
     def default_budget(self, game: Game, preset: str | None) -> Budget:
         spec = game.spec
         if preset:

@@ -90,6 +90,12 @@ class Fight(Game):
             self._pay(self._own_reward)
         self._draw()
 
+    def stagger(self) -> None:
+        if self.copies > 1:
+            clocks = self.rounds.clocks
+            clocks["decisions"] = clocks["random"] % np.uint64(self.spec.max_steps)
+            self._look()
+
     def viewer(self, observations: Observations) -> Viewer | None:
         """Any player may see the state, or pictures of any size."""
         if observations == STATE:

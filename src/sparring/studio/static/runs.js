@@ -116,7 +116,7 @@ export class Runs {
     $("#more").hidden = matching.length <= this.limit;
   }
 
-  row({ name, kind, game, agent, status, win_rate: wins, exports }) {
+  row({ name, kind, game, agent, status, win_rate: wins, mean_return: earned, exports }) {
     const cell = (className, ...children) => element("td", { className }, ...children);
     const action = (label, path) => element("button", {
       ariaLabel: `${label} ${shown(name)}`,
@@ -141,6 +141,7 @@ export class Runs {
     return element("tr", {},
       cell("", kind === "run" && tick), cell("", shown(name)), cell("", game), cell("", agent ?? kind),
       cell("status", `${MARKS[status]} ${status}`), cell("number steps"), cell("number", wins == null ? "" : `${Math.round(100 * wins)}%`),
+      cell("number", earned?.toLocaleString("en", { maximumSignificantDigits: 4 }) ?? ""),
       cell("", status === "running" && action("Stop", "stop"), status === "stopped" && action("Resume", "resume"),
         isReadable && element("a", { className: "button", href: address("report", { name }), target: "_blank" }, "Report"), isReadable && menu));
   }
