@@ -182,11 +182,10 @@ def test_a_low_time_limit_does_not_make_a_cell_the_best():
 
 
 def test_whole_runs_in_a_maze_rank_by_their_steps():
-    # The goal on the left is 8 steps away. Greedy for its first goal, a learner may settle on the other.
-    Path("two.txt").write_text("G.......S...........G")
-    settings = {"epsilon": 0.01, "max_steps": 500}
-    grid = {"initial_value": [0, 1001]}
-    rows = sparring.sweep("maze:two.txt", grid=grid, settings=settings, steps=20_000, repeats=20).rows
+    # Without optimism, a greedy learner keeps the first path that it stumbles on.
+    options = {"grid": {"initial_value": [0, 1001]}, "settings": {"policy": "greedy", "max_steps": 5000}}
+    Path("room.txt").write_text("S........\n" + ".........\n" * 7 + "........G")
+    rows = sparring.sweep("maze:room.txt", **options, steps=20_000, repeats=8).rows
     assert [row.iqm_win_rate for row in rows] == [1, 1]
     assert rows[0].iqm_steps > rows[1].iqm_steps == 8
     assert [(row.rank, row.best) for row in rows] == [(2, False), (1, True)]

@@ -70,8 +70,8 @@ def run_page(run: SavedRun) -> str:
         f"Trained for {facts['steps']:,} steps and {facts['episodes']:,} "
         f"episodes in {amount(facts['seconds'])} s{ending}."
     )
-    if note := run.unfinished_note():
-        subtitle += f" This run {note}."
+    if unfinished := run.unfinished_note():
+        subtitle += f" This run {unfinished}."
     if result := stored_result(run):
         subtitle = " ".join([subtitle, *result.notes])
     return render_page(
