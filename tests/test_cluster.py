@@ -42,6 +42,7 @@ def nodes():
             cluster.shutdown()
 
 
+@pytest.mark.slow
 def test_browser_games_and_own_code_go_along(nodes):
     chromium_or_skip()
     shutil.copytree(ROOT / "tests/pages", "pages")
@@ -63,6 +64,7 @@ def test_browser_games_and_own_code_go_along(nodes):
     assert row.final_return > 0.5
 
 
+@pytest.mark.slow
 def test_a_tournament_is_the_same_and_a_job_s_error_is_its_own_message(nodes):
     Path("bots.py").write_text("def wild(seen): return 99\ndef calm(seen): return 5")
     here, there = (
@@ -79,6 +81,7 @@ def test_a_tournament_is_the_same_and_a_job_s_error_is_its_own_message(nodes):
     )
 
 
+@pytest.mark.slow
 def test_a_sweep_is_the_same_with_one_worker_all_cores_and_two_nodes_of_which_one_dies(nodes):
     killed_at = []
 

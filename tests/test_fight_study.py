@@ -59,6 +59,7 @@ def test_the_forecast_goes_by_each_algorithm_s_own_speed(monkeypatch):
     assert forecast.update() == (1.5 / 4, pytest.approx((1.5 * 80 + 10) / 2))
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_and_flags_its_weak_agents():
     tiny = [
         f"--set={each}"

@@ -74,6 +74,7 @@ def run_until(arguments, folder, seconds):
         return False, time.monotonic() - began
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*COMMANDS, *(LONG_COMMANDS if KILLS else ())])
 def test_a_killed_command_loses_nothing_and_ends_as_an_unbroken_one(name):
     arguments, folder = (COMMANDS | LONG_COMMANDS)[name].split(), Path("killed")

@@ -4,11 +4,14 @@ import json
 import re
 import shlex
 import shutil
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 import typer
 from conftest import ROOT, chromium_or_skip
+from packaging.requirements import Requirement
 
 from sparring.cli import app
 
@@ -50,6 +53,7 @@ def parse(arguments):
     command.make_context("sparring", list(arguments))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
 def test_the_examples_run(page, monkeypatch):
     monkeypatch.setattr("sparring.cli.commands.open_picture", lambda path: None)
@@ -82,6 +86,24 @@ def take_earlier_pages_runs(text):
         shutil.copy(stored / "maze.txt", "mine.txt")
 
 
+def test_commands_are_not_chained_in_a_way_that_powershell_refuses():
+    for page in PAGES:
+        for language, text in blocks(page):
+            for line in text.splitlines() if language in ("sh", "powershell") else ():
+                is_for_posix = ".venv/bin/" in line  # the README gives Windows its own lines
+                assert "&&" not in line or is_for_posix, (page.name, line)
+
+
+def test_the_readme_gives_the_accepted_range_of_pytorch():
+    required = map(
+        Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    )
+    [accepted] = [each.specifier for each in required if each.name == "torch"]
+    lowest, highest = re.search(r"PyTorch (\S+) to (\S+) is accepted", PAGES[0].read_text("utf-8")).groups()
+    assert lowest != highest
+    assert all(version in accepted for version in (lowest, highest, metadata.version("torch")))
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(
@@ -96,6 +118,7 @@ def test_links_lead_somewhere():
                 ], (page.name, anchor)
 
 
+@pytest.mark.slow
 def test_each_cell_of_the_notebook_displays_itself():
     names, shown = {}, []
     for cell in json.loads((ROOT / "examples/tour.ipynb").read_text())["cells"]:
