@@ -60,6 +60,8 @@ def batch(name: str, copies: int, **options: object) -> Call:
 
     if "sparring" in name:
         import sparring  # noqa: F401
+
+        options["autoreset_mode"] = "SameStep"  # so that every step counted is played, and none is a reset
     envs = gymnasium.make_vec(name, num_envs=copies, **options)
     envs.reset(seed=0)
     actions = random_actions(envs.single_action_space.n, copies)

@@ -51,7 +51,7 @@ def test_a_loaded_bot_plays_either_seat_of_the_batch():
     for _ in range(600):
         observations, rewards, terminated, _, infos = envs.step([bot.act(each) for each in observations])
         if terminated.any():
-            assert np.array_equal(infos["final_info"]["is_success"], rewards == 1)
+            assert np.array_equal(infos["is_success"] & infos["_is_success"], rewards == 1)
             wins += rewards == 1
     assert wins.all()
 

@@ -121,8 +121,8 @@ def test_the_native_batch_equals_a_batch_of_single_environments():
         "max_steps": 150,
         "reward": "euclidean",
     }
-    native = gymnasium.make_vec(**options)
     same_step = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}
+    native = gymnasium.make_vec(**options, **same_step)
     singles = gymnasium.make_vec(**options, vectorization_mode="sync", vector_kwargs=same_step)
     assert not isinstance(native, gymnasium.vector.SyncVectorEnv)
     np.testing.assert_equal(native.reset(seed=0), singles.reset(seed=0))

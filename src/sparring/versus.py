@@ -121,6 +121,10 @@ class Versus(OneSeat):
         fill(self._own_state(), state, exactly=True)
         return super().restore(state)
 
+    def episode_arrays(self) -> list[Array]:
+        """The arrays of this wrapper, a row for each copy, that say where its episode stands."""
+        return [self.observation, self._fresh]
+
     def _own_state(self) -> Arrays:
         players = {str(index): each.player.state() for index, each in enumerate(self._opponents)}
         return flatten(fresh=self._fresh, opponents=players)

@@ -20,16 +20,29 @@ class _FightExhibit(Exhibit):
     game: Versus
 
     def __init__(
-        self, copies: int, opponent: PathLike = RANDOM, seat: int | str = 1, **settings: Any
+        self,
+        copies: int,
+        step_limit: int | None,
+        opponent: PathLike = RANDOM,
+        seat: int | str = 1,
+        **settings: Any,
     ) -> None:
         if seat not in _SEATS:
             raise InputError(f"seat should be 1, 2 or 'both', not {seat!r}.")
         recipe, entrant, chosen = FightRecipe(), Entrant(opponent), FightSettings.read_all(settings)
-        self._fight, self.metadata = recipe.make(chosen, copies), {"render_fps": 1000 / chosen.decision_ms}
+        # The fight keeps the state, and `Versus` draws pictures from it for the seats that need them.
+        self._fight = recipe.make(chosen.model_copy(update={"observation": "state"}), copies)
+        self.metadata = {"render_fps": 1000 / chosen.decision_ms}
+        has_chosen_clock = "round_seconds" in settings and chosen.round_seconds is not None
+        if step_limit is not None and step_limit <= chosen.most_decisions:
+            self._fight.limit_steps(step_limit)
+        elif step_limit is not None and not has_chosen_clock:
+            self._fight.remove_clock()
+            self._fight.limit_steps(step_limit)
         opponents = [(entrant.name, entrant.opponent(recipe, self._fight))]
         # A single copy cannot be in both seats at once, so it draws one at each reset.
         seats = [0, 1] if seat == "both" and copies == 1 else [_SEATS[seat]]
-        self._seatings = [Versus(self._fight, opponents, each) for each in seats]
+        self._seatings = [Versus(self._fight, opponents, each, chosen.observations) for each in seats]
         self.game = self._seatings[0]
 
     def reset(self, seeds: Seeds, options: Info) -> None:
@@ -38,6 +51,9 @@ class _FightExhibit(Exhibit):
 
     def info(self, final: bool) -> dict[str, Array]:
         return self._fight.describe(final, self.game.places) | super().info(final)
+
+    def episode_arrays(self) -> list[Array]:
+        return [*self._fight.state().values(), self._fight.observation, *self.game.episode_arrays()]
 
     def picture(self, copy: int, final: bool, mode: str) -> Any:
         return self._fight.photograph(copy, final)

@@ -1,5 +1,6 @@
 """Any of our one-seat games as a Gymnasium environment, single or batched."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -14,6 +15,8 @@ from sparring.core.observations import Observations
 from sparring.game import Game, Seeds
 
 Info = dict[str, Any]
+NO_STEP_LIMIT = 10**9
+_AUTORESET_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
 def observation_space(observations: Observations) -> gymnasium.Space[Any]:
@@ -34,6 +37,35 @@ def checked_mode(mode: str | None, modes: list[str]) -> str | None:
     return mode
 
 
+def _checked_autoreset(given: AutoresetMode | str) -> AutoresetMode:
+    for mode in _AUTORESET_MODES:
+        if given in (mode, mode.value):
+            return mode
+    raise InputError(f"autoreset_mode should be {' or '.join(map(str, _AUTORESET_MODES))}, not {given}.")
+
+
+def _checked_limit(max_episode_steps: int | None) -> int | None:
+    if max_episode_steps == -1:  # Gymnasium's value for no limit
+        return NO_STEP_LIMIT
+    require_count("max_episode_steps", max_episode_steps, most=NO_STEP_LIMIT)
+    return max_episode_steps
+
+
+def _limit_given_to_make() -> int | None:
+    """Returns the `max_episode_steps` of the `gymnasium.make` call that is constructing the caller.
+
+    `make` passes it only to a `TimeLimit` wrapper, which cannot lengthen an episode. Registering the default
+    limit instead would not do, because it depends on the maze and the settings.
+    """
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_globals["__name__"] == __name__:
+        frame = frame.f_back
+    if frame is None or frame.f_code is not gymnasium.make.__code__:
+        return None
+    arguments = frame.f_locals
+    return arguments["max_episode_steps"] or getattr(arguments["id"], "max_episode_steps", None)
+
+
 class Exhibit:
     """A game, and what Gymnasium asks of it beyond the game interface."""
 
@@ -48,6 +80,10 @@ class Exhibit:
         """Facts about each copy now, or about the `final` moment of the episode that has just ended."""
         return {"is_success": self.game.won[:, 0].copy()} if final else {}
 
+    def episode_arrays(self) -> list[Array]:
+        """The arrays, a row for each copy, that say where its episode stands."""
+        return [*self.game.state().values(), self.game.observation]
+
     def picture(self, copy: int, final: bool, mode: str) -> Any:
         raise NotImplementedError
 
@@ -56,7 +92,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
     exhibit_type: Callable[..., Exhibit]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self._exhibit = exhibit = self.exhibit_type(1, **options)
+        self._exhibit = exhibit = self.exhibit_type(1, _checked_limit(_limit_given_to_make()), **options)
         self._game = exhibit.game
         self.render_mode = checked_mode(render_mode, exhibit.render_modes)
         self.metadata = self.metadata | exhibit.metadata
@@ -94,20 +130,33 @@ class SingleEnv(gymnasium.Env[Any, Any]):
 
 
 class BatchEnv(VectorEnv[Array, Array, Array]):
-    """A finished copy restarts within the same step. `infos["final_obs"]` holds where it ended."""
+    """A compiled batch of copies, with Gymnasium's next-step or same-step autoreset.
+
+    Our games restart a copy within the step that ends it. For next-step autoreset, that step shows the
+    ending, and the following step puts the copy back at its start after the batch has been played.
+    """
 
     exhibit_type: Callable[..., Exhibit]
 
-    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Any,
+    ) -> None:
         require_count("num_envs", num_envs, most=2**24)
-        self._exhibit = exhibit = self.exhibit_type(num_envs, **options)
+        self.autoreset_mode = _checked_autoreset(autoreset_mode)
+        self._exhibit = exhibit = self.exhibit_type(num_envs, _checked_limit(max_episode_steps), **options)
         self._game = exhibit.game
         self.render_mode, self.num_envs = checked_mode(render_mode, exhibit.render_modes), self._game.copies
-        self.metadata = {**self.metadata, **exhibit.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}
+        self.metadata = {**self.metadata, **exhibit.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space(self._game.spec.observations)
         self.single_action_space = gymnasium.spaces.Discrete(self._game.spec.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._awaiting_reset = np.zeros(0, np.intp)
         exhibit.reset(np.zeros(self.num_envs, np.uint64), {})
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
@@ -117,29 +166,50 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
             )
         super().reset(seed=seed)
         self._exhibit.reset(draw_seeds(self.np_random, self.num_envs), options or {})
+        self._game, self._awaiting_reset = self._exhibit.game, np.zeros(0, np.intp)
         return self._game.observation[:, 0].copy(), self._infos(False, np.ones(self.num_envs, np.bool_))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         game = self._game
-        game.step(game.checked_actions(actions))
-        ended = game.terminated | game.truncated
+        self._play(game.checked_actions(actions))
+        observations, ended = game.observation[:, 0].copy(), game.terminated | game.truncated
         infos = self._infos(False, np.ones_like(ended))
-        if ended.any():
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            [self._awaiting_reset] = ended.nonzero()
+            if len(self._awaiting_reset):
+                self._show_endings(observations, infos, ended)
+        elif ended.any():
             infos |= {"final_obs": game.final_observation[:, 0].copy(), "_final_obs": ended}
             infos |= {"final_info": self._infos(True, ended), "_final_info": ended}
-        return (
-            game.observation[:, 0].copy(),
-            game.reward[:, 0].copy(),
-            game.terminated.copy(),
-            game.truncated.copy(),
-            infos,
-        )
+        return observations, game.reward[:, 0].copy(), game.terminated.copy(), game.truncated.copy(), infos
 
     def render(self) -> Any:
-        mode = self.render_mode
-        return (
-            tuple(self._exhibit.picture(copy, False, mode) for copy in range(self.num_envs)) if mode else None
-        )
+        mode, ended = self.render_mode, set(self._awaiting_reset.tolist())
+        if mode is None:
+            return None
+        return tuple(self._exhibit.picture(copy, copy in ended, mode) for copy in range(self.num_envs))
+
+    def _play(self, actions: Array) -> None:
+        """Steps the game. The copies that await their reset stay at the start of their new episode."""
+        game, waiting = self._game, self._awaiting_reset
+        if not len(waiting):
+            game.step(actions)
+            return
+        starts = [(array, array.take(waiting, axis=0)) for array in self._exhibit.episode_arrays()]
+        game.step(actions)
+        for array, rows in starts:
+            array[waiting] = rows
+        game.reward[waiting] = game.terminated[waiting] = game.truncated[waiting] = 0
+
+    def _show_endings(self, observations: Array, infos: Info, ended: Array) -> None:
+        """Overwrites the observations and infos of the copies that have just ended with their last ones."""
+        copies = self._awaiting_reset
+        observations[copies] = self._game.final_observation[copies, 0]
+        for name, values in self._exhibit.info(True).items():
+            if name in infos:
+                infos[name][copies] = values[copies]
+            else:
+                infos[name], infos[f"_{name}"] = values, ended
 
     def _infos(self, final: bool, mask: Array) -> Info:
         facts = self._exhibit.info(final)

@@ -13,11 +13,14 @@ from sparring.games.maze.game import MazeRecipe, MazeSettings
 class _MazeExhibit(Exhibit):
     render_modes = ["ansi", "rgb_array"]  # noqa: RUF012
 
-    def __init__(self, copies: int, maze: str | Path = "easy", **settings: Any) -> None:
-        if "max_episode_steps" in settings:  # `make_vec` leaves the time limit to us
-            settings["max_steps"] = settings.pop("max_episode_steps")
+    def __init__(
+        self, copies: int, step_limit: int | None, maze: str | Path = "easy", **settings: Any
+    ) -> None:
+        chosen = MazeSettings.read_all(settings)
+        if step_limit is not None:
+            chosen = chosen.model_copy(update={"max_steps": min(step_limit, chosen.max_steps or step_limit)})
         self._maze = load_maze(maze)
-        self.game = MazeRecipe(f"maze:{maze}", self._maze).make(MazeSettings.read_all(settings), copies)
+        self.game = MazeRecipe(f"maze:{maze}", self._maze).make(chosen, copies)
 
     def picture(self, copy: int, final: bool, mode: str) -> Any:
         state = int((self.game.final_observation if final else self.game.observation)[copy, 0])

@@ -49,6 +49,7 @@ class Fight(Game):
             late_ms=settings.reaction_ms % settings.decision_ms,
             most_decisions=settings.most_decisions,
             has_clock=settings.round_seconds is not None,
+            step_limit=settings.most_decisions,
             variation=settings.start_variation,
             style=0 if self._own_reward else STYLES.index(settings.reward),
             clocks=np.zeros(copies, rounds.ROUND),
@@ -95,6 +96,14 @@ class Fight(Game):
             clocks = self.rounds.clocks
             clocks["decisions"] = clocks["random"] % np.uint64(self.spec.max_steps)
             self._look()
+
+    def limit_steps(self, steps: int) -> None:
+        """Ends rounds after `steps` decisions, in place of `spec.max_steps`."""
+        self.rounds = self.rounds._replace(step_limit=steps)
+
+    def remove_clock(self) -> None:
+        """Hides the round's clock, so that the step limit truncates a round. Rewards keep their scale."""
+        self.rounds = self.rounds._replace(has_clock=False)
 
     def viewer(self, observations: Observations) -> Viewer | None:
         """Any player may see the state, or pictures of any size."""

@@ -41,6 +41,8 @@ class Rounds(NamedTuple):
     """The part of the reaction delay that is less than a decision. Whole decisions wait in `queued`."""
     most_decisions: int
     has_clock: bool
+    step_limit: int
+    """The decisions after which a round ends. Ending before the clock has run out is a truncation."""
     variation: int
     style: int
     clocks: Array
@@ -77,7 +79,7 @@ class Rounds(NamedTuple):
 
     def look(self, copy: int, state: Array) -> None:
         clock, fighters = self.clocks[copy], self.fighters[copy]
-        time_left = 1 - clock.decisions / self.most_decisions if self.has_clock else 1.0
+        time_left = max(0.0, 1 - clock.decisions / self.most_decisions) if self.has_clock else 1.0
         observe(state[copy, 0], state[copy, 1], fighters[0], fighters[1], clock.now, time_left, self.fair)
 
     def play_decision(self, copy: int, actions: Array, results: Results) -> None:
@@ -94,9 +96,10 @@ class Rounds(NamedTuple):
         results.distance[copy] = abs(fighters[0].x - fighters[1].x)
         decisions = self.clocks[copy].decisions
         knock_out = fighters[0].life == 0 or fighters[1].life == 0
-        timed_out = decisions >= self.most_decisions and not knock_out
-        terminated = results.terminated[copy] = knock_out or (timed_out and self.has_clock)
-        results.truncated[copy] = timed_out and not self.has_clock
+        timed_out = decisions >= self.step_limit and not knock_out
+        clock_ran_out = self.has_clock and decisions >= self.most_decisions
+        terminated = results.terminated[copy] = knock_out or (timed_out and clock_ran_out)
+        results.truncated[copy] = timed_out and not clock_ran_out
         for seat in range(2):
             me, other, mine = fighters[seat], fighters[1 - seat], facts[seat]
             mine.life, mine.opponent_life, mine.gap = me.life, other.life, abs(me.x - other.x)
