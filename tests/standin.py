@@ -29,6 +29,7 @@ UNITS, UNIT_SIZE, FRAME, IN_GAME, EVENTS, COMMANDS, ORDERS = (
 )
 US, THEM, MARINE_INDEX = 1, 0, 3
 MATCH_START, MATCH_END, MATCH_FRAME, MENU_FRAME = range(4)
+LEAVE, RESTART = 8, 9
 LATENCY, FAULT_AFTER_FRAMES = 2, 3000
 TABLE = Path("/dev/shm/bwapi_shared_memory_game_list")
 
@@ -70,11 +71,15 @@ class Server:
         self.line, _ = listener.accept()
         self.clear_away()
         table[88] = True
-        while True:
+        while True:  # as the main loop of OpenBW's BWAPILauncher goes
+            self.hand_over()
+            self.play_match()
+            self.hand_over(MATCH_FRAME)
+            self.hand_over(MATCH_FRAME, MATCH_END)
             self.put(IN_GAME, "?", False)
             self.hand_over(MENU_FRAME)
-            self.play_match()
-            self.hand_over(MATCH_FRAME, MATCH_END)
+            if self.fault == "no-auto-restart":
+                return
 
     def clear_away(self):
         for file in self.files:
@@ -89,7 +94,9 @@ class Server:
             self.show_units(shows_mines, frame)
             commands, orders = self.hand_over(*[MATCH_START] * (frame == 0), MATCH_FRAME)
             shows_mines |= frame == 0 and (3, 0, 0) in commands
-            if any(kind in (8, 9) for kind, _, _ in commands):
+            if any(kind == RESTART for kind, _, _ in commands):
+                raise SystemExit("Error: execute_action: unknown action 8")  # OpenBW has no such action
+            if any(kind == LEAVE for kind, _, _ in commands):
                 return
             target = -1.0, -1.0
             for kind, unit, _, x, y, _ in orders:
@@ -105,6 +112,7 @@ class Server:
         self.put(3446068, "i", LATENCY)
         self.put(3446400, "ii", self.maze.width, self.maze.height)
         self.put(3446930, "33s", b"\x03Stand-in")
+        self.put(3446963, "41s", b"%d" % (self.frames * (self.fault == "other-map")))
         self.put(IN_GAME, "??", True, self.fault == "multiplayer")
         self.put(10586608, "iii", US, THEM, 11)
         walkable = np.ndarray((1024, 1024), bool, self.data, 3709148)

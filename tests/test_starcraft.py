@@ -156,6 +156,27 @@ def test_a_stuck_marine_ends_its_move_by_a_time_out(yard):
         assert MOVE_TIME_OUT < Matches.shared().client.frames - before < MOVE_TIME_OUT + 10
 
 
+def test_the_stand_in_exits_on_the_restart_command_as_openbw_does(yard):
+    with standin(yard) as server:
+        client = Matches.shared().client
+        client.command(9)
+        with pytest.raises(OSError, match="has quit"):
+            client.play_frame()
+        assert server.wait() == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [("no-auto-restart", "has quit.*auto_restart = ON"), ("other-map", "another map")]
+)
+def test_a_game_that_does_not_begin_the_same_match_again_is_named(yard, fault, message):
+    with standin(yard, f"--fault={fault}"):
+        recipe = find_game("starcraft")
+        game = recipe.make(recipe.settings_type(max_steps=1))
+        game.reset(np.zeros(1, np.uint64))
+        with pytest.raises(OSError, match=message):
+            game.step(np.array([[1]]))
+
+
 @pytest.mark.parametrize(("fault", "message"), [("quit", "has quit"), ("freeze", "has frozen")])
 def test_a_game_that_is_lost_mid_episode_leaves_what_was_learned(yard, fault, message):
     with standin(yard, f"--fault={fault}"), pytest.raises(OSError, match=f"{message}.*saved in run"):

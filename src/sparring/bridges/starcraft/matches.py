@@ -10,7 +10,8 @@ from sparring.core.errors import GameLostError, InputError
 from sparring.games.marine.field import TILE
 from sparring.games.marine.game import MOVE_TIME_OUT
 
-PATIENCE, FIRST_MATCH_SECONDS, RESTART_PATIENCES = 5, 120, 3
+PATIENCE, MATCH_SECONDS, PAUSE_PATIENCES = 5, 120, 3
+_AUTO_RESTART = "Each episode is a new match, so set auto_restart = ON in bwapi.ini. See docs/starcraft.md."
 _HIDDEN_FRAME_SKIP = 256
 
 
@@ -30,19 +31,19 @@ class Matches:
         self.speed, self.has_gui = 0, False
         atexit.register(client.close)
         try:
-            self._await_match(FIRST_MATCH_SECONDS, "no match was started")
+            self._await_match()
             if self.data.is_multiplayer:
-                raise InputError("StarCraft can restart only a single-player match. Start one of those.")
-            self.maze = survey(self.data)
+                raise InputError(
+                    "each episode leaves its match, so StarCraft must be in a single-player one."
+                )
+            self.maze, self._map_hash = survey(self.data), self.data.map_hash.item()
         except BaseException:
             client.close()
             raise
 
     def begin(self) -> None:
         if not self._is_fresh:
-            self.client.command(Command.RESTART)
-            self.client.play_frame()
-            self._await_match(RESTART_PATIENCES * self.client.patience, "the match did not restart")
+            self._leave_and_rejoin()
         self.client.command(Command.LOCAL_SPEED, self.speed)
         self.client.command(Command.GUI, self.has_gui)
         self.client.command(Command.FRAME_SKIP, 1 if self.has_gui else _HIDDEN_FRAME_SKIP)
@@ -64,6 +65,18 @@ class Matches:
         if self._is_on_its_way():  # it is stuck, or taking a long way round
             self._carry_out(Order.STOP, 0, 0)
 
+    def _leave_and_rejoin(self) -> None:
+        """Leaves the match and waits for the next. BWAPI has a restart command, but OpenBW exits on it."""
+        if not self.has_ended:
+            self.client.command(Command.LEAVE)
+        try:
+            self.client.play_frame()
+            self._await_match()
+        except GameLostError as error:
+            raise GameLostError(f"{error} {_AUTO_RESTART}") from None
+        if self.data.map_hash.item() != self._map_hash:
+            raise GameLostError("StarCraft began its next match on another map. Name one map in bwapi.ini.")
+
     def _carry_out(self, order: Order, x: int, y: int) -> None:
         self.client.order(order, self._marine, x, y)
         latency = self.data.latency.item()
@@ -83,7 +96,7 @@ class Matches:
     def _play_frame(self) -> None:
         self.client.play_frame()
         if self.data.is_paused:
-            deadline = time.monotonic() + RESTART_PATIENCES * self.client.patience
+            deadline = time.monotonic() + PAUSE_PATIENCES * self.client.patience
             while self.data.is_paused:
                 if time.monotonic() > deadline:
                     raise GameLostError("StarCraft is paused, and has stayed so.")
@@ -97,11 +110,11 @@ class Matches:
         if self.is_alive and min(x, y) >= 0:
             self._place = x, y
 
-    def _await_match(self, seconds: float, failure: str) -> None:
-        deadline = time.monotonic() + seconds
+    def _await_match(self) -> None:
+        deadline = time.monotonic() + MATCH_SECONDS
         while not (self.data.is_in_game and self.data.has_event(Event.MATCH_START)):
             if time.monotonic() > deadline:
-                raise GameLostError(f"{failure} in StarCraft within {seconds:g} s.")
+                raise GameLostError(f"no match was started in StarCraft within {MATCH_SECONDS} s.")
             self.client.play_frame()
         # Buried mines show only with this flag, which is granted only now, and from the next frame on.
         self.client.command(Command.ENABLE_FLAG, COMPLETE_MAP_INFORMATION)

@@ -65,7 +65,6 @@ GAME_DATA = _record(
 class Command(IntEnum):
     ENABLE_FLAG = 3
     LEAVE = 8
-    RESTART = 9
     LOCAL_SPEED = 10
     GUI = 12
     FRAME_SKIP = 13
