@@ -33,6 +33,7 @@ def test_2048_pays_what_its_numbers_foretell_and_ends_when_nothing_can_move():
                 break
     assert 50 < step < 1000
     assert not game.final_observation.any()
+    assert not game.pages._file.profile.draw  # it has needed no painting
 
 
 @pytest.mark.usefixtures("npm_games")
@@ -49,6 +50,7 @@ def test_the_dinosaur_crashes_unless_it_jumps_and_every_episode_is_fresh():
                 play(game, int(jumps and game.observation[0, 0, 3] < 120))
                 crashed |= game.terminated.item()
             assert crashed != survives
+            assert not game.pages._file.profile.draw
 
 
 def test_real_mkjs_gives_the_twin_s_observations_and_rewards(mkjs):
@@ -67,6 +69,7 @@ def test_real_mkjs_gives_the_twin_s_observations_and_rewards(mkjs):
             endings += real.terminated.sum()
         assert endings
         assert not real.incidents
+        assert not real.pages._file.profile.draw
 
 
 def test_bots_play_real_mkjs(mkjs):

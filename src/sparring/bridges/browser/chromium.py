@@ -23,8 +23,11 @@ import psutil
 from sparring.core.errors import InputError
 
 VARIABLE = "SPARRING_CHROMIUM"
+SANDBOX_VARIABLE = "SPARRING_CHROMIUM_SANDBOX"
+"""A variable and not a setting, so that no stored run can turn the sandbox off."""
 OLDEST_VERSION = 140
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+# Google Chrome comes first, because Ubuntu lets it have its sandbox.
+_NAMES = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome", "microsoft-edge")
 _PLACES = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -33,8 +36,12 @@ _PLACES = (
 )
 _DOWNLOADED = ("chrome", "chrome.exe", "Chromium", "Google Chrome for Testing")
 _INSTALLERS = {"darwin": "brew install --cask google-chrome", "win32": "winget install Google.Chrome"}
+_SANDBOX_FAILURES = ("No usable sandbox", "SUID sandbox helper binary", "Failed to move to new namespace")
 _FLAGS = (
     "--remote-debugging-pipe",
+    # On Windows, Chrome and Edge may otherwise start a new process, which does not inherit the pipe.
+    "--do-not-de-elevate",
+    "--edge-skip-compat-layer-relaunch",
     "--no-first-run",
     "--no-default-browser-check",
     "--no-startup-window",
@@ -93,8 +100,9 @@ class Chromium:
         self._home = tempfile.TemporaryDirectory(prefix="sparring-chromium-", ignore_cleanup_errors=True)
         self._log = Path(self._home.name, "log.txt")
         flags = [*_FLAGS, f"--user-data-dir={self._home.name}", *["--headless"] * (not is_visible)]
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
-            flags.append("--no-sandbox")  # it does not start as root otherwise
+        is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium refuses to sandbox root
+        if is_root or os.environ.get(SANDBOX_VARIABLE) == "off":
+            flags.append("--no-sandbox")
         (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
         self._out = os.fdopen(ours_out, "wb", buffering=0)
         try:
@@ -108,9 +116,9 @@ class Chromium:
         try:
             product = self.call("Browser.getVersion")["product"]
         except PageLostError:
-            last_words = " ".join(self._log.read_text(errors="replace").strip().splitlines()[-2:])
+            log = self._log.read_text(errors="replace")
             self.close()
-            raise OSError(f"{program} did not start. {last_words}") from None
+            raise _start_failure(program, log) from None
         if int(product.partition("/")[2].partition(".")[0]) < OLDEST_VERSION:
             self.close()
             raise InputError(
@@ -161,6 +169,16 @@ class Chromium:
         psutil.wait_procs(family[:1], timeout=5)
         self._out.close()
         self._home.cleanup()
+
+
+def _start_failure(program: str, log: str) -> Exception:
+    if any(failure in log for failure in _SANDBOX_FAILURES):
+        return InputError(
+            f"{program} cannot start its sandbox. Ubuntu 23.10 and later, and many containers, restrict it. "
+            "On Ubuntu, use Google Chrome's .deb package, which is allowed one. "
+            f"If you trust the game, you can instead run it without a sandbox: set {SANDBOX_VARIABLE}=off."
+        )
+    return OSError(f"{program} did not start. {' '.join(log.strip().splitlines()[-2:])}")
 
 
 def _spawn(command: list[str], reading: int, writing: int, log: Path) -> int:

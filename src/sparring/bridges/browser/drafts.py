@@ -37,10 +37,7 @@ def browser_init(
             raise InputError(f"{folder} has no index.html. Name the game's page itself. {_NO_PAGE}")
         if source.suffix.lower() in (".js", ".mjs"):
             raise InputError(f"{game} is a script, not a page. {_NO_PAGE}")
-        where = (
-            "folder = "
-            f"{_quoted(Path(os.path.relpath(folder, path.parent)).as_posix())}\npage = {_quoted(page)}\n"
-        )
+        where = f"folder = {_quoted(_path_from(path.parent, folder))}\npage = {_quoted(page)}\n"
     bare = ProfileFile(f'{where}settle_ms = 1000\nobservation.pixels = "body"\nseat.keys = ["a"]', str(game))
     pages = Pages(bare, PageSettings.read_all(chosen), Use(100, False, False, None), 1, lambda incident: None)
     try:
@@ -49,6 +46,14 @@ def browser_init(
     finally:
         pages.close()
     return path
+
+
+def _path_from(start: Path, folder: Path) -> str:
+    """Returns the folder's path from `start`, or its full path if it is on another Windows drive."""
+    try:
+        return Path(os.path.relpath(folder.resolve(), start.resolve())).as_posix()
+    except ValueError:
+        return folder.resolve().as_posix()
 
 
 def _draft(

@@ -32,8 +32,7 @@ class BrowserGame(Game):
     ) -> None:
         super().__init__(spec, copies)
         self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
-        self.key_lists, self._use = file.profile.key_lists, use
-        self._is_won_on_points = spec.seats == 2 and not any(seat.won for seat in file.profile.seat)
+        self.key_lists, self._use, self._step_limit = file.profile.key_lists, use, spec.max_steps
         self.side_by_side = 1 if settings.visible else COPIES
 
     def reset(self, seeds: Seeds) -> None:
@@ -45,13 +44,13 @@ class BrowserGame(Game):
         pages = self.pages
         pages.step(np.where(self.deciding, actions, NO_CHANGE))
         self._look()
-        is_long = [len(episode.actions) >= self.spec.max_steps for episode in pages.episodes]
+        is_long = [len(episode.actions) >= self._step_limit for episode in pages.episodes]
         self.reward[:], self.terminated[:], self.won[:] = pages.rewards, pages.is_over, pages.wins
         self.truncated[:] = np.logical_or(is_long, pages.is_cut_short) & ~self.terminated
         ended = self.terminated | self.truncated
         if self.spec.seats == 2:
             self.lead[:] = pages.scores[:, 0] - pages.scores[:, 1]
-            if self._is_won_on_points:
+            if not self.spec.can_win:  # tournaments then rank the seats by their scores
                 self.won[:] = ended[:, None] & (self.lead[:, None] * [1, -1] > 0)
             self.won &= ~self.won[:, ::-1]
             self.lost[:] = self.won[:, ::-1]
@@ -60,6 +59,10 @@ class BrowserGame(Game):
             seeds = derive(np.array([episode.seed for episode in pages.episodes], np.uint64), Stream.GAME)
             pages.start({copy: Episode(seeds.item(copy)) for copy in np.flatnonzero(ended).tolist()})
             self._look()
+
+    def limit_steps(self, steps: int) -> None:
+        """Truncates episodes after `steps` steps, in place of `spec.max_steps`."""
+        self._step_limit = steps
 
     def photograph(self, copy: int, final: bool = False) -> Array:
         return self.pages.photograph(copy)
@@ -142,7 +145,7 @@ class BrowserRecipe(PageRecipe):
             self._seen[use] = self._try_out(settings.model_copy(update={"visible": False}), use)
         # The profile's limit is a time, so it takes more steps where they are shorter.
         steps = settings.max_steps or -(-profile.max_steps * profile.decision_ms // use.decision_ms)
-        seats, can_win = len(profile.seat), len(profile.seat) == 2 or bool(profile.seat[0].won)
+        seats, can_win = len(profile.seat), any(seat.won for seat in profile.seat)
         spec = Spec(
             self._seen[use], len(profile.key_lists), steps, seats, can_win=can_win, sticks=profile.turns
         )

@@ -24,6 +24,8 @@ class Use(NamedTuple):
     is_filmed: bool = False
     shares_numbers: bool = False
     """Whether one list of numbers serves both seats."""
+    settles_after_reset: bool = True
+    """False where an episode must begin at the very moment of its reset."""
 
 
 def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
@@ -50,6 +52,7 @@ def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
         "keyboard": KEYBOARD,
         "window": profile.window,
         "settle_ms": profile.settle_ms,
+        "settles_after_reset": use.settles_after_reset,
         "decision_ms": use.decision_ms,
         "tap_ms": profile.tap_ms if use.taps else None,
         "numbers": _code(seen.numbers, ["observation", "numbers"]) if use.numbers else None,
@@ -61,6 +64,7 @@ def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
         or any(each and each.bar for each in readings),
         "is_watched": is_watched or bool(use.pixels),
         # Chromium does not paint a hidden page, but nor does it load its sounds or tell it of sizes.
+        # A page that turns out to need any of that asks for it: see `shimPainting` in shims.js.
         "is_hidden": not (profile.draw or is_watched),
         "is_visible": settings.visible,
         "is_paced": settings.visible and not use.is_filmed,

@@ -45,7 +45,15 @@ class Mkjs(Fight):
     ) -> None:
         is_canvas = settings.observations.look == _CANVAS
         size = (settings.width, settings.height) if is_canvas else None
-        use = Use(settings.decision_ms, settings.keys == "tap", True, size, is_filmed, shares_numbers=True)
+        use = Use(
+            settings.decision_ms,
+            settings.keys == "tap",
+            True,
+            size,
+            is_filmed,
+            shares_numbers=True,
+            settles_after_reset=False,
+        )
         self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
         self._final_pixels = np.zeros_like(self.pages.pixels)
         self.side_by_side = 1 if settings.visible else COPIES
@@ -85,7 +93,7 @@ class Mkjs(Fight):
         pages.step(np.where(self.deciding, actions, NO_CHANGE))
         clocks["now"] += self.rounds.decision_ms
         clocks["decisions"] += 1
-        clocks["decisions"][pages.is_cut_short > 0] = self.spec.max_steps
+        clocks["decisions"][pages.is_cut_short > 0] = self.rounds.step_limit
         _read_fighters(pages.numbers.reshape(self.copies, 2, -1), clocks, self.fighters)
         seeds = clocks["random"].copy()
         rounds.judge_all(self.rounds, actions, lives, self._results)

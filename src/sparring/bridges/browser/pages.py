@@ -54,7 +54,7 @@ class Pages:
         report: Callable[[Incident], None],
     ) -> None:
         self._file, self._use, self._report, self._patience = file, use, report, settings.patience
-        self._launch = plan_launch(file, settings, use)
+        self._settings, self._launch = settings, plan_launch(file, settings, use)
         for named in filter(None, (file.text, settings.folder, settings.chromium)):
             trust(named)  # nothing gets this far unless the user has named it
         self._tabs: Tabs | None = None
@@ -189,6 +189,14 @@ class Pages:
             if now.shape == before.shape:
                 now[broken] = before[broken]  # the last that it saw
 
+    def _replay_with_painting(self) -> None:
+        """Plays every episode again with `draw = true`, which later batches of this game then start with."""
+        self._drop_browser()
+        self._file.profile = self._file.profile.model_copy(update={"draw": True})
+        self._launch = plan_launch(self._file, self._settings, self._use)
+        steps = [[] if episode.is_broken else episode.actions for episode in self.episodes]
+        self._exchange({copy: (True, actions) for copy, actions in enumerate(steps)})
+
     def _exchange(self, orders: Mapping[int, Order]) -> None:
         tabs, seconds = self._running(), self._patience
         shares: dict[int, list[Any]] = collections.defaultdict(list)
@@ -201,7 +209,11 @@ class Pages:
                 + len(steps) * self._paced_seconds
             )
             tabs.loads += starts and not self._file.profile.reset
-        for tab, reply in tabs.ask("play", {tab: [share] for tab, share in shares.items()}, seconds).items():
+        replies = tabs.ask("play", {tab: [share] for tab, share in shares.items()}, seconds)
+        if any(reply["needs_painting"] for reply in replies.values()):
+            self._replay_with_painting()
+            return
+        for tab, reply in replies.items():
             copies = [copy for copy, _, _ in shares[tab]]
             self._facts[copies] = reply["facts"]
             if self._use.numbers:

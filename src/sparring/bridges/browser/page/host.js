@@ -48,8 +48,13 @@ class Copy {
       this.clock.rephase();
       this.seed(seed);
       await this.script(reset, given);
+      // The page shows the last episode until it next draws.
+      if (this.setup.settles_after_reset) await this.clock.advance(this.setup.settle_ms);
     }
-    this.scores = this.firstScores = this.readScores();
+    const scores = this.readScores();
+    this.freshScores ??= scores;
+    this.mayBeStale = scores.map((score, seat) => !seats[seat].score?.js && score === this.scores?.[seat]);
+    [this.scores, this.firstScores] = [scores, [...scores]];
     Object.assign(this, { rewards: seats.map(() => 0), hasFallen: false, isOver: this.readers.over(1) !== 0 });
     this.isPlaying = true;
   }
@@ -59,7 +64,7 @@ class Copy {
     this.box.replaceChildren();
     for (const name of this.databases) indexedDB.deleteDatabase(name);
     for (const items of [this.databases, ...Object.values(this.stored)]) items.clear();
-    Object.assign(this, { win: null, failure: null, controls: new Controls(), scripts: new Map(), loadName: Math.random() });
+    Object.assign(this, { win: null, failure: null, scores: null, freshScores: null, controls: new Controls(), scripts: new Map(), loadName: Math.random() });
     this.clock = new Clock(false, (error) => this.win.reportError(error));
     this.seed(seed);
     this.frame = Object.assign(document.createElement("iframe"), { src: address, width, height, copy: this });
@@ -155,14 +160,23 @@ class Copy {
 
   // As it ends, a game may take its score off the screen, or set it back for the next round.
   settle() {
-    const before = this.scores;
     this.isOver = this.hasLeft || this.readers.over(1) !== 0;
-    this.scores = this.unlessOver(() => this.readScores(), before).map((score, seat) => {
+    const shown = this.unlessOver(() => this.readScores(), this.scores);
+    const before = shown.map((score, seat) => this.scoreBefore(score, seat));
+    this.scores = shown.map((score, seat) => {
       const isCleared = this.isOver && !this.hasFallen && score === this.firstScores[seat] && before[seat] > score;
       return isCleared ? before[seat] : score;
     });
     this.rewards = this.scores.map((score, seat) => score - before[seat]);
     this.hasFallen ||= this.rewards.some((reward) => reward < 0);
+  }
+
+  // A page that is slow to redraw still shows the last episode's score. Its fall to a fresh game's is no loss.
+  scoreBefore(score, seat) {
+    const [last, fresh] = [this.scores[seat], this.freshScores[seat]];
+    if (!this.mayBeStale[seat] || score === last) return last;
+    this.mayBeStale[seat] = false;
+    return Math.abs(score - fresh) < Math.abs(score - last) ? (this.firstScores[seat] = fresh) : last;
   }
 
   unlessOver(read, instead) {
@@ -227,8 +241,19 @@ class Host {
       div { position: absolute; top: 0; left: 0; overflow: clip; background: #fff; width: ${setup.window[0]}px; height: ${setup.window[1]}px }`;
   }
 
-  // Each order is a copy's number, perhaps an episode to start, and the steps to play.
+  // What a game did without the painting that it needs does not count, and nor does a fault of its profile then.
   async play(orders) {
+    const needsPainting = () => [...this.copies.values()].some((copy) => copy.needsPainting);
+    try {
+      return { ...(await this.carryOut(orders)), needs_painting: needsPainting() };
+    } catch (error) {
+      if (needsPainting()) return { needs_painting: true };
+      throw error;
+    }
+  }
+
+  // Each order is a copy's number, perhaps an episode to start, and the steps to play.
+  async carryOut(orders) {
     const copies = [];
     for (const [number, episode, steps] of orders) {
       if (!this.copies.has(number)) this.copies.set(number, new Copy(number, this.setup, this.troubles));

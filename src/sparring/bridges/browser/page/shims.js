@@ -217,17 +217,86 @@ function shimAnimations(win, clock, areSeen) {
   if (areSeen) watch();
 }
 
-function shimCanvas(win, draws) {
+function shimWebgl(win) {
   wrap(win.HTMLCanvasElement.prototype, "getContext", (get, kind, options) =>
     get(kind, kind.includes("webgl") ? { ...options, preserveDrawingBuffer: true } : options), // or it reads back black
   );
-  for (const name of draws ? [] : DRAWING) {
-    const draw = win.CanvasRenderingContext2D.prototype[name];
-    win.CanvasRenderingContext2D.prototype[name] = function () {
-      if (this.canvas.isConnected) this[name] = () => {};
-      else draw.apply(this, arguments); // the game may read it back
+}
+
+// Calls `notice(target, arguments)` before each call of these methods.
+function beforeCalling(owner, names, notice) {
+  for (const name of names) {
+    wrap(owner, name, function (call, ...given) {
+      notice(this, given);
+      return call(...given);
+    });
+  }
+}
+
+// Skips the drawing on the page's 2D canvases, and calls `needsPainting` if the game reads what that would have changed.
+function skipDrawing(win, needsPainting) {
+  const context = win.CanvasRenderingContext2D.prototype;
+  const skipped = (win.top.skippedCanvases ??= new WeakSet()); // frames can pass canvases to each other
+  const restored = new WeakSet();
+  const checkCanvas = (canvas) => skipped.has(canvas) && needsPainting();
+  const checkSources = (_, given) => given.forEach(checkCanvas);
+  beforeCalling(context, ["getImageData", "getTransform", "isPointInPath", "isPointInStroke"], (pen) => checkCanvas(pen.canvas));
+  beforeCalling(win.HTMLCanvasElement.prototype, ["toDataURL", "toBlob", "captureStream"], checkCanvas);
+  beforeCalling(win, ["createImageBitmap"], checkSources);
+  for (const { prototype } of [win.CanvasRenderingContext2D, win.OffscreenCanvasRenderingContext2D]) {
+    beforeCalling(prototype, ["drawImage", "createPattern"], checkSources);
+  }
+  for (const { prototype } of [win.WebGLRenderingContext, win.WebGL2RenderingContext].filter(Boolean)) {
+    beforeCalling(prototype, ["texImage2D", "texSubImage2D"], checkSources);
+  }
+
+  // After a skipped `restore`, the font and the other settings may be wrong.
+  const checkSettings = (pen) => restored.has(pen) && needsPainting();
+  beforeCalling(context, ["measureText", "getLineDash"], checkSettings);
+  for (const [name, { get, set }] of Object.entries(Object.getOwnPropertyDescriptors(context))) {
+    if (!set) continue;
+    define(context, name, function () {
+      checkSettings(this);
+      return get.call(this);
+    }, set);
+  }
+
+  for (const name of DRAWING) {
+    const draw = context[name];
+    // A picture that is missing or broken goes to the browser, which may throw.
+    function skipPicture(picture) {
+      if (!(picture?.naturalWidth ?? picture?.width)) draw.apply(this, arguments);
+    }
+    context[name] = function () {
+      if (!this.canvas.isConnected) return draw.apply(this, arguments); // such a canvas is drawn to be read
+      skipped.add(this.canvas);
+      if (name === "restore") restored.add(this);
+      this[name] = name === "drawImage" ? skipPicture : () => {};
+      this[name](...arguments);
     };
   }
+}
+
+// Calls `needsPainting` if the game uses what Chromium withholds from a hidden page: observers of layout, and media files.
+function watchHiddenPage(win, needsPainting) {
+  for (const { prototype } of [win.ResizeObserver, win.IntersectionObserver]) beforeCalling(prototype, ["observe"], needsPainting);
+  beforeCalling(win.HTMLMediaElement.prototype, ["play", "load"], needsPainting);
+  afterSetting(win.HTMLMediaElement.prototype, "src", needsPainting);
+  win.Audio = new Proxy(win.Audio, {
+    construct(...given) {
+      needsPainting();
+      return Reflect.construct(...given);
+    },
+  });
+  beforeCalling(win.Document.prototype, ["createElement"], (_, [tag]) => /^(audio|video)$/i.test(tag) && needsPainting());
+  win.addEventListener("DOMContentLoaded", () => win.document.querySelector("audio, video") && needsPainting());
+}
+
+// `draw = false` must not change a game. One that could notice is played again from the start, with painting.
+function shimPainting(win, copy, setup) {
+  const needsPainting = () => (copy.needsPainting = true);
+  if (!setup.draws) skipDrawing(win, needsPainting);
+  if (setup.is_hidden) watchHiddenPage(win, needsPainting);
 }
 
 function shimMishaps(win, copy) {
@@ -264,6 +333,7 @@ function shim(win, copy, setup) {
   shimLoading(win, copy.clock);
   shimSound(win, copy.clock, setup.is_hidden);
   shimAnimations(win, copy.clock, setup.is_watched);
-  shimCanvas(win, setup.draws);
+  shimWebgl(win);
+  shimPainting(win, copy, setup);
   shimMishaps(win, copy);
 }
