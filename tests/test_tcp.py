@@ -5,6 +5,7 @@ import socket
 import subprocess
 import threading
 import time
+import types
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from hypothesis import strategies as st
 
 import sparring
 from sparring import InputError
-from sparring.bridges.tcp import protocol
+from sparring.bridges.tcp import protocol, table
+from sparring.bridges.tcp.client import Info
 from sparring.experiments import serving
 from sparring.experiments.catalog import find_game
 
@@ -111,6 +113,54 @@ def test_in_real_time_the_round_goes_on_without_its_clients():
             time.sleep(0.01)
         assert time.monotonic() - began > 0.4
         assert last["state"][33] < first["state"][33]  # the rusher has come nearer
+
+
+def lives_in(port):
+    """Counts the green pixels of both bars, as the thesis's clients do."""
+    x1, x2, y, length = map(int, say(port, "set").split(b";"))
+    red, green, blue = protocol.read_frame(say(port, "get"))[y].T
+    return [((green > red) & (green > blue))[x : x + length + 1].sum() for x in (x1, x2)]
+
+
+@pytest.mark.parametrize("lockstep", [False, True])
+def test_clients_that_see_only_frames_play_past_the_clock_to_a_knock_out(lockstep, monkeypatch):
+    clock = types.SimpleNamespace(now=1.0)
+    monkeypatch.setattr(table, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    with served(lockstep=lockstep, preset="thesis") as port:
+        for _ in range(2):
+            start(port)
+            clock.now += 10  # their pause after `Yes`
+            assert lives_in(port) == [200, 200]
+            for step in range(400):
+                # Both squat for longer than the 144 decisions of a round. Then seat 1 steps and punches.
+                say(port, "13" if step < 150 else ("10", "15")[step % 2])
+                say(port + 1, "23" if step < 150 else "2")
+                clock.now += 0.42
+                if step >= 150 and 0 in lives_in(port):
+                    break
+            assert lives_in(port) == [200, 0]
+
+
+def test_in_real_time_the_opponent_waits_out_the_client_s_pause(monkeypatch):
+    clock = types.SimpleNamespace(now=1.0)
+    monkeypatch.setattr(table, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    with served(opponent="bot:rusher", preset="thesis") as port:
+        assert say(port, "start1").strip() == b"Yes"
+        for _ in range(10):
+            clock.now += 1
+            say(port, "set")  # any command makes the server play what is due
+        assert info(port)["state"][-1] == 1  # the whole round is left
+        clock.now += 1
+        assert info(port)["state"][-1] < 1
+
+
+def test_a_served_game_has_wins_only_if_it_says_what_one_is(chromium):
+    for game, can_win in (("fight", True), (f"browser:{ROOT / 'tests/pages/tally.toml'}", False)):
+        with served(game, lockstep=True) as port:
+            recipe = find_game(f"tcp:127.0.0.1:{port}")
+            assert recipe.make(recipe.settings_type()).spec.can_win == can_win
+    least = {"seat": 1, "actions": [""], "total": 0, "ended": False}
+    assert (Info(**least).reports_wins, Info(**least, won=False).reports_wins) == (False, True)
 
 
 def test_in_real_time_a_slow_client_misses_no_reward():

@@ -44,6 +44,7 @@ class Info(pydantic.BaseModel):
     state: list[float] | None = None
     progress: float = 0
     truncated: bool = False
+    can_win: bool = False
     won: bool = False
     lost: bool = False
     scaled: bool = False
@@ -51,6 +52,11 @@ class Info(pydantic.BaseModel):
     decision_ms: int = Field(100, ge=1, le=60_000)
     max_steps: int = Field(10_000, ge=1, le=10**9)
     games: int = Field(1, ge=1, le=1024)
+
+    @property
+    def reports_wins(self) -> bool:
+        """A server that leaves `can_win` out has wins if it sends `won`."""
+        return self.can_win if "can_win" in self.model_fields_set else "won" in self.model_fields_set
 
 
 class Line:
@@ -126,9 +132,15 @@ class TcpGame(Game):
             else Observations((len(first.state or ()),), "float32")
         )
         # The other seat may be a person or a learner, so it should not know what comes next.
-        super().__init__(
-            Spec(seen, len(first.actions), first.max_steps, scaled=first.scaled, sticks=True), len(lines)
+        spec = Spec(
+            seen,
+            len(first.actions),
+            first.max_steps,
+            scaled=first.scaled,
+            can_win=first.reports_wins,
+            sticks=True,
         )
+        super().__init__(spec, len(lines))
         self._lines, self._first, self._patience, self.side_by_side = (
             lines,
             first,

@@ -3,7 +3,7 @@
 import collections
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pydantic_core
@@ -17,6 +17,15 @@ from sparring.player import Player
 from sparring.versus import Seated
 
 MOST_QUEUED = 64
+_NO_STEP_LIMIT = 10**9
+
+
+@runtime_checkable
+class TimeLimited(Protocol):
+    """A game whose time limit can be moved while it is played."""
+
+    def limit_steps(self, steps: int) -> None:
+        """Ends episodes after `steps` steps, in place of `spec.max_steps`."""
 
 
 @dataclass
@@ -25,6 +34,8 @@ class _Seat:
     asked_at: float | None = None
     is_granted: bool = False
     """Whether a round has begun that its client has yet to hear of."""
+    reads_info: bool = False
+    """Whether its client has asked for `info` in this round. Nothing else tells that time has run out."""
     reward: float = 0
     total: float = 0
     progress: float = 0
@@ -51,6 +62,8 @@ class Table:
         self.seats = [_Seat() for _ in range(game.spec.seats - (opponent is not None))]
         self._chosen = np.zeros((1, game.spec.seats), np.int64)
         self._began = self._stepped_at = 0.0
+        self._active_at: float | None = None
+        self._time_limited = game if isinstance(game, TimeLimited) else None
         game.restarts = False
         self._start()
         self.is_playing = False
@@ -61,6 +74,8 @@ class Table:
         if number >= len(self.seats):
             return protocol.short_reply("Yes") if command.name == "start" else b""
         seat = self.seats[number]
+        if command.name not in ("start", "set"):
+            self._note_activity(seat, command)
         self.keep_time()
         match command.name:
             case "start":
@@ -89,12 +104,36 @@ class Table:
                 self.is_playing = False
             elif not is_awaited:
                 self._stepped_at = now
-        else:
-            self._began = max(
-                self._began, now - self._steps * tick_ms / 1000 - 1
-            )  # a slow game slows the clock
+        elif self._is_clock_running(now):
+            # A slow game slows the clock.
+            self._began = max(self._began, now - self._steps * tick_ms / 1000 - 1)
             while self.is_playing and self._steps * tick_ms < 1000 * (now - self._began):
                 self._step()
+
+    def _is_clock_running(self, now: float) -> bool:
+        """A real-time round waits for its first command, and past its time limit for clients gone silent."""
+        if self._active_at is None:
+            return False
+        is_overtime = self._steps >= self._game.spec.max_steps and not self._all_read_info()
+        return not is_overtime or now - self._active_at < self._rules.patience
+
+    def _note_activity(self, seat: _Seat, command: Command) -> None:
+        now = time.monotonic()
+        if self._active_at is None:  # the thesis's clients pause for up to 11 seconds after `Yes`
+            self._began = now
+        self._active_at = now
+        if command.name == "info" and not seat.reads_info:
+            seat.reads_info = True
+            self._set_time_limit()
+
+    def _all_read_info(self) -> bool:
+        return all(seat.reads_info for seat in self.seats)
+
+    def _set_time_limit(self) -> None:
+        """Lifts the limit for clients that cannot hear of it. They would wait for ever at the last frame."""
+        if self._time_limited is not None:
+            steps = self._game.spec.max_steps if self._all_read_info() else _NO_STEP_LIMIT
+            self._time_limited.limit_steps(steps)
 
     def _ask_to_start(self, seat: _Seat) -> bool:
         if not seat.is_granted:
@@ -116,6 +155,9 @@ class Table:
         for seat in self.seats:
             seat.actions.clear()
             seat.reward = seat.total = seat.progress = 0
+            seat.reads_info = False
+        self._set_time_limit()
+        self._active_at = None
         self._chosen[:] = self._steps = 0
         self.is_playing, self._has_ended = True, False
         self._began = self._stepped_at = time.monotonic()
@@ -151,6 +193,7 @@ class Table:
             "progress": seat.progress,
             "ended": not self.is_playing,
             "truncated": not self.is_playing and not (has_ended and game.terminated.item()),
+            "can_win": game.spec.can_win,
             "won": has_ended and game.won.item(number),
             "lost": has_ended and game.lost.item(number),
             "state": seen.tolist() if seen.ndim == 1 else None,
