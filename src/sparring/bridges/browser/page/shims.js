@@ -281,15 +281,15 @@ function skipDrawing(win, needsPainting) {
 function watchHiddenPage(win, needsPainting) {
   for (const { prototype } of [win.ResizeObserver, win.IntersectionObserver]) beforeCalling(prototype, ["observe"], needsPainting);
   beforeCalling(win.HTMLMediaElement.prototype, ["play", "load"], needsPainting);
-  afterSetting(win.HTMLMediaElement.prototype, "src", needsPainting);
-  win.Audio = new Proxy(win.Audio, {
-    construct(...given) {
-      needsPainting();
-      return Reflect.construct(...given);
-    },
-  });
-  beforeCalling(win.Document.prototype, ["createElement"], (_, [tag]) => /^(audio|video)$/i.test(tag) && needsPainting());
-  win.addEventListener("DOMContentLoaded", () => win.document.querySelector("audio, video") && needsPainting());
+  // Media inside a template only holds data. A script may be about to put it there, so the check waits for it.
+  const checkMedia = (element) => {
+    if (element instanceof win.HTMLMediaElement) queueMicrotask(() => element.closest("template") || needsPainting());
+    return element;
+  };
+  win.Audio = new Proxy(win.Audio, { construct: (...given) => checkMedia(Reflect.construct(...given)) });
+  wrap(win.Document.prototype, "createElement", (create, ...given) => checkMedia(create(...given)));
+  beforeCalling(win.EventTarget.prototype, ["addEventListener"], checkMedia);
+  win.addEventListener("DOMContentLoaded", () => win.document.querySelectorAll("audio, video").forEach(checkMedia));
 }
 
 // `draw = false` must not change a game. One that could notice is played again from the start, with painting.
