@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from PIL import Image
+from test_starcraft import standin
 
 import sparring
 from sparring.agents.tabular.agents import AGENTS
 from sparring.agents.tabular.files import read_q_table
-from sparring.experiments.catalog import find_game
+from sparring.experiments.catalog import complete_game_settings, find_game
+from sparring.experiments.saved import SavedRun
 from sparring.games.marine.field import BURIED, BURYING, RISING
 from sparring.games.maze.layout import GOAL
+from sparring.reports.maze_view import relive
 
 UP, RIGHT, DOWN, LEFT, UP_LEFT, UP_RIGHT, DOWN_LEFT, DOWN_RIGHT = range(8)
 QUIET_LANE, NO_QUIET_LANE = (ROOT / f"tests/cases/marine-{name}-lane.txt" for name in ("quiet", "no-quiet"))
@@ -152,3 +155,21 @@ def test_a_table_saved_from_starcraft_plays_and_teaches(order):
     )
     run = sparring.train("marine:hard", start_from="theirs.txt", steps=1, settings=settings)
     np.testing.assert_array_equal(read_q_table(sparring.export(run, "back.txt"))[1000:], values[1000:])
+
+
+def test_the_animation_of_learning_relives_the_training_that_took_place():
+    run = sparring.train(f"marine:{QUIET_LANE}")
+    *_, (steps, episodes, view) = relive(SavedRun(run), 3)
+    assert (steps, episodes, len(view.path) - 1) == (run.steps, run.episodes, run.eval.mean_steps)
+
+
+@pytest.mark.parametrize(("training", "expected"), [(True, [False, True]), (False, [False, False])])
+def test_training_in_the_real_game_is_lost_on_entering_a_mine_s_reach(training, expected):
+    Path("map.txt").write_text(
+        "S..........\n" + "...........\n" * 2 + ".....X.....\n" + "...........\n" * 4 + "G..........\n"
+    )
+    with standin("map.txt"):
+        recipe = find_game("starcraft")
+        game = recipe.make(complete_game_settings(recipe, None, {}), training=training)
+        game.reset(np.zeros(1, np.uint64))
+        assert [step(game, RIGHT) and game.terminated.item() for _ in range(2)] == expected
