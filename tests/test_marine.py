@@ -118,9 +118,11 @@ def test_a_map_without_a_quiet_lane_is_named():
     assert "Every path to the goal wakes a mine" in loud.notes(loud.settings_type())[0]
 
 
-def test_without_a_quiet_lane_a_mine_behind_a_wall_is_passed():
-    Path("map.txt").write_text("S.........G\n###########\n###########\n.....X.....\n")
-    assert sparring.train("marine:map.txt").eval.win_rate == 1
+@pytest.mark.parametrize("agent", [None, "q-learning", "double-q"])
+def test_without_a_quiet_lane_a_mine_behind_a_wall_is_passed(agent):
+    rows = ["S" + "." * 99 + "G", "#" * 101, "#" * 101, "." * 50 + "X" + "." * 50]
+    Path("map.txt").write_text("\n".join(rows))
+    assert sparring.train("marine:map.txt", agent=agent).eval.win_rate == 1
 
 
 @pytest.mark.parametrize(("rows", "settings"), [(9, {"mines": "chase"}), (7, {"mines": "instant"}), (7, {})])

@@ -67,6 +67,9 @@ class TabularAgent(Agent):
         defaults = dict(self.always)
         if spec.deterministic:
             defaults |= {**_deterministic_defaults(spec), **self.if_deterministic}
+        elif spec.best_return is not None and not isinstance(self.memory, ModelMemory):
+            # Random moves seldom reach a distant goal. The small alpha averages over the game's luck.
+            defaults |= {**_optimistic_defaults(spec), "alpha": 0.3}
         return self.settings_type.read(defaults | (THESIS if preset else {}) | with_implied_policy(chosen))
 
     def ways_to_play(self, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -116,14 +119,11 @@ def _deterministic_defaults(spec: Spec) -> dict[str, Any]:
     """
     # Discounted over a path through every state, a reward must stay within the range of a float.
     gamma = max(0.99, 1 - 600 / (spec.observations.states or 1))
-    return {
-        "alpha": 1.0,
-        "gamma": gamma,
-        "policy": "greedy",
-        "epsilon": 0.1,
-        "initial_value": (spec.best_return or 0) + 1,
-        "optimistic": True,
-    }
+    return {**_optimistic_defaults(spec), "alpha": 1.0, "gamma": gamma, "epsilon": 0.1}
+
+
+def _optimistic_defaults(spec: Spec) -> dict[str, Any]:
+    return {"policy": "greedy", "initial_value": (spec.best_return or 0) + 1, "optimistic": True}
 
 
 AGENTS = {

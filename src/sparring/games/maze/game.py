@@ -71,7 +71,7 @@ class MazeRecipe(Recipe):
         self.content = as_drawing(maze)
 
     @property
-    def optimal_steps(self) -> int | None:  # type: ignore[override]
+    def optimal_steps(self) -> int | None:
         return self.maze.optimal_steps
 
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
