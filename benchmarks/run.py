@@ -202,6 +202,7 @@ PARTS = {
     "sweeps": functools.partial(script, "sweep_speed.py"),
     "maze-steps": functools.partial(script, "maze_steps.py"),
     "ppo": functools.partial(script, "ppo_speed.py"),
+    "busy": functools.partial(script, "busy_machine.py"),
     "agents": functools.partial(script, "agent_speed.py", "dqn", "a2c", "workers"),
     "tournaments": functools.partial(script, "tournament_speed.py"),
     "browser": functools.partial(script, "browser_speed.py", os.environ.get("MKJS_FOLDER", "mk.js")),

@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +31,7 @@ SMALL = {
     [*((agent, "CartPole-v1", 475) for agent in ("ppo", "drqn", "a2c", "a3c")), ("ppo", "Acrobot-v1", -100)],
 )
 def test_the_defaults_solve_the_classics(agent, name, goal):
-    tries = 2 if agent == "a3c" else 1  # no seed fixes its workers' race, and a rare run ends short
-    assert any(sparring.train(f"gym:{name}", agent=agent).eval.mean_return >= goal for _ in range(tries))
+    assert sparring.train(f"gym:{name}", agent=agent).eval.mean_return >= goal
 
 
 @pytest.mark.parametrize("agent", ["ppo", "drqn", "a2c", "a3c"])
@@ -243,3 +245,25 @@ def test_cuda_learns_where_there_is_a_gpu_and_is_refused_elsewhere():
     else:
         with pytest.raises(InputError, match="device 'cuda' is not available"):
             sparring.train(Recall, device="cuda")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads adapt to the load only under GNU OpenMP")
+def test_a_seed_gives_the_same_weights_on_a_busy_machine():
+    script = """
+import sys, threading, sparring, sparring.agents.deep.threads as threads
+threads.SECONDS_BETWEEN_CHECKS, threads.TOLERATED_CORES, counts = 0, float(sys.argv[1]), set()
+watcher = lambda progress: counts.add(threading.active_count())
+options = {"opponent": "bot:random", "settings": {"round_seconds": 1}, "steps": 50_000}
+sparring.train("fight", **options, out=sys.argv[2], watcher=watcher)
+print(max(counts))
+"""
+    counts = [
+        int(
+            subprocess.check_output(
+                [sys.executable, "-c", script, tolerated, out], env=os.environ | {"OMP_NUM_THREADS": "2"}
+            )
+        )
+        for tolerated, out in (("inf", "quiet"), ("-inf", "busy"))
+    ]
+    assert counts[0] < counts[1]
+    assert_same_arrays(saved_arrays("quiet"), saved_arrays("busy"))

@@ -78,9 +78,9 @@ def league_main(steps: int) -> dict[str, Any]:
 A2C = Kinds(
     # Once a task is solved, normalised advantages are all noise, and the policy drifts off it.
     _for(
-        300_000,
+        600_000,
         0.003,
-        {"envs": 16, "horizon": 32, "lambda": 1, "normalise": False, "value_weight": 0.25, "entropy": 0.001},
+        {"envs": 8, "horizon": 64, "lambda": 1, "normalise": False, "value_weight": 0.25, "entropy": 0.001},
     ),
     _for(
         10_000_000,

@@ -16,6 +16,7 @@ from sparring.agents.deep.cores import CORES
 from sparring.agents.deep.encoders import Standardiser, make_encoder
 from sparring.agents.deep.settings import NetworkSettings
 from sparring.agents.deep.sprites import Sprites
+from sparring.agents.deep.threads import adapt_to_load
 from sparring.core.arrays import Array, Arrays, fill, flatten
 from sparring.game import Spec
 
@@ -58,6 +59,7 @@ class Network(nn.Module):
     @torch.inference_mode()
     def unroll(self, observations: Array, memory: Array, fresh: Array) -> Array:
         """Without gradients. Updates `memory`, and returns flattened `output` records."""
+        adapt_to_load()
         outputs, after = self.forward(observations, memory, fresh)
         if self.core.size:
             memory[:] = after.numpy()

@@ -7,6 +7,7 @@ from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.settings import is_trusted
 from sparring.core.errors import InputError, unknown
 from sparring.core.files import read_text
+from sparring.core.shell import quoted
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
 
@@ -16,7 +17,7 @@ def browser_recipe(name: str) -> PageRecipe:
         return profile_recipe(f"browser:{name.lower()}", read_text(BUILT_IN[name.lower()], 1), Path.cwd())
     path = Path(name).expanduser()
     if path.is_dir() or "://" in name:
-        raise InputError(f"browser: takes a profile. Draft one with `sparring browser init {name}`.")
+        raise InputError(f"browser: takes a profile. Draft one with `sparring browser init {quoted(name)}`.")
     if not path.exists() and path.suffix.lower() != ".toml":
         raise unknown("browser game", name, [*BUILT_IN, "PROFILE.toml"])
     return profile_recipe(f"browser:{name}", read_text(path, megabytes=1), path.parent)
