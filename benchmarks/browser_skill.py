@@ -11,7 +11,7 @@ import numpy as np
 from measure import run_command
 
 import sparring
-from sparring.experiments.catalog import find_game
+from sparring.experiments.setup import find_game
 from sparring.games.fight.bots import BOTS
 
 UP, RIGHT, DOWN, LEFT = range(4)
@@ -25,8 +25,8 @@ STUCK_AFTER = 12
 
 
 def cycle_score(name: str, keys: list[int], batches: int = 4) -> float:
-    recipe, total = find_game(f"browser:{name}"), 0.0
-    with recipe.make(recipe.settings_type.read(recipe.own_settings), COPIES) as game:
+    factory, total = find_game(f"browser:{name}"), 0.0
+    with factory.make(factory.settings_type.read(factory.own_settings), COPIES) as game:
         for batch in range(batches):
             game.reset(np.arange(COPIES, dtype=np.uint64) + np.uint64(batch * COPIES))
             playing, still, step = np.ones(COPIES, bool), np.zeros(COPIES), 0

@@ -18,15 +18,15 @@ from sparring.bridges.browser.file_server import COOKIE, OWN_PAGE, FileServer
 from sparring.bridges.browser.game import COPIES
 from sparring.bridges.browser.keyboard import read_control
 from sparring.bridges.browser.tabs import SPARE
-from sparring.experiments.catalog import find_game
+from sparring.experiments.setup import find_game
 
 SECONDS = 4
 SIGHTS = {"state": {"observation": "state"}, "pixels": {"observation": "pixels"}}
 
 
-def stock(recipe, settings) -> float:
+def stock(factory, settings) -> float:
     """A step is `keyboard`, `clock.run_for` and `screenshot`, in one page."""
-    profile = recipe.file.profile
+    profile = factory.file.profile
     server = FileServer(Path(settings.folder), profile.html)
     address = server.address(OWN_PAGE if profile.html else profile.page)
     keys = itertools.cycle(read_control(name)["code"] for name in profile.seat[0].keys)
@@ -45,7 +45,7 @@ def stock(recipe, settings) -> float:
         clip = target.bounding_box()
         while time.perf_counter() - began < SECONDS:
             page.keyboard.press(next(keys))
-            page.clock.run_for(recipe.decision_ms(settings))
+            page.clock.run_for(factory.decision_ms(settings))
             page.screenshot(clip=clip)
             steps += 1
         speed = steps / (time.perf_counter() - began)
@@ -54,15 +54,15 @@ def stock(recipe, settings) -> float:
 
 
 def stepper(game):
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     game.reset(np.arange(game.copies, dtype=np.uint64))
-    return lambda: game.step(chance.integers(game.spec.actions, size=game.reward.shape))
+    return lambda: game.step(rng.integers(game.spec.actions, size=game.reward.shape))
 
 
-def ours(recipe, settings) -> tuple[float, float]:
+def ours(factory, settings) -> tuple[float, float]:
     """Steps a second in random play, restarts included, and the seconds until all copies had loaded."""
     began, speeds = time.perf_counter(), []
-    with recipe.make(settings, COPIES, training=True) as game:
+    with factory.make(settings, COPIES, training=True) as game:
         step = stepper(game)
         start_up = time.perf_counter() - began
         for _ in range(4):
@@ -82,14 +82,14 @@ def speeds(folder: str) -> None:
         ("2048", {}),
         ("dino", {}),
     ):
-        recipe = find_game(f"browser:{name}")
+        factory = find_game(f"browser:{name}")
         settings = {
-            sight: recipe.settings_type.read({**recipe.own_settings, **own, **SIGHTS[sight]})
+            sight: factory.settings_type.read({**factory.own_settings, **own, **SIGHTS[sight]})
             for sight in SIGHTS
         }
-        peer = stock(recipe, settings["state"])
+        peer = stock(factory, settings["state"])
         for sight in SIGHTS:
-            speed, start_up = ours(recipe, settings[sight])
+            speed, start_up = ours(factory, settings[sight])
             print(
                 f"| `{name}` | {sight} | {speed:,.0f} | {peer:.1f} | {speed / peer:,.0f} | {start_up:.1f} |",
                 flush=True,
@@ -98,8 +98,8 @@ def speeds(folder: str) -> None:
 
 def memory() -> None:
     """Of all the browser's processes through 200,000 steps, with the browser killed halfway."""
-    recipe = find_game("browser:dino")
-    with recipe.make(recipe.settings_type.read(recipe.own_settings), COPIES) as game:
+    factory = find_game("browser:dino")
+    with factory.make(factory.settings_type.read(factory.own_settings), COPIES) as game:
         step = stepper(game)
         for part in range(1, 11):
             for _ in range(20_000 // COPIES):

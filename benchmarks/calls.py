@@ -96,12 +96,12 @@ def act(player: str) -> Call:
 
 def numpy_act() -> Call:
     """Greedy, with ties broken at random as ours are."""
-    values, states, chance = np.zeros((1000, 8)), itertools.cycle(range(1000)), np.random.default_rng(0)
+    values, states, rng = np.zeros((1000, 8)), itertools.cycle(range(1000)), np.random.default_rng(0)
 
     def choose() -> int:
         row = values[next(states)]
         best = np.flatnonzero(row == row.max())
-        return int(best[chance.integers(len(best))]) * 0 + 1
+        return int(best[rng.integers(len(best))]) * 0 + 1
 
     return choose
 
@@ -144,14 +144,14 @@ def numpy_training(name: str) -> Call:
     """Q-learning as tutorials write it."""
     import gymnasium
 
-    env, chance = gymnasium.make(name), np.random.default_rng(0)
+    env, rng = gymnasium.make(name), np.random.default_rng(0)
     values = collections.defaultdict(lambda: np.zeros(env.action_space.n))
     state, _ = env.reset(seed=0)
 
     def step() -> int:
         nonlocal state
         row = values[state]
-        action = int(chance.integers(len(row))) if chance.random() < 0.1 else int(np.argmax(row))
+        action = int(rng.integers(len(row))) if rng.random() < 0.1 else int(np.argmax(row))
         after, reward, terminated, truncated, _ = env.step(action)
         row[action] += 0.1 * (reward + (0 if terminated else 0.99 * np.max(values[after])) - row[action])
         state = env.reset()[0] if terminated or truncated else after
@@ -209,10 +209,10 @@ def start_server(*arguments: object) -> int:
 
 def tcp(games: int, observation: str) -> Call:
     port = start_server("serve", "fight", "--lockstep", f"--games={games}", "--opponent=bot:random")
-    from sparring.experiments.catalog import find_game
+    from sparring.experiments.setup import find_game
 
-    recipe = find_game(f"tcp:127.0.0.1:{port}")
-    game = recipe.make(recipe.settings_type.read({"observation": observation}), games)
+    factory = find_game(f"tcp:127.0.0.1:{port}")
+    game = factory.make(factory.settings_type.read({"observation": observation}), games)
     game.reset(np.zeros(games, np.uint64))
     actions = random_actions(82, games, 1)
     return lambda: game.step(next(actions)) or games

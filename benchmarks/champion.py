@@ -10,8 +10,8 @@ import numpy as np
 from measure import run_command
 
 import sparring
-from sparring.experiments.entrants import Entrant
 from sparring.games.fight.bots import BOTS
+from sparring.play.players import PlayerRef
 from sparring.studio.duel import Duel
 
 CHAMPION = "bot:champion"
@@ -27,7 +27,7 @@ def against_study(study: Path) -> None:
     """Each at its own decision period."""
     rates = {}
     for agent in sorted(path.parent for path in study.glob("repeat-*/[ad]*/run.json")):
-        pair, seeds = [(Entrant(CHAMPION), 0), (Entrant(agent), 0)], np.arange(100, dtype=np.uint64)
+        pair, seeds = [(PlayerRef(CHAMPION), 0), (PlayerRef(agent), 0)], np.arange(100, dtype=np.uint64)
         first, second = (Duel(seating, seeds, is_watched=False).play_out() for seating in (pair, pair[::-1]))
         rates[agent] = (first[0] + second[2]) / (2 * len(seeds))
     print(

@@ -16,14 +16,14 @@ ROUNDS = 1000
 
 def against_key_loops(run: Path) -> float:
     """Each round has its own loop of one to four actions, each held for 1 to 10 decisions."""
-    chance, rounds = np.random.default_rng(0), np.arange(ROUNDS)
+    rng, rounds = np.random.default_rng(0), np.arange(ROUNDS)
     loops = [
-        np.repeat(chance.integers(82, size=count), chance.integers(1, 11, count))
-        for count in chance.integers(1, 5, ROUNDS)
+        np.repeat(rng.integers(82, size=count), rng.integers(1, 11, count))
+        for count in rng.integers(1, 5, ROUNDS)
     ]
     game, player, seats = Fight(FightSettings(), ROUNDS), sparring.load(run), rounds % 2
-    game.reset(chance.integers(2**63, size=ROUNDS).astype(np.uint64))
-    player.sit(chance.integers(2**63, size=ROUNDS).astype(np.uint64))
+    game.reset(rng.integers(2**63, size=ROUNDS).astype(np.uint64))
+    player.seed(rng.integers(2**63, size=ROUNDS).astype(np.uint64))
     actions, playing, wins = np.zeros((ROUNDS, 2), np.int64), np.ones(ROUNDS, bool), 0
     for step in range(game.spec.max_steps):
         actions[rounds, seats] = player.act_batch(game.observation[rounds, seats], np.full(ROUNDS, step == 0))

@@ -14,12 +14,12 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-from sparring.agents.base import Budget
-from sparring.experiments.catalog import AGENTS
+from sparring.api.algorithm import Budget
+from sparring.experiments.setup import AGENTS
 from sparring.games.fight.bots import Bot
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
-from sparring.versus import Versus
+from sparring.wrappers.seating import Versus
 
 SKILL, SKILL_ROUNDS, MOST_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 30, 5
 

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from measure import Measured, run_command, run_python
 
-from sparring.core.files import cache_folder
+from sparring.core.io.files import cache_folder
 
 HERE = Path(__file__).resolve().parent
 MAZE, FIGHT, LAKE, POLE = "sparring/Maze-v0", "sparring/Fight-v0", "FrozenLake8x8-v1", "CartPole-v1"

@@ -31,12 +31,12 @@ SWEEPS = {
 
 def numpy_loop(steps: int = 100_000) -> float:
     """Steps a second of Q-learning as tutorials write it."""
-    env, chance = gymnasium.make("FrozenLake8x8-v1"), np.random.default_rng(0)
+    env, rng = gymnasium.make("FrozenLake8x8-v1"), np.random.default_rng(0)
     values = np.zeros((64, 4))
     state, _ = env.reset(seed=0)
     began = time.perf_counter()
     for _ in range(steps):
-        action = int(chance.integers(4)) if chance.random() < EPSILON else int(np.argmax(values[state]))
+        action = int(rng.integers(4)) if rng.random() < EPSILON else int(np.argmax(values[state]))
         next_state, reward, terminated, truncated, _ = env.step(action)
         target = reward if terminated else reward + GAMMA * np.max(values[next_state])
         values[state, action] += ALPHA * (target - values[state, action])

@@ -16,12 +16,12 @@ class Corridor:
         self.length, self.pause = length, pause
 
     def reset(self, seed):
-        self.chance, self.position = random.Random(seed), 0
+        self.rng, self.position = random.Random(seed), 0
         return ("at", self.position)
 
     def step(self, action):
         time.sleep(self.pause) if self.pause else None
-        if self.chance.random() < 0.9:
+        if self.rng.random() < 0.9:
             self.position = max(0, self.position + (1 if action else -1))
         done = self.won = self.position == self.length
         return ("at", self.position), 10 if done else -1, done
@@ -31,7 +31,7 @@ class Forgetful(Corridor):
     """Ignores its seed, so it cannot be replayed."""
 
     def reset(self):
-        self.chance, self.position = random.Random(), 0
+        self.rng, self.position = random.Random(), 0
         return random.random()
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.core.compiled import bind, compiled
+from sparring.core.jit.compiled import bind, compiled
 from sparring.games.marine.field import GONE, make_field
 from sparring.games.maze.files import load_marine_maze
 from sparring.games.maze.layout import GOAL, WALL

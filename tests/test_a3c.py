@@ -17,7 +17,7 @@ from sample_games import Recall
 
 import sparring
 from sparring import InputError
-from sparring.agents.deep.encoders import Standardiser
+from sparring.agents.deep.networks.encoders import Standardiser
 
 TRAIN = "train", "fight", "--agent=a3c", "--set=workers=2", "--set=envs=16", "--set=hidden=16", "--out=run"
 

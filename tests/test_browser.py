@@ -19,7 +19,7 @@ from sparring import InputError
 from sparring.bridges.browser import pages
 from sparring.bridges.browser.file_server import FileServer
 from sparring.bridges.browser.profile import ProfileFile
-from sparring.experiments.catalog import find_game
+from sparring.experiments.setup import find_game
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
@@ -40,8 +40,8 @@ def profile(body, top="", observation='numbers = "[1, seen]"', seat='keys = ["a"
 
 
 def make(name, copies=1, seed=1, **settings):
-    recipe = find_game(name)
-    game = recipe.make(recipe.settings_type.read({**recipe.own_settings, **settings}), copies)
+    factory = find_game(name)
+    game = factory.make(factory.settings_type.read({**factory.own_settings, **settings}), copies)
     game.incidents = []
     game.on_incident = game.incidents.append
     game.reset(np.arange(seed, seed + copies, dtype=np.uint64))
@@ -168,7 +168,7 @@ def test_a_webgl_canvas_reads_back_right():
       gl.clearColor(0, 0, 1, 1); gl.clear(gl.COLOR_BUFFER_BIT);
     </script>"""
     with make(profile(page, observation='pixels = "canvas"\nsize = [32, 32]')) as game:
-        game.photograph(0)  # once the canvas has been shown, the browser would clear it
+        game.render(0)  # once the canvas has been shown, the browser would clear it
         assert play(game, 0)[0, 0, 0, 5, [5, 25]].tolist() == [[0, 0, 255], [0, 255, 0]]
 
 

@@ -55,11 +55,11 @@ def test_the_dinosaur_crashes_unless_it_jumps_and_every_episode_is_fresh():
 
 def test_real_mkjs_gives_the_twin_s_observations_and_rewards(mkjs):
     heights = [observation.OWN + observation.HEIGHT, observation.OTHER + observation.HEIGHT]
-    twin, chance, endings = Fight(FightSettings(rules="mkjs"), 2), np.random.default_rng(0), 0
+    twin, rng, endings = Fight(FightSettings(rules="mkjs"), 2), np.random.default_rng(0), 0
     twin.reset(np.array([1, 2], np.uint64))
     with make("browser:mkjs", 2, folder=mkjs) as real:
         for _ in range(900):
-            actions = chance.integers(82, size=(2, 2))
+            actions = rng.integers(82, size=(2, 2))
             real.step(actions)
             twin.step(actions)
             differences = abs(real.observation - twin.observation)

@@ -11,8 +11,8 @@ from conftest import ROOT, assert_same_arrays, chromium_or_skip, command, free_p
 
 import sparring
 from sparring import InputError
-from sparring.core.files import cache_folder
-from sparring.core.luggage import pack_luggage
+from sparring.core.io.files import cache_folder
+from sparring.core.io.job_payload import pack_payload
 
 GRID = {"grid": {"alpha": [0.1, 0.5, 0.9]}, "preset": "thesis", "repeats": 200}
 
@@ -116,6 +116,6 @@ def test_luggage_leaves_out_secrets_runs_and_links_that_lead_out():
         Path(name).write_text("text")
     Path("game/link").symlink_to(Path("secret").absolute())
     Path("game/plain").symlink_to(".env")
-    pack_luggage(Path("luggage"), [Path("game")])
+    pack_payload(Path("luggage"), [Path("game")])
     assert [path.name for path in Path("luggage/game-folders").rglob("*") if path.is_file()] == ["index.html"]
     assert Path("luggage/sparring/games/fight/champion/run.json").exists()

@@ -7,7 +7,7 @@ from sample_games import Corridor, Hands, Matching
 
 from sparring import InputError
 from sparring.core.arrays import flatten
-from sparring.experiments.catalog import find_game
+from sparring.experiments.setup import find_game
 
 GAMES = {
     "maze": ("maze:medium", {"max_steps": 60}),
@@ -29,13 +29,15 @@ GAMES = {
 
 @pytest.fixture(params=GAMES.values(), ids=GAMES)
 def make(request):
-    recipe = find_game(request.param[0])
-    if recipe.name.startswith("browser:"):
+    factory = find_game(request.param[0])
+    if factory.name.startswith("browser:"):
         chromium_or_skip()
 
     def make(*seeds):
-        game = recipe.make(
-            recipe.settings_type.read({**recipe.own_settings, **request.param[1]}), len(seeds), training=True
+        game = factory.make(
+            factory.settings_type.read({**factory.own_settings, **request.param[1]}),
+            len(seeds),
+            training=True,
         )
         game.reset(np.array(seeds, np.uint64) << np.uint64(40))
         return game

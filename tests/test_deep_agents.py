@@ -14,7 +14,7 @@ from sample_games import Lamp, Matching, Recall, Treadmill
 import sparring
 from sparring import InputError
 from sparring.core.arrays import section
-from sparring.experiments.saved import SavedRun
+from sparring.runs.saved_run import SavedRun
 
 SMALL = {
     "envs": 16,
@@ -76,7 +76,7 @@ def test_an_ambiguous_picture_is_refused():
 def test_a_time_limit_bootstraps_from_the_last_observation():
     run = sparring.train(Treadmill, agent="ppo", settings={"max_steps": 2, "gamma": 0.5}, steps=20_000)
     network = sparring.load(run).network
-    values = network.think(np.arange(2), network.blank_memory(2), np.ones(2, bool))["value"]
+    values = network.action_scores(np.arange(2), network.blank_memory(2), np.ones(2, bool))["value"]
     # The true values are 1 and 2. The network's are less the typical 1, over the returns' root mean square.
     assert values * np.sqrt(0.5) + 1 == pytest.approx([1, 2], abs=0.05)
 

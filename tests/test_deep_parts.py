@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 import torch
 
-from sparring.agents.deep import a2c
-from sparring.agents.deep.categorical import epsilon_greedy, sample
-from sparring.agents.deep.cores import CORES
-from sparring.agents.deep.encoders import Standardiser
-from sparring.agents.deep.network import Network
+from sparring.agents.deep.algorithms import a2c
+from sparring.agents.deep.algorithms.ppo import Played, loss_gradient
+from sparring.agents.deep.buffers.returns import generalised_advantages
+from sparring.agents.deep.fused.categorical import epsilon_greedy, sample
+from sparring.agents.deep.networks.encoders import Standardiser
+from sparring.agents.deep.networks.network import Network
+from sparring.agents.deep.networks.recurrent import CORES
+from sparring.agents.deep.networks.sprites import Sprites
 from sparring.agents.deep.optimiser import Adam
-from sparring.agents.deep.ppo import Played, loss_gradient
-from sparring.agents.deep.returns import generalised_advantages
 from sparring.agents.deep.settings import NetworkSettings
-from sparring.agents.deep.sprites import Sprites
-from sparring.agents.metrics import MOST_ROWS, Metrics
-from sparring.core.observations import Observations
+from sparring.api.game import Spec
+from sparring.api.metrics import MOST_ROWS, Metrics
+from sparring.api.spaces import ObservationSpace
 from sparring.core.rng import GENERATOR
-from sparring.game import Spec
 
 
 def records(tensor):
@@ -66,7 +66,9 @@ def test_the_actor_critic_s_loss():
 
 
 def test_adam_over_one_block_is_pytorch_s():
-    ours, theirs = (Network(Spec(Observations((3,), "float32"), 2, 1), NetworkSettings()) for _ in range(2))
+    ours, theirs = (
+        Network(Spec(ObservationSpace((3,), "float32"), 2, 1), NetworkSettings()) for _ in range(2)
+    )
     optimiser, reference = Adam(ours, max_norm=5), torch.optim.Adam(theirs.parameters(), 0.01, eps=1e-5)
     for scale in (1, 0.01, 3):
         gradient = scale * torch.randn(len(ours.block.flat))
@@ -86,28 +88,28 @@ def test_epsilon_greedy_shares_ties():
 
 def test_sampling_follows_the_softmax():
     row, draws = torch.tensor([100.0, 101, -1000, 98.5, 0]), 50_000
-    actions, log_chances = np.empty(draws, np.int64), np.empty(draws, np.float32)
-    sample(records(row.repeat(draws, 1)), np.arange(draws).astype(GENERATOR), actions, log_chances)
+    actions, log_probs = np.empty(draws, np.int64), np.empty(draws, np.float32)
+    sample(records(row.repeat(draws, 1)), np.arange(draws).astype(GENERATOR), actions, log_probs)
     expected = row[:-1].softmax(0).numpy()
     assert np.bincount(actions) / draws == pytest.approx(expected, abs=0.01)
-    assert np.exp(log_chances) == pytest.approx(expected[actions], rel=1e-4)
+    assert np.exp(log_probs) == pytest.approx(expected[actions], rel=1e-4)
 
 
 @pytest.mark.parametrize("name", ["lstm", "mingru"])
 def test_a_core_agrees_with_autograd_and_forgets_between_episodes(name):
     torch.manual_seed(0)
     core, features, weights = CORES[name](8), torch.randn(9, 5, 8, requires_grad=True), torch.randn(9, 5, 8)
-    first, fresh = torch.randn(5, core.size), np.random.default_rng(0).random((9, 5)) < 0.3
+    first, episode_start = torch.randn(5, core.size), np.random.default_rng(0).random((9, 5)) < 0.3
     memory, stepped = first, []
     for step in range(9):
-        memory = memory * torch.tensor(~fresh[step])[:, None]
+        memory = memory * torch.tensor(~episode_start[step])[:, None]
         if name == "lstm":
             layers = core.from_input.weight, core.from_output.weight, core.from_input.bias, torch.zeros(32)
             expected = torch.cat(torch.lstm_cell(features[step], memory.chunk(2, 1), *layers), 1)
             torch.testing.assert_close(core.step(features[step], memory)[1], expected)
         output, memory = core.step(features[step], memory)
         stepped.append(output[None])
-    outputs = core(features, first.numpy(), fresh)[0], torch.cat(stepped)
+    outputs = core(features, first.numpy(), episode_start)[0], torch.cat(stepped)
     torch.testing.assert_close(*outputs, atol=1e-4, rtol=1e-4)
     torch.testing.assert_close(
         *(torch.autograd.grad((each * weights).sum(), [features, *core.parameters()]) for each in outputs),

@@ -10,17 +10,17 @@ from sample_games import Lamp, Treadmill
 
 import sparring
 from sparring import InputError
-from sparring.agents.base import Budget
-from sparring.agents.deep.drqn import DrqnLearner, Judged, loss_gradient
-from sparring.agents.deep.replay import STEP, Replay
-from sparring.agents.deep.returns import N_STEP, n_step_returns
+from sparring.agents.bots.random import RandomPlayer
+from sparring.agents.deep.algorithms.drqn import DrqnLearner, Judged, loss_gradient
+from sparring.agents.deep.buffers.replay import STEP, Replay
+from sparring.agents.deep.buffers.returns import N_STEP, n_step_returns
 from sparring.agents.deep.settings import DrqnSettings
-from sparring.agents.random_player import RandomPlayer
-from sparring.core.observations import Observations
-from sparring.experiments.catalog import AGENTS
+from sparring.api.algorithm import Budget
+from sparring.api.spaces import ObservationSpace
+from sparring.experiments.setup import AGENTS
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import THESIS, FightSettings
-from sparring.versus import Versus
+from sparring.wrappers.seating import Versus
 
 OUTPUT = np.dtype([("logits", "f4", (2,)), ("value", "f4")])
 
@@ -85,7 +85,7 @@ def test_a_slot_that_was_not_played_is_left_out_of_the_loss():
 
 def filled_replay(writes, **settings):
     """Each observation and memory is its copy's number and how many steps that copy had written."""
-    replay = Replay(Observations((2,), "float32"), 2, DrqnSettings(envs=2, **settings))
+    replay = Replay(ObservationSpace((2,), "float32"), 2, DrqnSettings(envs=2, **settings))
     written = np.zeros(2, int)
     for copies in map(np.array, writes):
         marks = np.float32([copies, written[copies]]).T.copy()
@@ -120,7 +120,7 @@ def test_windows_are_drawn_by_priority_and_a_new_one_gets_the_highest():
     replay.add(np.array([0]), np.zeros((1, 2)), np.zeros((1, 2), np.float32), np.zeros(1, STEP))
     batch = replay.draw(1000, np.random.default_rng(0))
     assert np.bincount(batch.windows)[::2] == pytest.approx([100, 200, 350, 350], abs=1)
-    assert np.unique(batch.chances) == pytest.approx([0.1, 0.2, 0.35])
+    assert np.unique(batch.probs) == pytest.approx([0.1, 0.2, 0.35])
 
 
 def learner_in_a_fight(game_settings, **settings):
@@ -138,9 +138,9 @@ def test_replay_from_stored_memory_gives_the_values_that_were_played():
     )
     learner.advance(game, 1)
     batch = learner.replay.draw(20, np.random.default_rng(0))
-    outputs = learner.network.unroll(batch.observations, batch.memory.copy(), batch.steps["fresh"])
+    outputs = learner.network.unroll(batch.observations, batch.memory.copy(), batch.steps["episode_start"])
     assert batch.memory.any()
-    assert batch.steps["fresh"][1:].any()
+    assert batch.steps["episode_start"][1:].any()
     assert np.array_equal(outputs["logits"].argmax(axis=1), batch.steps["action"].ravel())
 
 
@@ -180,7 +180,7 @@ def test_the_thesis_s_exploration_falls_and_rises_again_after_draws():
 def test_a_time_limit_bootstraps_from_the_last_observation():
     settings = {"max_steps": 2, "gamma": 0.5, "memory": "none", "dueling": False}
     network = sparring.load(sparring.train(Treadmill, agent="drqn", settings=settings, steps=20_000)).network
-    values = network.think(np.arange(2), network.blank_memory(2), np.ones(2, bool))["logits"][:, 0]
+    values = network.action_scores(np.arange(2), network.blank_memory(2), np.ones(2, bool))["logits"][:, 0]
     assert values * np.sqrt(0.5) + 1 == pytest.approx([1, 2], abs=0.05)  # standardised, as PPO's are
 
 

@@ -16,7 +16,7 @@ from conftest import ROOT, command, start_command, wait_until
 
 import sparring
 from sparring import InputError
-from sparring.core import files
+from sparring.core.io import files
 from sparring.runs.folder import Folder
 from sparring.runs.replay import Replay
 
@@ -73,15 +73,15 @@ def test_files_of_format_1_still_read():
     assert sparring.export(STORED / "replay.json", "replay.gif").stat().st_size > 1000
 
 
-def damages(content, chance):
+def damages(content, rng):
     yield "deleted", None
     yield "emptied", b""
-    yield "cut", content[: chance.randrange(len(content))]
+    yield "cut", content[: rng.randrange(len(content))]
     # A changed digit leaves the JSON valid, in a checkpoint's header too.
     digits = [place for place, byte in enumerate(content) if chr(byte) in "0123456789"]
     for place in [
-        *chance.choices(digits, k=ALTERATIONS),
-        *chance.choices(range(len(content)), k=ALTERATIONS),
+        *rng.choices(digits, k=ALTERATIONS),
+        *rng.choices(range(len(content)), k=ALTERATIONS),
     ]:
         yield f"byte {place} changed", content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
 
@@ -96,7 +96,7 @@ def test_a_damaged_file_gives_a_message_or_the_right_answer(name):
 
     readers = [table, *[play] * (name not in ("sweep", "networks", "tournament"))]
     readers.append(lambda: without_times(sparring.resume("run", workers=1)))
-    run, chance, refusals = stored(name), random.Random(name), 0
+    run, rng, refusals = stored(name), random.Random(name), 0
     right = [reader() for reader in readers]
     # The replays of a run are alike, as are the runs of a sweep.
     kinds = {
@@ -104,7 +104,7 @@ def test_a_damaged_file_gives_a_message_or_the_right_answer(name):
         for path in sorted(run.rglob("*.*"))
     }
     for path in kinds.values():
-        for damage, content in damages((STORED / name / path.relative_to(run)).read_bytes(), chance):
+        for damage, content in damages((STORED / name / path.relative_to(run)).read_bytes(), rng):
             stored(name)
             path.unlink() if content is None else path.write_bytes(content)
             # What is missing is trained again, and another machine's arithmetic may differ.

@@ -154,9 +154,9 @@ def test_fair_rounds_mirror_exactly(seed, keys, decision_ms, reaction_ms):
 
 
 def first_seat_share(steps, **settings):
-    game, wins, chance = begin(copies=2048, **settings), np.zeros(2), np.random.default_rng(1)
+    game, wins, rng = begin(copies=2048, **settings), np.zeros(2), np.random.default_rng(1)
     for _ in range(steps):
-        game.step(chance.integers(82, size=(2048, 2)))
+        game.step(rng.integers(82, size=(2048, 2)))
         wins += game.won.sum(axis=0)
         assert np.abs(game.observation).max() <= 3
     assert wins.sum() > 20_000

@@ -8,8 +8,8 @@ import pytest
 from conftest import command, start_command, wait_until
 
 import sparring
-from sparring.experiments.fight_cast import TEAMS, Forecast
-from sparring.experiments.fight_claims import CAST, weigh_claims
+from sparring.studies.fight.agents import TEAMS, Forecast
+from sparring.studies.fight.claims import CAST, weigh_claims
 
 
 def test_the_cast_is_the_thesis_s_and_a_tank_pair():

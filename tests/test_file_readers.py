@@ -160,8 +160,8 @@ def test_a_q_table_round_trips_exactly():
         ("run.ZIP", sparring.load, "Unpack the archive"),
     ],
 )
-def test_a_file_that_is_not_utf_8_gets_advice_for_its_kind(name, read, advice):
+def test_a_file_that_is_not_utf_8_gets_advice_for_its_kind(name, read, defaults):
     Path(name).write_text("alpha = 0.5", encoding="utf-16")
-    with pytest.raises(InputError, match=advice) as refusal:
+    with pytest.raises(InputError, match=defaults) as refusal:
         read(name)
     assert ("CSV" in str(refusal.value)) == name.endswith(".csv")

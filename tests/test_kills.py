@@ -79,14 +79,14 @@ def run_until(arguments, folder, seconds):
 def test_a_killed_command_loses_nothing_and_ends_as_an_unbroken_one(name):
     arguments, folder = (COMMANDS | LONG_COMMANDS)[name].split(), Path("killed")
     _, span = run_until([*arguments, "--out=whole"], "whole", 600)
-    chance, kills = random.Random(name), 0
+    rng, kills = random.Random(name), 0
     while kills < (KILLS or 1):
         finished, is_killed, deaths = {}, True, 0
         while is_killed and deaths < 3 and kills < (KILLS or 1):
             again = (
                 ["resume", folder] if Folder(folder).plan_file.exists() else [*arguments, f"--out={folder}"]
             )
-            is_killed, took = run_until(again, folder, chance.uniform(0, span))
+            is_killed, took = run_until(again, folder, rng.uniform(0, span))
             span = span if is_killed or deaths else took  # the first run may have had to compile
             kills, deaths = kills + is_killed, deaths + 1
             for plan in folder.rglob("run.json"):

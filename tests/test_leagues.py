@@ -8,13 +8,13 @@ from sample_games import Hands
 
 import sparring
 from sparring import InputError
-from sparring.experiments.entrants import Entrant
-from sparring.experiments.league_jobs import Pressing, Urge
-from sparring.experiments.league_pool import LeaguePool
+from sparring.experiments.league.jobs import Pressing, Urge
+from sparring.experiments.league.pool import LeaguePool
 from sparring.games.fight.bots import BOTS
-from sparring.games.fight.game import Fight, FightRecipe
+from sparring.games.fight.game import Fight, FightFactory
 from sparring.games.fight.keys import HIGH_PUNCH, action_of
 from sparring.games.fight.settings import FightSettings
+from sparring.play.players import PlayerRef
 
 TINY = {"envs": 16, "horizon": 4, "hidden": 8, "round_seconds": 1, "pool_steps": 256, "pool": 3}
 
@@ -41,8 +41,8 @@ def test_the_best_beaten_retire_first_and_bots_never():
 
 def test_a_main_agent_is_urged_only_while_it_is_not_behind():
     both = Fight(FightSettings(round_seconds=0.2), 3)
-    idle = Entrant("bot:kiter").opponent(FightRecipe(), both)
-    idle.act_batch = lambda seen, fresh: np.zeros(3, np.int64)
+    idle = PlayerRef("bot:kiter").opponent(FightFactory(), both)
+    idle.act_batch = lambda seen, episode_start: np.zeros(3, np.int64)
     game = Pressing(both, [("idle", idle)], seat=0)
     game.urge = Urge(blow_bonus=0.25, draw_cost=1)
     game.reset(np.zeros(3, np.uint64), x=[200, 260])
@@ -106,7 +106,7 @@ def test_the_champion_beats_every_bot(bot):
 
 
 def test_the_champion_is_small_and_does_not_stall():
-    assert sum(each.stat().st_size for each in Entrant("bot:champion").run.folder.path.iterdir()) < 2e6
+    assert sum(each.stat().st_size for each in PlayerRef("bot:champion").run.folder.path.iterdir()) < 2e6
     played = sparring.evaluate("bot:champion", opponent="bot:champion")
     assert played.draws < 0.2 * played.episodes
 

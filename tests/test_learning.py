@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparring
-from sparring.agents.tabular.agents import AGENTS
+from sparring.agents.tabular.algorithms import AGENTS
 from sparring.agents.tabular.files import read_q_table
 
 

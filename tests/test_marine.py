@@ -7,13 +7,13 @@ from PIL import Image
 from test_starcraft import standin
 
 import sparring
-from sparring.agents.tabular.agents import AGENTS
+from sparring.agents.tabular.algorithms import AGENTS
 from sparring.agents.tabular.files import read_q_table
-from sparring.experiments.catalog import complete_game_settings, find_game
-from sparring.experiments.saved import SavedRun
+from sparring.experiments.setup import complete_game_settings, find_game
 from sparring.games.marine.field import BURIED, BURYING, RISING
 from sparring.games.maze.layout import GOAL
-from sparring.reports.maze_view import relive
+from sparring.reports.games.maze_view import relive
+from sparring.runs.saved_run import SavedRun
 
 UP, RIGHT, DOWN, LEFT, UP_LEFT, UP_RIGHT, DOWN_LEFT, DOWN_RIGHT = range(8)
 QUIET_LANE, NO_QUIET_LANE = (ROOT / f"tests/cases/marine-{name}-lane.txt" for name in ("quiet", "no-quiet"))
@@ -21,8 +21,8 @@ QUIET_LANE, NO_QUIET_LANE = (ROOT / f"tests/cases/marine-{name}-lane.txt" for na
 
 def make(drawing, copies=1, training=False, **settings):
     Path("map.txt").write_text(drawing.replace(" ", "\n"))
-    recipe = find_game("marine:map.txt")
-    game = recipe.make(recipe.settings_type(**settings), copies, training)
+    factory = find_game("marine:map.txt")
+    game = factory.make(factory.settings_type(**settings), copies, training)
     game.reset(np.arange(copies, dtype=np.uint64))
     return game
 
@@ -135,10 +135,12 @@ def test_a_way_round_a_mine_is_found_in_the_open(rows, settings):
 def test_a_gif_shows_the_chase():
     Path("map.txt").write_text("S.......X.........G\n")
     Path("right.txt").write_text("19\n8\n" + "0 1 0 0 0 0 0 0\n" * 19)
-    film = Image.open(sparring.watch("right.txt", game="marine:map.txt"))
-    assert film.n_frames > 12  # five steps, and then frames
-    film.seek(film.n_frames - 1)
-    assert (abs(np.asarray(film.convert("RGB")).astype(int) - (255, 196, 40)).max(axis=2) < 40).sum() > 1000
+    replay_frames = Image.open(sparring.watch("right.txt", game="marine:map.txt"))
+    assert replay_frames.n_frames > 12  # five steps, and then frames
+    replay_frames.seek(replay_frames.n_frames - 1)
+    assert (
+        abs(np.asarray(replay_frames.convert("RGB")).astype(int) - (255, 196, 40)).max(axis=2) < 40
+    ).sum() > 1000
 
 
 @pytest.mark.parametrize("order", ["auto", "starcraft"])
@@ -171,7 +173,7 @@ def test_training_in_the_real_game_is_lost_on_entering_a_mine_s_reach(training, 
         "S..........\n" + "...........\n" * 2 + ".....X.....\n" + "...........\n" * 4 + "G..........\n"
     )
     with standin("map.txt"):
-        recipe = find_game("starcraft")
-        game = recipe.make(complete_game_settings(recipe, None, {}), training=training)
+        factory = find_game("starcraft")
+        game = factory.make(complete_game_settings(factory, None, {}), training=training)
         game.reset(np.zeros(1, np.uint64))
         assert [step(game, RIGHT) and game.terminated.item() for _ in range(2)] == expected

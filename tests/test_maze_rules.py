@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 
 import sparring
 from sparring.games.maze.files import parse_maze
-from sparring.games.maze.game import MazeRecipe, MazeSettings
+from sparring.games.maze.game import MazeFactory, MazeSettings
 from sparring.games.maze.generate import generate
 from sparring.games.maze.layout import GOAL, TRAP, WALL, Maze
 
@@ -17,7 +17,7 @@ UP, RIGHT, DOWN, LEFT, UP_LEFT, UP_RIGHT, DOWN_LEFT, DOWN_RIGHT = range(8)
 
 def walk(drawing, actions, **settings):
     """(state, reward, ending) after each action."""
-    game = MazeRecipe("test", parse_maze(drawing, "test")).make(MazeSettings(**settings))
+    game = MazeFactory("test", parse_maze(drawing, "test")).make(MazeSettings(**settings))
     game.reset(np.zeros(1, np.uint64))
     results = []
     for action in actions:
@@ -82,16 +82,16 @@ def test_repeated_states_forgets_between_episodes():
 )
 def test_built_in_mazes(name, steps, limit):
     assert sparring.maze_check(name).optimal_steps == steps
-    assert MazeRecipe(name, parse_maze(sparring.maze_convert(name), name)).preset("thesis") == {
+    assert MazeFactory(name, parse_maze(sparring.maze_convert(name), name)).preset("thesis") == {
         "max_steps": limit
     }
 
 
 @given(st.integers(0, 10**6))
 def test_shortest_path_agrees_with_scipy(seed):
-    chance = np.random.default_rng(seed)
-    cells = chance.choice(np.uint8([0, WALL, TRAP]), (6, 9), p=(0.55, 0.35, 0.1))
-    start, *goals = chance.choice(cells.size, 3, replace=False)
+    rng = np.random.default_rng(seed)
+    cells = rng.choice(np.uint8([0, WALL, TRAP]), (6, 9), p=(0.55, 0.35, 0.1))
+    start, *goals = rng.choice(cells.size, 3, replace=False)
     cells.flat[start], cells.flat[goals] = 2, GOAL
     y, x = np.divmod(np.arange(cells.size), 9)
     safe = ~np.isin(cells.ravel(), (WALL, TRAP))

@@ -20,13 +20,13 @@ def test_onnxruntime_plays_as_the_player_does(game, agent, settings):
     run = sparring.train(game, agent=agent, settings=settings, steps=1000)
     path, player = sparring.export(run, "agent.onnx"), sparring.load(run)
     session, network, seen = onnxruntime.InferenceSession(path), player.network, player.spec.observations
-    chance, memory = np.random.default_rng(0), network.blank_memory(5)
+    rng, memory = np.random.default_rng(0), network.blank_memory(5)
     inputs = {"memory": memory.copy()} if memory.size else {}
     for step in range(6):
-        shown = (chance.random((5, *seen.shape)) * (255 if seen.is_picture else 3)).astype(seen.dtype)
+        shown = (rng.random((5, *seen.shape)) * (255 if seen.is_picture else 3)).astype(seen.dtype)
         scores, action, *after = session.run(None, {"observation": shown, **inputs})
         inputs = dict(zip(inputs, after, strict=True))
-        ours = network.think(shown, memory, np.full(5, step == 0))
+        ours = network.action_scores(shown, memory, np.full(5, step == 0))
         offset = ours["value"] - ours["logits"].mean(axis=1) if agent == "drqn" else np.zeros(5)
         assert scores == pytest.approx(ours["logits"] + offset[:, None], abs=1e-3)
         assert inputs.get("memory", memory) == pytest.approx(memory, abs=1e-3)

@@ -13,8 +13,8 @@ from sample_games import Corridor, Forgetful, Matching
 
 import sparring
 from sparring import InputError
-from sparring.core.observations import Observations
-from sparring.experiments.catalog import find_game
+from sparring.api.spaces import ObservationSpace
+from sparring.experiments.setup import find_game
 
 
 def test_offsets_and_nested_observations_are_honoured():
@@ -38,7 +38,7 @@ def test_a_game_that_cannot_be_replayed_resumes_with_a_new_episode():
 
 
 def test_equal_states_get_one_number_and_different_ones_two():
-    number = Observations()._work_out_number
+    number = ObservationSpace()._work_out_number
     assert number((1, {"a": 2, "b": {3, 4}})) == number([1.0, {"b": {4, 3}, "a": np.int8(2)}])
     assert len({number(state) for state in (1, "1", (1,), {1}, ((1,),), None, 1.5)}) == 7
 
@@ -48,10 +48,10 @@ def test_equal_states_get_one_number_and_different_ones_two():
     [("FrozenLake8x8-v1", {}), ("CliffWalkingSlippery-v1", {}), ("Taxi-v4", {"env.is_rainy": "True"})],
 )
 def test_a_twin_behaves_like_its_environment(name, settings):
-    recipe, counts = find_game(f"gym:{name}"), []
+    factory, counts = find_game(f"gym:{name}"), []
     for twin, copies in ((True, 300), (False, 3)):
-        game = recipe.make(
-            recipe.settings_type.read({"twin": twin, "max_steps": 3, **settings}), copies, training=True
+        game = factory.make(
+            factory.settings_type.read({"twin": twin, "max_steps": 3, **settings}), copies, training=True
         )
         assert (game.twin is not None) == twin
         game.reset(np.arange(copies, dtype=np.uint64) << np.uint64(40))
@@ -69,8 +69,10 @@ def test_a_twin_behaves_like_its_environment(name, settings):
 
 
 def test_no_twin_is_used_where_the_table_is_not_the_whole_truth():
-    recipe = find_game("gym:Taxi-v4")
-    assert recipe.make(recipe.settings_type.read({"env.fickle_passenger": True}), training=True).twin is None
+    factory = find_game("gym:Taxi-v4")
+    assert (
+        factory.make(factory.settings_type.read({"env.fickle_passenger": True}), training=True).twin is None
+    )
 
 
 def test_a_reward_that_is_not_a_number_stops_training():

@@ -7,9 +7,9 @@ from sample_games import Corridor, Hands
 
 import sparring
 from sparring import InputError
-from sparring.experiments import bouts
-from sparring.experiments.entrants import Entrant
-from sparring.games.fight.game import FightRecipe
+from sparring.experiments.tournament import batch as bouts
+from sparring.games.fight.game import FightFactory
+from sparring.play.players import PlayerRef
 from sparring.runs.folder import Folder
 from sparring.runs.tournament_store import TournamentStore
 
@@ -29,10 +29,10 @@ def test_a_bot_sees_the_state_whatever_its_opponent_sees():
 
 def test_a_bot_keeps_its_memory_as_a_batch_shrinks(monkeypatch):
     shrunk = sparring.tournament("fight", COUNTER, "bot:rusher", "bot:masher", rounds=40, workers=1)
-    plan, recipe = Folder(shrunk).read_plan(), FightRecipe()
+    plan, factory = Folder(shrunk).read_plan(), FightFactory()
     monkeypatch.setattr(bouts, "FEWEST_COPIES", 10**6)
-    entrants = {0: Entrant(COUNTER), 2: Entrant("bot:masher")}
-    whole = bouts.play_bouts(bouts.Bouts(plan, recipe, entrants, np.array([[0, 2]]), np.arange(40)), None)
+    player_refs = {0: PlayerRef(COUNTER), 2: PlayerRef("bot:masher")}
+    whole = bouts.play_bouts(bouts.Bouts(plan, factory, player_refs, np.array([[0, 2]]), np.arange(40)), None)
     rounds = TournamentStore(Folder(shrunk), plan).read()[0]
     assert whole.rounds[0].tolist() == rounds[0, 2].tolist()
     assert len(set(whole.rounds["ticks"][0])) > 3

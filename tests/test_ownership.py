@@ -11,12 +11,12 @@ from conftest import start_command, wait_until
 
 import sparring
 from sparring import InputError
-from sparring.core import files
+from sparring.api.game import Incident
 from sparring.core.errors import FolderLostError
-from sparring.core.ownership import owned
-from sparring.experiments.errands import Errand, run_errands
-from sparring.experiments.executor import Executor
-from sparring.game import Incident
+from sparring.core.io import files
+from sparring.core.io.ownership import owned
+from sparring.experiments.execution.executor import Executor
+from sparring.experiments.train.run_jobs import RunJob, train_run_jobs
 from sparring.runs.folder import Folder
 from sparring.runs.incidents import IncidentLog
 from sparring.runs.lock import request_stop
@@ -220,8 +220,8 @@ def test_an_export_over_an_open_file_says_to_close_it(open_files):
 
 
 def test_failed_runs_are_recorded_and_the_others_finish():
-    from sparring.experiments.catalog import find_game
-    from sparring.experiments.drafts import Draft
+    from sparring.experiments.setup import find_game
+    from sparring.experiments.train.planning import PlannedRun
 
     class Broken(type(find_game("maze:easy"))):
         def make(self, *arguments, **options):
@@ -229,12 +229,14 @@ def test_failed_runs_are_recorded_and_the_others_finish():
 
     good, bad = find_game("maze:easy"), find_game("maze:easy")
     object.__setattr__(bad, "__class__", Broken)
-    drafts = [Draft(Folder(WORK["table"](out="y")).read_plan(), None, [])]
-    errands = [Errand(recipe, [Folder(name)], lambda: drafts) for name, recipe in (("a", bad), ("b", good))]
+    planned_runs = [PlannedRun(Folder(WORK["table"](out="y")).read_plan(), None, [])]
+    run_jobs = [
+        RunJob(factory, [Folder(name)], lambda: planned_runs) for name, factory in (("a", bad), ("b", good))
+    ]
     failures = {}
     with Executor(workers=1) as executor:
-        assert list(run_errands(errands, executor, failures=failures))[-1] == 1
+        assert list(train_run_jobs(run_jobs, executor, failures=failures))[-1] == 1
         with pytest.raises(InputError, match="a failed: RuntimeError"):
-            list(run_errands(errands, executor))
+            list(train_run_jobs(run_jobs, executor))
     assert list(failures) == [0]
     assert failures[0].startswith("RuntimeError: first line second line (")

@@ -11,12 +11,12 @@ from conftest import assert_same_arrays, command, command_json, saved_arrays
 
 import sparring
 from sparring import InputError
-from sparring.experiments.arena import Arena
-from sparring.experiments.catalog import find_game
-from sparring.experiments.saved import SavedRun
+from sparring.experiments.setup import find_game
+from sparring.experiments.train.opponents import Arena
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import THESIS, FightSettings
-from sparring.versus import BothSeats
+from sparring.runs.saved_run import SavedRun
+from sparring.wrappers.seating import BothSeats
 
 SMALL = {"envs": 4, "hidden": 16, "round_seconds": 2}
 

@@ -14,7 +14,7 @@ from sparring import InputError
 from sparring.agents.tabular.files import read_q_table
 from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.tcp import protocol
-from sparring.core.files import as_text
+from sparring.core.io.files import as_text
 from sparring.games.maze.files import as_codes, as_drawing, parse_maze
 from sparring.runs.replay import Replay
 

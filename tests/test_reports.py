@@ -11,10 +11,10 @@ from playwright.sync_api import expect, sync_playwright
 
 import sparring
 from sparring import InputError
-from sparring.experiments.saved import SavedRun
-from sparring.reports.maze_view import MazeView, relive
+from sparring.reports.games.maze_view import MazeView, relive
 from sparring.reports.tables import Table, write_csv
 from sparring.reports.workbook import make_workbook
+from sparring.runs.saved_run import SavedRun
 
 HOSTILE = "=1+1<img src=x onerror=alert(1)>.txt"
 

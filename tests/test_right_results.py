@@ -12,8 +12,8 @@ from sample_games import Hands
 
 import sparring
 from sparring import InputError, UnfinishedWarning
-from sparring.agents.base import Budget
-from sparring.experiments.saved import SavedRun
+from sparring.api.algorithm import Budget
+from sparring.runs.saved_run import SavedRun
 
 WALK = """
 class Walk:

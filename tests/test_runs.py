@@ -14,11 +14,11 @@ from sample_games import Corridor
 
 import sparring
 from sparring import InputError
-from sparring.agents.tabular.agents import AGENTS
-from sparring.experiments.saved import CURVE_POINTS, SavedRun
+from sparring.agents.tabular.algorithms import AGENTS
 from sparring.runs.checkpoint import load_checkpoint, save_checkpoint
 from sparring.runs.folder import Folder
 from sparring.runs.plans import StoredGame
+from sparring.runs.saved_run import CURVE_POINTS, SavedRun
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals and limits")
 

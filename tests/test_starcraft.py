@@ -17,7 +17,7 @@ import sparring
 from sparring.bridges.starcraft.matches import Matches
 from sparring.bridges.starcraft.memory import GAME_DATA, Event, GameData
 from sparring.bridges.starcraft.survey import survey, terrain
-from sparring.experiments.catalog import find_game
+from sparring.experiments.setup import find_game
 from sparring.games.marine.game import MOVE_TIME_OUT
 from sparring.games.maze.files import as_drawing, load_maze
 from sparring.games.maze.layout import GOAL, START, WALL
@@ -132,8 +132,8 @@ def test_the_game_and_its_twin_agree_step_by_step_away_from_mines():
     Path("walls.txt").write_text("S.#..\n.#...\n..#.#\n#...G\n")
     actions, games = np.random.default_rng(0).integers(8, size=(300, 1, 1)), []
     with standin("walls.txt"):
-        for recipe in (find_game("starcraft"), find_game("marine:walls.txt")):
-            game = recipe.make(recipe.settings_type(reward="euclidean-less-steps", max_steps=60))
+        for factory in (find_game("starcraft"), find_game("marine:walls.txt")):
+            game = factory.make(factory.settings_type(reward="euclidean-less-steps", max_steps=60))
             game.reset(np.zeros(1, np.uint64))
             games.append(
                 [
@@ -147,8 +147,8 @@ def test_the_game_and_its_twin_agree_step_by_step_away_from_mines():
 
 def test_a_stuck_marine_ends_its_move_by_a_time_out(yard):
     with standin(yard, "--fault=stuck"):
-        recipe = find_game("starcraft")
-        game = recipe.make(recipe.settings_type())
+        factory = find_game("starcraft")
+        game = factory.make(factory.settings_type())
         game.reset(np.zeros(1, np.uint64))
         before = Matches.shared().client.frames
         game.step(np.array([[1]]))
@@ -170,8 +170,8 @@ def test_the_stand_in_exits_on_the_restart_command_as_openbw_does(yard):
 )
 def test_a_game_that_does_not_begin_the_same_match_again_is_named(yard, fault, message):
     with standin(yard, f"--fault={fault}"):
-        recipe = find_game("starcraft")
-        game = recipe.make(recipe.settings_type(max_steps=1))
+        factory = find_game("starcraft")
+        game = factory.make(factory.settings_type(max_steps=1))
         game.reset(np.zeros(1, np.uint64))
         with pytest.raises(OSError, match=message):
             game.step(np.array([[1]]))

@@ -17,7 +17,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import sparring
-from sparring.experiments.entrants import Entrant
+from sparring.play.players import PlayerRef
 from sparring.studio.duel import Duel
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -184,14 +184,14 @@ def test_a_person_s_keys_act_within_a_frame_and_an_agent_shows_its_thoughts(stud
         assert frame["fighters"][0][1] == start[0][1] + 10
         assert frame["fighters"][1] == start[1]
         assert frame["thoughts"][0] is None
-        chances = [chance for _, chance in frame["thoughts"][1]["actions"]]
-        assert 1 >= chances[0] >= chances[1] >= chances[2] > 0
+        probs = [rng for _, rng in frame["thoughts"][1]["actions"]]
+        assert 1 >= probs[0] >= probs[1] >= probs[2] > 0
         assert "workspace" in ask(begin=[{"player": "../run"}, {"player": "human:b"}])["error"]
 
 
 def test_a_delay_weakens_an_agent():
     def wins(delay):
-        contenders = [(Entrant("bot:expert"), delay), (Entrant("bot:rusher"), 0)]
+        contenders = [(PlayerRef("bot:expert"), delay), (PlayerRef("bot:rusher"), 0)]
         return Duel(contenders, np.arange(40, dtype=np.uint64), is_watched=False).play_out()[0]
 
     assert wins(0) >= 36 > 20 > wins(500)

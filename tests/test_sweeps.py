@@ -14,13 +14,13 @@ from scipy import stats
 
 import sparring
 from sparring import InputError
-from sparring.agents.history import Curves
+from sparring.api.history import Curves
 from sparring.core.stats import Estimate, estimate_mean, estimate_share, interquartile_means
-from sparring.experiments.claims import judge
-from sparring.experiments.saved import SavedRun
-from sparring.experiments.sweep_job import repeat_seeds
-from sparring.experiments.sweep_runs import _resampled
+from sparring.experiments.sweep.runs import _resampled
+from sparring.experiments.sweep.table_job import repeat_seeds
 from sparring.runs.folder import Folder
+from sparring.runs.saved_run import SavedRun
+from sparring.studies.claims import judge
 
 GRID = {"grid": {"alpha": [0.3, 0.9]}, "preset": "thesis", "episodes": 300}
 

@@ -19,7 +19,7 @@ from sparring import InputError
 from sparring.bridges.tcp import protocol, table
 from sparring.bridges.tcp.client import Info
 from sparring.experiments import serving
-from sparring.experiments.catalog import find_game
+from sparring.experiments.setup import find_game
 
 
 @contextlib.contextmanager
@@ -157,16 +157,16 @@ def test_in_real_time_the_opponent_waits_out_the_client_s_pause(monkeypatch):
 def test_a_served_game_has_wins_only_if_it_says_what_one_is(chromium):
     for game, can_win in (("fight", True), (f"browser:{ROOT / 'tests/pages/tally.toml'}", False)):
         with served(game, lockstep=True) as port:
-            recipe = find_game(f"tcp:127.0.0.1:{port}")
-            assert recipe.make(recipe.settings_type()).spec.can_win == can_win
+            factory = find_game(f"tcp:127.0.0.1:{port}")
+            assert factory.make(factory.settings_type()).spec.can_win == can_win
     least = {"seat": 1, "actions": [""], "total": 0, "ended": False}
     assert (Info(**least).reports_wins, Info(**least, won=False).reports_wins) == (False, True)
 
 
 def test_in_real_time_a_slow_client_misses_no_reward():
     with served(opponent="bot:rusher", settings={"round_seconds": 1.5, "start_variation": 190}) as port:
-        recipe, earned = find_game(f"tcp:127.0.0.1:{port}"), 0
-        game = recipe.make(recipe.settings_type())
+        factory, earned = find_game(f"tcp:127.0.0.1:{port}"), 0
+        game = factory.make(factory.settings_type())
         game.reset(np.zeros(1, np.uint64))
         while not game.terminated.item():
             time.sleep(0.25)

@@ -9,12 +9,13 @@ from sample_games import Hands
 
 import sparring
 from sparring import InputError
-from sparring.experiments import bouts, tournaments
-from sparring.experiments.entrants import Entrant
-from sparring.experiments.standings import SavedTournament
+from sparring.experiments.tournament import batch as bouts
+from sparring.experiments.tournament import tournament as tournaments
+from sparring.experiments.tournament.standings import SavedTournament
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
 from sparring.games.fight.tracks import COLUMNS, track_rounds
+from sparring.play.players import PlayerRef
 from sparring.runs.folder import Folder
 
 BOTS = ["bot:random", "bot:rusher", "bot:turtle", "bot:expert"]
@@ -61,14 +62,14 @@ def test_results_do_not_depend_on_batches_or_workers(monkeypatch):
     ]
     options = {"rounds": 12, "settings": {"round_seconds": 20, "reaction_ms": 70}}
     apart = sparring.tournament("fight", players, workers=2, **options)
-    plan, recipe = saved(apart).plan, tournaments.find_game("fight")
+    plan, factory = saved(apart).plan, tournaments.find_game("fight")
     monkeypatch.setattr(bouts, "FEWEST_COPIES", 10**6)  # so finished rounds are never dropped
     pairs = np.argwhere(plan.meetings)
-    entrants = {
-        number: Entrant(each.bot or Folder(apart).opponent(number).path)
+    player_refs = {
+        number: PlayerRef(each.bot or Folder(apart).opponent(number).path)
         for number, each in enumerate(plan.players)
     }
-    together = bouts.play_bouts(bouts.Bouts(plan, recipe, entrants, pairs, np.arange(12)), None)
+    together = bouts.play_bouts(bouts.Bouts(plan, factory, player_refs, pairs, np.arange(12)), None)
     assert np.array_equal(together.rounds, saved(apart).rounds[plan.meetings])
     assert len(np.unique(together.rounds["ticks"])) > 10
     # Each decides at its own pace: 5 ticks of 50 ms for one, and 2 for the others.

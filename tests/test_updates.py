@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from sample_games import Treadmill
 
 import sparring
-from sparring.agents.base import Budget
-from sparring.agents.tabular.agents import AGENTS
+from sparring.agents.tabular.algorithms import AGENTS
 from sparring.agents.tabular.settings import PlaySettings
-from sparring.bridges.own_game import plain_spec
+from sparring.api.algorithm import Budget
+from sparring.bridges.python.plain_class import plain_spec
 
 
 class Desk:
@@ -163,12 +163,12 @@ def test_a_time_limit_bootstraps_from_the_last_observation():
     )  # not [0.5, 1], nor [2/3, 4/3]
 
 
-def chances(values, **settings):
+def probs(values, **settings):
     spec, draws = plain_spec(len(values), 1, None), 40_000
     player = AGENTS["q-learning"].player(
         spec, {"rows.q": np.array([[values]], float)}, {}, PlaySettings.read(settings)
     )
-    player.sit(np.random.default_rng(0).integers(2**63, size=draws).astype(np.uint64))
+    player.seed(np.random.default_rng(0).integers(2**63, size=draws).astype(np.uint64))
     return np.bincount(player.act_batch(np.zeros(draws, np.int64), None), minlength=len(values)) / draws
 
 
@@ -184,7 +184,7 @@ def chances(values, **settings):
     ],
 )
 def test_policies(values, settings, expected):
-    found = chances(values, **settings)
+    found = probs(values, **settings)
     assert found == pytest.approx(expected, abs=0.01)
     assert not found[np.equal(expected, 0)].any()
 
@@ -193,4 +193,4 @@ def test_policies(values, settings, expected):
 def test_greedy_splits_evenly_among_the_best_of_any_number_of_actions(actions, seed):
     values = np.random.default_rng(seed).integers(-4, -1, actions)
     best = values == values.max()
-    assert chances(values) == pytest.approx(best / best.sum(), abs=0.012)
+    assert probs(values) == pytest.approx(best / best.sum(), abs=0.012)

@@ -11,20 +11,20 @@ if TYPE_CHECKING:
     from sparring.bridges.starcraft.game import starcraft_capture
     from sparring.core.errors import InputError, UnfinishedWarning
     from sparring.envs.parallel import parallel_env
-    from sparring.experiments.evaluation import evaluate, load
-    from sparring.experiments.exploits import exploit
-    from sparring.experiments.game_loop import LoopAgent
-    from sparring.experiments.leagues import league
-    from sparring.experiments.playtests import browser_replay
+    from sparring.experiments.league.league import league
+    from sparring.experiments.playtest.replay import browser_replay
     from sparring.experiments.serving import serve
-    from sparring.experiments.sweeps import sweep
-    from sparring.experiments.tournaments import tournament
-    from sparring.experiments.training import train
+    from sparring.experiments.sweep.sweep import sweep
+    from sparring.experiments.tournament.tournament import tournament
+    from sparring.experiments.train.exploit import exploit
+    from sparring.experiments.train.loop_agent import LoopAgent
+    from sparring.experiments.train.training import train
     from sparring.games.maze.tools import maze_check, maze_convert, maze_new
-    from sparring.reports.exports import export, report
-    from sparring.reports.film import watch
-    from sparring.reports.showcase import demo, resume, study
+    from sparring.play.evaluation import evaluate, load
+    from sparring.reports.gif import watch
     from sparring.studio.launch import open_studio
+    from sparring.workflows.export import export, report
+    from sparring.workflows.resume import demo, resume, study
 
 __all__ = [
     "InputError",
@@ -59,23 +59,23 @@ __all__ = [
 _HOMES = {
     "bridges.browser.checks": ["browser_check"],
     "bridges.browser.drafts": ["browser_init"],
-    "experiments.playtests": ["browser_replay"],
+    "experiments.playtest.replay": ["browser_replay"],
     "experiments.serving": ["serve"],
     "bridges.starcraft.game": ["starcraft_capture"],
     "studio.launch": ["open_studio"],
     "core.errors": ["InputError", "UnfinishedWarning"],
-    "experiments.evaluation": ["evaluate", "load"],
-    "experiments.exploits": ["exploit"],
-    "experiments.game_loop": ["LoopAgent"],
-    "experiments.leagues": ["league"],
-    "experiments.sweeps": ["sweep"],
-    "experiments.tournaments": ["tournament"],
-    "experiments.training": ["train"],
+    "play.evaluation": ["evaluate", "load"],
+    "experiments.train.exploit": ["exploit"],
+    "experiments.train.loop_agent": ["LoopAgent"],
+    "experiments.league.league": ["league"],
+    "experiments.sweep.sweep": ["sweep"],
+    "experiments.tournament.tournament": ["tournament"],
+    "experiments.train.training": ["train"],
     "games.maze.tools": ["maze_check", "maze_convert", "maze_new"],
     "envs.parallel": ["parallel_env"],
-    "reports.film": ["watch"],
-    "reports.exports": ["export", "report"],
-    "reports.showcase": ["demo", "resume", "study"],
+    "reports.gif": ["watch"],
+    "workflows.export": ["export", "report"],
+    "workflows.resume": ["demo", "resume", "study"],
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import PlainValidator
 
-from sparring.core.compiled import Record, kernel
+from sparring.core.jit.compiled import Record, kernel
 
 SHAPES = LINEAR, EXPONENTIAL, INVERSE = ("linear", "exponential", "inverse")
 CLOCKS = EPISODES, STEPS, VISITS = ("episodes", "steps", "visits")

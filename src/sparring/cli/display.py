@@ -105,7 +105,7 @@ def show(result: Any, as_json: bool, report: Path | None = None) -> None:
     elif as_json:
         print(json.dumps(dataclasses.asdict(result) | ({"report": report} if report else {}), default=str))
     else:
-        from sparring.reports.summaries import describe
+        from sparring.workflows.summaries import describe
 
         print(describe(result))
         if hasattr(result, "run"):

@@ -9,9 +9,9 @@ from rich.live import Live
 from rich.text import Text
 
 from sparring.cli.display import terminal
-from sparring.experiments.saved import SavedRun
 from sparring.games.maze.draw import LEARNED, Canvas
-from sparring.reports.maze_view import relive
+from sparring.reports.games.maze_view import relive
+from sparring.runs.saved_run import SavedRun
 
 
 def play_back(run: Path) -> None:

@@ -11,7 +11,7 @@ import pydantic
 from pydantic.fields import FieldInfo
 
 from sparring.core.errors import InputError, unknown
-from sparring.core.files import read_text
+from sparring.core.io.files import read_text
 
 
 class Settings(pydantic.BaseModel):

@@ -73,9 +73,9 @@ def _middle_weights(count: int) -> Iterator[Array]:
 
     With these, one matrix product resamples every cell of a sweep. SciPy would sort each resample of each.
     """
-    chance, cut, batches = np.random.default_rng(0), count // 4, -(-count // 1000)
+    rng, cut, batches = np.random.default_rng(0), count // 4, -(-count // 1000)
     for _ in range(min(batches, RESAMPLES)):
-        drawn = chance.multinomial(count, np.full(count, 1 / count), -(-RESAMPLES // batches))
+        drawn = rng.multinomial(count, np.full(count, 1 / count), -(-RESAMPLES // batches))
         yield np.diff(drawn.cumsum(axis=1).clip(cut, count - cut), prepend=cut) / (count - 2 * cut)
 
 

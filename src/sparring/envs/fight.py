@@ -2,20 +2,20 @@
 
 from typing import Any
 
+from sparring.api.game import Seeds
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
-from sparring.envs.gym import BatchEnv, Exhibit, Info, SingleEnv
-from sparring.experiments.entrants import RANDOM, Entrant
-from sparring.game import Seeds
-from sparring.games.fight.game import FightRecipe
+from sparring.envs.gym import BatchEnv, EnvAdapter, Info, SingleEnv
+from sparring.games.fight.game import FightFactory
 from sparring.games.fight.settings import FightSettings
+from sparring.play.players import RANDOM, PlayerRef
 from sparring.runs.folder import PathLike
-from sparring.versus import Versus
+from sparring.wrappers.seating import Versus
 
 _SEATS = {1: 0, 2: 1, "both": None}
 
 
-class _FightExhibit(Exhibit):
+class _FightAdapter(EnvAdapter):
     render_modes = ["rgb_array"]  # noqa: RUF012
     game: Versus
 
@@ -29,9 +29,9 @@ class _FightExhibit(Exhibit):
     ) -> None:
         if seat not in _SEATS:
             raise InputError(f"seat should be 1, 2 or 'both', not {seat!r}.")
-        recipe, entrant, chosen = FightRecipe(), Entrant(opponent), FightSettings.read_all(settings)
+        factory, player_ref, chosen = FightFactory(), PlayerRef(opponent), FightSettings.read_all(settings)
         # The fight keeps the state, and `Versus` draws pictures from it for the seats that need them.
-        self._fight = recipe.make(chosen.model_copy(update={"observation": "state"}), copies)
+        self._fight = factory.make(chosen.model_copy(update={"observation": "state"}), copies)
         self.metadata = {"render_fps": 1000 / chosen.decision_ms}
         has_chosen_clock = "round_seconds" in settings and chosen.round_seconds is not None
         if step_limit is not None and step_limit <= chosen.most_decisions:
@@ -39,7 +39,7 @@ class _FightExhibit(Exhibit):
         elif step_limit is not None and not has_chosen_clock:
             self._fight.remove_clock()
             self._fight.limit_steps(step_limit)
-        opponents = [(entrant.name, entrant.opponent(recipe, self._fight))]
+        opponents = [(player_ref.name, player_ref.opponent(factory, self._fight))]
         # A single copy cannot be in both seats at once, so it draws one at each reset.
         seats = [0, 1] if seat == "both" and copies == 1 else [_SEATS[seat]]
         self._seatings = [Versus(self._fight, opponents, each, chosen.observations) for each in seats]
@@ -56,13 +56,13 @@ class _FightExhibit(Exhibit):
         return [*self._fight.state().values(), self._fight.observation, *self.game.episode_arrays()]
 
     def picture(self, copy: int, final: bool, mode: str) -> Any:
-        return self._fight.photograph(copy, final)
+        return self._fight.render(copy, final)
 
 
 class Single(SingleEnv):
-    metadata = {"render_modes": _FightExhibit.render_modes, "render_fps": 10}  # noqa: RUF012
-    exhibit_type = _FightExhibit
+    metadata = {"render_modes": _FightAdapter.render_modes, "render_fps": 10}  # noqa: RUF012
+    adapter_type = _FightAdapter
 
 
 class Batch(BatchEnv):
-    metadata, exhibit_type = Single.metadata, _FightExhibit
+    metadata, adapter_type = Single.metadata, _FightAdapter

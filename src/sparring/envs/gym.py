@@ -9,17 +9,17 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from sparring.api.game import Game, Seeds
+from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, require_count
-from sparring.core.observations import Observations
-from sparring.game import Game, Seeds
 
 Info = dict[str, Any]
 NO_STEP_LIMIT = 10**9
 _AUTORESET_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
-def observation_space(observations: Observations) -> gymnasium.Space[Any]:
+def observation_space(observations: ObservationSpace) -> gymnasium.Space[Any]:
     if observations.discrete:
         return gymnasium.spaces.Discrete(observations.states or 1)
     if observations.is_picture:
@@ -27,8 +27,8 @@ def observation_space(observations: Observations) -> gymnasium.Space[Any]:
     return gymnasium.spaces.Box(-3, 3, observations.shape, np.float32)
 
 
-def draw_seeds(chance: np.random.Generator, copies: int) -> Seeds:
-    return chance.integers(2**63, size=copies).astype(np.uint64)
+def draw_seeds(rng: np.random.Generator, copies: int) -> Seeds:
+    return rng.integers(2**63, size=copies).astype(np.uint64)
 
 
 def checked_mode(mode: str | None, modes: list[str]) -> str | None:
@@ -66,7 +66,7 @@ def _limit_given_to_make() -> int | None:
     return arguments["max_episode_steps"] or getattr(arguments["id"], "max_episode_steps", None)
 
 
-class Exhibit:
+class EnvAdapter:
     """A game, and what Gymnasium asks of it beyond the game interface."""
 
     game: Game
@@ -89,23 +89,23 @@ class Exhibit:
 
 
 class SingleEnv(gymnasium.Env[Any, Any]):
-    exhibit_type: Callable[..., Exhibit]
+    adapter_type: Callable[..., EnvAdapter]
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self._exhibit = exhibit = self.exhibit_type(1, _checked_limit(_limit_given_to_make()), **options)
-        self._game = exhibit.game
-        self.render_mode = checked_mode(render_mode, exhibit.render_modes)
-        self.metadata = self.metadata | exhibit.metadata
+        self._adapter = adapter = self.adapter_type(1, _checked_limit(_limit_given_to_make()), **options)
+        self._game = adapter.game
+        self.render_mode = checked_mode(render_mode, adapter.render_modes)
+        self.metadata = self.metadata | adapter.metadata
         self.observation_space = observation_space(self._game.spec.observations)
         self.action_space = gymnasium.spaces.Discrete(self._game.spec.actions)
         self._actions = np.zeros((1, 1), np.int64)
         self._ended = False
-        exhibit.reset(np.zeros(1, np.uint64), {})
+        adapter.reset(np.zeros(1, np.uint64), {})
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        self._exhibit.reset(draw_seeds(self.np_random, 1), options or {})
-        self._game, self._ended = self._exhibit.game, False
+        self._adapter.reset(draw_seeds(self.np_random, 1), options or {})
+        self._game, self._ended = self._adapter.game, False
         return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
@@ -121,11 +121,11 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         return observation, game.reward.item(), terminated, truncated, info
 
     def render(self) -> Any:
-        return self._exhibit.picture(0, self._ended, self.render_mode) if self.render_mode else None
+        return self._adapter.picture(0, self._ended, self.render_mode) if self.render_mode else None
 
     def _report(self) -> tuple[Any, Info]:
         seen = self._game.final_observation if self._ended else self._game.observation
-        info = {name: values.item() for name, values in self._exhibit.info(self._ended).items()}
+        info = {name: values.item() for name, values in self._adapter.info(self._ended).items()}
         return seen.item() if seen.ndim == 2 else seen[0, 0].copy(), info
 
 
@@ -136,7 +136,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
     ending, and the following step puts the copy back at its start after the batch has been played.
     """
 
-    exhibit_type: Callable[..., Exhibit]
+    adapter_type: Callable[..., EnvAdapter]
 
     def __init__(
         self,
@@ -148,16 +148,16 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
     ) -> None:
         require_count("num_envs", num_envs, most=2**24)
         self.autoreset_mode = _checked_autoreset(autoreset_mode)
-        self._exhibit = exhibit = self.exhibit_type(num_envs, _checked_limit(max_episode_steps), **options)
-        self._game = exhibit.game
-        self.render_mode, self.num_envs = checked_mode(render_mode, exhibit.render_modes), self._game.copies
-        self.metadata = {**self.metadata, **exhibit.metadata, "autoreset_mode": self.autoreset_mode}
+        self._adapter = adapter = self.adapter_type(num_envs, _checked_limit(max_episode_steps), **options)
+        self._game = adapter.game
+        self.render_mode, self.num_envs = checked_mode(render_mode, adapter.render_modes), self._game.copies
+        self.metadata = {**self.metadata, **adapter.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space(self._game.spec.observations)
         self.single_action_space = gymnasium.spaces.Discrete(self._game.spec.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._awaiting_reset = np.zeros(0, np.intp)
-        exhibit.reset(np.zeros(self.num_envs, np.uint64), {})
+        adapter.reset(np.zeros(self.num_envs, np.uint64), {})
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         if (options and "reset_mask" in options) or isinstance(seed, list | tuple):
@@ -165,8 +165,8 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
                 "this batch takes one seed and no reset_mask: finished copies restart by themselves."
             )
         super().reset(seed=seed)
-        self._exhibit.reset(draw_seeds(self.np_random, self.num_envs), options or {})
-        self._game, self._awaiting_reset = self._exhibit.game, np.zeros(0, np.intp)
+        self._adapter.reset(draw_seeds(self.np_random, self.num_envs), options or {})
+        self._game, self._awaiting_reset = self._adapter.game, np.zeros(0, np.intp)
         return self._game.observation[:, 0].copy(), self._infos(False, np.ones(self.num_envs, np.bool_))
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
@@ -187,7 +187,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         mode, ended = self.render_mode, set(self._awaiting_reset.tolist())
         if mode is None:
             return None
-        return tuple(self._exhibit.picture(copy, copy in ended, mode) for copy in range(self.num_envs))
+        return tuple(self._adapter.picture(copy, copy in ended, mode) for copy in range(self.num_envs))
 
     def _play(self, actions: Array) -> None:
         """Steps the game. The copies that await their reset stay at the start of their new episode."""
@@ -195,7 +195,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         if not len(waiting):
             game.step(actions)
             return
-        starts = [(array, array.take(waiting, axis=0)) for array in self._exhibit.episode_arrays()]
+        starts = [(array, array.take(waiting, axis=0)) for array in self._adapter.episode_arrays()]
         game.step(actions)
         for array, rows in starts:
             array[waiting] = rows
@@ -205,12 +205,12 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         """Overwrites the observations and infos of the copies that have just ended with their last ones."""
         copies = self._awaiting_reset
         observations[copies] = self._game.final_observation[copies, 0]
-        for name, values in self._exhibit.info(True).items():
+        for name, values in self._adapter.info(True).items():
             if name in infos:
                 infos[name][copies] = values[copies]
             else:
                 infos[name], infos[f"_{name}"] = values, ended
 
     def _infos(self, final: bool, mask: Array) -> Info:
-        facts = self._exhibit.info(final)
+        facts = self._adapter.info(final)
         return facts | {f"_{name}": mask for name in facts}

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.envs.gym import BatchEnv, Exhibit, SingleEnv
+from sparring.envs.gym import BatchEnv, EnvAdapter, SingleEnv
 from sparring.games.maze.files import as_drawing, load_maze
-from sparring.games.maze.game import MazeRecipe, MazeSettings
+from sparring.games.maze.game import MazeFactory, MazeSettings
 
 
-class _MazeExhibit(Exhibit):
+class _MazeAdapter(EnvAdapter):
     render_modes = ["ansi", "rgb_array"]  # noqa: RUF012
 
     def __init__(
@@ -20,7 +20,7 @@ class _MazeExhibit(Exhibit):
         if step_limit is not None:
             chosen = chosen.model_copy(update={"max_steps": min(step_limit, chosen.max_steps or step_limit)})
         self._maze = load_maze(maze)
-        self.game = MazeRecipe(f"maze:{maze}", self._maze).make(chosen, copies)
+        self.game = MazeFactory(f"maze:{maze}", self._maze).make(chosen, copies)
 
     def picture(self, copy: int, final: bool, mode: str) -> Any:
         state = int((self.game.final_observation if final else self.game.observation)[copy, 0])
@@ -33,9 +33,9 @@ class _MazeExhibit(Exhibit):
 
 
 class Single(SingleEnv):
-    metadata = {"render_modes": _MazeExhibit.render_modes, "render_fps": 8}  # noqa: RUF012
-    exhibit_type = _MazeExhibit
+    metadata = {"render_modes": _MazeAdapter.render_modes, "render_fps": 8}  # noqa: RUF012
+    adapter_type = _MazeAdapter
 
 
 class Batch(BatchEnv):
-    metadata, exhibit_type = Single.metadata, _MazeExhibit
+    metadata, adapter_type = Single.metadata, _MazeAdapter

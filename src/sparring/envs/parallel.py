@@ -75,7 +75,7 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
         )
 
     def render(self) -> Any:
-        return self._fight.photograph(0, final=not self.agents) if self.render_mode else None
+        return self._fight.render(0, final=not self.agents) if self.render_mode else None
 
     def _report(self) -> tuple[Info, Info]:
         seen = self._fight.observation if self.agents else self._fight.final_observation

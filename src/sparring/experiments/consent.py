@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from sparring.api.game import GameFactory
 from sparring.core.errors import InputError
 from sparring.core.settings import untrusted
-from sparring.experiments.entrants import is_own_bot
-from sparring.game import Recipe
+from sparring.play.players import is_own_bot
 
 
-class Named(NamedTuple):
-    games: Sequence[Recipe] = ()
+class TrustedCode(NamedTuple):
+    games: Sequence[GameFactory] = ()
     settings: Mapping[str, Any] = {}
     bots: Collection[str] = ()
 

@@ -6,15 +6,15 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from sparring.api.game import Incident
 from sparring.bridges.tcp.protocol import MOST_KEYS
 from sparring.bridges.tcp.server import Host, allowed_addresses, is_loopback, run_hosts
 from sparring.bridges.tcp.table import Rules, Table
 from sparring.core.errors import InputError, require_count
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import refuse_unknown
-from sparring.experiments.catalog import complete_game_settings, find_game, require_seed
-from sparring.experiments.entrants import Entrant, require_two_seats
-from sparring.game import Incident
+from sparring.experiments.setup import complete_game_settings, find_game, require_seed
+from sparring.play.players import PlayerRef, require_two_seats
 from sparring.runs.folder import PathLike
 
 PORT = 5005
@@ -48,34 +48,34 @@ def serve(
         raise InputError(
             "to serve other machines, give both --listen ADDRESS and --allow NAME for each of them."
         )
-    recipe, allowed = find_game(game), allowed_addresses(allow)
-    refuse_unknown(settings, recipe.settings_type)
-    chosen = complete_game_settings(recipe, preset, settings)
-    if recipe.family == "fight":  # `get` has the pixels, so `info` can always have the state
+    factory, allowed = find_game(game), allowed_addresses(allow)
+    refuse_unknown(settings, factory.settings_type)
+    chosen = complete_game_settings(factory, preset, settings)
+    if factory.family == "fight":  # `get` has the pixels, so `info` can always have the state
         chosen = chosen.model_copy(update={"observation": "state"})
-    if (decision_ms := recipe.decision_ms(chosen)) is None:
-        raise InputError(f"only fight and browser games can be served, not {recipe.name}.")
+    if (decision_ms := factory.decision_ms(chosen)) is None:
+        raise InputError(f"only fight and browser games can be served, not {factory.name}.")
     rules = Rules(None if lockstep else min(TICK_MS, decision_ms), decision_ms, PATIENCE)
     ticking = {"decision_ms": rules.tick_ms or decision_ms}
     if steps := getattr(chosen, "max_steps", None):
         ticking["max_steps"] = steps * decision_ms // ticking["decision_ms"]
     chosen = chosen.model_copy(update=ticking)
-    entrant, hosts = None if opponent is None else Entrant(opponent), []
+    player_ref, hosts = None if opponent is None else PlayerRef(opponent), []
     with contextlib.ExitStack() as stack:
         for index, own_seed in enumerate(spawn(seed, Stream.GAME, games)[:, None]):
-            played = stack.enter_context(recipe.make_filmed(chosen))
+            played = stack.enter_context(factory.make_for_display(chosen))
             played.on_incident = on_incident  # type: ignore[method-assign, assignment]
             if any(key >= MOST_KEYS for keys in played.key_lists for key in keys):
                 raise InputError(
-                    f"the protocol has a digit for each key, and {recipe.name} has over {MOST_KEYS}."
+                    f"the protocol has a digit for each key, and {factory.name} has over {MOST_KEYS}."
                 )
-            if entrant is not None:
-                require_two_seats(recipe, played)
+            if player_ref is not None:
+                require_two_seats(factory, played)
             table = Table(
                 played,
                 rules,
                 own_seed,
-                entrant.opponent(recipe, played) if entrant else None,
+                player_ref.opponent(factory, played) if player_ref else None,
                 games - index - 1,
             )
             played.broadcast(False)  # compiles before any client waits

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from sparring.api.game import Game, Seeds, Spec, Twin
 from sparring.core.arrays import Array, Arrays, fill, flatten, require_below
-from sparring.core.compiled import bind, compiled
-from sparring.game import Game, Seeds, Spec, Twin
+from sparring.core.jit.compiled import bind, compiled
 
 COPY = np.dtype([("steps", "i8"), ("random", "u8"), ("state", "u4")], align=True)
 """What every twin keeps for a copy."""
@@ -17,7 +17,7 @@ COPY = np.dtype([("steps", "i8"), ("random", "u8"), ("state", "u4")], align=True
 class TwinGame(Game):
     """`positions` are the twin's `COPY` records, and `memory` is whatever else its play changes."""
 
-    is_compiled, side_by_side = True, 1024
+    is_compiled, max_copies = True, 1024
     twin: Twin
 
     def __init__(self, spec: Spec, twin: Twin, positions: Array, **memory: Array) -> None:

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.history import point_ends
+from sparring.api.history import point_ends
 from sparring.core.arrays import Array, Arrays
 from sparring.core.stats import interquartile_means, margin
-from sparring.experiments.catalog import short_name
-from sparring.experiments.maze_study import find_findings
-from sparring.experiments.saved import SavedRun
-from sparring.experiments.sweep_job import CURVE_POINTS
-from sparring.experiments.sweep_summary import FIGURES, ranked_by, read_outcomes, summarise
+from sparring.experiments.setup import short_name
+from sparring.experiments.sweep.summary import FIGURES, ranked_by, read_outcomes, summarise
+from sparring.experiments.sweep.table_job import CURVE_POINTS
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
+from sparring.runs.saved_run import SavedRun
 from sparring.runs.sweep_store import SweepStore
+from sparring.studies.mazes.study import find_findings
 
 MEASURE_TITLES = {
     "steps": "Steps per episode",

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sparring.agents.history import MEASURES
+from sparring.api.history import MEASURES
 from sparring.core.arrays import Array
 from sparring.games.maze.draw import bounds
 from sparring.games.maze.layout import WALL
 from sparring.reports.curves import MEASURE_TITLES, Line
-from sparring.reports.maze_view import MazeView
+from sparring.reports.games.maze_view import MazeView
 
 Figure: TypeAlias = dict[str, Any]
 

@@ -12,7 +12,7 @@ from plotly.offline import get_plotlyjs
 
 from sparring.games.maze.draw import LEARNED, SHORTEST, Canvas
 from sparring.reports.figures import Figure, visit_figures
-from sparring.reports.maze_view import MazeView
+from sparring.reports.games.maze_view import MazeView
 from sparring.reports.tables import Table
 
 PICTURE_SIZE = 1100

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.agents.history import MEASURES
+from sparring.api.history import MEASURES
 from sparring.core.arrays import Array
-from sparring.core.sheets import write_rows
-from sparring.experiments.claims import Finding
-from sparring.experiments.saved import SavedRun
-from sparring.experiments.sweep_job import repeat_seeds
-from sparring.experiments.sweep_runs import run_folder
-from sparring.experiments.sweep_summary import final_figures
+from sparring.core.io.sheets import write_rows
+from sparring.experiments.sweep.runs import run_folder
+from sparring.experiments.sweep.summary import final_figures
+from sparring.experiments.sweep.table_job import repeat_seeds
 from sparring.reports.curves import SavedSweep
 from sparring.runs.folder import Folder
+from sparring.runs.saved_run import SavedRun
+from sparring.studies.claims import Finding
 
 _FINALS = ("final_steps", "final_win_rate", "final_return")
 _FIGURES = (*_FINALS, "iqm_win_rate", "iqm_return", "iqm_steps")

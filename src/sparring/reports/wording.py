@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sparring.core.stats import FEWEST_RESAMPLED
-from sparring.experiments.sweep_summary import Row
+from sparring.experiments.sweep.summary import Row
 
 
 def amount(value: float) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import xlsxwriter
 
-from sparring.agents.history import MEASURES
+from sparring.api.history import MEASURES
 from sparring.reports.curves import MEASURE_TITLES, Line
 from sparring.reports.figures import PALETTE
 from sparring.reports.tables import Table

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from sparring.core.arrays import Array, Arrays, DamagedStateError
 from sparring.core.errors import InputError
-from sparring.core.files import newer, replacing
+from sparring.core.io.files import newer, replacing
 
 
 class Checkpoint(NamedTuple):
@@ -63,7 +63,7 @@ def _open_latest(path: Path) -> Any:
 
 
 @contextlib.contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def reporting_damage(path: Path) -> Iterator[None]:
     """Names the file when what was read from it proves not to fit."""
     try:
         yield

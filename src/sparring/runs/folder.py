@@ -13,8 +13,8 @@ from typing import Any, TypeAlias, TypeVar
 import pydantic
 
 from sparring.core.errors import InputError
-from sparring.core.files import PARTIAL, make_folder, remove
-from sparring.core.ownership import Ownership
+from sparring.core.io.files import PARTIAL, make_folder, remove
+from sparring.core.io.ownership import Ownership
 from sparring.core.settings import first_problem
 from sparring.core.shell import quoted
 from sparring.runs.lock import LOCK, OWNER, find_owner, locked

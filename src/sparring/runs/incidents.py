@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sparring.api.game import Incident
 from sparring.core.errors import InputError
-from sparring.core.ownership import owned, owning
-from sparring.game import Incident
+from sparring.core.io.ownership import owned, owning
 from sparring.runs.plans import StoredGame
 from sparring.runs.replay import Replay
 

@@ -12,8 +12,8 @@ from typing import Any
 import filelock
 
 from sparring.core.errors import InputError
-from sparring.core.files import remove
-from sparring.core.ownership import Ownership, owning, require_owned
+from sparring.core.io.files import remove
+from sparring.core.io.ownership import Ownership, owning, require_owned
 from sparring.core.progress import interrupt
 
 LOCK, OWNER, STOP = ".lock", ".owner.lock", ".stop.lock"

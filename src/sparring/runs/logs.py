@@ -3,10 +3,10 @@
 import contextlib
 from typing import Any, Self
 
-from sparring.agents.metrics import Metrics
+from sparring.api.metrics import Metrics
 from sparring.core.errors import InputError
-from sparring.core.ownership import require_owned
-from sparring.core.sheets import write_rows
+from sparring.core.io.ownership import require_owned
+from sparring.core.io.sheets import write_rows
 from sparring.runs.folder import Folder
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, TypeAdapter
 
-from sparring.agents.base import Budget
+from sparring.api.algorithm import Budget
+from sparring.api.game import Spec
 from sparring.core.arrays import Array
-from sparring.game import Spec
 from sparring.runs.sealed import FORMAT
 
 SELF, RIVAL = LEARNERS = "self", "rival"

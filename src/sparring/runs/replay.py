@@ -5,10 +5,10 @@ from typing import Any
 
 import pydantic
 
+from sparring.api.game import Spec
 from sparring.core.errors import InputError
-from sparring.core.files import make_folder
+from sparring.core.io.files import make_folder
 from sparring.core.settings import first_problem
-from sparring.game import Spec
 from sparring.runs.plans import StoredGame
 from sparring.runs.sealed import FORMAT, read_sealed, write_sealed
 

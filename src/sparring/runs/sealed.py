@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import InputError
-from sparring.core.files import read_text, write_text
+from sparring.core.io.files import read_text, write_text
 
 FORMAT = 1
 

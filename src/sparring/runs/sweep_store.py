@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array, DamagedStateError, require_below
-from sparring.core.files import make_folder
-from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
+from sparring.core.io.files import make_folder
+from sparring.runs.checkpoint import load_checkpoint, reporting_damage, save_checkpoint
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
 from sparring.runs.sealed import read_sealed, write_sealed
@@ -72,7 +72,7 @@ class SweepStore:
         names = {f"outcomes.{field}" for field in ("cell", "repeat", *fields)}
         for path in sorted(self._path.glob("*.safetensors")):
             arrays, facts = load_checkpoint(path, names.__contains__)
-            with blaming(path):
+            with reporting_damage(path):
                 if arrays.keys() != names:
                     raise DamagedStateError("it is not part of a sweep")
                 runs = arrays["outcomes.cell"], arrays["outcomes.repeat"]
@@ -91,7 +91,7 @@ class SweepStore:
         for path in self._path.glob("*.safetensors"):
             arrays = load_checkpoint(path, lambda name: name.startswith("footprints.")).arrays
             mine = arrays["footprints.cell"] == cell
-            with blaming(path):
+            with reporting_damage(path):
                 require_below("a state", arrays["footprints.state"][mine], states)
             np.add.at(visits, arrays["footprints.state"][mine], arrays["footprints.visits"][mine])
             np.maximum.at(actions, arrays["footprints.state"][mine], arrays["footprints.action"][mine])

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array, DamagedStateError, fill, flatten, require_below
-from sparring.core.files import make_folder
-from sparring.runs.checkpoint import blaming, load_checkpoint, save_checkpoint
+from sparring.core.io.files import make_folder
+from sparring.runs.checkpoint import load_checkpoint, reporting_damage, save_checkpoint
 from sparring.runs.folder import Folder
 from sparring.runs.plans import TournamentPlan
 
@@ -45,7 +45,7 @@ class TournamentStore:
         actions = np.zeros((players, self._plan.actions), np.int64)
         for path in sorted(self._path.glob("*.safetensors")):
             arrays, facts = load_checkpoint(path, lambda name: name != "films")
-            with blaming(path):
+            with reporting_damage(path):
                 if not {"pairs", "seeds"} <= arrays.keys():
                     raise DamagedStateError("it is not part of a tournament")
                 pairs, seeds = arrays["pairs"], arrays["seeds"]

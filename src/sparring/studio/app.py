@@ -22,22 +22,22 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from sparring.agents.tabular import agents as tabular
+from sparring.agents.tabular import algorithms as tabular
 from sparring.agents.tabular.settings import PolicyName
 from sparring.core.errors import InputError
 from sparring.core.settings import reason
-from sparring.experiments.catalog import AGENTS
+from sparring.experiments.setup import AGENTS
 from sparring.games.fight import backdrops, render
 from sparring.games.maze.draw import COLOURS
 from sparring.games.maze.layout import MOVES
 from sparring.games.maze.rewards import RewardName
-from sparring.reports import exports
 from sparring.studio import mazes, runs
 from sparring.studio.arena import Arena
 from sparring.studio.guard import Guard
 from sparring.studio.lab import Lab
 from sparring.studio.ladder import BOTS, Ladder
 from sparring.studio.workspace import Workspace
+from sparring.workflows import export as exports
 
 Handler = Callable[[dict[str, str], bytes], Any]
 """From the query and the body to a response, or to what goes into one as JSON."""

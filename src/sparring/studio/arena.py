@@ -72,12 +72,12 @@ class Arena:
     def _thoughts(self, duel: Duel, seat: int) -> dict[str, Any] | None:
         if self._sides[seat].is_human:
             return None
-        value, chances = duel.opinion(seat) or (None, np.arange(len(ACTIONS)) == duel.last_choices[seat])
-        likeliest = np.argsort(-chances.astype(np.float64), kind="stable")[
+        value, probs = duel.opinion(seat) or (None, np.arange(len(ACTIONS)) == duel.last_choices[seat])
+        likeliest = np.argsort(-probs.astype(np.float64), kind="stable")[
             : 1 if value is None else SHOWN_ACTIONS
         ].tolist()
         named = [
-            (" + ".join(KEYS[key] for key in ACTIONS[each]) or "wait", float(chances[each]))
+            (" + ".join(KEYS[key] for key in ACTIONS[each]) or "wait", float(probs[each]))
             for each in likeliest
         ]
         return {"value": value, "actions": named}

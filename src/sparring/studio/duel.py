@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from sparring.api.game import Seeds
 from sparring.core.arrays import Array
 from sparring.core.rng import Stream, derive
-from sparring.experiments.catalog import settings_from
-from sparring.experiments.entrants import Entrant
-from sparring.game import Seeds
-from sparring.games.fight.game import Fight, FightRecipe
+from sparring.experiments.setup import settings_from
+from sparring.games.fight.game import Fight, FightFactory
 from sparring.games.fight.settings import FightSettings
+from sparring.play.players import PlayerRef
 from sparring.runs.replay import NO_DECISION
-from sparring.versus import Seated
+from sparring.wrappers.seating import SeatedPlayer
 
 FINEST_MS = 10
-Contender = tuple[Entrant, int]
+Contender = tuple[PlayerRef, int]
 """An agent, and its reaction delay in ms."""
 
 
@@ -26,13 +26,13 @@ class Duel:
     """A seat whose contender is None is a person's, whose keys are read at every tick."""
 
     def __init__(self, contenders: Sequence[Contender | None], seeds: Seeds, is_watched: bool = True) -> None:
-        recipe, usual = FightRecipe(), FightSettings.read({}).decision_ms
-        self._agents: dict[int, tuple[Seated, int, int]] = {}
+        factory, usual = FightFactory(), FightSettings.read({}).decision_ms
+        self._agents: dict[int, tuple[SeatedPlayer, int, int]] = {}
         timings = {}
         for seat, contender in enumerate(contenders):
             if contender is not None:
                 run, delay = contender[0].run, contender[1]
-                own = settings_from(run.plan.game, run.plan.setup, recipe) if run else {}
+                own = settings_from(run.plan.game, run.plan.setup, factory) if run else {}
                 timings[seat] = own.get("decision_ms", usual), delay
         self.tick_ms = (
             FINEST_MS if is_watched else math.gcd(*(ms for pair in timings.values() for ms in pair))
@@ -42,10 +42,10 @@ class Duel:
         self.game.reset(seeds)
         for seat, contender in enumerate(contenders):
             if contender is not None:
-                player = contender[0].opponent(recipe, self.game)
-                player.sit(derive(seeds + np.uint64(seat), Stream.PLAYER))
+                player = contender[0].opponent(factory, self.game)
+                player.seed(derive(seeds + np.uint64(seat), Stream.PLAYER))
                 self._agents[seat] = (
-                    Seated(self.game, player, 2 * np.arange(len(seeds)) + seat),
+                    SeatedPlayer(self.game, player, 2 * np.arange(len(seeds)) + seat),
                     *timings[seat],
                 )
         self._delayed: list[collections.deque[tuple[int, Array]]] = [collections.deque() for _ in contenders]

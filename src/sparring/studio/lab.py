@@ -7,21 +7,21 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from sparring.agents.base import Budget
-from sparring.agents.history import read_curves
-from sparring.agents.tabular.learner import TabularLearner
+from sparring.agents.tabular.compiled import TabularLearner
+from sparring.api.algorithm import Budget
+from sparring.api.history import read_curves
 from sparring.core.arrays import section
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
-from sparring.experiments.catalog import complete_game_settings, complete_setup, find_agent
-from sparring.experiments.drafts import usual_budget
+from sparring.experiments.setup import complete_game_settings, complete_setup, find_agent
+from sparring.experiments.train.planning import usual_budget
 from sparring.games.marine.field import BURIED, GONE, TILE
-from sparring.games.marine.game import MarineRecipe, MarineRules
-from sparring.games.maze.game import MazeRecipe
+from sparring.games.marine.game import MarineFactory, MarineRules
+from sparring.games.maze.game import MazeFactory
 from sparring.games.maze.layout import MOVE_NAMES
 from sparring.reports.curves import Line
 from sparring.reports.figures import learning_curves
-from sparring.reports.maze_view import MazeView
+from sparring.reports.games.maze_view import MazeView
 from sparring.studio.mazes import Drawing, packed
 
 CURVE_POINTS = 256
@@ -44,13 +44,13 @@ class Request(pydantic.BaseModel):
 
 
 class Pupil:
-    def __init__(self, recipe: MazeRecipe, choice: Choice) -> None:
+    def __init__(self, factory: MazeFactory, choice: Choice) -> None:
         chosen: dict[str, Any] = {str(key): value for key, value in choice.settings.items()}
-        game_settings, self._maze = complete_game_settings(recipe, None, chosen), recipe.maze
-        self.game = recipe.make(game_settings, training=True)
-        self.setup = complete_setup(recipe, self.game.spec, game_settings, choice.agent, None, chosen)
+        game_settings, self._maze = complete_game_settings(factory, None, chosen), factory.maze
+        self.game = factory.make(game_settings, training=True)
+        self.setup = complete_setup(factory, self.game.spec, game_settings, choice.agent, None, chosen)
         agent = find_agent(self.setup.agent)
-        budget: Budget = usual_budget(recipe, self.game, self.setup.agent, None)
+        budget: Budget = usual_budget(factory, self.game, self.setup.agent, None)
         settings = agent.settings_type.read(self.setup.agent_settings)
         learner = agent.learner(self.game.spec, settings, [0], budget, CURVE_POINTS)
         if not isinstance(learner, TabularLearner):
@@ -133,10 +133,10 @@ class Lab:
     def answer(self, text: str) -> dict[str, Any]:
         request = Request.model_validate_json(text)
         if begin := request.begin:
-            recipe = (MarineRecipe if begin.marine else MazeRecipe)("This maze", begin.maze())
+            factory = (MarineFactory if begin.marine else MazeFactory)("This maze", begin.maze())
             self._pupils, self._shortest = (
-                [Pupil(recipe, each) for each in begin.choices],
-                recipe.maze.optimal_steps,
+                [Pupil(factory, each) for each in begin.choices],
+                factory.maze.optimal_steps,
             )
         updates = [pupil.advance(request.steps) for pupil in self._pupils]
         lines = [

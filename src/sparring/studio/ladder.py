@@ -13,18 +13,18 @@ from pydantic import Field
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
-from sparring.experiments.catalog import store_game
-from sparring.experiments.entrants import CHAMPION, RANDOM, Entrant
-from sparring.games.fight.game import FightRecipe
+from sparring.experiments.setup import store_game
+from sparring.games.fight.game import FightFactory
 from sparring.games.fight.settings import FightSettings
 from sparring.games.fight.tracks import track_rounds
+from sparring.play.players import CHAMPION, RANDOM, PlayerRef
 from sparring.ranking.ratings import fit_ratings
 from sparring.runs.replay import Replay
 from sparring.studio.duel import Contender, Duel
 from sparring.studio.workspace import Workspace
 
 FOLDER = "replays"
-BOTS = [RANDOM, *(f"bot:{name}" for name in FightRecipe.bots), CHAMPION]
+BOTS = [RANDOM, *(f"bot:{name}" for name in FightFactory.bots), CHAMPION]
 YARDSTICKS = [RANDOM, "bot:rusher", "bot:expert", CHAMPION]
 """Every agent plays these, which ties the people that it has met to one scale."""
 ROUNDS, REPLAY_FRAME_MS = 16, 20
@@ -65,7 +65,7 @@ class Ladder:
     def contender(self, side: Side) -> Contender | None:
         if side.is_human:
             return None
-        return Entrant(
+        return PlayerRef(
             side.player if side.player in BOTS else self._workspace.find(side.player), side.player
         ), side.delay_ms
 
@@ -76,7 +76,7 @@ class Ladder:
             f"{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{seed:012x}.json",
             [side.label for side in sides],
         )
-        game = store_game(FightRecipe())
+        game = store_game(FightFactory())
         replay = Replay(
             players=players, outcome=outcome, game=game, settings=settings.plain(), seed=seed, actions=actions
         )
@@ -94,7 +94,7 @@ class Ladder:
         if not replay.game.is_fight or not replay.actions:
             raise InputError(f"{name} is not a replay of the fight.")
         replay.require_fit(
-            FightRecipe().make(FightSettings.read(settings.without_code())).spec, FightRecipe.name
+            FightFactory().make(FightSettings.read(settings.without_code())).spec, FightFactory.name
         )
         [track], frame_ms = track_rounds(settings, replay.seed, [np.array(replay.actions)], REPLAY_FRAME_MS)
         return {"players": replay.players, "frames": track.transpose(2, 0, 1).tolist(), "frame_ms": frame_ms}

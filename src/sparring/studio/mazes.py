@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
-from sparring.core.files import as_text, read_text, write_text
+from sparring.core.io.files import as_text, read_text, write_text
 from sparring.core.shell import quoted
 from sparring.games.maze.files import BUILT_IN, FOR_MARINES, as_drawing, load_maze, parse_maze
 from sparring.games.maze.generate import generate

@@ -15,16 +15,16 @@ import psutil
 import pydantic
 from pydantic import Field
 
-from sparring.agents.tabular import agents as tabular
+from sparring.agents.tabular import algorithms as tabular
 from sparring.core.errors import InputError
-from sparring.experiments.catalog import find_agent, short_name
-from sparring.experiments.saved import SavedRun
+from sparring.experiments.setup import find_agent, short_name
 from sparring.games.fight.settings import FightSettings
 from sparring.games.maze.files import BUILT_IN
 from sparring.reports.curves import run_line
 from sparring.reports.figures import PALETTE, learning_curves
 from sparring.runs.folder import Folder
 from sparring.runs.lock import request_stop
+from sparring.runs.saved_run import SavedRun
 from sparring.runs.sealed import read_sealed
 from sparring.studio import mazes
 from sparring.studio.ladder import BOTS

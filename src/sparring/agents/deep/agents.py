@@ -4,9 +4,8 @@ import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.agents.base import Agent, Budget, Learner
 from sparring.agents.deep import defaults
-from sparring.agents.deep.replay import count_slots, step_bytes
+from sparring.agents.deep.buffers.replay import count_slots, step_bytes
 from sparring.agents.deep.settings import (
     PLAY_EPSILON,
     A2cSettings,
@@ -18,12 +17,13 @@ from sparring.agents.deep.settings import (
     PpoSettings,
     QPlaySettings,
 )
-from sparring.agents.metrics import Metrics
+from sparring.api.algorithm import Agent, Budget, Learner
+from sparring.api.game import Game, Spec
+from sparring.api.metrics import Metrics
+from sparring.api.player import Player
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
-from sparring.core.vectors import LONGEST
-from sparring.game import Game, Spec
-from sparring.player import Player
+from sparring.core.jit.simd import LONGEST
 
 GB = 2**30
 MOST_BATCH_GB = 4
@@ -34,7 +34,7 @@ FEWEST_ENVS = 10
 class DeepAgent(Agent):
     settings_type: type[DeepSettings]
     play_settings_type = PlaySettings
-    knowledge = ("network.",)
+    policy_arrays = ("network.",)
 
     def __init__(self, name: str, settings_type: type[DeepSettings], kinds: defaults.Kinds) -> None:
         self._name, self.settings_type, self._kinds = name, settings_type, kinds
@@ -75,7 +75,7 @@ class DeepAgent(Agent):
         return getattr(module, f"{self._name.capitalize()}Learner")(spec, settings, seed, budget, points)
 
     def player(self, spec: Spec, state: Arrays, trained_with: Mapping[str, Any], settings: Any) -> Player:
-        from sparring.agents.deep.network import Network
+        from sparring.agents.deep.networks.network import Network
         from sparring.agents.deep.player import NetworkPlayer
 
         network = Network(spec, NetworkSettings.read(trained_with))

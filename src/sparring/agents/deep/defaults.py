@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sparring.agents.base import Budget
+from sparring.api.algorithm import Budget
 
 
 class Defaults(NamedTuple):

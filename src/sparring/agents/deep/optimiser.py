@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from sparring.agents.deep.block import Block
-from sparring.agents.deep.network import NOT_NUMBERS, Network
+from sparring.agents.deep.networks.flat_parameters import FlatParameters
+from sparring.agents.deep.networks.network import NOT_NUMBERS, Network
 from sparring.core.arrays import Arrays, fill
 from sparring.core.errors import InputError
 
@@ -22,7 +22,7 @@ class Adam:
             torch.zeros(self._size),
             torch.zeros(()),
         )
-        self.block = Block([self._mean, self._square, self._count])
+        self.block = FlatParameters([self._mean, self._square, self._count])
 
     def step(self, gradient: Tensor, learning_rate: float) -> None:
         norm = math.sqrt(gradient.dot(gradient))

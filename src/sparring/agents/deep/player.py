@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.agents.deep.categorical import epsilon_greedy, sample
-from sparring.agents.deep.network import Network
+from sparring.agents.deep.fused.categorical import epsilon_greedy, sample
+from sparring.agents.deep.networks.network import Network
+from sparring.api.game import Seeds
+from sparring.api.player import Player
 from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.rng import GENERATOR
-from sparring.game import Seeds
-from sparring.player import Player
 
 
 class NetworkPlayer(Player):
@@ -17,12 +17,12 @@ class NetworkPlayer(Player):
     def __init__(self, network: Network, epsilon: float | None = None) -> None:
         self.spec, self.network, self.epsilon = network.spec, network, epsilon
 
-    def sit(self, seeds: Seeds) -> None:
+    def seed(self, seeds: Seeds) -> None:
         self._generators = seeds.astype(GENERATOR)
         self.memory = self.network.blank_memory(len(seeds))
 
-    def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
-        outputs = self._outputs = self.network.think(observations, self.memory, fresh)
+    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
+        outputs = self._outputs = self.network.action_scores(observations, self.memory, episode_start)
         actions = np.empty(len(outputs), np.int64)
         if self.epsilon is None:
             sample(outputs, self._generators, actions, np.empty(len(outputs), np.float32))
@@ -33,10 +33,10 @@ class NetworkPlayer(Player):
     def opinion(self) -> tuple[float, Array]:
         logits, value = self._outputs[0].item()
         if self.epsilon is None:
-            chances = np.exp(logits - logits.max())
+            probs = np.exp(logits - logits.max())
         else:
-            chances = self.epsilon / len(logits) + (1 - self.epsilon) * (logits == logits.max())
-        return value, chances / chances.sum()
+            probs = self.epsilon / len(logits) + (1 - self.epsilon) * (logits == logits.max())
+        return value, probs / probs.sum()
 
     def state(self) -> Arrays:
         return flatten(generators=self._generators, memory=self.memory)

@@ -10,8 +10,8 @@ import numpy as np
 from sparring.agents.tabular.tables import Table
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
-from sparring.core.files import read_text, replacing
-from sparring.core.sheets import Line, as_number, read_lines, shorten
+from sparring.core.io.files import read_text, replacing
+from sparring.core.io.sheets import Line, as_number, read_lines, shorten
 
 
 def read_q_table(path: str | Path) -> Array:

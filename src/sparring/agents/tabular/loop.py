@@ -6,14 +6,14 @@ steps several lanes in turn and the processor overlaps them.
 
 from typing import Any, NamedTuple
 
-from sparring.agents.history import History
 from sparring.agents.schedules import Schedule
-from sparring.agents.tabular.mind import Mind, Step
 from sparring.agents.tabular.policies import Policy
+from sparring.agents.tabular.rules.context import LearnerState, Step
 from sparring.agents.tabular.tables import Dense, Sparse
+from sparring.api.game import Twin
+from sparring.api.history import History
 from sparring.core.arrays import Array
-from sparring.core.compiled import compiled, kernel
-from sparring.game import Twin
+from sparring.core.jit.compiled import compiled, kernel
 
 
 @kernel
@@ -35,23 +35,27 @@ class Lanes(NamedTuple):
         self.progress[lane].row = self.table.row_of(lane, state)
 
     def decide(self, lane: int) -> int:
-        mind = Mind(lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0)
-        mind.me.action = self.rule.choose(mind)
-        return mind.me.action
+        learner = LearnerState(
+            lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0
+        )
+        learner.me.action = self.rule.choose(learner)
+        return learner.me.action
 
     def observe(
         self, lane: int, state: int, reward: float, terminated: bool, truncated: bool, won: bool
     ) -> None:
         """Learns from the result of the chosen action."""
-        mind = Mind(lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0)
-        me, visits = mind.me, mind.rows[mind.me.row].visits
-        alpha, gamma = self.alpha.now(me, visits[me.action]), self.gamma.now(me, mind.visits_to(me.row))
+        learner = LearnerState(
+            lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0
+        )
+        me, visits = learner.me, learner.rows[learner.me.row].visits
+        alpha, gamma = self.alpha.now(me, visits[me.action]), self.gamma.now(me, learner.visits_to(me.row))
         step = Step(me.row, me.action, reward, self.table.row_of(lane, state), terminated, alpha, gamma)
         visits[me.action] += 1
         me.episode_steps += 1
         me.episode_return += reward
         me.row = step.next_row
-        self.rule.learn(mind, step)
+        self.rule.learn(learner, step)
         if terminated or truncated:
             self.end_episode(lane, won)
 

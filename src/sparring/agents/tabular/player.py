@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 from sparring.agents.tabular.policies import Policy, sample
 from sparring.agents.tabular.settings import PlaySettings, make_policy
 from sparring.agents.tabular.tables import Table
+from sparring.api.game import Seeds, Spec
+from sparring.api.player import Player
 from sparring.core.arrays import Array
-from sparring.core.compiled import bind, compiled, inline
+from sparring.core.jit.compiled import bind, compiled, inline
 from sparring.core.rng import GENERATOR, below
-from sparring.game import Seeds, Spec
-from sparring.player import Player
 
 
 class TablePlayer(Player):
@@ -26,10 +26,10 @@ class TablePlayer(Player):
             _choose, self._policy, table.states, self._rows, np.zeros(1, GENERATOR), numbers, numbers
         )
 
-    def sit(self, seeds: Seeds) -> None:
+    def seed(self, seeds: Seeds) -> None:
         self._generators = seeds.astype(GENERATOR)
 
-    def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
         actions = np.empty(len(self._generators), np.int64)
         states = np.ascontiguousarray(observations, np.int64).reshape(len(actions))
         self._choose(self._policy, self.table.states, self._rows, self._generators, states, actions)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from sparring.agents.schedules import Schedule
 from sparring.core.arrays import Array
-from sparring.core.compiled import Record, inline, kernel
+from sparring.core.jit.compiled import Record, inline, kernel
+from sparring.core.jit.simd import Vector, added, exp, largest, last, position, running_sum, smallest, vector
 from sparring.core.rng import uniform
-from sparring.core.vectors import Vector, added, exp, largest, last, position, running_sum, smallest, vector
 
 
 @inline

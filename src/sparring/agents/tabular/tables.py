@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparring.api.game import Spec
+from sparring.api.spaces import STATE_LIMIT
 from sparring.core.arrays import Array, Arrays, DamagedStateError, require_below
-from sparring.core.compiled import compiled, kernel
-from sparring.core.observations import STATE_LIMIT
+from sparring.core.jit.compiled import compiled, kernel
 from sparring.core.rng import scramble
-from sparring.game import Spec
 
 
 @kernel

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sparring.bridges.browser.game import PageRecipe
-from sparring.bridges.browser.recipes import browser_recipe
+from sparring.api.game import Game
+from sparring.bridges.browser.factories import browser_factory
+from sparring.bridges.browser.game import PageFactory
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, require_count
-from sparring.core.files import new_file, replacing
+from sparring.core.io.files import new_file, replacing
 from sparring.core.rng import Stream, spawn
-from sparring.game import Game
 
 CHECK_SECONDS, LONGEST_CHECK_SECONDS, REPEATED_STEPS = 3, 20, 50
 _SHOTS, _SHOT_WIDTH = 4, 320
@@ -59,20 +59,20 @@ def browser_check(
     require_count("seed", seed, least=0, most=2**64 - 1)
     if to is not None and Path(to).suffix.lower() != ".png":
         raise InputError(f"--to should end in .png, not {to}.")
-    recipe = browser_recipe(os.fspath(profile).removeprefix("browser:"))
-    chosen = recipe.settings_type.read_all({**recipe.own_settings, **settings})
+    factory = browser_factory(os.fspath(profile).removeprefix("browser:"))
+    chosen = factory.settings_type.read_all({**factory.own_settings, **settings})
     path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "check.png")), overwrite)
-    with recipe.make(chosen) as probe:
-        most = probe.side_by_side or 1
-    copies = most if recipe.file.profile.reset else min(most, 8)  # loads are slow
+    with factory.make(chosen) as probe:
+        most = probe.max_copies or 1
+    copies = most if factory.file.profile.reset else min(most, 8)  # loads are slow
     incidents: dict[str, None] = {}
-    with recipe.make(chosen, copies) as game:
+    with factory.make(chosen, copies) as game:
         game.on_incident = lambda incident: incidents.update({str(incident): None})  # type: ignore[method-assign]
         first = _opening(game, seed)
         figures = _play_at_random(game, steps, seed)
         repeatable = np.array_equal(first, _opening(game, seed))
     with replacing(path) as partial:
-        _contact_sheet(recipe, chosen, seed).save(partial, "PNG")
+        _contact_sheet(factory, chosen, seed).save(partial, "PNG")
     return BrowserCheck(
         str(game.spec.observations),
         actions=game.spec.actions,
@@ -83,15 +83,15 @@ def browser_check(
     )
 
 
-def _random_actions(game: Game, chance: np.random.Generator) -> Array:
-    return chance.integers(game.spec.actions, size=game.reward.shape)
+def _random_actions(game: Game, rng: np.random.Generator) -> Array:
+    return rng.integers(game.spec.actions, size=game.reward.shape)
 
 
 def _opening(game: Game, seed: int) -> Array:
     game.reset(spawn(seed, Stream.GAME, game.copies))
-    chance, seen = np.random.default_rng(seed), []
+    rng, seen = np.random.default_rng(seed), []
     for _ in range(REPEATED_STEPS):
-        game.step(_random_actions(game, chance))
+        game.step(_random_actions(game, rng))
         seen.append(game.observation[:4].copy())
     return np.stack(seen)
 
@@ -99,7 +99,7 @@ def _opening(game: Game, seed: int) -> Array:
 def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]:
     """By default for a few seconds, or longer if no episode has ended."""
     game.reset(spawn(seed + 1, Stream.GAME, game.copies))
-    chance, began, running = np.random.default_rng(seed), time.perf_counter(), np.zeros((game.copies, 2))
+    rng, began, running = np.random.default_rng(seed), time.perf_counter(), np.zeros((game.copies, 2))
     least = most = 0.0
     ended: list[list[float]] = []
     steps = endings = paying = 0
@@ -109,7 +109,7 @@ def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]
         if wanted
         else time.perf_counter() - began < (CHECK_SECONDS if ended else LONGEST_CHECK_SECONDS)
     ):
-        game.step(_random_actions(game, chance))
+        game.step(_random_actions(game, rng))
         least, most = min(least, game.reward.min().item()), max(most, game.reward.max().item())
         running[:, 0] += 1
         running[:, 1] += game.reward[:, 0]
@@ -141,16 +141,14 @@ def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]
     }
 
 
-def _contact_sheet(recipe: PageRecipe, settings: Any, seed: int) -> Image.Image:
-    columns, chance = [], np.random.default_rng(seed)
-    with recipe.make_filmed(settings.model_copy(update={"visible": False})) as game:
+def _contact_sheet(factory: PageFactory, settings: Any, seed: int) -> Image.Image:
+    columns, rng = [], np.random.default_rng(seed)
+    with factory.make_for_display(settings.model_copy(update={"visible": False})) as game:
         game.reset(spawn(seed, Stream.GAME))
         for shot in range(_SHOTS):
             for _ in range(shot * 15):
-                game.step(_random_actions(game, chance))
-            columns.append(
-                [_fitted(game.photograph(0), Image.Resampling.LANCZOS), _seen(game.observation[0, 0])]
-            )
+                game.step(_random_actions(game, rng))
+            columns.append([_fitted(game.render(0), Image.Resampling.LANCZOS), _seen(game.observation[0, 0])])
     screen, seen = (max(column[row].height for column in columns) for row in range(2))
     sheet = Image.new("RGB", (_SHOTS * (_SHOT_WIDTH + 8) + 8, screen + seen + 56), "#e3e5ea")
     for index, (above, below) in enumerate(columns):

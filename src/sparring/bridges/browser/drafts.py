@@ -12,7 +12,7 @@ from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.settings import PageSettings
 from sparring.bridges.browser.tabs import page_script
 from sparring.core.errors import InputError
-from sparring.core.files import new_file, write_text
+from sparring.core.io.files import new_file, write_text
 
 _NO_PAGE = "If the game has none, write an index.html that loads and starts it."
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlsplit
 
-from sparring.core.files import is_shareable
+from sparring.core.io.files import is_shareable
 
 OWN_PAGE = "sparring.html"
 COOKIE = "sparring"

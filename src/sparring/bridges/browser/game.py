@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from sparring.api.game import Game, GameFactory, Seeds, Spec
+from sparring.api.spaces import ObservationSpace
 from sparring.bridges.browser.launches import Use
 from sparring.bridges.browser.pages import NO_CHANGE, Episode, Pages
 from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.settings import BrowserSettings
 from sparring.core.arrays import Array, Arrays, flatten, section
-from sparring.core.observations import Observations
 from sparring.core.rng import Stream, derive
-from sparring.game import Game, Recipe, Seeds, Spec
 
 COPIES = 32
 TRIAL_STEPS = 30
@@ -25,7 +25,7 @@ _PICTURE_ADVICE = {"convolutions": "16:8:4/32:4:2", "layers": 1}
 
 
 class BrowserGame(Game):
-    side_by_side = COPIES
+    max_copies = COPIES
 
     def __init__(
         self, file: ProfileFile, settings: BrowserSettings, use: Use, spec: Spec, copies: int
@@ -33,7 +33,7 @@ class BrowserGame(Game):
         super().__init__(spec, copies)
         self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
         self.key_lists, self._use, self._step_limit = file.profile.key_lists, use, spec.max_steps
-        self.side_by_side = 1 if settings.visible else COPIES
+        self.max_copies = 1 if settings.visible else COPIES
 
     def reset(self, seeds: Seeds) -> None:
         self.pages.start({copy: Episode(seed) for copy, seed in enumerate(seeds.tolist())})
@@ -64,11 +64,11 @@ class BrowserGame(Game):
         """Truncates episodes after `steps` steps, in place of `spec.max_steps`."""
         self._step_limit = steps
 
-    def photograph(self, copy: int, final: bool = False) -> Array:
-        return self.pages.photograph(copy)
+    def render(self, copy: int, final: bool = False) -> Array:
+        return self.pages.render(copy)
 
     def broadcast(self, final: bool) -> tuple[Array, list[list[float]]]:
-        return self.pages.photograph(0), self.pages.locate_bars()
+        return self.pages.render(0), self.pages.locate_bars()
 
     def state(self) -> Arrays:
         return flatten(pages=self.pages.state(), observation=self.observation)
@@ -89,7 +89,7 @@ class BrowserGame(Game):
         )
 
 
-class PageRecipe(Recipe):
+class PageFactory(GameFactory):
     """What every recipe that plays a profile has."""
 
     def __init__(self, name: str, file: ProfileFile, home: Path | None) -> None:
@@ -103,40 +103,40 @@ class PageRecipe(Recipe):
         ):
             self.own_settings = {**self.own_settings, "folder": str(folder.resolve())}
 
-    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         own = {key.lower(): value for key, value in self.file.profile.train.items()}
-        advice = {"envs": COPIES, "steps": own.get("steps", STEPS)} | (
+        defaults = {"envs": COPIES, "steps": own.get("steps", STEPS)} | (
             _PICTURE_ADVICE if spec.observations.is_picture else {}
         )
         if agent == "ppo":
-            advice |= {"horizon": 64, "minibatch": 256, "epochs": 4, "hidden": 128}
-            advice["learning_rate"] = f"linear:0.001:0.00005:{advice['steps']}:steps"
-        return advice | own if agent in (None, own.get("agent", "ppo")) else advice
+            defaults |= {"horizon": 64, "minibatch": 256, "epochs": 4, "hidden": 128}
+            defaults["learning_rate"] = f"linear:0.001:0.00005:{defaults['steps']}:steps"
+        return defaults | own if agent in (None, own.get("agent", "ppo")) else defaults
 
-    def film(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Image.Image, int]]:
-        with self.make_filmed(settings.model_copy(update={"visible": False})) as game:
+    def replay_frames(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Image.Image, int]]:
+        with self.make_for_display(settings.model_copy(update={"visible": False})) as game:
             game.restarts, milliseconds = False, self.decision_ms(settings)
             game.reset(np.array([seed], np.uint64))
-            yield Image.fromarray(game.photograph(0)), milliseconds
+            yield Image.fromarray(game.render(0)), milliseconds
             for action in actions:
                 game.step(action[None])
-                yield Image.fromarray(game.photograph(0)), milliseconds
+                yield Image.fromarray(game.render(0)), milliseconds
 
     def decision_ms(self, settings: Any) -> int:
         return settings.decision_ms or self.file.profile.decision_ms
 
 
-class BrowserRecipe(PageRecipe):
+class BrowserFactory(PageFactory):
     settings_type = BrowserSettings
 
     def __init__(self, name: str, file: ProfileFile, home: Path | None) -> None:
         super().__init__(name, file, home)
-        self._seen: dict[Use, Observations] = {}
+        self._seen: dict[Use, ObservationSpace] = {}
 
     def make(self, settings: BrowserSettings, copies: int = 1, training: bool = False) -> BrowserGame:
         return self._make(settings, self._use(settings), copies)
 
-    def make_filmed(self, settings: BrowserSettings) -> BrowserGame:
+    def make_for_display(self, settings: BrowserSettings) -> BrowserGame:
         return self._make(settings, self._use(settings)._replace(is_filmed=True), 1)
 
     def _make(self, settings: BrowserSettings, use: Use, copies: int) -> BrowserGame:
@@ -161,9 +161,9 @@ class BrowserRecipe(PageRecipe):
             self.decision_ms(settings), profile.keys == "tap", has_numbers, None if has_numbers else size
         )
 
-    def _try_out(self, settings: BrowserSettings, use: Use) -> Observations:
+    def _try_out(self, settings: BrowserSettings, use: Use) -> ObservationSpace:
         """Meets the profile's faults before any run begins, and learns how many numbers it gives."""
-        pages, chance = Pages(self.file, settings, use, 1, lambda incident: None), np.random.default_rng(0)
+        pages, rng = Pages(self.file, settings, use, 1, lambda incident: None), np.random.default_rng(0)
         try:
             pages.start({0: Episode(0)})
             if pages.is_over[0]:
@@ -171,7 +171,7 @@ class BrowserRecipe(PageRecipe):
             for _ in range(TRIAL_STEPS):
                 if np.ptp(pages.pixels.reshape(-1, 3), axis=0).any() if use.pixels else pages.numbers.any():
                     break
-                pages.step(chance.integers(len(self.file.profile.key_lists), size=(1, pages.seats)))
+                pages.step(rng.integers(len(self.file.profile.key_lists), size=(1, pages.seats)))
             else:
                 blank = (
                     ("pixels", "the picture is blank") if use.pixels else ("numbers", "the numbers are all 0")
@@ -182,5 +182,5 @@ class BrowserRecipe(PageRecipe):
         finally:
             pages.close()
         if use.pixels:
-            return Observations(pages.pixels.shape[1:], "uint8")
-        return Observations((pages.numbers.shape[1] // pages.seats,), "float32")
+            return ObservationSpace(pages.pixels.shape[1:], "uint8")
+        return ObservationSpace((pages.numbers.shape[1] // pages.seats,), "float32")

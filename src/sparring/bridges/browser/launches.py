@@ -10,7 +10,7 @@ from sparring.bridges.browser.profile import Place, ProfileFile, Reading
 from sparring.bridges.browser.settings import PageSettings
 from sparring.bridges.browser.tabs import Launch
 from sparring.core.errors import InputError
-from sparring.core.luggage import brought
+from sparring.core.io.job_payload import local_folder
 
 
 class Use(NamedTuple):
@@ -85,20 +85,20 @@ def _folder(file: ProfileFile, settings: PageSettings) -> Path | None:
     profile = file.profile
     if profile.url and not settings.folder:
         return None
-    advice = f" {profile.install}" if profile.install else ""
+    defaults = f" {profile.install}" if profile.install else ""
     if settings.folder is None and profile.folder and not profile.install:
         raise file.fault(
             ["folder"], f"there is no {profile.folder} beside the profile. Mend it, or use --set folder=DIR"
         )
     if settings.folder is None:
-        raise InputError(f"say where the game's files are, with --set folder=DIR.{advice}")
-    folder, page = brought(Path(settings.folder)), profile.page.partition("?")[0].partition("#")[0]
+        raise InputError(f"say where the game's files are, with --set folder=DIR.{defaults}")
+    folder, page = local_folder(Path(settings.folder)), profile.page.partition("?")[0].partition("#")[0]
     if not folder.is_dir():
         raise InputError(
-            f"the game's folder {folder} does not exist. Name another with --set folder=DIR.{advice}"
+            f"the game's folder {folder} does not exist. Name another with --set folder=DIR.{defaults}"
         )
     if not (folder / page).is_file():
-        raise file.fault(["page"], f"{folder} has no {page}.{advice}")
+        raise file.fault(["page"], f"{folder} has no {page}.{defaults}")
     return folder
 
 

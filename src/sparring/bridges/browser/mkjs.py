@@ -10,18 +10,18 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.bridges.browser.game import COPIES, PageRecipe
+from sparring.api.game import Seeds, Spec, Viewer
+from sparring.api.spaces import ObservationSpace
+from sparring.bridges.browser.game import COPIES, PageFactory
 from sparring.bridges.browser.launches import Use
 from sparring.bridges.browser.pages import NO_CHANGE, Episode, Pages
 from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.settings import PageSettings
 from sparring.core.arrays import Array, Arrays, fill, flatten, section
-from sparring.core.compiled import compiled
-from sparring.core.observations import Observations
-from sparring.game import Seeds, Spec, Viewer
+from sparring.core.jit.compiled import compiled
 from sparring.games.fight import rounds
 from sparring.games.fight.fighter import ORDER_BITS
-from sparring.games.fight.game import BROADCAST, Fight, FightRecipe
+from sparring.games.fight.game import BROADCAST, Fight, FightFactory
 from sparring.games.fight.moves import MOVE_TABLE
 from sparring.games.fight.settings import FightSettings
 
@@ -56,23 +56,23 @@ class Mkjs(Fight):
         )
         self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
         self._final_pixels = np.zeros_like(self.pages.pixels)
-        self.side_by_side = 1 if settings.visible else COPIES
+        self.max_copies = 1 if settings.visible else COPIES
         super().__init__(settings.model_copy(update={"reaction_ms": 0}), copies)
 
     def reset(self, seeds: Seeds, x: Sequence[int] | None = None) -> None:
         super().reset(seeds, x)
         self._start(np.arange(self.copies), seeds)
 
-    def viewer(self, observations: Observations) -> Viewer | None:
+    def viewer(self, observations: ObservationSpace) -> Viewer | None:
         if observations.look != _CANVAS:
             return super().viewer(observations)
         return self._show_canvas if observations == self.spec.observations else None
 
-    def photograph(self, copy: int, final: bool = False) -> Array:
-        return self.pages.photograph(copy)
+    def render(self, copy: int, final: bool = False) -> Array:
+        return self.pages.render(copy)
 
     def broadcast(self, final: bool) -> tuple[Array, list[list[float]]]:
-        return self.pages.photograph(0)[: BROADCAST.shape[0], : BROADCAST.shape[1]], self.pages.locate_bars()
+        return self.pages.render(0)[: BROADCAST.shape[0], : BROADCAST.shape[1]], self.pages.locate_bars()
 
     def state(self) -> Arrays:
         return super().state() | flatten(pages=self.pages.state())
@@ -128,16 +128,18 @@ def _read_fighters(numbers: Array, clocks: Array, fighters: Array) -> None:
             me.due = (me.since + (elapsed + 1) * move.period) << ORDER_BITS
 
 
-class MkjsRecipe(PageRecipe, FightRecipe):
+class MkjsFactory(PageFactory, FightFactory):
     settings_type = MkjsSettings
     own_settings = {"rules": "mkjs"}  # noqa: RUF012
 
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Mkjs:
         return Mkjs(self.file, settings, copies)
 
-    def make_filmed(self, settings: Any) -> Mkjs:
+    def make_for_display(self, settings: Any) -> Mkjs:
         return Mkjs(self.file, settings, 1, is_filmed=True)
 
-    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
-        advice = super().advice(spec, agent)
-        return advice if spec.observations.look == _CANVAS else advice | {"convolutions": None, "layers": 2}
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        defaults = super().defaults(spec, agent)
+        return (
+            defaults if spec.observations.look == _CANVAS else defaults | {"convolutions": None, "layers": 2}
+        )

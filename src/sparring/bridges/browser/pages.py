@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.api.game import Incident
 from sparring.bridges.browser.chromium import PageLostError
 from sparring.bridges.browser.launches import Use, pixels_view, plan_launch, screen_view
 from sparring.bridges.browser.profile import ProfileFile
@@ -20,7 +21,6 @@ from sparring.bridges.browser.tabs import SPARE, Tabs
 from sparring.core.arrays import Array, Arrays, DamagedStateError, require_below
 from sparring.core.errors import GameLostError
 from sparring.core.processes import count_cores
-from sparring.game import Incident
 
 NO_CHANGE = -1
 COPIES_A_TAB = 4
@@ -84,9 +84,9 @@ class Pages:
             orders[copy] = False, [chosen]
         self._carry_out(orders)
 
-    def photograph(self, copy: int) -> Array:
+    def render(self, copy: int) -> Array:
         view, tab = screen_view(self._file), copy % self._tab_count
-        return self._surely(lambda: self._running().photograph(tab, [copy], view, None, self._patience)[0])
+        return self._surely(lambda: self._running().render(tab, [copy], view, None, self._patience)[0])
 
     def locate_bars(self) -> list[list[float]]:
         """The x, y, width and height of each, in a photograph of the first copy."""
@@ -227,7 +227,7 @@ class Pages:
                 packed = np.frombuffer(base64.b64decode(reply["pixels"]), np.uint8)
                 self.pixels[copies] = packed.reshape(-1, *self.pixels.shape[1:])
             elif self._use.pixels:
-                self.pixels[copies] = tabs.photograph(
+                self.pixels[copies] = tabs.render(
                     tab, copies, pixels_view(self._file), self._use.pixels, seconds
                 )
             for copy, kind, message in reply["troubles"]:

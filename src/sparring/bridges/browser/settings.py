@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from sparring.core.files import cache_folder
+from sparring.core.io.files import cache_folder
 from sparring.core.settings import Settings
 
 

@@ -73,7 +73,7 @@ class Tabs:
         replies = {tab: self._browser.receive(number, seconds) for tab, number in asked.items()}
         return {tab: self._value(reply) for tab, reply in replies.items()}
 
-    def photograph(
+    def render(
         self, tab: int, copies: Sequence[int], view: Any, size: Sequence[int] | None, seconds: float
     ) -> Array:
         """[copy, row, column, colour] of one element, at that size or its own."""

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from sparring.api.game import Game, Seeds, Spec
 from sparring.bridges.starcraft.matches import PATIENCE, Matches
 from sparring.core.arrays import Arrays
-from sparring.core.compiled import compiled
 from sparring.core.errors import InputError
-from sparring.core.files import new_file
-from sparring.game import Game, Seeds, Spec
-from sparring.games.marine.game import MarineRecipe
+from sparring.core.io.files import new_file
+from sparring.core.jit.compiled import compiled
+from sparring.games.marine.game import MarineFactory
 from sparring.games.maze.game import MazeSettings
 from sparring.games.maze.layout import EMPTY, GOAL, TRAP, Maze
 from sparring.games.maze.rewards import Rewards, make_rewards
@@ -34,7 +34,7 @@ class StarcraftSettings(MazeSettings):
 
 
 class Starcraft(Game):
-    side_by_side = 1
+    max_copies = 1
 
     def __init__(self, spec: Spec, maze: Maze, settings: StarcraftSettings, loses_on_waking: bool) -> None:
         super().__init__(spec, 1)
@@ -92,7 +92,7 @@ def _begin_episode(rewards: Rewards, start: int) -> None:
     rewards.begin_episode(0, start)
 
 
-class StarcraftRecipe(MarineRecipe):
+class StarcraftFactory(MarineFactory):
     """Its replays are filmed in the twin, whose mines may wake at other moments."""
 
     settings_type = StarcraftSettings
@@ -109,10 +109,10 @@ class StarcraftRecipe(MarineRecipe):
         spec = self.spec(settings, training, deterministic=False)
         return Starcraft(spec, self.maze, settings, training and self.loses_on_waking(settings))
 
-    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         """Real steps are dear, so it plans more and tries each move less often."""
-        advice = super().advice(spec, agent)
-        return advice and advice | {
+        defaults = super().defaults(spec, agent)
+        return defaults and defaults | {
             "steps": 80 * len(self.maze.reachable),
             "tries": 3,
             "planning": 200,

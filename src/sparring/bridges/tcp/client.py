@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
 
+from sparring.api.game import Game, GameFactory, Seeds, Spec
+from sparring.api.spaces import ObservationSpace
 from sparring.bridges.tcp import protocol
 from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import GameLostError, InputError, PartnerLeftError
-from sparring.core.observations import Observations
 from sparring.core.settings import Settings
-from sparring.game import Game, Recipe, Seeds, Spec
 
 MOST_REPLY_BYTES = 2**26
 ANSWER_SECONDS = 60
@@ -127,9 +127,9 @@ class TcpGame(Game):
             (settings.width, settings.height) if settings.observation == "pixels" or not first.state else None
         )
         seen = (
-            Observations((*self._size[::-1], 3), "uint8")
+            ObservationSpace((*self._size[::-1], 3), "uint8")
             if self._size
-            else Observations((len(first.state or ()),), "float32")
+            else ObservationSpace((len(first.state or ()),), "float32")
         )
         # The other seat may be a person or a learner, so it should not know what comes next.
         spec = Spec(
@@ -141,7 +141,7 @@ class TcpGame(Game):
             sticks=True,
         )
         super().__init__(spec, len(lines))
-        self._lines, self._first, self._patience, self.side_by_side = (
+        self._lines, self._first, self._patience, self.max_copies = (
             lines,
             first,
             settings.patience,
@@ -205,7 +205,7 @@ class TcpGame(Game):
         return info
 
 
-class TcpRecipe(Recipe):
+class TcpFactory(GameFactory):
     settings_type = TcpSettings
     is_single = True
 
@@ -224,7 +224,7 @@ class TcpRecipe(Recipe):
             )
         return TcpGame([Line(self._host, self._port + 2 * copy) for copy in range(copies)], first, settings)
 
-    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         if agent == "a3c":
             raise InputError("a3c's workers would all take the same seats at the server. Use a2c.")
         games = Line(self._host, self._port).info().games

@@ -8,13 +8,13 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import pydantic_core
 
+from sparring.api.game import Game, Seeds
+from sparring.api.player import Player
 from sparring.bridges.tcp import protocol
 from sparring.bridges.tcp.protocol import Command
 from sparring.core.arrays import Array
 from sparring.core.rng import Stream, derive
-from sparring.game import Game, Seeds
-from sparring.player import Player
-from sparring.versus import Seated
+from sparring.wrappers.seating import SeatedPlayer
 
 MOST_QUEUED = 64
 _NO_STEP_LIMIT = 10**9
@@ -58,7 +58,7 @@ class Table:
         self._game, self._rules, self._seed, self._later_games = game, rules, seed, later_games
         self._numbers = {tuple(keys): number for number, keys in enumerate(game.key_lists)}
         self._actions = [protocol.digits(keys) for keys in game.key_lists]
-        self._opponent = opponent and Seated(game, opponent, np.array([1]))
+        self._opponent = opponent and SeatedPlayer(game, opponent, np.array([1]))
         self.seats = [_Seat() for _ in range(game.spec.seats - (opponent is not None))]
         self._chosen = np.zeros((1, game.spec.seats), np.int64)
         self._began = self._stepped_at = 0.0
@@ -151,7 +151,7 @@ class Table:
         self._seed = derive(self._seed, Stream.GAME)
         self._game.reset(self._seed)
         if self._opponent:
-            self._opponent.player.sit(derive(self._seed, Stream.PLAYER))
+            self._opponent.player.seed(derive(self._seed, Stream.PLAYER))
         for seat in self.seats:
             seat.actions.clear()
             seat.reward = seat.total = seat.progress = 0

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sparring.api.game import Seeds, Spec
+from sparring.api.player import Player
 from sparring.core.arrays import Array, Arrays, flatten
-from sparring.core.compiled import Record, compiled, inline, kernel
+from sparring.core.jit.compiled import Record, compiled, inline, kernel
 from sparring.core.rng import below, uniform
-from sparring.game import Seeds, Spec
 from sparring.games.fight import keys, moves
 from sparring.games.fight import observation as seen
 from sparring.games.fight.keys import ACTIONS, action_of
-from sparring.player import Player
 
 BOTS = ("masher", "rusher", "turtle", "kiter", "expert")
 
@@ -162,11 +162,11 @@ class Bot(Player):
         self.spec = dataclasses.replace(spec, observations=seen.STATE)
         self._kind = BOTS.index(name)
 
-    def sit(self, seeds: Seeds) -> None:
+    def seed(self, seeds: Seeds) -> None:
         self._memories = np.zeros(len(seeds), _MEMORY)
         self._memories["random"] = seeds
 
-    def act_batch(self, observations: Array, fresh: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
         actions = np.empty(len(self._memories), np.int64)
         states = np.ascontiguousarray(observations, np.float32).reshape(len(actions), seen.SIZE)
         _decide_all(self._kind, states, self._memories, actions)

@@ -1,6 +1,6 @@
 """How bodies push each other and how far blows reach: the geometry of the two rule sets."""
 
-from sparring.core.compiled import Record, inline
+from sparring.core.jit.compiled import Record, inline
 from sparring.games.fight.fighter import BODY_WIDTH, LAST_X, is_above
 from sparring.games.fight.moves import MOVE_TABLE
 

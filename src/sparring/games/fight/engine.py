@@ -7,7 +7,7 @@ Under `mkjs` each thing happens at once, one after another, so whoever comes fir
 from typing import NamedTuple
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import Record, kernel
+from sparring.core.jit.compiled import Record, kernel
 from sparring.games.fight.contact import move_alone, move_together, reaches
 from sparring.games.fight.fighter import FULL_LIFE, NEVER, ORDER_BITS
 from sparring.games.fight.keys import ACTION_KEYS, NO_KEYS_CHANGE

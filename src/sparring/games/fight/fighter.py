@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparring.core.compiled import Record, inline
+from sparring.core.jit.compiled import Record, inline
 from sparring.games.fight.moves import MOVE_TABLE
 
 FULL_LIFE = 100.0

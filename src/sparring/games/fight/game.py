@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from sparring.api.game import Game, GameFactory, Seeds, Spec, Viewer, viewer_of
+from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array, Arrays, fill, flatten, require_below
-from sparring.core.compiled import bind
 from sparring.core.errors import InputError
 from sparring.core.importing import require_object
-from sparring.core.observations import Observations
+from sparring.core.jit.compiled import bind
 from sparring.core.settings import Settings
-from sparring.game import Game, Recipe, Seeds, Spec, Viewer, viewer_of
 from sparring.games.fight import rounds
 from sparring.games.fight.bots import BOTS, Bot
 from sparring.games.fight.fighter import BODY_WIDTH, FIGHTER, LAST_X
@@ -28,12 +28,12 @@ from sparring.games.fight.rewards import FACTS, STYLES
 from sparring.games.fight.settings import THESIS, FightSettings
 
 _MOVE_NAMES = np.array(NAMES, object)
-_FILM, FILM_MS = Observations((324, 594, 3), "uint8", look="film"), 40
-BROADCAST = Observations((394, 599, 3), "uint8", look="thesis")
+_FILM, FILM_MS = ObservationSpace((324, 594, 3), "uint8", look="film"), 40
+BROADCAST = ObservationSpace((394, 599, 3), "uint8", look="thesis")
 
 
 class Fight(Game):
-    is_compiled, side_by_side, key_lists = True, 1024, ACTIONS
+    is_compiled, max_copies, key_lists = True, 1024, ACTIONS
 
     def __init__(self, settings: FightSettings, copies: int) -> None:
         seen = settings.observations
@@ -105,7 +105,7 @@ class Fight(Game):
         """Hides the round's clock, so that the step limit truncates a round. Rewards keep their scale."""
         self.rounds = self.rounds._replace(has_clock=False)
 
-    def viewer(self, observations: Observations) -> Viewer | None:
+    def viewer(self, observations: ObservationSpace) -> Viewer | None:
         """Any player may see the state, or pictures of any size."""
         if observations == STATE:
             return viewer_of(self._state, self._results.final_state)
@@ -130,7 +130,7 @@ class Fight(Game):
             "move": _MOVE_NAMES[fighters["move"][places]],
         }
 
-    def photograph(self, copy: int, final: bool = False) -> Array:
+    def render(self, copy: int, final: bool = False) -> Array:
         """A picture for people, with the first seat in blue."""
         return self._shoot(_FILM, copy, final)
 
@@ -138,7 +138,7 @@ class Fight(Game):
         frame = self._shoot(BROADCAST, 0, final)
         return frame, paint_life_bars(frame, (self.final_fighters if final else self.fighters)["life"][0])
 
-    def _shoot(self, kind: Observations, copy: int, final: bool) -> Array:
+    def _shoot(self, kind: ObservationSpace, copy: int, final: bool) -> Array:
         frame = np.empty((1, *kind.shape), np.uint8)
         self._draw_with(_renderer(kind), np.array([2 * copy]), frame, final)
         return frame[0]
@@ -186,7 +186,7 @@ class Fight(Game):
         self._draw()
 
     def _draw(self) -> None:
-        if self._show is not None and not self.is_only_viewed:
+        if self._show is not None and not self.viewed_only:
             places = np.arange(2 * self.copies).reshape(-1, 2)
             self._show(places.ravel(), self.observation.reshape(-1, *self.spec.observations.shape), False)
             for copy in np.flatnonzero(self.terminated | self.truncated):
@@ -213,7 +213,7 @@ class Fight(Game):
 
 
 @lru_cache(8)
-def _renderer(pictures: Observations) -> Renderer:
+def _renderer(pictures: ObservationSpace) -> Renderer:
     return Renderer(pictures.shape[1], pictures.shape[0], pictures.look)
 
 
@@ -223,17 +223,17 @@ def _are_places(x: Array, apart: int) -> bool:
     )
 
 
-class FightRecipe(Recipe):
+class FightFactory(GameFactory):
     name = family = "fight"
     settings_type: ClassVar[type[Settings]] = FightSettings
     bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012
-    bots_see = STATE
+    bot_observations = STATE
     # The turtle counts twice, since opening up a guard is what takes longest to learn.
-    sparring_partners = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")
-    examiner = "bot:expert"
+    training_opponents = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")
+    eval_opponent = "bot:expert"
     pace = "decision_ms"
     tournament_rules = {"round_seconds": None}  # noqa: RUF012
-    personal = ("reward", "observation", "width", "height", "look")
+    per_seat_settings = ("reward", "observation", "width", "height", "look")
 
     def make(self, settings: FightSettings, copies: int = 1, training: bool = False) -> Fight:
         return Fight(settings, copies)
@@ -241,7 +241,9 @@ class FightRecipe(Recipe):
     def preset(self, name: str) -> dict[str, Any]:
         return dict(THESIS)
 
-    def film(self, settings: FightSettings, seed: int, actions: Array) -> Iterator[tuple[Image.Image, int]]:
+    def replay_frames(
+        self, settings: FightSettings, seed: int, actions: Array
+    ) -> Iterator[tuple[Image.Image, int]]:
         game = Fight(settings.model_copy(update={"observation": "state", "reward": STYLES[0]}), 1)
         game.reset(np.array([seed], np.uint64))
         cuts = (
@@ -257,7 +259,7 @@ class FightRecipe(Recipe):
                 unshown += end - begin
                 if unshown >= FILM_MS or not game.fighters["life"].all():
                     rounds.look_all(game.rounds, game.observation)
-                    yield Image.fromarray(game.photograph(0)), unshown
+                    yield Image.fromarray(game.render(0)), unshown
                     unshown = 0
         if unshown:
-            yield Image.fromarray(game.photograph(0)), unshown
+            yield Image.fromarray(game.render(0)), unshown

@@ -1,8 +1,8 @@
 """The state vector: a round as one fighter sees it. Positive directions are to the right."""
 
+from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array
-from sparring.core.compiled import Record, inline
-from sparring.core.observations import Observations
+from sparring.core.jit.compiled import Record, inline
 from sparring.games.fight.fighter import FULL_LIFE, LAST_X, ORDER_BITS
 from sparring.games.fight.moves import GROUND, MOVE_TABLE, NAMES, STAND, TICK_TABLE
 
@@ -14,7 +14,7 @@ FACING, OFFSET, GAP, CLOSENESS, OWN_RANGE, OTHER_RANGE, ROOM_BEHIND, TIME_LEFT, 
     2 * OTHER, 2 * OTHER + 9
 )
 
-STATE = Observations((SIZE,), "float32")
+STATE = ObservationSpace((SIZE,), "float32")
 
 DISTANCE_UNIT, RANGE_UNIT, TIME_UNIT = 200, 30, 400
 ARENA = 600

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import Record, compiled, inline, kernel
+from sparring.core.jit.compiled import Record, compiled, inline, kernel
 from sparring.games.fight import backdrops, observation
 from sparring.games.fight.fighter import BODY_WIDTH, FULL_LIFE
 from sparring.games.fight.moves import (

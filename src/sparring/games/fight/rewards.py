@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparring.core.compiled import Record, inline
+from sparring.core.jit.compiled import Record, inline
 
 STYLES = ("vanilla", "aggro", "kite", "tank")
 _AGGRO, _KITE, _TANK = range(1, 4)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import compiled, kernel
+from sparring.core.jit.compiled import compiled, kernel
 from sparring.core.rng import below
 from sparring.games.fight.engine import Bout
 from sparring.games.fight.fighter import FULL_LIFE, LAST_X

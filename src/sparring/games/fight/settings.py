@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from sparring.api.spaces import ObservationSpace
 from sparring.core.errors import unknown
-from sparring.core.observations import Observations
 from sparring.core.settings import Settings
 from sparring.games.fight.observation import STATE
 from sparring.games.fight.rewards import STYLES, THESIS_DECISION_MS
@@ -53,9 +53,9 @@ class FightSettings(Settings):
         return math.ceil(round((self.round_seconds or LONGEST_ROUND_SECONDS) * 1000, 6) / self.decision_ms)
 
     @property
-    def observations(self) -> Observations:
+    def observations(self) -> ObservationSpace:
         look = "" if self.look == "own" else self.look
-        pixels = Observations((self.height, self.width, 3), "uint8", look=look)
+        pixels = ObservationSpace((self.height, self.width, 3), "uint8", look=look)
         return pixels if self.observation == "pixels" else STATE
 
     def code(self) -> dict[str, str]:

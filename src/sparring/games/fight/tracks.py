@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import compiled
+from sparring.core.jit.compiled import compiled
 from sparring.games.fight.game import Fight
 from sparring.games.fight.moves import MOST_TICKS
 from sparring.games.fight.render import stance

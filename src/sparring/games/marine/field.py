@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import Record, inline, kernel
+from sparring.core.jit.compiled import Record, inline, kernel
 from sparring.core.rng import below
 from sparring.games.maze.layout import MINE_REACH, TRAP, WALL, Maze
 

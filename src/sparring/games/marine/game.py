@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import pydantic
 
+from sparring.api.game import Game, Spec
 from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
+from sparring.core.jit.compiled import kernel
 from sparring.core.settings import Settings
-from sparring.game import Game, Spec
 from sparring.games.marine.field import Field, centre, make_field
-from sparring.games.maze.game import MazeRecipe, MazeSettings
+from sparring.games.maze.game import MazeFactory, MazeSettings
 from sparring.games.maze.layout import EMPTY, GOAL, TRAP, Maze
 from sparring.games.maze.rewards import Rewards, make_rewards
 from sparring.games.twin import TwinGame
@@ -23,7 +23,7 @@ class MarineSettings(MazeSettings):
     latency: int = pydantic.Field(2, ge=0, le=24)
     """Frames before an order takes effect."""
     mines: Literal["avoid", "chase", "instant"] = "avoid"
-    """With `avoid` they chase too, but see `MarineRecipe.loses_on_waking`."""
+    """With `avoid` they chase too, but see `MarineFactory.loses_on_waking`."""
 
 
 @kernel
@@ -66,7 +66,7 @@ class MarineRules(NamedTuple):
             self.field.order_move(copy, centre(there % width), centre(there // width))
 
 
-class MarineRecipe(MazeRecipe):
+class MarineFactory(MazeFactory):
     settings_type: ClassVar[type[Settings]] = MarineSettings
 
     def __init__(self, name: str, maze: Maze) -> None:
@@ -111,15 +111,15 @@ class MarineRecipe(MazeRecipe):
             loses_on_waking,
         )
 
-    def advice(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         """Prioritised sweeping needs the fewest steps, and its model averages over a chasing mine's luck."""
         if agent not in (None, "prioritized-sweeping"):
             return {}
         budget = {} if spec.deterministic else {"steps": max(500_000, 400 * len(self.maze.reachable))}
         return {"agent": "prioritized-sweeping", **budget}
 
-    def film(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
-        from sparring.games.marine.film import film_walk
+    def replay_frames(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+        from sparring.games.marine.render import walk_frames
 
         rules = self.rules(MarineSettings.read(settings.plain()), 1, len(actions))
-        return film_walk(self.maze, rules, seed, actions[:, 0].tolist())
+        return walk_frames(self.maze, rules, seed, actions[:, 0].tolist())

@@ -10,8 +10,8 @@ import numpy as np
 
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, unknown
-from sparring.core.files import read_text
-from sparring.core.sheets import Line, as_number, read_lines, shorten
+from sparring.core.io.files import read_text
+from sparring.core.io.sheets import Line, as_number, read_lines, shorten
 from sparring.games.maze.layout import GOAL, MAX_SIDE, START, SYMBOLS, Maze
 
 BUILT_IN = ("easy", "medium", "hard")

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from sparring.api.game import Game, GameFactory, Spec
+from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
 from sparring.core.errors import InputError
-from sparring.core.observations import Observations
+from sparring.core.jit.compiled import kernel
 from sparring.core.settings import Settings
-from sparring.game import Game, Recipe, Spec
 from sparring.games.maze.action_order import ActionOrder, in_our_order
 from sparring.games.maze.files import as_drawing
 from sparring.games.maze.layout import GOAL, MOVES, Maze
@@ -62,7 +62,7 @@ class MazeRules(NamedTuple):
         return there, TRAP_REWARD, True, False, False
 
 
-class MazeRecipe(Recipe):
+class MazeFactory(GameFactory):
     settings_type: ClassVar[type[Settings]] = MazeSettings
 
     def __init__(self, name: str, maze: Maze) -> None:
@@ -90,14 +90,14 @@ class MazeRecipe(Recipe):
         max_steps = settings.max_steps or max(100, self.maze.cells.size)
         if training:
             self._require_winnable(max_steps)
-        states = Observations.numbered(self.maze.cells.size)
+        states = ObservationSpace.numbered(self.maze.cells.size)
         return Spec(states, len(MOVES), max_steps, deterministic=deterministic, best_return=GOAL_REWARD)
 
     def preset(self, name: str) -> dict[str, Any]:
         limit = {"easy": 100, "medium": 500, "hard": max(1500, 2 * len(self.maze.reachable))}
         return {"max_steps": limit[thesis_level(self.maze)]}
 
-    def film(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+    def replay_frames(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
         from sparring.games.maze.draw import LEARNED, Canvas
 
         path = [self.maze.start]

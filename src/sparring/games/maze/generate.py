@@ -3,8 +3,8 @@
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import compiled
 from sparring.core.errors import InputError
+from sparring.core.jit.compiled import compiled
 from sparring.core.rng import GENERATOR, Stream, below, spawn
 from sparring.games.maze.layout import EMPTY, GOAL, MAX_SIDE, MOVES, START, TRAP, WALL, Maze
 
@@ -23,7 +23,7 @@ def generate(width: int, height: int, loops: float = 0.0, traps: int = 0, seed: 
     if seed < 0:
         raise InputError(f"seed should be at least 0, not {seed}.")
     seeds = spawn(seed, Stream.LAYOUT, 2)
-    chance = np.random.default_rng(seeds[1])
+    rng = np.random.default_rng(seeds[1])
     cells = np.full((height, width), WALL, np.uint8)
     # Rooms lie at odd coordinates, so an even side gets a double outer wall.
     inside = cells[1 : height - 2 + height % 2, 1 : width - 2 + width % 2]
@@ -32,13 +32,13 @@ def generate(width: int, height: int, loops: float = 0.0, traps: int = 0, seed: 
     # Traps spare the one path that exists before loops, so a loop may well be a deadly short cut.
     spared = Maze(cells).shortest_path
     y, x = np.nonzero(inside == WALL)
-    opened = ((x + y) % 2 == 1) & (chance.random(len(x)) < loops)
+    opened = ((x + y) % 2 == 1) & (rng.random(len(x)) < loops)
     inside[y[opened], x[opened]] = EMPTY
     free = cells.ravel() == EMPTY
     free[spared] = False
     if not 0 <= traps <= free.sum():
         raise InputError(f"traps={traps}: this maze has room for 0 to {free.sum()}.")
-    cells.flat[chance.choice(np.flatnonzero(free), traps, replace=False)] = TRAP
+    cells.flat[rng.choice(np.flatnonzero(free), traps, replace=False)] = TRAP
     return Maze(cells)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import compiled
+from sparring.core.jit.compiled import compiled
 
 EMPTY, WALL, START, GOAL, TRAP = range(5)
 SYMBOLS = ".#SGX"

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
+from sparring.core.jit.compiled import kernel
 from sparring.games.maze.layout import GOAL, TRAP, Maze
 
 RewardName = Literal["basic", "euclidean", "less-steps", "euclidean-less-steps", "repeated-states"]

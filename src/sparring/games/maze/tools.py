@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.core.files import new_file, write_text
+from sparring.core.io.files import new_file, write_text
 from sparring.games.maze.files import as_codes, as_drawing, load_marine_maze, load_maze
 from sparring.games.maze.generate import generate
 from sparring.games.maze.layout import GOAL, SYMBOLS, TRAP, Maze

@@ -1,0 +1,1 @@
+"""Collecting experience, and estimating returns from it."""

@@ -1,0 +1,108 @@
+"""The books that a deep learner keeps as it plays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.schedules import Clock
+from sparring.api.game import Game
+from sparring.api.metrics import Measures
+from sparring.core.arrays import Array
+from sparring.core.jit.compiled import compiled
+from sparring.wrappers.seating import Versus
+
+TOTALS = STEPS, EPISODES, TERMINATIONS, REWARDS, SQUARED_RETURNS = range(5)
+EPISODE = np.dtype([("copy", "i8"), ("steps", "i8"), ("return", "f8"), ("won", "?"), ("lost", "?")])
+_RUNNING = np.dtype([("steps", "i8"), ("return", "f8"), ("discounted", "f8")])
+
+
+class RolloutStats(NamedTuple):
+    """What happened between two updates."""
+
+    totals: Array
+    episodes: Array
+    """Those that ended, in order."""
+    measures: Measures
+
+
+class EpisodeStats:
+    def __init__(self, copies: int, horizon: int, gamma: float, shaping: float) -> None:
+        self._gamma, self._shaping = gamma, shaping
+        self.running = np.zeros(copies, _RUNNING)
+        self._totals, self._episodes = np.zeros(len(TOTALS)), np.zeros(copies * horizon, EPISODE)
+
+    def note(self, game: Game, rewards: Array, ended: Array) -> None:
+        """After each step. Fills in the rewards to learn from, and which episodes have ended."""
+        outcome = game.reward, game.progress, game.terminated, game.truncated, game.won, game.lost
+        _note(
+            *outcome, self._gamma, self._shaping, rewards, ended, self.running, self._totals, self._episodes
+        )
+
+    def close(self, game: Game) -> RolloutStats:
+        totals, episodes = self._totals.copy(), self._episodes[: int(self._totals[EPISODES])].copy()
+        self._totals[:] = 0
+        measures: Measures = {
+            "episode_return": (episodes["return"].sum(), len(episodes)),
+            "episode_length": (episodes["steps"].sum(), len(episodes)),
+        }
+        if isinstance(game, Versus):
+            met = game.rivals[episodes["copy"]]
+            wins, rounds = (
+                np.bincount(met, each, len(game.names)).tolist() for each in (episodes["won"], None)
+            )
+            for name, won, played in zip(game.names, wins, rounds, strict=True):
+                measures[f"win_rate/{name}"] = won, played
+        elif game.reports_wins:
+            measures["win_rate"] = episodes["won"].sum(), len(episodes)
+        return RolloutStats(totals, episodes, measures)
+
+
+def clock(totals: Array) -> Clock:
+    return Clock(int(totals[EPISODES]), int(totals[STEPS]))
+
+
+def standardise(rewards: Array, terminated: Array, totals: Array, gamma: float) -> None:
+    """Shifts every state's value by the same amount, to around 0, and scales it to around 1.
+
+    That changes no policy's rank. Without the shift, a network on its way to a large common value
+    gets there unevenly, and the policy chases the bumps.
+    """
+    steps, _, terminations, earned, squared_returns = totals.tolist()
+    typical_value = earned / steps / max(1 - gamma * (1 - terminations / steps), 1e-4)
+    rewards -= typical_value * (1 - gamma * ~terminated)
+    rewards /= (squared_returns / steps + 1e-8) ** 0.5
+
+
+@compiled
+def _note(
+    reward: Array,
+    progress: Array,
+    terminated: Array,
+    truncated: Array,
+    won: Array,
+    lost: Array,
+    gamma: float,
+    shaping: float,
+    rewards: Array,
+    ended: Array,
+    running: Array,
+    totals: Array,
+    episodes: Array,
+) -> None:
+    for copy in range(len(running)):
+        rewards[copy] = reward[copy, 0] + shaping * progress[copy, 0]
+        ended[copy] = terminated[copy] or truncated[copy]
+        episode = running[copy]
+        episode.steps += 1
+        episode["return"] += reward[copy, 0]
+        episode.discounted = gamma * episode.discounted + rewards[copy]
+        totals[STEPS] += 1
+        totals[TERMINATIONS] += terminated[copy]
+        totals[REWARDS] += rewards[copy]
+        totals[SQUARED_RETURNS] += episode.discounted**2
+        if ended[copy]:
+            entry = episodes[int(totals[EPISODES])]
+            entry["copy"], entry.steps, entry["return"] = copy, episode.steps, episode["return"]
+            entry.won, entry.lost = won[copy, 0], lost[copy, 0]
+            totals[EPISODES] += 1
+            episode.steps = episode["return"] = episode.discounted = 0

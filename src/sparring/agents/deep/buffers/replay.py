@@ -1,0 +1,143 @@
+"""Recent steps, each stored once, from which runs of consecutive steps are drawn.
+
+Each copy of the game writes round a ring of its own. A *window* begins every `trace` slots and holds the
+burn-in, the trace and the steps that its returns look ahead to. So windows overlap but traces do not, and
+the memory that the network had is kept only where a window begins. Nothing is ever padded: a window may
+run into the next episode, where the memory is wiped and returns stop.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.deep.settings import DrqnSettings
+from sparring.api.spaces import ObservationSpace
+from sparring.core.arrays import Array, Arrays, fill, flatten, require_below, section
+from sparring.core.jit.compiled import compiled, inline
+
+STEP = np.dtype(
+    [("action", "i2"), ("reward", "f4"), ("episode_start", "?"), ("terminated", "?"), ("played", "?")]
+)
+"""A slot that was not `played` holds the last observation of an episode that a time limit cut short."""
+
+
+class Batch(NamedTuple):
+    windows: Array
+    probs: Array
+    memory: Array
+    observations: Array
+    """[step, window], as is `steps`."""
+    steps: Array
+
+
+def count_slots(settings: DrqnSettings) -> int:
+    """Of each copy's ring: whole traces, and enough for a window beside the one being overwritten."""
+    least = settings.burn_in + 2 * settings.trace + settings.lookahead
+    return settings.trace * math.ceil(max(settings.replay / settings.envs, least) / settings.trace)
+
+
+def step_bytes(observations: ObservationSpace, settings: DrqnSettings) -> float:
+    """At most."""
+    return observations.size + STEP.itemsize + (8 * settings.hidden + 32) / settings.trace
+
+
+class Replay:
+    def __init__(self, observations: ObservationSpace, memory_size: int, settings: DrqnSettings) -> None:
+        self._trace, self._length = settings.trace, settings.burn_in + settings.trace + settings.lookahead
+        slots, copies = count_slots(settings), settings.envs
+        self._observations = np.zeros((slots, copies, *observations.shape), observations.dtype)
+        self._steps = np.zeros((slots, copies), STEP)
+        self._memories = np.zeros((slots // self._trace, copies, memory_size), np.float32)
+        self._written = np.zeros(copies, np.int64)
+        # Each window's priority is a leaf, and each node the sum of its two children. Node 0 is spare, and
+        # holds the priority that a new window gets: the highest so far.
+        self._tree = np.zeros(2 << (slots // self._trace * copies - 1).bit_length())
+        self._tree[0] = 1
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._tree[1] > 0
+
+    def add(self, copies: Array, observations: Array, memories: Array, steps: Array) -> None:
+        """One step for each of `copies`, with the memory from before it."""
+        slots = self._written[copies] % len(self._steps)
+        self._observations[slots, copies], self._steps[slots, copies] = observations, steps
+        _advance(copies, memories, self._trace, self._length, self._written, self._memories, self._tree)
+
+    def drop_last(self, copies: Array) -> None:
+        """Keeps only the observation of their last step, since what followed it will never be known."""
+        self._steps["played"][(self._written[copies] - 1) % len(self._steps), copies] = False
+
+    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+        windows = np.empty(count, np.int64)
+        _find(self._tree, rng.random(count), windows)
+        rows, copies = np.divmod(windows, len(self._written))
+        slots = (rows * self._trace + np.arange(self._length)[:, None]) % len(self._steps)
+        probs = self._tree[len(self._tree) // 2 + windows] / self._tree[1]
+        found = self._memories[rows, copies], self._observations[slots, copies], self._steps[slots, copies]
+        return Batch(windows, probs, *found)
+
+    def prioritise(self, windows: Array, priorities: Array) -> None:
+        _set_all(self._tree, windows, priorities)
+
+    def state(self) -> Arrays:
+        used = int(self._written.max())
+        rings = {
+            "observations": self._observations[:used],
+            "steps": self._steps[:used],
+            "memories": self._memories[: used // self._trace + 1],
+        }
+        return flatten(written=self._written, tree=self._tree, rings=rings)
+
+    def restore(self, state: Arrays, actions: int) -> None:
+        fill({"written": self._written, "tree": self._tree}, state, exactly=True)
+        require_below("the replay's length", self._written, 2**62)
+        fill(section(self.state(), "rings"), section(state, "rings"), exactly=True)
+        require_below("a replayed action", self._steps["action"], actions)
+        windows = self._memories.shape[0] * self._memories.shape[1]
+        require_below("a window", np.flatnonzero(self._tree[len(self._tree) // 2 :]), windows)
+
+
+@compiled
+def _advance(
+    copies: Array, memories: Array, trace: int, length: int, written: Array, kept: Array, tree: Array
+) -> None:
+    for index, copy in enumerate(copies):
+        if written[copy] % trace == 0:  # a new window begins over an old one
+            row = written[copy] // trace % len(kept)
+            _set(tree, row * len(written) + copy, 0.0)
+            for unit in range(kept.shape[2]):
+                kept[row, copy, unit] = memories[index, unit]
+        written[copy] += 1
+        start = written[copy] - length
+        if start >= 0 and start % trace == 0:  # a window is now whole
+            _set(tree, start // trace % len(kept) * len(written) + copy, tree[0])
+
+
+@inline
+def _set(tree: Array, window: int, priority: float) -> None:
+    node = len(tree) // 2 + window
+    tree[node], tree[0] = priority, max(tree[0], priority)
+    while node > 1:
+        node //= 2
+        tree[node] = tree[2 * node] + tree[2 * node + 1]
+
+
+@compiled
+def _set_all(tree: Array, windows: Array, priorities: Array) -> None:
+    for index, window in enumerate(windows):
+        _set(tree, window, priorities[index])
+
+
+@compiled
+def _find(tree: Array, uniforms: Array, windows: Array) -> None:
+    """One window from each of equal slices of the total priority (Schaul et al., 2016)."""
+    for index in range(len(windows)):
+        node, mark = 1, (index + uniforms[index]) / len(windows) * tree[1]
+        while node < len(tree) // 2:
+            node *= 2
+            if mark >= tree[node] and tree[node + 1] > 0:
+                mark -= tree[node]
+                node += 1
+        windows[index] = node - len(tree) // 2

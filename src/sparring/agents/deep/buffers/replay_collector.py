@@ -1,0 +1,79 @@
+"""Epsilon-greedy play into a replay."""
+
+import numpy as np
+
+from sparring.agents.deep.buffers.episode_stats import STEPS, EpisodeStats, RolloutStats, clock
+from sparring.agents.deep.buffers.replay import STEP, Replay
+from sparring.agents.deep.networks.network import Network
+from sparring.agents.deep.player import NetworkPlayer
+from sparring.agents.deep.settings import DrqnSettings
+from sparring.agents.schedules import value_at
+from sparring.api.game import Game
+from sparring.core.arrays import Array, Arrays, flatten
+from sparring.core.rng import Stream, spawn
+from sparring.wrappers.seating import BothSeats, OneSeat
+
+_STALEMATE = np.dtype([("draws", "i8"), ("raised_until", "i8")])
+
+
+class Explorer:
+    def __init__(self, network: Network, settings: DrqnSettings, seed: int) -> None:
+        self._settings, self._player, seen = settings, NetworkPlayer(network), network.spec.observations
+        self._player.seed(spawn(seed, Stream.LEARNER, settings.envs))
+        self._episode_stats = EpisodeStats(settings.envs, settings.horizon, settings.gamma, settings.shaping)
+        self._episode_start, self._stalemate = np.ones(settings.envs, np.bool_), np.zeros(1, _STALEMATE)
+        self.observations = np.zeros((settings.horizon, settings.envs, *seen.shape), seen.dtype)
+
+    def begin(self, replay: Replay) -> None:
+        """An episode that is dropped ends as if a time limit had cut it short at its last decision."""
+        replay.drop_last(np.flatnonzero(~self._episode_start))
+        self._episode_start[:] = True
+        self._episode_stats.running[:] = 0
+
+    def epsilon(self, totals: Array) -> float:
+        settings, now = self._settings, clock(totals)
+        warmed = max(0, now.earlier_steps - settings.warm_up)
+        usual = value_at(settings.epsilon, now._replace(earlier_steps=warmed))
+        raised = max(0, self._stalemate["raised_until"].item() - now.earlier_steps) / settings.raised_steps
+        return usual + raised * max(0.0, settings.raised_epsilon - usual)
+
+    def play(self, game: Game, replay: Replay, totals: Array) -> RolloutStats:
+        player, copies = self._player, np.arange(game.copies)
+        steps, rewards = np.zeros(game.copies, STEP), np.empty(game.copies, np.float32)
+        player.epsilon, steps["played"] = self.epsilon(totals), True
+        for seen in self.observations:
+            seen[:], memory, steps["episode_start"] = (
+                game.observation[:, 0],
+                player.memory.copy(),
+                self._episode_start,
+            )
+            actions = player.act_batch(seen, self._episode_start)
+            game.step(actions[:, None])
+            self._episode_stats.note(game, rewards, self._episode_start)
+            steps["action"], steps["reward"], steps["terminated"] = actions, rewards, game.terminated
+            replay.add(copies, seen, memory, steps)
+            if game.truncated.any():
+                cut = np.flatnonzero(game.truncated)
+                replay.add(cut, game.final_observation[cut, 0], player.memory[cut], np.zeros(len(cut), STEP))
+        stats = self._episode_stats.close(game)
+        stats.measures["epsilon"] = player.epsilon, 1
+        if self._settings.draws and isinstance(game, OneSeat):
+            seats = 2 if isinstance(game, BothSeats) else 1  # a round ends once for each of ours
+            rounds = stats.episodes[::seats]
+            self._count_draws(rounds, int(totals[STEPS] + stats.totals[STEPS]))
+        return stats
+
+    def _count_draws(self, rounds: Array, steps: int) -> None:
+        stalemate = self._stalemate[0]
+        for decided in rounds["won"] | rounds["lost"]:
+            stalemate["draws"] = 0 if decided else stalemate["draws"] + 1
+            if stalemate["draws"] == self._settings.draws:
+                stalemate["draws"], stalemate["raised_until"] = 0, steps + self._settings.raised_steps
+
+    def state(self) -> Arrays:
+        return flatten(
+            player=self._player.state(),
+            episode_start=self._episode_start,
+            running=self._episode_stats.running,
+            stalemate=self._stalemate,
+        )

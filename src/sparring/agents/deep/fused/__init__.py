@@ -1,0 +1,1 @@
+"""Compiled versions of what the algorithms and networks define in PyTorch. Tests hold each to its original."""

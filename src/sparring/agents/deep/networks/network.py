@@ -1,0 +1,117 @@
+"""An encoder, a core and one head, which gives a number for each action and one for the state.
+
+An actor-critic reads them as the policy's logits and the state's value. A Q-learner reads them as the
+actions' advantages and the state's value.
+"""
+
+import threading
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sparring.agents.deep.networks.encoders import Standardiser, make_encoder
+from sparring.agents.deep.networks.flat_parameters import FlatParameters
+from sparring.agents.deep.networks.recurrent import CORES
+from sparring.agents.deep.networks.sprites import Sprites
+from sparring.agents.deep.settings import NetworkSettings
+from sparring.agents.deep.threads import adapt_to_load
+from sparring.api.game import Spec
+from sparring.core.arrays import Array, Arrays, fill, flatten
+
+NOT_NUMBERS = (
+    "the network's weights stopped being numbers. Any earlier save is intact. "
+    "Check the game's observations, or lower learning_rate."
+)
+_SEEDING = threading.Lock()
+
+# Having freed one block this large, glibc recycles smaller ones, where it would map fresh pages for every
+# layer's output. That is worth a tenth of the speed.
+np.empty(31 * 2**20, np.uint8)
+
+
+class Network(nn.Module):
+    def __init__(self, spec: Spec, settings: NetworkSettings, seed: int = 0) -> None:
+        super().__init__()
+        self.spec, self.settings = spec, settings
+        self.output = np.dtype([("logits", "f4", (spec.actions,)), ("value", "f4")])
+        with _SEEDING, torch.random.fork_rng(devices=[]):  # layers draw from PyTorch's one global generator
+            torch.default_generator.manual_seed(seed)
+            self.encoder = make_encoder(spec.observations, settings)
+            self.core = CORES[settings.memory](settings.hidden)
+            self.head = nn.Linear(settings.hidden, spec.actions + 1)
+            for layer in (*self.encoder, self.head):
+                if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+                    nn.init.orthogonal_(layer.weight, 0.01 if layer is self.head else 2**0.5)
+                    nn.init.zeros_(layer.bias)
+        self._trained = list(self.parameters())
+        self.block = FlatParameters([*self._trained, *self.buffers()])
+
+    def forward(self, observations: Array, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
+        """From [step, copy] observations to an output for each, flattened, and the memory after the last."""
+        features = self.encoder(torch.as_tensor(observations, device=self.block.flat.device).flatten(0, 1))
+        if not self.core.size:
+            return self.head(features), features
+        features, after = self.core(
+            features.view(*episode_start.shape, -1), memory, np.ascontiguousarray(episode_start)
+        )
+        return self.head(features.flatten(0, 1)), after
+
+    @torch.inference_mode()
+    def unroll(self, observations: Array, memory: Array, episode_start: Array) -> Array:
+        """Without gradients. Updates `memory`, and returns flattened `output` records."""
+        adapt_to_load()
+        outputs, after = self.forward(observations, memory, episode_start)
+        if self.core.size:
+            memory[:] = after.numpy()
+        return self.records(outputs)
+
+    def action_scores(self, observations: Array, memory: Array, episode_start: Array) -> Array:
+        """One step for each copy."""
+        return self.unroll(observations[None], memory, episode_start[None])
+
+    def backward(self, outputs: Tensor, by_outputs: Array) -> Tensor:
+        """From a loss's gradient by the outputs, as records, to that by the weights, as one vector."""
+        arriving = torch.as_tensor(by_outputs.view(np.float32), device=outputs.device).view(outputs.shape)
+        return torch.cat([part.flatten() for part in torch.autograd.grad(outputs, self._trained, arriving)])
+
+    def records(self, outputs: Tensor) -> Array:
+        return outputs.detach().cpu().numpy().view(self.output)[:, 0]
+
+    def blank_memory(self, copies: int) -> Array:
+        return np.zeros((copies, self.core.size), np.float32)
+
+    def settle_on(self, observations: Array) -> None:
+        """Before any learning, given a first observation from each copy."""
+        for layer in self.encoder:
+            if isinstance(layer, Sprites):
+                layer.settle(self.encoder[0](torch.as_tensor(observations)))
+
+    def adapt_to(self, observations: Array) -> None:
+        """Moves the statistics that inputs are rescaled by, given the latest [step, copy] observations."""
+        for layer in self.encoder:
+            if isinstance(layer, Standardiser):
+                layer.absorb(torch.as_tensor(observations, device=layer.mean.device))
+            elif isinstance(layer, Sprites):
+                layer.recentre(self.encoder[0](torch.as_tensor(observations[-1])))
+
+    def follow(self, other: "Network", share: float = 1.0) -> None:
+        """Moves a share of the way to another network's weights."""
+        self.block.flat.lerp_(other.block.flat, share)
+
+    def state(self) -> Arrays:
+        return flatten(
+            network={name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+        )
+
+    def restore(self, state: Arrays) -> None:
+        fill(arrays := self.state(), state, exactly=True)
+        for name, tensor in self.state_dict().items():
+            tensor.copy_(torch.as_tensor(arrays[f"network.{name}"]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.spec, self.settings), self.block.pack()
+
+    def __setstate__(self, packed: bytes) -> None:
+        self.block.unpack(packed)

@@ -1,0 +1,48 @@
+"""A network as an ONNX model that takes one step for a batch of any size."""
+
+import logging
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+from sparring.agents.deep.networks.network import Network
+
+
+class _OneStep(nn.Module):
+    def __init__(self, network: Network, dueling: bool) -> None:
+        super().__init__()
+        self.network, self.dueling = network, dueling
+
+    def forward(self, observation: Tensor, memory: Tensor | None = None) -> list[Tensor]:
+        features = self.network.encoder(observation)
+        after: list[Tensor] = []
+        if memory is not None:
+            features, *after = self.network.core.step(features, memory)
+        scores, value = self.network.head(features).split(self.network.spec.actions, dim=1)
+        if self.dueling:
+            scores = value + scores - scores.mean(1, keepdim=True)
+        return [scores, scores.argmax(1) + self.network.spec.first_action, *after]
+
+
+def onnx_model(network: Network, dueling: bool) -> bytes:
+    """From `observation` and any `memory`, to `scores`, the best `action` and any `next_memory`."""
+    seen = network.spec.observations
+    inputs = {"observation": torch.zeros(2, *seen.shape, dtype=getattr(torch, seen.dtype))}
+    if network.core.size:
+        inputs["memory"] = torch.zeros(2, network.core.size)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it reports on packages that we do not use
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            _OneStep(network, dueling).eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=["scores", "action", "next_memory"][: len(inputs) + 1],
+            dynamic_shapes=[{0: "batch"}] * len(inputs),
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        node.ClearField("metadata_props")  # stack traces, with this machine's paths
+    return model.SerializeToString()

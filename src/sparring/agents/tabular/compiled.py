@@ -1,0 +1,268 @@
+"""Owns the arrays of one or more tabular runs: allocates, grows, saves and restores them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.agents.schedules import parse_schedule
+from sparring.agents.tabular import loop
+from sparring.agents.tabular.rules.context import PROGRESS
+from sparring.agents.tabular.rules.storage import Memory
+from sparring.agents.tabular.settings import TabularSettings, make_policy
+from sparring.agents.tabular.tables import Dense, Sparse, make_sparse, read_table, reindex
+from sparring.api.algorithm import Budget, Learner
+from sparring.api.game import Game, Spec
+from sparring.api.history import history_state, make_history, restore_history
+from sparring.core.arrays import (
+    Array,
+    Arrays,
+    DamagedStateError,
+    cache_aligned,
+    fill,
+    flatten,
+    require_below,
+    section,
+)
+from sparring.core.errors import InputError
+from sparring.core.jit.compiled import bind, compiled
+from sparring.core.jit.simd import added, vector
+from sparring.core.rng import Stream, spawn_each
+
+DENSE_BY_DEFAULT = 2**20
+DENSE_AT_MOST = 2**26
+"""Limits on states times actions."""
+FIRST_ROOM = 4096
+
+
+class Moves(NamedTuple):
+    """The compiled moves of `loop`, bound for calls from Python. Each takes the learner's `lanes` first."""
+
+    begin: Callable[..., None]
+    decide: Callable[..., int]
+    observe: Callable[..., bool]
+
+
+class TabularLearner(Learner):
+    lanes: loop.Lanes
+
+    def __init__(
+        self,
+        spec: Spec,
+        memory: Memory,
+        settings: TabularSettings,
+        seeds: Sequence[int],
+        budget: Budget,
+        points: int,
+    ) -> None:
+        self.spec, self.memory, self.settings, self.budget = spec, memory, settings, budget
+        self._dense = _is_dense(spec, settings)
+        values = [(name, "f8", (spec.actions,)) for name in ("q", "visits")]
+        self._blank_row = np.zeros(1, np.dtype(values + memory.row_fields(spec.actions), align=True))
+        memory.set_values(self._blank_row, np.full(spec.actions, settings.initial_value))
+        self._progress = np.zeros(len(seeds), PROGRESS)
+        self._progress["random"] = spawn_each(seeds, Stream.LEARNER)
+        self._history = make_history(len(seeds), points, spec.max_steps)
+        self._may_be_negative = settings.floor is None or min(settings.floor, settings.initial_value) < 0
+        self._moves: Moves | None = None
+        self._action = np.zeros((1, 1), np.int64)
+        self._allocate(FIRST_ROOM, FIRST_ROOM)
+
+    @property
+    def steps_by_run(self) -> Array:
+        return self._progress["earlier_steps"] + self._progress["episode_steps"]
+
+    @property
+    def steps(self) -> int:
+        return int(self.steps_by_run.sum())
+
+    @property
+    def episodes(self) -> int:
+        return int(self._progress["episodes"].sum())
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._progress["stopped"].all()) or self._steps_left() <= 0
+
+    @property
+    def converged(self) -> bool | None:
+        settled = (self._progress["quiet_wins"] >= self.settings.patience).all()
+        return bool(settled) if self.budget.until_converged else None
+
+    def begin(self, game: Game) -> None:
+        for lane in range(game.copies):
+            self.begin_episode(lane, int(game.observation[lane, 0]))
+
+    def begin_episode(self, lane: int, state: int) -> None:
+        me = self._progress[lane]
+        me["earlier_steps"] += me["episode_steps"]
+        me["episode_steps"] = me["episode_return"] = 0
+        self.make_room(1)
+        loop.begin(self.lanes, lane, state)
+
+    def advance(self, game: Game, steps: int) -> None:
+        steps = self.make_room(int(min(steps, self._steps_left())))
+        if game.twin is not None:
+            loop.play_twin(self.lanes, game.twin, steps)
+            return
+        # Not every outside game can hold a finished copy still, so it gets one run at a time.
+        for _ in range(0 if self.finished else steps):
+            self.play_step(game)
+            if self._has_stopped:
+                return
+
+    def play_step(self, game: Game) -> int:
+        """One step of the first run, through the game's own interface. Returns the action."""
+        lanes, (begin, decide, observe) = self.lanes, self.moves
+        action = self._action[0, 0] = decide(lanes, 0)
+        game.step(self._action)
+        state, terminated, truncated = game.observation.item(), game.terminated.item(), game.truncated.item()
+        if terminated or truncated:
+            last_state, won = game.final_observation.item(), game.won.item()
+            self._has_stopped = observe(lanes, 0, last_state, game.reward.item(), terminated, truncated, won)
+            begin(lanes, 0, state)
+        else:
+            self._has_stopped = observe(lanes, 0, state, game.reward.item(), False, False, False)
+        return action
+
+    @property
+    def moves(self) -> Moves:
+        if self._moves is None:
+            self._moves = Moves(
+                bind(loop.begin, self.lanes, 0, 0),
+                bind(loop.decide, self.lanes, 0),
+                bind(loop.observe, self.lanes, 0, 0, 0.0, False, False, False),
+            )
+        return self._moves
+
+    def make_room(self, steps: int) -> int:
+        """Grows what is nearly full, replacing `lanes`. Returns how many of `steps` are sure to fit."""
+        rows, edges = self._rows_used(), self.memory.edges_used(self.lanes.rule)
+        rows_full = not self._dense and rows > self._row_room * 7 // 8
+        edges_full = edges > self._edge_room * 7 // 8
+        if rows_full or edges_full:
+            learned = self._learned()
+            self._allocate(self._row_room << rows_full, self._edge_room << edges_full)
+            self._refill(learned)
+        if not self._dense:
+            steps = min(steps, (self._row_room - rows) // 2)  # a step can meet a last state and a first
+        return min(steps, self._edge_room - edges) if edges else steps
+
+    def visits(self) -> tuple[Array, Array, Array]:
+        """The run, the state and the number of steps taken from it, wherever that is not zero."""
+        counts = np.empty((len(self._progress), self._rows_used()), np.int64)
+        _count_visits(self.lanes.rows, counts)
+        run, row = np.nonzero(counts)
+        table = self.lanes.table
+        return run, table.states[run, row] if isinstance(table, Sparse) else row, counts[run, row]
+
+    def state(self) -> Arrays:
+        history = history_state(self._history, int(self._progress["episodes"].max()))
+        return self._learned() | flatten(progress=self._progress, history=history)
+
+    def restore(self, state: Arrays) -> None:
+        if self._dense and state.get("rows.q", self._blank_row).shape != self.lanes.rows["q"].shape:
+            raise DamagedStateError("the table does not fit the game")
+        self._allocate_for(state)
+        self._refill(state)
+        fill(flatten(progress=self._progress), state, exactly=True)
+        restore_history(self._history, section(state, "history"), self._progress["episodes"])
+        require_below("the current row", self._progress["row"], self._rows_used())
+        require_below("the current action", self._progress["action"], self.spec.actions)
+        self.memory.check(self.lanes.rule, self.lanes.rows)
+        self._progress["stopped"] = (self._progress["episodes"] >= self.lanes.most_episodes) | bool(
+            self.converged
+        )
+
+    def adopt(self, state: Arrays) -> None:
+        states, values = read_table(state, self.spec)
+        self._allocate(2 * len(states) + FIRST_ROOM, FIRST_ROOM)
+        adopted = self._blank_row.repeat(len(states))
+        self.memory.set_values(adopted, values)
+        if isinstance(self.lanes.table, Sparse):
+            self.lanes.rows[:, : len(states)] = adopted
+            self.lanes.table.states[:, : len(states)] = states
+            self.lanes.table.used[:] = len(states)
+            reindex(self.lanes.table)
+        else:
+            self.lanes.rows[:, states] = adopted
+        self._allow_for_negatives()
+
+    def _steps_left(self) -> float:
+        return math.inf if self.budget.steps is None else self.budget.steps - int(self.steps_by_run.max())
+
+    def _rows_used(self) -> int:
+        return int(self.lanes.table.used.max()) if isinstance(self.lanes.table, Sparse) else self._row_room
+
+    def _allocate(self, rows: int, edges: int) -> None:
+        settings, count = self.settings, len(self._progress)
+        self._row_room = (self.spec.observations.states or 0) if self._dense else rows
+        self._edge_room = edges
+        table = cache_aligned((count, self._row_room), self._blank_row.dtype)
+        _repeat(self._blank_row.view(np.uint64), table.reshape(-1).view(np.uint64))
+        self.lanes = loop.Lanes(
+            progress=self._progress,
+            rows=table,
+            table=Dense() if self._dense else make_sparse(count, self._row_room),
+            rule=self.memory.make_rule(self.spec, settings, count, self._row_room, edges),
+            policy=make_policy(settings, self._may_be_negative),
+            alpha=parse_schedule(settings.alpha),
+            gamma=parse_schedule(settings.gamma),
+            floor=-math.inf if settings.floor is None else settings.floor,
+            history=self._history,
+            most_episodes=2**62 if self.budget.episodes is None else self.budget.episodes,
+            patience=settings.patience if self.budget.until_converged else 0,
+        )
+
+    def _allocate_for(self, state: Arrays) -> None:
+        rows, edges = (
+            state[name].shape[-1] if name in state else 0 for name in ("table.states", "rule.edges.seen")
+        )
+        self._allocate(rows * 5 // 4 + FIRST_ROOM, edges * 5 // 4 + FIRST_ROOM)
+
+    def _learned(self) -> Arrays:
+        """Views of the parts in use of everything that can grow."""
+        rows, table = self._rows_used(), self.lanes.table
+        index: dict[str, Any] = (
+            {"states": table.states[:, :rows], "used": table.used} if isinstance(table, Sparse) else {}
+        )
+        return flatten(rows=self.lanes.rows[:, :rows], table=index, rule=self.memory.state(self.lanes.rule))
+
+    def _refill(self, saved: Arrays) -> None:
+        # The counts say how much of each array is in use, so they go in first.
+        fill({name: view for name, view in self._learned().items() if view.ndim == 1}, saved)
+        if isinstance(self.lanes.table, Sparse):
+            require_below("the number of states", self.lanes.table.used, self._row_room)
+        fill(self._learned(), saved)
+        if isinstance(self.lanes.table, Sparse):
+            reindex(self.lanes.table)
+        self._allow_for_negatives()
+
+    def _allow_for_negatives(self) -> None:
+        """Values that came from elsewhere may lie below the floor."""
+        if not self._may_be_negative and (self.lanes.rows["q"] < 0).any():
+            self._may_be_negative = True
+            self.lanes = self.lanes._replace(policy=make_policy(self.settings, may_be_negative=True))
+
+
+def _is_dense(spec: Spec, settings: TabularSettings) -> bool:
+    size = (spec.observations.states or math.inf) * spec.actions
+    if settings.table == "dense" and size > DENSE_AT_MOST:
+        raise InputError(f"a dense table for {spec.observations} would not fit in memory. Set table=sparse.")
+    return settings.table == "dense" or (settings.table == "auto" and size <= DENSE_BY_DEFAULT)
+
+
+@compiled
+def _repeat(pattern: Array, target: Array) -> None:
+    for start in range(0, len(target), len(pattern)):
+        block = target[start : start + len(pattern)]
+        for index in range(len(block)):
+            block[index] = pattern[index]
+
+
+@compiled
+def _count_visits(rows: Array, counts: Array) -> None:
+    for lane in range(counts.shape[0]):
+        for row in range(counts.shape[1]):
+            counts[lane, row] = added(vector(rows[lane, row].visits))

@@ -1,0 +1,68 @@
+"""Q(lambda): one surprise corrects the whole run of greedy steps that led to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.tabular.policies import highest
+from sparring.agents.tabular.rules.context import LearnerState, Step
+from sparring.agents.tabular.rules.one_step import target
+from sparring.core.arrays import Array
+from sparring.core.jit.compiled import kernel
+
+TRACE = np.dtype([("row", "u4"), ("action", "u4"), ("strength", "f8")], align=True)
+MOST_TRACES = 1024
+FAINTEST = 1e-4
+
+
+@kernel
+class QLambda(NamedTuple):
+    """Watkins's Q(lambda) with replacing traces. Only the live traces are kept, oldest first.
+
+    Its traces blame earlier steps for a bad action even where a better one was on offer. If `optimistic`,
+    a step is corrected only by as much as the best value of the state that it led to has changed.
+    """
+
+    trace_decay: float
+    optimistic: bool
+    traces: Array
+    live: Array
+
+    def learn(self, learner: LearnerState, step: Step) -> None:
+        values, traces = learner.rows[step.row].q, self.traces[learner.lane]
+        goal = target(step, highest(learner.rows[step.next_row].q))
+        error, best_before = goal - values[step.action], highest(values)
+        live, kept = self.live[learner.lane], 0
+        for index in range(int(live == len(traces)), live):  # a full list drops its oldest
+            row, action = traces[index].row, traces[index].action
+            strength = traces[index].strength * step.gamma * self.trace_decay
+            # `pass_back` needs every step in order, so it keeps a repeated one.
+            if strength >= FAINTEST and (self.optimistic or row != step.row or action != step.action):
+                if not self.optimistic:
+                    earlier = learner.rows[row].q
+                    learner.nudge(earlier, action, earlier[action] + strength * error, step.alpha)
+                traces[kept].row, traces[kept].action, traces[kept].strength = row, action, strength
+                kept += 1
+        learner.nudge(values, step.action, goal, step.alpha)
+        if self.optimistic:
+            self.pass_back(learner, kept, highest(values) - best_before, step.gamma)
+        traces[kept].row, traces[kept].action, traces[kept].strength = step.row, step.action, 1.0
+        self.live[learner.lane] = kept + 1
+
+    def pass_back(self, learner: LearnerState, count: int, change: float, gamma: float) -> None:
+        """Carries the change in a state's best value back through the first `count` traces, newest first."""
+        while count and change:
+            count -= 1
+            trace = self.traces[learner.lane, count]
+            values = learner.rows[trace.row].q
+            best_before = highest(values)
+            learner.nudge(values, trace.action, values[trace.action] + gamma * self.trace_decay * change, 1.0)
+            change = highest(values) - best_before
+
+    def choose(self, learner: LearnerState) -> int:
+        values = learner.rows[learner.me.row].q
+        action = learner.draw_action(learner.me.row)
+        # What follows an exploring action says nothing of the greedy policy.
+        if learner.me.episode_steps == 0 or values[action] < highest(values):
+            self.live[learner.lane] = 0
+        return action

@@ -1,0 +1,1 @@
+"""What users extend: games, players, algorithms, spaces and the registry."""

@@ -1,0 +1,162 @@
+"""What a game shows a seat, and how an outside observation becomes that."""
+
+import functools
+import hashlib
+import json
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import InputError
+
+STATE_LIMIT = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Digit:
+    """One whole number inside a nested observation, or with a `count` of 0, an array there."""
+
+    path: tuple[int | str, ...]
+    first: int
+    count: int
+
+
+@dataclass(frozen=True)
+class ObservationSpace:
+    """The shape and type of an observation. The default, one integer, is a numbered state.
+
+    Nested whole numbers, such as Blackjack's (sum, card, ace), are the `digits` of that number. States
+    that have no digits, or too many, are numbered by a hash. Where arrays are nested too, all the
+    parts are laid out in one vector.
+    """
+
+    shape: tuple[int, ...] = ()
+    dtype: str = "int64"
+    digits: tuple[Digit, ...] = ()
+    look: str = ""
+    """How pictures are drawn, where that is not the game's usual way."""
+
+    @classmethod
+    def numbered(cls, states: int) -> "ObservationSpace":
+        return cls(digits=(Digit((), 0, states),))
+
+    @property
+    def discrete(self) -> bool:
+        return self.shape == () and self.dtype == "int64"
+
+    @property
+    def is_picture(self) -> bool:
+        return self.dtype == "uint8" and len(self.shape) in (2, 3)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    def channel_axis(self) -> int | None:
+        """Where a picture keeps its colours or stacked frames: its one short end. None if it is flat."""
+        if len(self.shape) == 2:
+            return None
+        first, middle, last = self.shape
+        if first == last or (min(first, last) > 4 and min(first, last) >= middle) or max(first, last) <= 4:
+            raise InputError(
+                f"cannot tell whether pictures of shape {self.shape} have their channels first or last."
+            )
+        return 0 if first < last else 2
+
+    @functools.cached_property
+    def states(self) -> int | None:
+        """How many states there are, or None if they cannot be counted."""
+        count = math.prod(digit.count for digit in self.digits)
+        return count if self.discrete and self.digits and count < STATE_LIMIT else None
+
+    def encode(self, observation: Any) -> Any:
+        """An observation as the outside game gives it, in our form."""
+        if self.discrete:
+            return self.number(observation)
+        parts = []
+        for digit in self.digits:
+            part = functools.reduce(operator.getitem, digit.path, observation)
+            parts.append(np.arange(digit.count) == part - digit.first if digit.count else np.ravel(part))
+        return np.concatenate(parts) if parts else observation
+
+    def number(self, observation: Any) -> int:
+        """The state number of an observation as the outside game gives it."""
+        try:
+            return self._remembered_number(observation)
+        except TypeError:  # it cannot be a dictionary key
+            return self._work_out_number(observation)
+
+    @functools.cached_property
+    def _remembered_number(self) -> Callable[[Any], int]:
+        return functools.lru_cache(2**16)(self._work_out_number)
+
+    def _work_out_number(self, observation: Any) -> int:
+        if not self.digits:
+            return _hash(observation)
+        number = 0
+        for digit in self.digits:
+            try:
+                value = operator.index(_plain(functools.reduce(operator.getitem, digit.path, observation)))
+            except (TypeError, LookupError):
+                raise InputError(
+                    f"the observation {observation!r} is not one of the game's {self}."
+                ) from None
+            if not 0 <= value - digit.first < digit.count:
+                last = digit.first + digit.count - 1
+                raise InputError(
+                    f"the observation {observation!r} holds {value}, outside {digit.first} to {last}."
+                )
+            number = number * digit.count + value - digit.first
+        return number if self.states else _hash(hex(number))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ObservationSpace, (
+            self.shape,
+            self.dtype,
+            self.digits,
+            self.look,
+        )  # a worker process needs no caches
+
+    def __str__(self) -> str:
+        if not self.discrete:
+            return f"{self.dtype} observations of shape {self.shape}" + (
+                self.look and f" in look={self.look}"
+            )
+        return f"{self.states:,} states" if self.states else "uncounted states"
+
+
+AS_GIVEN = ObservationSpace(dtype="object")
+"""An outside game's own objects, which only a user's bot can read."""
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _canonical(value: Any) -> Any:
+    """A form in which equal states, such as 1 and 1.0, are written alike."""
+    value = _plain(value)
+    if isinstance(value, tuple | list):
+        return [_canonical(item) for item in value]
+    if isinstance(value, dict):
+        return {"dict": _canonical(set(map(json.dumps, _canonical(list(value.items())))))}
+    if isinstance(value, set | frozenset):
+        return {"set": sorted(json.dumps(_canonical(item)) for item in value)}
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return int(value)
+    if value is None or isinstance(value, str | float):
+        return value
+    raise InputError(
+        f"a state must be made of numbers, text, tuples, sets and dicts, not {type(value).__name__}."
+    )
+
+
+def _hash(value: Any) -> int:
+    """63 bits, the same in every process. Among a million states, two collide once in 18 million runs."""
+    text = json.dumps(_canonical(value))
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1

@@ -1,0 +1,45 @@
+"""From `browser:NAME`, or from what a run stored, to a recipe."""
+
+from pathlib import Path
+
+from sparring.bridges.browser.game import BrowserFactory, PageFactory
+from sparring.bridges.browser.profile import ProfileFile
+from sparring.bridges.browser.settings import is_trusted
+from sparring.core.errors import InputError, unknown
+from sparring.core.io.files import read_text
+from sparring.core.shell import quoted
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
+
+
+def browser_factory(name: str) -> PageFactory:
+    if name.lower() in BUILT_IN:
+        return profile_factory(f"browser:{name.lower()}", read_text(BUILT_IN[name.lower()], 1), Path.cwd())
+    path = Path(name).expanduser()
+    if path.is_dir() or "://" in name:
+        raise InputError(f"browser: takes a profile. Draft one with `sparring browser init {quoted(name)}`.")
+    if not path.exists() and path.suffix.lower() != ".toml":
+        raise unknown("browser game", name, [*BUILT_IN, "PROFILE.toml"])
+    return profile_factory(f"browser:{name}", read_text(path, megabytes=1), path.parent)
+
+
+def stored_factory(name: str, text: str) -> PageFactory:
+    """A profile is JavaScript, so a stored one runs only if it is ours or this user has run it before."""
+    built_in = BUILT_IN.get(name.removeprefix("browser:"))
+    if not (is_trusted(text) or (built_in and read_text(built_in, 1) == text)):
+        raise InputError(
+            "this run's game is a profile, whose JavaScript has not run on this machine. If you trust it, "
+            "pass --game browser:RUN, where RUN is the run's folder."
+        )
+    return profile_factory(name, text, Path.cwd() if built_in else None)
+
+
+def profile_factory(name: str, text: str, home: Path | None) -> PageFactory:
+    file = ProfileFile(
+        text, name if name.removeprefix("browser:") in BUILT_IN else name.removeprefix("browser:")
+    )
+    if name == "browser:mkjs":
+        from sparring.bridges.browser.mkjs import MkjsFactory
+
+        return MkjsFactory(name, file, home)
+    return BrowserFactory(name, file, home)

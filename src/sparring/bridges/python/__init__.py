@@ -1,0 +1,1 @@
+"""Games written in Python: Gymnasium, PettingZoo and plain classes."""

@@ -1,0 +1,193 @@
+"""Short vectors of floats that live in the processor's SIMD registers, for compiled code only.
+
+A table row loaded with `vector` takes `+ - * /` and `==` like a NumPy array, but allocates nothing and
+has no loop. Numba has no such type, so this file adds one in terms of LLVM's vector instructions.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+from sparring.core.jit.compiled import INLINE
+
+Vector: TypeAlias = Any
+
+LONGEST = 1024
+"""Longer vectors take too long to compile."""
+
+_INDEX = ir.IntType(32)
+
+
+class _VectorType(types.Type):
+    def __init__(self, length: int, dtype: Any) -> None:
+        self.length, self.dtype = length, dtype
+        super().__init__(f"Vector({length}, {dtype})")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager[kind.dtype].get_value_type(), kind.length))
+
+
+def _pick(builder: Any, values: Any, indexes: Iterable[int]) -> Any:
+    """The elements at `indexes`. An index one past the end gives zero."""
+    chosen = [_INDEX(index) for index in indexes]
+    return builder.shuffle_vector(values, values.type(None), ir.VectorType(_INDEX, len(chosen))(chosen))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, like: _VectorType) -> Any:
+    """A vector as it is, or a number repeated."""
+    if isinstance(kind, _VectorType):
+        return value
+    number = context.cast(builder, value, kind, like.dtype)
+    return _pick(
+        builder,
+        builder.insert_element(ir.VectorType(number.type, 1)(None), number, _INDEX(0)),
+        [0] * like.length,
+    )
+
+
+def _call(builder: Any, name: str, value: Any) -> Any:
+    declared = cgutils.get_or_insert_function(builder.module, ir.FunctionType(value.type, [value.type]), name)
+    return builder.call(declared, [value])
+
+
+@intrinsic
+def _load(typing: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(data, kind.as_pointer()), align=4, typ=kind)
+
+    return _VectorType(array.nitems, array.dtype)(array), emit
+
+
+@intrinsic
+def _store(typing: Any, array: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        builder.store(args[1], builder.bitcast(data, args[1].type.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, values), emit) if values == _VectorType(array.nitems, array.dtype) else None
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def at_least(values: Vector, floor: float) -> Vector:
+    """Each element, or `floor` if that is larger."""
+    raise NotImplementedError("it is for compiled code only")
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any], padding: int) -> Any:
+    """Folds the upper half onto the lower until one element is left. Odd halves take `padding`."""
+
+    def reduce(typing: Any, values: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            rest = args[0]
+            while (length := rest.type.count) > 1:
+                half = (length + 1) // 2
+                upper = [*range(half, length), *[padding % (length + 1)] * (length % 2)]
+                rest = combine(builder, _pick(builder, rest, range(half)), _pick(builder, rest, upper))
+            return builder.extract_element(rest, _INDEX(0))
+
+        return values.dtype(values), emit
+
+    return intrinsic(reduce)
+
+
+@intrinsic
+def _running_sum(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, block = args[0], 1
+        while block < values.length:  # every second block adds the last sum of the block before it
+            carried = [i // block * block - 1 if i & block else values.length for i in range(values.length)]
+            sums = builder.fadd(sums, _pick(builder, sums, carried))
+            block *= 2
+        return sums
+
+    return values(values), emit
+
+
+@intrinsic
+def _last(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], _INDEX(values.length - 1))
+
+    return values.dtype(values), emit
+
+
+@intrinsic
+def _position(typing: Any, values: Any, mark: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = ir.IntType(values.length)
+        passed = builder.fcmp_ordered("<=", args[0], _spread(context, builder, args[1], mark, values))
+        all_but_last = builder.and_(builder.bitcast(passed, bits), bits(2 ** (values.length - 1) - 1))
+        count = _call(builder, f"llvm.ctpop.{bits}", all_but_last)
+        resize = builder.zext if bits.width < 32 else builder.trunc
+        return resize(count, _INDEX)
+
+    return types.uint32(values, mark), emit
+
+
+@intrinsic
+def _exp(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.exp.v{values.length}f{values.dtype.bitwidth}", args[0])
+
+    return values(values), emit
+
+
+def _elementwise(operation: Callable[[Any, Any], Any], combine: Callable[[Any, Any, Any], Any]) -> None:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        kind = left if isinstance(left, _VectorType) else right
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pairs = zip(args, signature.args, strict=True)
+            return combine(builder, *(_spread(context, builder, *pair, kind) for pair in pairs))
+
+        return kind(left, right), emit
+
+    @overload(operation, jit_options=INLINE, strict=False)
+    def select(left: Any, right: Any) -> Any:
+        if isinstance(left, _VectorType) or isinstance(right, _VectorType):
+            return lambda left, right: apply(left, right)
+        return None
+
+
+def _ones_where_equal(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(
+        builder.fcmp_ordered("==", left, right), left.type([1.0] * left.type.count), left.type(None)
+    )
+
+
+_elementwise(operator.add, ir.IRBuilder.fadd)
+_elementwise(operator.sub, ir.IRBuilder.fsub)
+_elementwise(operator.mul, ir.IRBuilder.fmul)
+_elementwise(operator.truediv, ir.IRBuilder.fdiv)
+_elementwise(operator.eq, _ones_where_equal)
+_elementwise(at_least, _larger)
+
+_FIRST_ELEMENT, _ZERO = 0, -1
+
+vector: Callable[[Any], Vector] = _load
+"""Loads a record's field of floats."""
+store: Callable[[Any, Vector], None] = _store
+largest: Callable[[Vector], float] = _reduction(_larger, _FIRST_ELEMENT)
+smallest: Callable[[Vector], float] = _reduction(
+    lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y), _FIRST_ELEMENT
+)
+added: Callable[[Vector], float] = _reduction(ir.IRBuilder.fadd, _ZERO)
+running_sum: Callable[[Vector], Vector] = _running_sum
+last: Callable[[Vector], float] = _last
+position: Callable[[Vector, float], int] = _position
+"""In ascending values, the index of the first above a mark, or else the last index."""
+exp: Callable[[Vector], Vector] = _exp

@@ -1,0 +1,1 @@
+"""Running jobs in threads, in processes or on Ray."""

@@ -1,0 +1,1 @@
+"""Finding and replaying a game's faults."""

@@ -1,0 +1,40 @@
+"""Playing a fault again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.api.game import Incident
+from sparring.bridges.browser.game import PageFactory
+from sparring.core.errors import InputError
+from sparring.experiments.setup import find_game, reopen_game
+from sparring.runs.folder import PathLike
+from sparring.runs.replay import Replay
+
+
+@dataclass(frozen=True)
+class Replayed:
+    steps: int
+    recorded: str
+    incidents: list[str]
+    """What it met this time."""
+
+
+def browser_replay(file: PathLike, *, game: str | None = None, settings: Mapping[str, Any] = {}) -> Replayed:
+    """Plays a replay's seed and actions in the game as it is now, which shows whether a fault is mended."""
+    replay = Replay.read(Path(file))
+    factory = find_game(game) if game else reopen_game(replay.game)
+    if not isinstance(factory, PageFactory):
+        raise InputError(f"{factory.name} is not a browser game.")
+    stored = factory.settings_type.read(replay.settings).without_code()
+    chosen = factory.settings_type.read_all({**stored, **factory.own_settings, **settings})
+    faults: list[Incident] = []
+    with factory.make(chosen) as played:
+        played.on_incident, played.restarts = faults.append, False  # type: ignore[method-assign, assignment]
+        played.reset(np.array([replay.seed], np.uint64))
+        for action in replay.actions:
+            played.step(played.checked_actions(action))
+    return Replayed(len(replay.actions), replay.outcome, list(dict.fromkeys(map(str, faults))))

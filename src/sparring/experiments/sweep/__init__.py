@@ -1,0 +1,1 @@
+"""Training many settings over many seeds."""

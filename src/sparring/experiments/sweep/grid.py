@@ -1,0 +1,101 @@
+"""Laying out a sweep: every game with every combination of the varied settings."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sparring.agents.tabular import algorithms as tabular
+from sparring.api.algorithm import Budget
+from sparring.api.game import GameFactory, Spec
+from sparring.core.errors import InputError
+from sparring.experiments.setup import complete_game_settings, complete_setup, find_agent
+from sparring.experiments.train.planning import RunRequest, plan_run
+from sparring.runs.folder import PathLike
+from sparring.runs.plans import Cell, RunPlan, Setup
+
+MOST_CELLS, MOST_KEPT_RUNS = 100_000, 10_000
+
+
+def lay_out(
+    factories: Sequence[GameFactory],
+    grid: Mapping[str, Iterable[Any]],
+    agent: str | None,
+    preset: str | None,
+    fixed: Mapping[str, Any],
+    budget: Budget | None,
+    opponents: list[PathLike],
+) -> list[Cell]:
+    """Checks every cell, so that a bad value is refused before any is run. `agent` can be varied too."""
+    axes = {
+        key: [values] if isinstance(values, str | int | float) else list(values)
+        for key, values in grid.items()
+    }
+    for key, values in axes.items():
+        if option := {"seed": "--repeats", "steps": "--steps", "episodes": "--episodes"}.get(key):
+            raise InputError(f"{key} cannot be varied. Use {option}.")
+        if not values or key in fixed or (key == "agent" and agent):
+            raise InputError(
+                f"{key} " + ("is both fixed and varied." if values else "has no values in the grid.")
+            )
+    if not 0 < len(factories) * math.prod(map(len, axes.values())) <= MOST_CELLS:
+        raise InputError(
+            f"a sweep needs a game, and takes at most {MOST_CELLS:,} combinations of games and settings."
+        )
+    cells, choices, needs_runs = [], [], bool(opponents or (budget and budget.steps))
+    for index, factory in enumerate(factories):
+        if factory.is_single:
+            raise InputError(
+                f"a sweep needs many copies of a game, and there is one of {factory.name}. Use its twin."
+            )
+        specs: dict[str, Spec] = {}
+        for combination in itertools.product(*axes.values()):
+            chosen = {**fixed, **dict(zip(axes, combination, strict=True))}
+            agent_name = chosen.pop("agent") if "agent" in axes else agent
+            if "agent" in axes:  # a setting that only some of the agents have is for those
+                rivals = [find_agent(name).settings_type for name in axes["agent"]]
+                mine = find_agent(str(agent_name)).settings_type
+                chosen = {
+                    key: value
+                    for key, value in chosen.items()
+                    if key in axes or mine.takes(key) or not any(rival.takes(key) for rival in rivals)
+                }
+            game_settings = complete_game_settings(factory, preset, chosen)
+            variant = game_settings.model_dump_json()
+            if variant not in specs:
+                with factory.make(game_settings, training=True) as probe:
+                    specs[variant] = probe.spec
+            setup = complete_setup(factory, specs[variant], game_settings, agent_name, preset, chosen)
+            needs_runs |= setup.agent not in tabular.AGENTS
+            choices.append(chosen)
+            cells.append(Cell(game=index, varied={key: _value_in(setup, key) for key in axes}, setup=setup))
+    if not needs_runs:
+        return cells
+    if len(cells) > MOST_KEPT_RUNS:
+        raise InputError(f"a sweep of whole runs takes at most {MOST_KEPT_RUNS:,} of them.")
+    orders = [RunRequest(factory, preset, budget, opponents) for factory in factories]
+    plans = [
+        plan_run(orders[cell.game], cell.setup.agent, None, None, chosen, 0)[0].plan
+        for cell, chosen in zip(cells, choices, strict=True)
+    ]
+    # Cells are compared, so all of a game get one budget: the largest of their networks' defaults.
+    budgets: dict[int, Budget] = {}
+    for cell, plan in sorted(zip(cells, plans, strict=True), key=lambda pair: _length(pair[1])):
+        budgets[cell.game] = plan.budget
+    return [
+        cell.model_copy(
+            update={"setup": plan.setup, "budget": budgets[cell.game], "opponents": plan.opponents}
+        )
+        for cell, plan in zip(cells, plans, strict=True)
+    ]
+
+
+def _length(plan: RunPlan) -> tuple[bool, int, int]:
+    return plan.setup.agent not in tabular.AGENTS, plan.budget.episodes or 0, plan.budget.steps or 0
+
+
+def _value_in(setup: Setup, key: str) -> Any:
+    """A setting as it was understood: the number 0.5, where the command line gave the text."""
+    name, dot, inner = key.partition(".")
+    value = {"agent": setup.agent, **setup.game_settings, **setup.agent_settings}[name]
+    return value[inner] if dot else value

@@ -1,0 +1,179 @@
+"""What a sweep's runs say about its cells: their figures, and which are the best."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.api.history import MEASURES
+from sparring.core.arrays import Array, Arrays
+from sparring.core.errors import InputError
+from sparring.core.shell import quoted
+from sparring.core.stats import estimate_mean, interquartile_means, is_surely_positive
+from sparring.experiments.setup import reopen_game
+from sparring.experiments.sweep.runs import read_runs
+from sparring.play.evaluation import Interval
+from sparring.runs.folder import Folder
+from sparring.runs.plans import SweepPlan
+from sparring.runs.results import FolderResult
+from sparring.runs.sweep_store import SweepStore
+
+FIGURES = ("steps_to_win", "win_rate", "return")
+"""What a run is judged by. Each is the last axis of the arrays here, in this order."""
+STEPS, WINS, RETURN = range(3)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One cell. Its 95% intervals are over the repeats that did not fail."""
+
+    game: str
+    settings: dict[str, Any]
+    """Those that the grid varies."""
+    repeats: int
+    final_steps: float | None
+    """Means over the last 100 training episodes. Where a game has wins, a failure counts as `max_steps`."""
+    final_win_rate: float | None
+    final_return: float | None
+    iqm_steps: float | None
+    """Interquartile means: of the evaluations in a sweep of whole runs, and else of those last episodes."""
+    iqm_win_rate: float | None
+    iqm_return: float | None
+    final_steps_interval: Interval
+    final_win_rate_interval: Interval
+    final_return_interval: Interval
+    iqm_steps_interval: Interval
+    iqm_win_rate_interval: Interval
+    iqm_return_interval: Interval
+    optimal_steps: int | None
+    failed: int
+    """How many of its repeats ended with an error."""
+    rank: int
+    """Among the rows of its game, from 1."""
+    best: bool
+    """Whether it ranks first, or cannot be told from the row that does."""
+
+
+@dataclass(frozen=True)
+class Sweep(FolderResult):
+    run: Path
+    steps: int
+    seconds: float
+    """Without start-up: on the clock or, where runs are kept, their learning summed."""
+    keeps_runs: bool
+    rows: list[Row]
+    notes: list[str]
+    """Why runs failed."""
+
+
+def read_outcomes(folder: Folder, plan: SweepPlan, *fields: str) -> tuple[Arrays, float]:
+    """Those fields as [cell, repeat, ...], with the mask `done`, and the seconds spent."""
+    return read_runs(folder, plan) if plan.keeps_runs else SweepStore(folder, plan).read(*fields)
+
+
+def summarise(folder: Folder, plan: SweepPlan) -> Sweep:
+    found, seconds = read_outcomes(folder, plan, "steps", "final")
+    done, failures = found["done"], SweepStore(folder, plan).failures()
+    failures = {run: message for run, message in failures.items() if not done[run]}
+    if done.sum() + len(failures) < done.size:
+        raise InputError(
+            f"{folder.path} has finished {done.sum():,} of its {done.size:,} runs. "
+            f"Complete it with `sparring resume {quoted(folder.path)}`."
+        )
+    notes = _failure_notes(failures)
+    if not done.any():
+        raise InputError(f"every run failed. {notes[0]}")
+    finals = final_figures(plan, found)
+    judged = found["evaluated"] if plan.keeps_runs else finals
+    middles, rows = _interquartile_means(judged, done), {}
+    for index, (game, cells) in enumerate(zip(plan.games, cells_by_game(plan), strict=True)):
+        ranks, best = _rank(plan, index, cells, judged[cells], done[cells])
+        shortest = reopen_game(game).optimal_steps if game.is_maze else None
+        for cell, rank, is_best in zip(cells, ranks.tolist(), best.tolist(), strict=True):
+            limits = (0, plan.cells[cell].setup.spec.max_steps), (0, 1), (-math.inf, math.inf)
+            estimates = [_mean(finals[cell, done[cell], column], *ends) for column, ends in enumerate(limits)]
+            for estimate, ends in zip(middles[cell], limits, strict=True):
+                estimates.append(
+                    tuple(None if math.isnan(each) else each for each in estimate.clip(*ends).tolist())
+                )
+            figures: list[Any] = [each[0] for each in estimates] + [each[1:] for each in estimates]
+            figures += [shortest, int((~done[cell]).sum()), rank, is_best]
+            rows[cell] = Row(game.name, plan.cells[cell].varied, plan.repeats, *figures)
+    steps = int(found["steps"].sum())
+    return Sweep(folder.path, steps, seconds, plan.keeps_runs, [rows[cell] for cell in sorted(rows)], notes)
+
+
+def cells_by_game(plan: SweepPlan) -> list[list[int]]:
+    cells: list[list[int]] = [[] for _ in plan.games]
+    for index, cell in enumerate(plan.cells):
+        cells[cell.game].append(index)
+    return cells
+
+
+def final_figures(plan: SweepPlan, found: Arrays) -> Array:
+    """[cell, repeat, figure] over the last training episodes. NaN where there is no such figure."""
+    finals = found["final"][..., [MEASURES.index(name) for name in FIGURES]]
+    for cells in cells_by_game(plan):
+        is_known = any(plan.cells[cell].setup.spec.can_win for cell in cells)
+        if not (is_known or (finals[cells, :, WINS] > 0).any()):
+            finals[cells, :, STEPS] = found["final"][cells, :, MEASURES.index("steps")]
+            finals[cells, :, WINS] = np.nan
+    finals[~found["done"]] = np.nan
+    return finals
+
+
+def ranked_by(plan: SweepPlan, game: int, can_win: bool) -> int:
+    """The figure that ranks a game's cells. Returns under other rules or time limits cannot be compared."""
+    if plan.games[game].is_maze:
+        return STEPS
+    setups = [cell.setup for cell in plan.cells if cell.game == game]
+    rules_differ = any(setup.game_settings != setups[0].game_settings for setup in setups)
+    return WINS if can_win and (rules_differ or setups[0].spec.seats > 1) else RETURN
+
+
+def _rank(plan: SweepPlan, game: int, cells: list[int], figures: Array, done: Array) -> tuple[Array, Array]:
+    """Each cell's rank, and whether it is among the best. `figures` is [cell, repeat, figure]."""
+    column = ranked_by(plan, game, can_win=not np.isnan(figures[..., WINS]).all())
+    scores = np.where(done, figures[..., column], np.nan)
+    if column == STEPS:  # a failure must cost every cell the same, or a low time limit would look fast
+        limits = np.array([plan.cells[cell].setup.spec.max_steps for cell in cells])[:, None]
+        scores = -(scores + (1 - figures[..., WINS]) * (limits.max() - limits))
+    elif column == WINS:  # an outside game may say nothing until it is won
+        scores = np.where(done, np.nan_to_num(scores), np.nan)
+    if plan.keeps_runs:
+        centres = _interquartile_means(scores[..., None], done)[:, 0, 0]
+    else:
+        centres = np.ma.masked_invalid(scores).mean(axis=1).filled(np.nan)
+    # Settings that fail on some seed are no choice, however well the other seeds do.
+    failures = (~done).sum(axis=1)
+    order = np.lexsort((-np.nan_to_num(centres, nan=-np.inf), failures))
+    common = done[order[0]]  # repeats share their seeds, so cells are compared repeat by repeat
+    is_worse = is_surely_positive((scores[order[0]] - scores)[:, common].T) if common.any() else True
+    return order.argsort() + 1, (failures == failures.min()) & ~np.asarray(is_worse)
+
+
+def _interquartile_means(figures: Array, done: Array) -> Array:
+    """From [cell, repeat, figure] to [cell, figure, (mean, low, high)], over the repeats that are done."""
+    result = np.stack(interquartile_means(figures.transpose(1, 0, 2)), axis=2)
+    for cell in np.flatnonzero(done.any(axis=1) & ~done.all(axis=1)):
+        result[cell] = np.stack(interquartile_means(figures[cell, done[cell]]), axis=1)
+    return result
+
+
+def _mean(samples: Array, lowest: float, highest: float) -> tuple[float | None, ...]:
+    if not len(samples) or np.isnan(samples).any():
+        return None, None, None
+    return estimate_mean(samples, lowest, highest)
+
+
+def _failure_notes(failures: dict[tuple[int, int], str]) -> list[str]:
+    """A sentence for each cause."""
+    by_cause: dict[str, list[str]] = {}
+    for (cell, repeat), message in sorted(failures.items()):
+        by_cause.setdefault(message, []).append(f"cell-{cell + 1}-repeat-{repeat + 1}")
+    return [
+        runs[0] + (f" and {len(runs) - 1:,} more" if len(runs) > 1 else "") + f" failed: {message}"
+        for message, runs in by_cause.items()
+    ]

@@ -1,0 +1,105 @@
+"""Sweeps: many repeats of many settings, on every core."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from sparring.agents.tabular.algorithms import THESIS_EPISODES
+from sparring.api.game import GameFactory
+from sparring.core.errors import InputError, require_count
+from sparring.core.progress import Progress, Watcher, ignore
+from sparring.experiments.consent import TrustedCode
+from sparring.experiments.execution.executor import Executor
+from sparring.experiments.setup import (
+    GameName,
+    find_game,
+    reopen_game,
+    require_seed,
+    store_game,
+)
+from sparring.experiments.sweep.grid import MOST_KEPT_RUNS, lay_out
+from sparring.experiments.sweep.runs import train_runs
+from sparring.experiments.sweep.summary import Sweep, read_outcomes, summarise
+from sparring.experiments.sweep.tables import train_lanes
+from sparring.experiments.train.opponents import find_opponents, keep_opponents
+from sparring.experiments.train.planning import chosen_budget, listed
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import SweepPlan
+from sparring.runs.sweep_store import SweepStore
+
+MOST_RUNS = 1_000_000
+TABLE_REPEATS, RUN_REPEATS = 10, 5
+
+
+def sweep(
+    *games: GameName,
+    grid: Mapping[str, Iterable[Any]] = {},
+    agent: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] = {},
+    opponent: PathLike | Sequence[PathLike] = (),
+    repeats: int | None = None,
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    cluster: str | None = None,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+    _kind: Literal["sweep", "maze-study"] = "sweep",
+) -> Sweep:
+    """Trains every combination of games and `grid` values, `repeats` times each.
+
+    Repeat `i` has the same seed in every cell. Called again with the same `out`, a sweep goes on.
+    """
+    require_seed(seed)
+    require_count("repeats", repeats, most=MOST_RUNS)
+    executor, factories = Executor(workers, cluster), [find_game(game) for game in games]
+    opponents = listed(opponent)
+    cells = lay_out(factories, grid, agent, preset, settings, chosen_budget(steps, episodes), opponents)
+    keeps_runs = cells[0].budget is not None
+    repeats = repeats or (RUN_REPEATS if keeps_runs else TABLE_REPEATS)
+    if len(cells) * repeats > (most := MOST_KEPT_RUNS if keeps_runs else MOST_RUNS):
+        raise InputError(f"{len(cells):,} cells of {repeats:,} repeats pass the limit of {most:,} runs.")
+    plan = SweepPlan(
+        kind=_kind,
+        seed=seed,
+        repeats=repeats,
+        episodes=None if keeps_runs else episodes or THESIS_EPISODES,
+        cells=cells,
+        games=[store_game(factory) for factory in factories],
+    )
+    folder = Folder.choose(out, _kind)
+    with folder.opened_for(plan, lambda: keep_opponents(folder, find_opponents(opponents))), executor:
+        return _complete(folder, plan, factories, executor, watcher)
+
+
+def resume_sweep(
+    folder: Folder, plan: SweepPlan, named: TrustedCode, executor: Executor, watcher: Watcher
+) -> Sweep:
+    if read_outcomes(folder, plan)[0]["done"].all():
+        result = summarise(folder, plan)
+        folder.ensure_result(result)
+        return result
+    factories = [reopen_game(game, named.games) for game in plan.games]
+    code: dict[str, set[str]] = {}
+    for cell in plan.cells:
+        for key, name in factories[cell.game].settings_type.read(cell.setup.game_settings).code().items():
+            code.setdefault(key, set()).add(name)
+    opponents = {name for cell in plan.cells for name in cell.opponents}
+    named.require({key: ",".join(sorted(names)) for key, names in code.items()}, opponents)
+    with folder.held():
+        return _complete(folder, plan, factories, executor, watcher)
+
+
+def _complete(
+    folder: Folder, plan: SweepPlan, factories: Sequence[GameFactory], executor: Executor, watcher: Watcher
+) -> Sweep:
+    watcher(Progress("Preparing", 0, None, str(folder.path)))
+    for game, factory in enumerate(factories):
+        cells = [cell for cell in plan.cells if cell.game == game]
+        executor.bring(factory, (cell.setup.game_settings for cell in cells), cells[0].opponents)
+    failures = (train_runs if plan.keeps_runs else train_lanes)(folder, plan, factories, executor, watcher)
+    SweepStore(folder, plan).set_failures(failures)
+    result = summarise(folder, plan)
+    folder.write_result(result)
+    return result

@@ -1,0 +1,84 @@
+"""A sweep's unit of work: some repeats of one cell, trained side by side."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.agents.tabular.compiled import TabularLearner
+from sparring.agents.tabular.tables import best_actions, read_table
+from sparring.api.algorithm import Budget
+from sparring.api.game import Game, GameFactory
+from sparring.api.history import read_curves
+from sparring.core.arrays import Array, section
+from sparring.core.rng import Stream, spawn, spawn_each
+from sparring.experiments.setup import find_agent
+from sparring.experiments.train.loop import in_slices
+from sparring.games.maze.game import MazeFactory
+from sparring.runs.plans import Setup, SweepPlan
+from sparring.runs.sweep_store import Footprints, Outcomes
+
+CURVE_POINTS = 128
+
+
+class Job(NamedTuple):
+    factory: GameFactory
+    setup: Setup
+    episodes: int
+    cell: int
+    repeats: list[int]
+    seeds: list[int]
+
+    def make_game(self) -> Game:
+        settings = self.factory.settings_type.read(self.setup.game_settings)
+        return self.factory.make(settings, len(self.seeds), training=True)
+
+    def make_learner(self, game: Game) -> TabularLearner:
+        agent = find_agent(self.setup.agent)
+        settings = agent.settings_type.read(self.setup.agent_settings)
+        learner = agent.learner(game.spec, settings, self.seeds, Budget(episodes=self.episodes), CURVE_POINTS)
+        assert isinstance(learner, TabularLearner)
+        game.reset(spawn_each(self.seeds, Stream.GAME))
+        learner.begin(game)
+        return learner
+
+
+def repeat_seeds(plan: SweepPlan) -> list[int]:
+    """`train --seed` with one of these replays that repeat. They are short enough for a spreadsheet cell."""
+    return (spawn(plan.seed, Stream.REPEATS, plan.repeats) >> np.uint64(16)).tolist()
+
+
+def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Footprints]:
+    with job.make_game() as game:
+        learner = job.make_learner(game)
+        for _ in in_slices(learner, game, first=2**15 if game.twin else 1):
+            if abandoned is not None and abandoned.is_set():
+                raise InterruptedError
+    state = learner.state()
+    curves = read_curves(section(state, "history"), job.episodes)
+    run, states, counts = learner.visits()
+    share = counts / learner.steps_by_run[run]
+    outcomes = Outcomes(
+        cell=np.full(len(job.repeats), job.cell),
+        repeat=np.array(job.repeats),
+        steps=learner.steps_by_run,
+        final=curves.final,
+        spread=np.exp(-np.bincount(run, share * np.log(share))),
+        curves=curves.means.astype(np.float32),
+    )
+    if not isinstance(job.factory, MazeFactory):  # only a maze's states can be drawn
+        return outcomes, _footprints(job.cell, states[:0], counts[:0], counts[:0])
+    visits = np.bincount(states, counts)
+    visited, actions = np.flatnonzero(visits), np.full(job.factory.maze.cells.size, -1)
+    if job.repeats[0] == 0:
+        actions = best_actions(read_table(state, game.spec), states[run == 0], len(actions))
+    return outcomes, _footprints(job.cell, visited, visits[visited], actions[visited])
+
+
+def _footprints(cell: int, states: Array, visits: Array, actions: Array) -> Footprints:
+    return Footprints(
+        np.full(len(states), cell, np.int32),
+        states.astype(np.int32),
+        visits.astype(np.int64),
+        actions.astype(np.int8),
+    )

@@ -1,0 +1,214 @@
+"""Setting up and playing a round robin, new or resumed."""
+
+import collections
+import functools
+import itertools
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.api.game import GameFactory
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError, require_count
+from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
+from sparring.core.settings import refuse_unknown
+from sparring.experiments.consent import TrustedCode
+from sparring.experiments.execution.executor import Executor
+from sparring.experiments.setup import (
+    GameName,
+    complete_game_settings,
+    find_game,
+    reopen_game,
+    require_seed,
+    settings_from,
+    short_name,
+    store_game,
+)
+from sparring.experiments.tournament.batch import Bouts, play_bouts
+from sparring.experiments.tournament.standings import SavedTournament, Tournament
+from sparring.experiments.train.opponents import keep_opponents
+from sparring.experiments.train.planning import listed
+from sparring.play.match import OUTSIDE_COPIES
+from sparring.play.players import PlayerRef, is_own_bot, require_two_seats
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import SELF, Contestant, TournamentPlan
+from sparring.runs.tournament_store import UNPLAYED, TournamentStore
+
+MOST_PLAYERS, MOST_ROUNDS = 1000, 25_000_000
+MOST_COPIES, MOST_SEEN_BYTES = 4096, 2**27
+
+
+def tournament(
+    game: GameName,
+    *players: PathLike | Sequence[PathLike],
+    rounds: int = 25,
+    preset: str | None = None,
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    workers: int | None = None,
+    cluster: str | None = None,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+) -> Tournament:
+    """Every pair of runs and bots plays `rounds` rounds in each seating, all on the same seeds."""
+    names = [name for each in players for name in listed(each)]
+    with Executor(workers, cluster) as executor:
+        return hold_tournament(find_game(game), names, rounds, preset, settings, seed, out, executor, watcher)
+
+
+def hold_tournament(
+    factory: GameFactory,
+    names: Sequence[PathLike | PlayerRef],
+    rounds: int,
+    preset: str | None,
+    settings: Mapping[str, Any],
+    seed: int,
+    out: PathLike | None,
+    executor: Executor,
+    watcher: Watcher,
+) -> Tournament:
+    require_seed(seed)
+    require_count("the number of players", len(names), least=2, most=MOST_PLAYERS)
+    require_count("rounds", rounds, most=MOST_ROUNDS // len(names) ** 2)
+    refuse_unknown(settings, factory.settings_type)
+    chosen = complete_game_settings(
+        factory, preset, {**(factory.tournament_rules if preset else {}), **settings}
+    )
+    player_refs, seen_bytes = [name if isinstance(name, PlayerRef) else PlayerRef(name) for name in names], 1
+    with factory.make(chosen) as probe:
+        require_two_seats(factory, probe)
+        for player_ref in player_refs:  # refuses one that does not fit, before any round is played
+            seen_bytes = max(seen_bytes, player_ref.opponent(factory, probe).spec.observations.size)
+
+    # The game ticks as often as it must for each player to decide at its own pace.
+    game_settings, periods = chosen.plain(), [1] * len(player_refs)
+    if factory.pace is not None:
+        periods = [
+            _period(each, factory, game_settings, keeps_own=factory.pace not in settings)
+            for each in player_refs
+        ]
+        game_settings[factory.pace] = math.gcd(*periods)
+    plan = TournamentPlan(
+        seed=seed,
+        rounds=rounds,
+        thesis_rules=preset is not None,
+        players=[
+            _contestant(player_ref, name, period // math.gcd(*periods))
+            for player_ref, name, period in zip(player_refs, _told_apart(player_refs), periods, strict=True)
+        ],
+        actions=probe.spec.actions,
+        copies=min(MOST_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
+        if probe.is_compiled
+        else OUTSIDE_COPIES,
+        game_settings=game_settings,
+        game=store_game(factory),
+    )
+    if not plan.meetings.any():
+        raise InputError("under the thesis's rules no two of these players meet.")
+    folder = Folder.choose(out, f"tournament {short_name(factory.name)}")
+    with folder.claimed():
+        keep_opponents(folder, player_refs)
+        folder.write_plan(plan)
+        return _play(folder, plan, factory, executor, watcher)
+
+
+def resume_tournament(
+    folder: Folder, plan: TournamentPlan, named: TrustedCode, executor: Executor, watcher: Watcher
+) -> Tournament:
+    if (saved := SavedTournament(folder, plan)).is_finished:
+        folder.ensure_result(saved.result)
+        return saved.result
+    factory = reopen_game(plan.game, named.games)
+    code = factory.settings_type.read(plan.game_settings).code()
+    named.require(
+        {key: code[key] for key in code.keys() & named.settings},
+        [each.bot for each in plan.players if each.bot],
+    )
+    # Who wins does not depend on a reward function, so a folder need not make us import one.
+    plan = plan.model_copy(
+        update={"game_settings": factory.settings_type.read(plan.game_settings).without_code(named.settings)}
+    )
+    with folder.held():
+        return _play(folder, plan, factory, executor, watcher)
+
+
+def _period(
+    player_ref: PlayerRef, factory: GameFactory, game_settings: Mapping[str, Any], keeps_own: bool
+) -> int:
+    plan = player_ref.run.plan if player_ref.run and keeps_own else None
+    return {**game_settings, **(settings_from(plan.game, plan.setup, factory) if plan else {})}[
+        factory.pace or ""
+    ]
+
+
+def _told_apart(player_refs: Sequence[PlayerRef]) -> list[str]:
+    """A name that is taken gets a number."""
+    names: dict[str, None] = {}
+    for player_ref in player_refs:
+        choices = itertools.chain(
+            [player_ref.name], (f"{player_ref.name} ({count})" for count in itertools.count(2))
+        )
+        names[next(name for name in choices if name not in names)] = None
+    return list(names)
+
+
+def _contestant(player_ref: PlayerRef, name: str, ticks: int) -> Contestant:
+    if player_ref.run is None:
+        if player_ref.agent is not None:
+            raise InputError(f"{player_ref.name} is a Q-table file. A tournament takes runs and bots.")
+        return Contestant(name=name, bot=player_ref.name, ticks=ticks)
+    plan = player_ref.run.plan
+    return Contestant(
+        name=name,
+        ticks=ticks,
+        seat=plan.setup.agent_settings.get("seat"),
+        is_global=plan.opponents == [SELF],
+        is_unfinished=player_ref.is_unfinished,
+    )
+
+
+def _play(
+    folder: Folder, plan: TournamentPlan, factory: GameFactory, executor: Executor, watcher: Watcher
+) -> Tournament:
+    watcher(Progress("Preparing", 0, None, str(folder.path)))
+    store = TournamentStore(folder, plan)
+    played = store.read()[0]["outcome"] != UNPLAYED
+    batches = [(pairs, seeds) for pairs, seeds in _batches(plan) if not played[(*pairs[0], seeds[0])]]
+
+    @functools.lru_cache(256)
+    def player_ref(number: int) -> PlayerRef:
+        return PlayerRef(plan.players[number].bot or folder.opponent(number).path)
+
+    executor.bring(factory, [plan.game_settings], [each.bot for each in plan.players if each.bot])
+    jobs = (
+        Bouts(
+            plan, factory, {number: player_ref(number) for number in np.unique(pairs).tolist()}, pairs, seeds
+        )
+        for pairs, seeds in batches
+    )
+    done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
+    is_compiled = plan.game.is_fight and all(each.bot and not is_own_bot(each.bot) for each in plan.players)
+    with deferred_interrupt() as interrupted:
+        for parts in executor.run(play_bouts, jobs, interrupted, len(batches), in_threads=is_compiled):
+            for part in parts:
+                now = time.perf_counter()
+                store.add(part, now - since)
+                done, since = done + part.rounds.size, now
+            watcher(Progress("Playing", done, total, f"{done:,} rounds"))
+    result = SavedTournament(folder, plan).result
+    folder.write_result(result)
+    return result
+
+
+def _batches(plan: TournamentPlan) -> Iterator[tuple[Array, Array]]:
+    """Two groups of players meet in each, so that it needs few networks and gives each many seats."""
+    players, seeds = len(plan.players), min(plan.rounds, max(1, plan.copies // 2))
+    group = max(1, min(math.isqrt(plan.copies // (2 * seeds)), -(-players // 4)))
+    meeting = collections.defaultdict(list)
+    for pair in np.argwhere(plan.meetings).tolist():
+        meeting[min(pair) // group, max(pair) // group].append(pair)
+    for pairs, first in itertools.product(meeting.values(), range(0, plan.rounds, seeds)):
+        yield np.array(pairs), np.arange(first, min(first + seeds, plan.rounds))

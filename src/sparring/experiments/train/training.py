@@ -1,0 +1,107 @@
+"""Training a run, new or resumed."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sparring.api.game import GameFactory
+from sparring.core.errors import InputError
+from sparring.core.io.files import remove
+from sparring.core.progress import Watcher, ignore
+from sparring.experiments.consent import TrustedCode
+from sparring.experiments.setup import (
+    GameName,
+    find_game,
+    reopen_game,
+    require_seed,
+    short_name,
+)
+from sparring.experiments.train.loop import RunOptions
+from sparring.experiments.train.planning import (
+    RunRequest,
+    chosen_budget,
+    count_fitting,
+    listed,
+    plan_run,
+    write_planned_runs,
+)
+from sparring.experiments.train.result import Training, stored_result, train_and_evaluate
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import RIVAL
+from sparring.runs.saved_run import SavedRun
+
+
+def train(
+    game: GameName | GameFactory,
+    *,
+    agent: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    steps: int | None = None,
+    episodes: int | None = None,
+    start_from: PathLike | None = None,
+    opponent: PathLike | Sequence[PathLike] = (),
+    rival: PathLike | None = None,
+    device: str = "cpu",
+    tensorboard: bool = False,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+) -> Training:
+    """Trains an agent, saving as it goes, and evaluates it.
+
+    A `rival` is a second learner, named as an agent or as a run to start from. The two play each other.
+    """
+    require_seed(seed)
+    order = RunRequest(find_game(game), preset, chosen_budget(steps, episodes), listed(opponent))
+    planned_runs = plan_run(order, agent, start_from, rival, settings, seed)
+    count_fitting([planned.plan.setup for planned in planned_runs])
+    folder = Folder.choose(out, f"{short_name(order.factory.name)} {planned_runs[0].plan.setup.agent}")
+    with folder.claimed():
+        write_planned_runs(folder, planned_runs)
+        return train_and_evaluate(
+            SavedRun(folder.path), order.factory, RunOptions(device, tensorboard, watcher)
+        )
+
+
+def resume_run(
+    path: PathLike,
+    steps: int | None,
+    episodes: int | None,
+    named: TrustedCode,
+    running: RunOptions,
+) -> Training:
+    budget, run = chosen_budget(steps, episodes), SavedRun(path)
+    if run.plan.is_rival:
+        raise InputError(
+            f"{run.folder.path} is the rival of a pair. Resume the folder above it, or train --from it."
+        )
+    if run.plan.is_frozen:
+        raise InputError(f"{run.folder.path} holds a player alone. To go on from it, use train --from.")
+    if run.folder.checkpoint.exists():
+        for unit, total in (("steps", steps), ("episodes", episodes)):
+            if total is not None and total < min(run.facts[unit], getattr(run.plan.budget, unit) or math.inf):
+                raise InputError(
+                    f"{run.folder.path} has already played {run.facts[unit]:,} "
+                    f"{unit}. --{unit} is the new total."
+                )
+        if budget in (None, run.plan.budget) and not named.settings and (result := stored_result(run)):
+            return result
+    factory = reopen_game(run.plan.game, named.games)
+    named.require(
+        _stored_code(run, factory), [name for each in run.with_rival() for name in each.plan.opponents]
+    )
+    with run.folder.held():
+        for each in reversed(run.with_rival()):
+            remove(each.folder.result_file)
+            if budget is not None:
+                each.folder.write_plan(each.plan.model_copy(update={"budget": budget}))
+        return train_and_evaluate(SavedRun(run.folder.path), factory, running)
+
+
+def _stored_code(run: SavedRun, factory: GameFactory) -> dict[str, str]:
+    code: dict[str, str] = {}
+    for each, prefix in zip(run.with_rival(), ("", f"{RIVAL}."), strict=False):
+        stored = factory.settings_type.read(each.plan.setup.game_settings).code()
+        code |= {prefix + key: name for key, name in stored.items() if code.get(key) != name}
+    return code

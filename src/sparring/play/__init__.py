@@ -1,0 +1,1 @@
+"""Playing without learning: the match runner and evaluation."""

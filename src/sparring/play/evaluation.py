@@ -1,0 +1,121 @@
+"""Measuring how well a player plays."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.api.history import MEASURES
+from sparring.api.player import Player
+from sparring.core.errors import require_count
+from sparring.core.progress import Watcher, ignore
+from sparring.core.settings import refuse_unknown
+from sparring.core.stats import estimate_mean, estimate_share
+from sparring.experiments.setup import (
+    GameName,
+    require_seed,
+)
+from sparring.play.match import Match
+from sparring.play.players import PlayerRef, find_venue
+from sparring.runs.folder import PathLike
+from sparring.runs.results import NotebookResult
+from sparring.runs.saved_run import SavedRun
+
+DEFAULT_EPISODES = 100
+DEFAULT_ROUNDS = 200
+
+Interval = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class Evaluation(NotebookResult):
+    """Means over episodes, each with its 95% confidence interval."""
+
+    episodes: int
+    win_rate: float | None
+    """None in a game that does not say what a win is."""
+    mean_steps: float
+    mean_return: float
+    win_rate_interval: Interval
+    mean_steps_interval: Interval
+    mean_return_interval: Interval
+    opponent: str | None = None
+    """With two seats, the rest count rounds over both seatings."""
+    wins: int | None = None
+    draws: int | None = None
+    losses: int | None = None
+    can_win: bool = True
+    mean_steps_to_win: float | None = None
+    """Over the episodes that were won."""
+    optimal_steps: int | None = None
+    """The fewest steps that win, where the game knows them."""
+    play_settings: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """How the player chose its actions, where that was not its agent's default."""
+    unfinished: list[str] = dataclasses.field(default_factory=list)
+    """The players whose training has not finished."""
+
+
+def load(player: PathLike, *, game: GameName | None = None, seed: int = 0, **settings: Any) -> Player:
+    """A run folder, Q-table file or `bot:NAME`, ready to `act`. A bot's `game` is by default the fight."""
+    require_seed(seed)
+    player_ref = PlayerRef(player, may_be_untrained=True)
+    refuse_unknown(settings, player_ref.play_settings_type)
+    if game is None and player_ref.spec is not None:
+        return player_ref.player(player_ref.spec, settings, seed)
+    factory, game_settings = find_venue([player_ref], game or "fight", {})
+    with factory.make(game_settings) as probe:
+        player_ref.require_fit(probe.spec, factory.name)
+        return player_ref.player(probe.spec, settings, seed, factory)
+
+
+def evaluate(
+    player: PathLike,
+    *,
+    game: GameName | None = None,
+    opponent: PathLike | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] = {},
+    watcher: Watcher = ignore,
+) -> Evaluation:
+    """Plays a run folder, Q-table file or `bot:NAME`, by default in the game that it was trained on."""
+    require_count("episodes", episodes, most=10**7)
+    return measure(Match.arrange(player, opponent, game, seed, settings), episodes, watcher)
+
+
+def measure(match: Match, episodes: int | None, watcher: Watcher) -> Evaluation:
+    episodes = episodes or (DEFAULT_ROUNDS if match.opponent else _fitting_episodes(match.player_ref.run))
+    steps, returns, won, lost = match.play(episodes, watcher).T
+    episodes = len(steps)
+    wins, losses = int(won.sum()), int(lost.sum())
+    rate = estimate_share(wins, episodes) if match.can_win else (None, None, None)
+    length, earned = estimate_mean(steps, lowest=1), estimate_mean(returns)
+    result = Evaluation(
+        episodes,
+        rate[0],
+        length.mean,
+        earned.mean,
+        rate[1:],
+        length[1:],
+        earned[1:],
+        can_win=match.can_win,
+        mean_steps_to_win=float(steps[won > 0].mean()) if wins else None,
+        optimal_steps=match.factory.optimal_steps,
+        play_settings=match.player_ref.play_settings(match.play_settings),
+        unfinished=[each.name for each in (match.player_ref, match.opponent) if each and each.is_unfinished],
+    )
+    if match.opponent is None:
+        return result
+    return dataclasses.replace(
+        result, opponent=match.opponent.name, wins=wins, draws=episodes - wins - losses, losses=losses
+    )
+
+
+def _fitting_episodes(run: SavedRun | None) -> int:
+    """Enough to see through a noisy game's luck, in at most a fifth of the steps that training took."""
+    if run is None or run.spec.deterministic or not run.facts["episodes"]:
+        return DEFAULT_EPISODES
+    length = run.curves.final[0, MEASURES.index("steps")]
+    return int(np.clip(min(run.facts["steps"] / 5, 100_000) // length, 10, 50_000))

@@ -1,0 +1,169 @@
+"""Players by name, and the games in which they meet."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sparring.agents.bots.custom import CustomBot
+from sparring.agents.bots.random import RandomPlayer
+from sparring.agents.tabular.files import read_q_table
+from sparring.api.algorithm import Agent
+from sparring.api.game import Game, GameFactory, Spec
+from sparring.api.player import Player
+from sparring.api.spaces import ObservationSpace
+from sparring.core.arrays import Arrays
+from sparring.core.errors import InputError, unknown
+from sparring.core.importing import require_object
+from sparring.core.rng import Stream, spawn
+from sparring.core.settings import Settings
+from sparring.experiments.setup import GameName, find_agent, find_game, reopen_game, settings_from
+from sparring.runs.checkpoint import reporting_damage
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import Setup
+from sparring.runs.saved_run import SavedRun
+
+RANDOM, CHAMPION = "bot:random", "bot:champion"
+_CHAMPION_FOLDER = Path(__file__).parents[1] / "games" / "fight" / "champion"
+
+
+def is_own_bot(name: str) -> bool:
+    """Whether it is `bot:MODULE:OBJECT`, which an `PlayerRef` imports."""
+    return name.startswith("bot:") and name.count(":") > 1
+
+
+class PlayerRef:
+    """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
+
+    def __init__(self, name: PathLike, called: str | None = None, may_be_untrained: bool = False) -> None:
+        if not isinstance(name, str | os.PathLike):
+            raise InputError(
+                f"a player is named by its run folder or as bot:NAME, not by a {type(name).__name__}."
+            )
+        address = name if isinstance(name, str) else str(Path(name))
+        self.name = called or address
+        self.run: SavedRun | None = None
+        self.agent: Agent | None = None
+        self.spec: Spec | None = None
+        self.policy_arrays: Arrays = {}
+        self.trained_with: Mapping[str, Any] = {}
+        self.facts: dict[str, Any] = {"steps": 0}
+        self.is_unfinished = False
+        self._play_settings: dict[str, Any] = {}
+        self._source: Callable[..., Any] | None = None
+        if address == CHAMPION:
+            name = _CHAMPION_FOLDER
+        elif address.startswith("bot:"):
+            self._source = require_object(address.removeprefix("bot:")) if is_own_bot(address) else None
+            return
+        if not Path(name).exists() and address in ("random", "champion", *find_game("fight").bots):
+            raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
+        if Path(name).suffix.lower() == ".json" and Path(name).is_file():
+            raise InputError(f"{self.name} is no player. For a replay, use export --to FILE.gif")
+        if Path(name).is_file():
+            values = read_q_table(address)
+            self.agent, self.policy_arrays = find_agent("q-learning"), {"rows.q": values[None]}
+            self.spec = Spec(ObservationSpace.numbered(len(values)), values.shape[1], max_steps=1)
+            self.agent.refuse_unsuited(self.spec, self.name)
+        else:
+            folder = Folder(name)
+            self.run = SavedRun(folder.champion.path if folder.read_plan().kind == "league" else name)
+            self.run.require_trained(may_be_untrained)
+            self.is_unfinished, self._play_settings = (
+                bool(self.run.unfinished_note()),
+                self.run.play_settings(),
+            )
+            self.agent, self.spec = self.run.agent, self.run.spec
+            self.trained_with = self.run.plan.setup.agent_settings
+            self.policy_arrays, self.facts = self.run.read(self.agent.is_policy_array)
+
+    @classmethod
+    def in_memory(cls, name: str, setup: Setup, policy_arrays: Arrays) -> "PlayerRef":
+        """A trained player that has no folder."""
+        player_ref = cls(RANDOM, name)
+        player_ref.policy_arrays, player_ref.trained_with = policy_arrays, setup.agent_settings
+        player_ref.agent, player_ref.spec = find_agent(setup.agent), setup.spec
+        return player_ref
+
+    @property
+    def play_settings_type(self) -> type[Settings]:
+        return self.agent.play_settings_type if self.agent else Settings
+
+    def play_settings(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
+        """Those among the user's `chosen` settings or, if there are none, those that training chose."""
+        return {
+            key: value for key, value in chosen.items() if self.play_settings_type.takes(key)
+        } or self._play_settings
+
+    def align_to(self, factory: GameFactory, settings: Settings) -> None:
+        if self.run is None and "rows.q" in self.policy_arrays:
+            self.policy_arrays = {
+                "rows.q": factory.align_table(self.policy_arrays["rows.q"][0], settings)[None]
+            }
+
+    def require_fit(self, spec: Spec, game: str) -> None:
+        if self.spec is not None:
+            if self.run is None and self.spec.observations.states == spec.observations.states:
+                # A Q-table file does not say what its states are made of.
+                self.spec = dataclasses.replace(self.spec, observations=spec.observations)
+            self.spec.require_same_spaces(spec, self.name, game)
+
+    def player(
+        self, spec: Spec, chosen: Mapping[str, Any] = {}, seed: int = 0, factory: GameFactory | None = None
+    ) -> Player:
+        """Seated at one copy of a game. Only a bot needs its `factory`."""
+        player: Player
+        if self._source is not None:
+            seen = (factory and factory.bot_observations) or spec.observations
+            player = CustomBot(self.name, self._source, dataclasses.replace(spec, observations=seen))
+        elif self.agent is None:
+            bots = {RANDOM: RandomPlayer} | {
+                f"bot:{name}": bot for name, bot in (factory.bots if factory else {}).items()
+            }
+            if self.name not in bots:
+                raise unknown("bot", self.name, [*bots, *[CHAMPION] * (len(bots) > 1), "bot:MODULE:OBJECT"])
+            player = bots[self.name](spec)
+        else:
+            with reporting_damage(self.run.folder.checkpoint if self.run else Path(self.name)):
+                player = self.agent.player(
+                    spec,
+                    self.policy_arrays,
+                    self.trained_with,
+                    self.play_settings_type.read(self.play_settings(chosen)),
+                )
+        player.steps = self.facts["steps"]
+        player.seed(spawn(seed, Stream.PLAYER))
+        return player
+
+    def opponent(self, factory: GameFactory, game: Game) -> Player:
+        """In the other seat it may use any view that the game offers."""
+        spec = game.spec
+        if self.spec is not None and game.viewer(self.spec.observations) is not None:
+            spec = dataclasses.replace(spec, observations=self.spec.observations)
+        self.require_fit(spec, factory.name)
+        return self.player(spec, factory=factory)
+
+
+def require_two_seats(factory: GameFactory, game: Game) -> None:
+    if game.spec.seats != 2:
+        raise InputError(f"{factory.name} has one seat, so it takes no opponent or rival.")
+
+
+def find_venue(
+    player_refs: Sequence[PlayerRef], game: GameName | None, chosen: Mapping[str, Any]
+) -> tuple[GameFactory, Settings]:
+    """Where players meet: by default the first run's own game, with the settings that it was trained with."""
+    plan = next((player_ref.run.plan for player_ref in player_refs if player_ref.run), None)
+    if game is not None:
+        factory = find_game(game)
+    elif plan is not None:
+        factory = reopen_game(plan.game)
+    elif len(player_refs) == 2 or (player_refs[0].agent is None and player_refs[0].name != RANDOM):
+        factory = find_game("fight")  # the one game with bots and opponents
+    else:
+        raise InputError(f"{player_refs[0].name} has no game of its own. Name one with --game.")
+    inherited = settings_from(plan.game, plan.setup, factory, chosen) if plan else factory.own_settings
+    settings = factory.settings_type.read({**inherited, **chosen})
+    player_refs[0].align_to(factory, settings)
+    return factory, settings

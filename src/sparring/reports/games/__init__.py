@@ -1,0 +1,1 @@
+"""What particular games add to reports."""

@@ -1,0 +1,188 @@
+"""The report and the tables of a tournament."""
+
+import base64
+import zlib
+from typing import Any
+
+import numpy as np
+
+from sparring.experiments.setup import short_name
+from sparring.experiments.tournament.batch import round_seeds
+from sparring.experiments.tournament.standings import Pairing, SavedTournament, Standing
+from sparring.games.fight import keys, render
+from sparring.games.fight.settings import FightSettings
+from sparring.games.fight.tracks import track_rounds
+from sparring.reports.figures import pair_map, pair_surface, rating_intervals
+from sparring.reports.page import Panel, Section, render_page
+from sparring.reports.styles import styles, time_unit
+from sparring.reports.tables import Table, record_table
+from sparring.reports.wording import amount, interval, points, share
+
+MOST_FILMED_PLAYERS = 30
+
+
+def tournament_page(saved: SavedTournament) -> str:
+    result = saved.result
+    circles = " ".join(f"{' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)
+    sections = [
+        Section(
+            "Leaderboard",
+            f"No ranking tells all here, since some players beat each other in a circle. {circles}"
+            if circles
+            else "No players clearly beat each other in a circle.",
+            _leaderboard(saved),
+        ),
+        pairings_section(saved, "Every pairing"),
+        Section("Styles", panels=[_style_panel(saved)]),
+    ]
+    decided = result.p1_share is not None
+    headlines = [
+        ("Highest rated", result.players[0].name, f"of {len(result.players)} players"),
+        (
+            "Player 1 wins",
+            share(result.p1_share or 0) if decided else "nothing",
+            f"of decided rounds ({interval(result.p1_share_interval, share)})"
+            if decided
+            else "nor does player 2",
+        ),
+        (
+            "Seat 1 is worth",
+            f"{points(result.seat_advantage)} points",
+            interval(result.seat_advantage_interval, points),
+        ),
+    ]
+    subtitle = (
+        f"{result.rounds:,} rounds, {saved.plan.rounds:,} for each pair and "
+        f"seating, in {amount(result.seconds)} s."
+    )
+    if result.unfinished:
+        subtitle += f" Unfinished, and so not at their full strength: {', '.join(result.unfinished)}."
+    title = f"Tournament of {short_name(saved.plan.game.name)}"
+    return render_page(title, subtitle, headlines, sections, replays(saved))
+
+
+def tournament_tables(saved: SavedTournament) -> list[Table]:
+    return [
+        record_table("Players", Standing, saved.result.players),
+        record_table("Pairs", Pairing, saved.result.pairs),
+        _style_table(saved),
+    ]
+
+
+def _style_table(saved: SavedTournament) -> Table:
+    columns = styles(saved)
+    rows = [
+        [
+            saved.names[player],
+            *(None if np.isnan(each[player]) else each.item(player) for each in columns.values()),
+        ]
+        for player in saved.ranking
+    ]
+    return Table("Styles", ["Player", *columns], rows)
+
+
+def _leaderboard(saved: SavedTournament) -> list[Panel]:
+    players = saved.result.players
+    rows = [
+        [
+            place,
+            each.name,
+            f"{each.rating:.0f}",
+            f"{each.wins:,} / {each.draws:,} / {each.losses:,}",
+            f"{each.nash:.2f}",
+            share(each.nash_weight),
+        ]
+        for place, each in enumerate(players, start=1)
+    ]
+    table = Table("leaders", ["", "Player", "Rating", "Won / drawn / lost", "Nash", "In the mix"], rows)
+    nash = (
+        "Nash is the share of wins less that of losses against the mix of players that none can exploit. "
+        "The best score 0, and weak or repeated players do not move it."
+    )
+    ratings = (
+        "Ratings average 1,000. A lead of 400 wins ten decided rounds in eleven. Bars are 95% intervals."
+    )
+    figure = rating_intervals([(each.name, each.rating, each.high - each.rating) for each in players])
+    return [Panel("", nash, table=table), Panel("", ratings, figure)]
+
+
+def pairings_section(saved: SavedTournament, title: str) -> Section:
+    text = (
+        "Player 1 is on the left and player 2 along the top, each from the highest rating down."
+        + " Click a cell to watch its first round." * saved.is_fight
+        + "".join(f" {first} against {second} was cancelled." for first, second in saved.result.cancelled)
+    )
+    return Section(title, text, _maps(saved))
+
+
+def _maps(saved: SavedTournament) -> list[Panel]:
+    order, rounds = np.ix_(saved.ranking, saved.ranking), saved.rounds
+    names, (unit, per_tick) = [saved.names[player] for player in saved.ranking], time_unit(saved)
+    lead = "Life" if saved.is_fight else "Return"
+    maps = {
+        "Player 1's wins less player 2's": (
+            np.where(saved.met, saved.counts[..., 0] - saved.counts[..., 2], np.nan),
+            True,
+            "",
+        ),
+        f"{lead} difference": (
+            saved.means(rounds["lead"]),
+            True,
+            "Player 1's less player 2's, at the end of a round.",
+        ),
+        f"Absolute {lead.lower()} difference": (
+            saved.means(abs(rounds["lead"])),
+            False,
+            "How one-sided rounds are. It is as high for a heavy loser as for a clear winner.",
+        ),
+        f"{unit} a round": (saved.means(per_tick * rounds["ticks"]), False, ""),
+    }
+    panels = [
+        Panel(title, note, pair_map(values[order], names, signed))
+        for title, (values, signed, note) in maps.items()
+    ]
+    return panels + [
+        Panel(
+            f"{title}, in 3D",
+            "Drag to turn it. Players are numbered as on the leaderboard.",
+            pair_surface(values[order], signed),
+        )
+        for title, (values, signed, _) in maps.items()
+    ]
+
+
+def _style_panel(saved: SavedTournament) -> Panel:
+    _, columns, rows = _style_table(saved)
+    forms = [share if column in keys.KINDS else amount for column in columns[1:]]
+    shown = [
+        [name, *("-" if value is None else form(value) for form, value in zip(forms, values, strict=True))]
+        for name, *values in rows
+    ]
+    note = (
+        "Variety is how many equally likely actions would be as "
+        "unpredictable. Shares go by an action's first key."
+    )
+    return Panel("", note, table=Table("styles", columns, shown), width="full")
+
+
+def replays(saved: SavedTournament) -> dict[str, Any] | None:
+    """For replays.js. A track is keyed by its row and column on the maps."""
+    if not saved.is_fight:
+        return None
+    films = saved.store.films(np.array(saved.ranking[:MOST_FILMED_PLAYERS]))
+    settings, seed = FightSettings.read(saved.plan.game_settings), int(round_seeds(saved.plan)[0])
+    tracks, frame_ms = track_rounds(settings, seed, list(films.values())) if films else ([], 0)
+    packed = {
+        ",".join(str(saved.ranking.index(player)) for player in pair): base64.b64encode(
+            zlib.compress(track.astype("<i2").tobytes())
+        ).decode()
+        for pair, track in zip(films, tracks, strict=True)
+    }
+    names = [saved.names[player] for player in saved.ranking]
+    return {
+        "tracks": packed,
+        "names": names,
+        "frameMs": frame_ms,
+        "most": MOST_FILMED_PLAYERS,
+        **render.art(),
+    }

@@ -1,0 +1,1 @@
+"""The two theses' studies, each with its grid, claims and page."""

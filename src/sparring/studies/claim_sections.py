@@ -1,0 +1,32 @@
+"""A study's findings, as parts of its report."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sparring.reports.page import Panel, Section
+from sparring.reports.tables import Table
+from sparring.reports.wording import with_interval
+from sparring.studies.claims import Finding
+
+_VERDICTS = (
+    "A claim held if the whole 95% interval over the repeats lies in the needed range, failed if none of it "
+    "does, and is otherwise unclear. The thesis states most claims in words; the ranges are our reading."
+)
+
+
+def claims_headline(findings: Sequence[Finding]) -> tuple[str, str, str]:
+    verdicts = Counter(finding.verdict for finding in findings)
+    remark = f"{verdicts['failed']} failed, {verdicts['unclear']} unclear"
+    return "Tests that held", f"{verdicts['held']} of {len(findings)}", remark
+
+
+def claims_section(findings: Sequence[Finding], cases: str, method: str) -> Section:
+    rows, previous = [], ""
+    for each in findings:
+        claim, previous = "" if each.claim == previous else each.claim, each.claim
+        result = "-" if each.mean is None else with_interval(each.mean, each.interval)
+        rows.append([claim, each.case, each.verdict, each.measured, result, each.needed])
+    table = Table("claims", ["Claim", cases, "Verdict", "Measured", "Result", "Needed"], rows)
+    return Section(
+        "Did the thesis's claims hold?", f"{method} {_VERDICTS}", [Panel("", table=table, width="full")]
+    )

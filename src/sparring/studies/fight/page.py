@@ -1,0 +1,93 @@
+"""The report and the tables of the fight study."""
+
+import numpy as np
+
+from sparring.core.stats import estimate_mean
+from sparring.games.fight.keys import KINDS
+from sparring.games.fight.rewards import STYLES
+from sparring.reports.figures import rating_intervals, share_bars
+from sparring.reports.page import Panel, Section, render_page
+from sparring.reports.pages.tournament import pairings_section, replays
+from sparring.reports.tables import Table, claim_table, record_table
+from sparring.reports.wording import amount, share
+from sparring.studies.claim_sections import claims_headline, claims_section
+from sparring.studies.fight.agents import ALGORITHMS
+from sparring.studies.fight.claims import CAST, Repeat, among
+from sparring.studies.fight.study import FightStudy, StudyAgent
+
+_METHOD = (
+    "Each repeat trains every agent anew, and holds a tournament under each rule set. "
+    "Algorithms and styles are compared under the rules that they trained with."
+)
+
+
+def fight_study_page(study: FightStudy, repeats: list[Repeat]) -> str:
+    weak = [each for each in study.agents if not each.beats_random]
+    names = ", ".join(f"{each.name} in repeat {each.repeat}" for each in weak)
+    sections = [
+        claims_section(study.findings, "Among", _METHOD),
+        Section(
+            "The agents",
+            f"Marked ✗, and too weak to compare: {names}." if weak else "Every one of them beats bot:random.",
+            _agent_panels(study),
+        ),
+        Section("Styles", "Shares of actions by their first key, over all repeats.", _style_panels(repeats)),
+        pairings_section(repeats[0].home, "Every pairing of the first repeat"),
+    ]
+    headlines = [
+        ("Agents", str(len(study.agents)), f"{len(CAST)} in each of {len(repeats)} repeats"),
+        (
+            "Beat random",
+            f"{len(study.agents) - len(weak)} of {len(study.agents)}",
+            "in over half of their rounds",
+        ),
+        claims_headline(study.findings),
+    ]
+    subtitle = (
+        f"{study.steps // len(study.agents):,} steps an agent, and "
+        f"{amount(study.seconds)} s of learning in all."
+    )
+    return render_page("The 2019 fight study", subtitle, headlines, sections, replays(repeats[0].home))
+
+
+def fight_study_tables(study: FightStudy) -> list[Table]:
+    agents = record_table("Agents", StudyAgent, study.agents)
+    for row in agents.rows:
+        row[:] = [
+            str(value) if column == "run" else value
+            for column, value in zip(agents.columns, row, strict=True)
+        ]
+    return [claim_table(study.findings), agents]
+
+
+def _agent_panels(study: FightStudy) -> list[Panel]:
+    groups = [study.agents[number :: len(CAST)] for number in range(len(CAST))]
+    groups.sort(key=lambda group: -sum(each.rating for each in group))
+    rows, bars = [], []
+    for group in groups:
+        rating = estimate_mean(np.array([each.rating for each in group]))
+        rows.append([group[0].name, f"{rating.mean:.0f}", ", ".join(map(_against_random, group))])
+        bars.append((group[0].name, rating.mean, (rating.high or rating.mean) - rating.mean))
+    table = Table("leaders", ["Agent", "Rating", "Wins against random, by repeat"], rows)
+    note = "Mean ratings, with 95% intervals over the repeats."
+    return [Panel("", table=table), Panel("", note, rating_intervals(bars))]
+
+
+def _against_random(agent: StudyAgent) -> str:
+    rounds = agent.wins + agent.draws + agent.losses
+    return (share(agent.wins / rounds) if rounds else "cancelled") + ("" if agent.beats_random else " ✗")
+
+
+def _style_panels(repeats: list[Repeat]) -> list[Panel]:
+    def shares(players: list[int]) -> dict[str, float]:
+        return {
+            kind: float(np.nan_to_num(np.mean([each.styles[kind][players] for each in repeats])))
+            for kind in KINDS
+        }
+
+    return [
+        Panel(
+            algorithm.upper(), figure=share_bars({style: shares(among(algorithm, style)) for style in STYLES})
+        )
+        for algorithm in ALGORITHMS
+    ]

@@ -1,0 +1,219 @@
+"""The 2019 study: train its agents, hold their tournaments, and weigh its claims."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.api.algorithm import Budget
+from sparring.core.errors import InputError, require_count
+from sparring.core.io.files import remove
+from sparring.core.progress import Progress, Watcher, ignore
+from sparring.core.rng import Stream, spawn
+from sparring.core.settings import refuse_unknown
+from sparring.core.stats import estimate_share
+from sparring.experiments.consent import TrustedCode
+from sparring.experiments.execution.executor import Executor
+from sparring.experiments.setup import (
+    complete_game_settings,
+    complete_setup,
+    find_agent,
+    require_seed,
+    store_game,
+)
+from sparring.experiments.tournament.standings import SavedTournament
+from sparring.experiments.tournament.tournament import hold_tournament, resume_tournament
+from sparring.experiments.train.planning import chosen_budget
+from sparring.experiments.train.run_jobs import RunJob, most_at_once, train_run_jobs
+from sparring.games.fight.game import FightFactory
+from sparring.games.fight.settings import THESIS
+from sparring.play.players import RANDOM, PlayerRef
+from sparring.runs.folder import Folder, PathLike
+from sparring.runs.plans import FightStudyPlan, TournamentPlan
+from sparring.runs.results import FolderResult
+from sparring.runs.saved_run import SavedRun
+from sparring.studies.claims import Finding
+from sparring.studies.fight.agents import ALGORITHMS, TEAMS, Forecast, Team, pairing_job, repeat_folder
+from sparring.studies.fight.claims import CAST, RULES, Repeat, weigh_claims
+
+STEPS = {"state": 1_000_000, "pixels": 2_000_000}
+PACE = {"decision_ms": THESIS["decision_ms"]}
+"""In rounds this short, what a style pays at the end can reach the actions that earned it."""
+FROM_STATE = {"shaping": 2, "gamma": 0.97}
+"""The same for both algorithms. More shaping would drown the styles."""
+TAPPERS_ROUNDS = 40
+"""For each round of the agents' pairings."""
+_TAPS = {key: THESIS[key] for key in ("keys", "decision_ms", "round_seconds", "start_variation")}
+_FORECAST_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class StudyAgent:
+    name: str
+    repeat: int
+    run: Path
+    rating: float
+    wins: int
+    """Against `bot:random`, as are the draws and losses."""
+    draws: int
+    losses: int
+    beats_random: bool
+    """Whether it surely wins more than half of those rounds."""
+
+
+@dataclass(frozen=True)
+class FightStudy(FolderResult):
+    run: Path
+    steps: int
+    seconds: float
+    """Of learning, summed over all agents."""
+    agents: list[StudyAgent]
+    findings: list[Finding]
+
+
+def study_fight(
+    *,
+    repeats: int = 3,
+    steps: int | None = None,
+    episodes: int | None = None,
+    rounds: int = 25,
+    preset: str | None = None,
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    workers: int | None = None,
+    cluster: str | None = None,
+    out: PathLike | None = None,
+    watcher: Watcher = ignore,
+) -> FightStudy:
+    require_seed(seed)
+    require_count("repeats", repeats, most=100)
+    require_count("rounds", rounds, most=10_000)
+    executor = Executor(workers, cluster)
+    if "reward" in settings:
+        raise InputError("the study compares the reward styles, so it takes no reward.")
+    factory, kinds = FightFactory(), {name: find_agent(name).settings_type for name in ALGORITHMS}
+    refuse_unknown(settings, factory.settings_type, *kinds.values())
+    game_settings, learning = complete_game_settings(factory, preset, {**PACE, **settings}), {}
+    seen = game_settings.plain()["observation"]
+    budget = chosen_budget(steps, episodes) or Budget(None if preset else STEPS[seen])
+    with factory.make(game_settings) as probe:  # type: ignore[arg-type]
+        for name, kind in kinds.items():
+            chosen = (FROM_STATE if seen == "state" and not preset else {}) | {
+                key: value for key, value in settings.items() if kind.takes(key)
+            }
+            setup = complete_setup(
+                factory.name, probe.spec, game_settings, name, preset, chosen, budget=budget
+            )
+            learning[name] = setup.agent_settings
+    plan = FightStudyPlan(
+        seed=seed,
+        repeats=repeats,
+        budget=budget,
+        rounds=rounds,
+        preset=preset,
+        game_settings=game_settings.plain(),
+        agent_settings=learning,
+        game=store_game(factory),
+    )
+    with executor:
+        return carry_out_study(Folder.choose(out, "study fight"), plan, executor, watcher)
+
+
+def carry_out_study(folder: Folder, plan: FightStudyPlan, executor: Executor, watcher: Watcher) -> FightStudy:
+    with folder.opened_for(plan):
+        watcher(Progress("Preparing", 0, None, str(folder.path)))
+        seeds = spawn(plan.seed, Stream.REPEATS, plan.repeats * len(TEAMS)).reshape(plan.repeats, -1).tolist()
+        courses = [
+            (team, pairing_job(plan, repeat_folder(folder, repeat), team, seed))
+            for repeat, row in enumerate(seeds)
+            for team, seed in zip(TEAMS, row, strict=True)
+        ]
+        _train(plan, courses, executor, watcher)
+        for repeat, row in enumerate(seeds):
+            watcher(Progress("Holding tournaments", repeat, plan.repeats))
+            _hold_tournaments(plan, repeat_folder(folder, repeat), row[0], executor)
+        result = weigh_study(folder, read_repeats(folder, plan))
+        folder.write_result(result)
+        return result
+
+
+def _train(
+    plan: FightStudyPlan, courses: list[tuple[Team, RunJob]], executor: Executor, watcher: Watcher
+) -> None:
+    forecast, due, task = Forecast(courses), 0.0, f"Training {len(CAST) * plan.repeats} agents"
+    most = most_at_once(executor, [[planned.plan.setup for planned in courses[0][1].planned()]])
+    if plan.preset and executor.shares_disk and not executor.workers:
+        most = 1  # the thesis's networks take gigabytes besides their replays
+    for _ in train_run_jobs([run_job for _, run_job in courses], executor, most):
+        if time.monotonic() > due:
+            due, (done, left) = time.monotonic() + _FORECAST_SECONDS, forecast.update()
+            detail = "measuring how long it will take" if left is None else f"about {_span(left)} to go"
+            watcher(Progress(task, int(1000 * done), 1000, detail))
+
+
+def _span(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, executor: Executor) -> None:
+    agents = [*(PlayerRef(home.path / name, name) for name, _, _ in CAST), PlayerRef(RANDOM)]
+    shared = {
+        key: value for key, value in plan.game_settings.items() if key not in FightFactory.per_seat_settings
+    }
+    shared |= FightFactory.tournament_rules if plan.preset else {}
+    for rules in RULES:
+        for kind, players, rounds, preset, settings in (
+            ("agents", agents, plan.rounds, plan.preset, shared),
+            ("tappers", agents[-1:] * 2, TAPPERS_ROUNDS * plan.rounds, None, _TAPS),
+        ):
+            folder = _venue(home, kind, rules)
+            if folder.plan_file.exists():
+                resume_tournament(
+                    folder, folder.read_plan_of(TournamentPlan), TrustedCode(), executor, ignore
+                )
+            else:
+                remove(folder.path)
+                chosen = settings | {"rules": rules}
+                hold_tournament(
+                    FightFactory(), players, rounds, preset, chosen, seed, folder.path, executor, ignore
+                )
+
+
+def _venue(home: Folder, kind: str, rules: str) -> Folder:
+    return Folder(home.path / f"tournament-{kind}-{rules}")
+
+
+def _opened(folder: Folder) -> SavedTournament:
+    return SavedTournament(folder, folder.read_plan_of(TournamentPlan))
+
+
+def read_repeats(folder: Folder, plan: FightStudyPlan) -> list[Repeat]:
+    homes = [repeat_folder(folder, repeat) for repeat in range(plan.repeats)]
+    if not _venue(homes[-1], "tappers", RULES[-1]).result_file.exists():
+        raise InputError(f"{folder.path} has not finished. Go on with `sparring resume`.")
+
+    def held(home: Folder, kind: str) -> dict[str, SavedTournament]:
+        return {rules: _opened(_venue(home, kind, rules)) for rules in RULES}
+
+    return [
+        Repeat(held(home, "agents"), held(home, "tappers"), plan.game_settings["rules"]) for home in homes
+    ]
+
+
+def weigh_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
+    agents, steps, seconds = [], 0, 0.0
+    for index, repeat in enumerate(repeats):
+        ratings = {each.name: each.rating for each in repeat.home.result.players}
+        for (name, team, _), record in zip(CAST, repeat.records[:-1, -1].tolist(), strict=True):
+            run = SavedRun(repeat_folder(folder, index).path / name)
+            steps, seconds = steps + run.facts["steps"], seconds + run.facts["seconds"] / len(team.styles)
+            beats = any(record) and (estimate_share(record[0], sum(record)).low or 0) > 0.5
+            wins, draws, losses = record
+            agents.append(
+                StudyAgent(name, index + 1, run.folder.path, ratings[name], wins, draws, losses, beats)
+            )
+    return FightStudy(folder.path, steps, seconds, agents, list(weigh_claims(repeats)))

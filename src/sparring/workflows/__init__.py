@@ -1,0 +1,1 @@
+"""The commands that span experiments, reports and studies."""

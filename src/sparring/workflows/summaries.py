@@ -1,0 +1,205 @@
+"""Results in words."""
+
+import functools
+from collections.abc import Sequence
+
+from sparring.bridges.browser.checks import BrowserCheck
+from sparring.experiments.league.league import League
+from sparring.experiments.playtest.replay import Replayed
+from sparring.experiments.setup import short_name
+from sparring.experiments.sweep.summary import Sweep
+from sparring.experiments.tournament.standings import Tournament
+from sparring.experiments.train.exploit import Exploit
+from sparring.experiments.train.result import Training
+from sparring.games.maze.tools import MazeFacts
+from sparring.play.evaluation import Evaluation
+from sparring.reports.wording import (
+    amount,
+    as_pairs,
+    points,
+    share,
+    sweep_figures,
+    sweep_method,
+    with_interval,
+    without_empty_columns,
+)
+from sparring.studies.claims import Finding
+from sparring.studies.fight.study import FightStudy
+from sparring.studies.mazes.study import Study
+
+
+@functools.singledispatch
+def describe(result: object) -> str:
+    raise NotImplementedError(type(result))
+
+
+@describe.register
+def _maze(maze: MazeFacts) -> str:
+    size = (
+        f"{maze.width}x{maze.height} cells, of which {maze.reachable:,} can be "
+        f"reached. Goals: {maze.goals:,}. Traps: {maze.traps:,}."
+    )
+    if maze.optimal_steps is None:
+        return f"{size}\nNo safe path leads from the start to a goal."
+    text = f"{size}\nThe shortest safe path takes {maze.optimal_steps:,} steps."
+    if not maze.traps and maze.marine_steps == maze.optimal_steps:
+        return text
+    way = (
+        f"The marine's shortest path that wakes none takes {maze.marine_steps:,} steps"
+        if maze.marine_steps
+        else "The marine has no path that wakes none"
+    )
+    drawing = f", marked !:\n{maze.marine_map}\n" if maze.marine_map else ". "
+    return (
+        f"{text}\n\nIf it is played as marine:FILE, traps are mines. One would "
+        f"wake in {maze.mine_reach:,} cells{drawing}{way}."
+    )
+
+
+@describe.register
+def _evaluation(played: Evaluation) -> str:
+    rounds = (
+        f"rounds against {played.opponent} ({played.wins:,} won, "
+        f"{played.draws:,} drawn, {played.losses:,} lost)"
+        if played.opponent
+        else "episodes of play"
+    )
+    if played.episodes == 1:
+        rounds = rounds.replace("s ", " ", 1)
+    lines = [f"Over {played.episodes:,} {rounds}, with 95% intervals:"]
+    if played.win_rate is not None:
+        lines.append(f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}")
+    lines.append(f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}")
+    if played.optimal_steps is not None:
+        lines.append(f"  shortest     {played.optimal_steps:,}")
+    lines.append(f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}")
+    if played.play_settings:
+        lines.append(f"  played with  {as_pairs(played.play_settings)}")
+    return "\n".join(lines)
+
+
+@describe.register
+def _exploit(response: Exploit) -> str:
+    return (
+        f"The best response scores {share(response.score)}, with a draw "
+        f"counting half.\n{_evaluation(response)}"
+    )
+
+
+@describe.register
+def _training(run: Training) -> str:
+    ending = {
+        True: " Its values have converged.",
+        False: " It reached the limit without converging.",
+        None: "",
+    }[run.converged]
+    effort = f"{run.steps:,} steps and {run.episodes:,} episodes in {amount(run.seconds)} s"
+    rows = [["opponent", "win rate", "won", "drawn", "lost"]]
+    for each in run.against:
+        rate = with_interval(each.win_rate, each.win_rate_interval, share)
+        rows.append([str(each.opponent), rate, *map(str, (each.wins, each.draws, each.losses))])
+    played = _columns(rows) if run.against else describe(run.eval)
+    rival = f"\n\nIts rival, in {run.rival.run}:\n{describe(run.rival)}" if run.rival else ""
+    return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n{played}{rival}"
+
+
+@describe.register
+def _sweep(sweep: Sweep) -> str:
+    table = [["game", *sweep.rows[0].settings, "win rate", "return", "steps", "shortest", ""]]
+    for row in sweep.rows:
+        remarks = ["best"] * row.best + [f"{row.failed} failed"] * bool(row.failed)
+        settings = map(str, row.settings.values())
+        table.append(
+            [short_name(row.game), *settings, *sweep_figures(row, sweep.keeps_runs), ", ".join(remarks)]
+        )
+    method = sweep_method(sweep.keeps_runs, sweep.rows[0].repeats)
+    if any(row.optimal_steps for row in sweep.rows):
+        method += " A failure counts as max_steps."
+    return f"{_columns(without_empty_columns(table))}\n{method}\n{_effort(sweep)}"
+
+
+@describe.register
+def _study(study: Study) -> str:
+    return f"{_verdicts(study.findings)}\nIts main sweep: {_effort(study)}"
+
+
+@describe.register
+def _fight_study(study: FightStudy) -> str:
+    weak = [f"{each.name} in repeat {each.repeat}" for each in study.agents if not each.beats_random]
+    remark = f"These do not beat bot:random: {', '.join(weak)}." if weak else "All beat bot:random."
+    return f"{_verdicts(study.findings)}\n{len(study.agents)} agents and {study.steps:,} steps. {remark}"
+
+
+def _verdicts(findings: Sequence[Finding]) -> str:
+    return _columns([[each.verdict, each.case, each.claim] for each in findings])
+
+
+@describe.register
+def _tournament(result: Tournament) -> str:
+    rows = [["player", "rating", "95% interval", "nash", "won", "drawn", "lost"]]
+    for each in result.players:
+        figures = f"{each.rating:.0f}", f"{each.low:.0f} to {each.high:.0f}", f"{each.nash:.2f}"
+        rows.append([each.name, *figures, *map(str, (each.wins, each.draws, each.losses))])
+    lines = [_columns(rows), *(f"A cycle: {' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)]
+    lines += [f"Cancelled: {first} against {second}." for first, second in result.cancelled]
+    if result.p1_share is not None:
+        lines.append(
+            "Player 1 won "
+            f"{with_interval(result.p1_share, result.p1_share_interval, share)} of decided rounds. "
+            "Its seat is worth "
+            f"{with_interval(result.seat_advantage, result.seat_advantage_interval, points)} points."
+        )
+    return "\n".join([*lines, f"{result.rounds:,} rounds in {amount(result.seconds)} s."])
+
+
+@describe.register
+def _league(result: League) -> str:
+    shown = [each for place, each in enumerate(result.players) if place < 5 or each.name.startswith("bot:")]
+    rows = [[each.name, f"{each.rating:.0f}", f"{each.low:.0f} to {each.high:.0f}"] for each in shown]
+    return (
+        f"{_columns([['player', 'rating', '95% interval'], *rows])}\n"
+        f"{result.steps:,} steps in {amount(result.seconds)} s. The champion is {result.champion}."
+    )
+
+
+@describe.register
+def _browser_check(check: BrowserCheck) -> str:
+    lines = [
+        f"It sees {check.observation}, from {amount(check.lowest)} to "
+        f"{amount(check.highest)}, and has {check.actions} actions.",
+        f"Random play ran {check.steps:,} steps at {check.steps_per_second:,.0f} a "
+        f"second. {check.paying_steps:,} of them paid, from "
+        f"{amount(check.lowest_reward)} to {amount(check.highest_reward)}.",
+    ]
+    if check.mean_steps is not None and check.mean_return is not None:
+        lines.append(
+            f"{check.episodes:,} episodes took {amount(check.mean_steps)} steps and "
+            f"earned {amount(check.mean_return)} on average."
+        )
+    for is_wrong, warning in (
+        (not check.paying_steps, "Nothing was earned. Check the seat's score and keys."),
+        (not check.endings, "The game never ended by itself. Check `over`, unless it has no end."),
+        (
+            not check.repeatable,
+            "The same seed and actions gave other observations. Does `reset` leave something behind?",
+        ),
+    ):
+        lines += [f"Warning: {warning}"] * is_wrong
+    return "\n".join([*lines, *check.incidents, f"The screen, and what the agent sees: {check.picture}"])
+
+
+@describe.register
+def _replayed(result: Replayed) -> str:
+    return "\n".join(result.incidents) or f"{result.steps:,} steps met no fault."
+
+
+def _effort(sweep: Sweep) -> str:
+    return (
+        f"{sum(row.repeats for row in sweep.rows):,} runs and "
+        f"{sweep.steps:,} steps in {amount(sweep.seconds)} s{' of learning' * sweep.keeps_runs}."
+    )
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

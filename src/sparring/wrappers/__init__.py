@@ -1,0 +1,1 @@
+"""Wrappers around a game: seating opponents, timing and reward shaping."""
