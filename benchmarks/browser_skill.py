@@ -11,8 +11,8 @@ import numpy as np
 from measure import run_command
 
 import sparring
-from sparring.experiments.setup import find_game
 from sparring.games.fight.bots import BOTS
+from sparring.runs.stored_games import find_game
 
 UP, RIGHT, DOWN, LEFT = range(4)
 CYCLES = {

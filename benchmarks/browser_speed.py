@@ -18,7 +18,7 @@ from sparring.bridges.browser.file_server import COOKIE, OWN_PAGE, FileServer
 from sparring.bridges.browser.game import COPIES
 from sparring.bridges.browser.keyboard import read_control
 from sparring.bridges.browser.tabs import SPARE
-from sparring.experiments.setup import find_game
+from sparring.runs.stored_games import find_game
 
 SECONDS = 4
 SIGHTS = {"state": {"observation": "state"}, "pixels": {"observation": "pixels"}}
@@ -56,7 +56,7 @@ def stock(factory, settings) -> float:
 def stepper(game):
     rng = np.random.default_rng(0)
     game.reset(np.arange(game.copies, dtype=np.uint64))
-    return lambda: game.step(rng.integers(game.spec.actions, size=game.reward.shape))
+    return lambda: game.step(rng.integers(game.spec.actions.n, size=game.reward.shape))
 
 
 def ours(factory, settings) -> tuple[float, float]:

@@ -209,7 +209,7 @@ def start_server(*arguments: object) -> int:
 
 def tcp(games: int, observation: str) -> Call:
     port = start_server("serve", "fight", "--lockstep", f"--games={games}", "--opponent=bot:random")
-    from sparring.experiments.setup import find_game
+    from sparring.runs.stored_games import find_game
 
     factory = find_game(f"tcp:127.0.0.1:{port}")
     game = factory.make(factory.settings_type.read({"observation": observation}), games)

@@ -12,7 +12,9 @@ from measure import run_command
 import sparring
 from sparring.games.fight.bots import BOTS
 from sparring.play.players import PlayerRef
-from sparring.studio.duel import Duel
+from sparring.studio.rounds import TimedPlayer, count_outcomes, start_rounds
+
+CHAMPION = "bot:champion"
 
 CHAMPION = "bot:champion"
 
@@ -27,8 +29,11 @@ def against_study(study: Path) -> None:
     """Each at its own decision period."""
     rates = {}
     for agent in sorted(path.parent for path in study.glob("repeat-*/[ad]*/run.json")):
-        pair, seeds = [(PlayerRef(CHAMPION), 0), (PlayerRef(agent), 0)], np.arange(100, dtype=np.uint64)
-        first, second = (Duel(seating, seeds, is_watched=False).play_out() for seating in (pair, pair[::-1]))
+        pair, seeds = (
+            [TimedPlayer(PlayerRef(each), 0) for each in (CHAMPION, agent)],
+            np.arange(100, dtype=np.uint64),
+        )
+        first, second = (count_outcomes(start_rounds(seating, seeds)) for seating in (pair, pair[::-1]))
         rates[agent] = (first[0] + second[2]) / (2 * len(seeds))
     print(
         f"{len(rates)} study agents; its lowest win rate is "

@@ -15,11 +15,12 @@ import gymnasium
 import numpy as np
 
 from sparring.api.algorithm import Budget
-from sparring.experiments.setup import AGENTS
+from sparring.api.registry import find_algorithm
 from sparring.games.fight.bots import Bot
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
 from sparring.wrappers.seating import Versus
+from sparring.wrappers.shaping import ShapedReward
 
 SKILL, SKILL_ROUNDS, MOST_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 30, 5
 
@@ -45,12 +46,12 @@ class Arena(Versus):
         bot: str = "rusher",
     ) -> None:
         fight = Fight(FightSettings(), copies)
-        super().__init__(fight, [(bot, Bot(bot, fight.spec))])
+        super().__init__(ShapedReward(fight, shaping), [(bot, Bot(bot, fight.spec))])
         self.reset(np.random.default_rng(seed).integers(2**63, size=copies).astype(np.uint64))
-        self.goal, self.horizon, self.calls, self.shaping = goal, horizon, -warm, shaping
+        self.goal, self.horizon, self.calls = goal, horizon, -warm
         self.recent, self.playing = collections.deque(maxlen=SKILL_ROUNDS), 0.0
         self.box = gymnasium.spaces.Box(-3, 3, self.spec.observations.shape, np.float32)
-        self.choices = gymnasium.spaces.Discrete(self.spec.actions)
+        self.choices = gymnasium.spaces.Discrete(self.spec.actions.n)
 
     def step(self, actions: np.ndarray) -> None:
         now = time.perf_counter()
@@ -66,13 +67,13 @@ class Arena(Versus):
         self.calls += 1
         super().step(np.asarray(actions, np.int64).reshape(self.copies, 1))
         self.playing += time.perf_counter() - now
-        self.reward += self.shaping * self.progress
+        self.reward[:] = self.shaped_reward  # which is what the peers read
         self.recent.extend(self.won[self.terminated, 0].tolist())
 
     def teach(self, agent: str, settings: dict, seed: int) -> None:
         """Trains one of our agents."""
-        chosen = AGENTS[agent].complete_settings(self.spec, None, settings | {"shaping": 0})
-        learner = AGENTS[agent].learner(self.spec, chosen, [seed], Budget(), 16)
+        chosen = find_algorithm(agent).complete_settings(self.spec, None, settings)
+        learner = find_algorithm(agent)(self.spec, chosen, seed, Budget(), 16)
         learner.begin(self)
         while True:
             learner.advance(self, 64)

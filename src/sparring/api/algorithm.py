@@ -1,10 +1,10 @@
-"""What experiments ask of any player, learner and kind of agent."""
+"""What training, evaluation and reports ask of a learning algorithm."""
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from sparring.api.game import Game, Spec
 from sparring.api.metrics import Metrics
@@ -16,124 +16,149 @@ from sparring.core.settings import Settings
 
 @dataclass(frozen=True)
 class Budget:
-    """Training ends at whichever limit comes first."""
+    """How long to train. Training ends at whichever limit comes first."""
 
     steps: int | None = None
     episodes: int | None = None
     until_converged: bool = False
 
     def spent(self, steps: int, episodes: int) -> float:
-        """As a share."""
+        """Returns the share of the budget that has been used."""
         return max(steps / self.steps if self.steps else 0, episodes / self.episodes if self.episodes else 0)
 
 
-class Learner(ABC):
-    """One or more independent runs, each on its own copy of a game, or one run on many copies."""
+class Algorithm(ABC):
+    """The class describes an algorithm, and an instance is one run of it.
 
+    An instance always sees a game with one seat. Wrappers seat its opponents and shape its rewards.
+    """
+
+    settings_type: ClassVar[type[Settings]] = Settings
+    play_settings_type: ClassVar[type[Settings]] = Settings
+    policy_prefixes: ClassVar[tuple[str, ...]]
+    """The arrays of `state` whose names begin with these are all that `make_player` and `adopt` need."""
     copies = 1
-    seat: int | None = None
-    """Of a two-seat game, from 1, if it keeps one."""
+    """How many copies of the game it plays at once."""
     metrics: Metrics | None = None
+
+    def __init__(self, spec: Spec, settings: Any, seed: int, budget: Budget, curve_points: int) -> None:
+        """`curve_points` is the most that its learning curve keeps."""
+        self.spec, self.settings, self.seed, self.budget = spec, settings, seed, budget
+
+    # What the algorithm suits, and its defaults.
+
+    @classmethod
+    def check_game(cls, spec: Spec, game: str) -> None:
+        """Raises an `InputError` if it cannot learn a game with that spec."""
+        for is_lacking, feature in (
+            (not spec.actions.is_discrete, str(spec.actions)),
+            (spec.masked, "action masks"),
+            (spec.turns, "turns"),
+            (spec.seats > 2 or bool(spec.teams), "teams or more than two seats"),
+        ):
+            if is_lacking:
+                raise InputError(f"{game} has {feature}, which this agent cannot learn with.")
+
+    @classmethod
+    def default_settings(cls, spec: Spec, preset: str | None) -> dict[str, Any]:
+        """Returns the settings whose defaults depend on the game."""
+        return {}
+
+    @classmethod
+    def complete_settings(
+        cls, spec: Spec, preset: str | None, chosen: Mapping[str, Any], budget: Budget | None = None
+    ) -> Any:
+        """Returns the validated settings: the user's `chosen` ones over the defaults."""
+        return cls.settings_type.read({**cls.default_settings(spec, preset), **chosen})
+
+    @classmethod
+    def default_budget(cls, game: Game, preset: str | None) -> Budget:
+        return Budget(steps=300_000)
+
+    @classmethod
+    def inherited_settings(cls, trained_with: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the defaults for a run that starts from one with those settings."""
+        return {}
+
+    @classmethod
+    def replay_bytes(cls, spec: Spec, settings: Any) -> float:
+        """Returns the memory that its replay buffer will take."""
+        return 0
+
+    # Using a trained run.
+
+    @classmethod
+    def is_policy_array(cls, name: str) -> bool:
+        return name.startswith(cls.policy_prefixes)
+
+    @classmethod
+    @abstractmethod
+    def make_player(
+        cls, spec: Spec, arrays: Arrays, trained_with: Mapping[str, Any], settings: Any
+    ) -> Player:
+        """Makes a player from the policy's arrays, the run's settings and the play `settings`."""
+
+    @classmethod
+    def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """Returns play settings to try where the default ones do worse than training did."""
+        return []
+
+    @classmethod
+    def notes(cls, metrics: Metrics, trained_with: Mapping[str, Any]) -> list[str]:
+        """Returns warnings about a finished run."""
+        return []
+
+    # Training.
 
     @property
     @abstractmethod
-    def steps(self) -> int:
-        """Over all its runs, as is `episodes`."""
+    def steps(self) -> int: ...
 
     @property
     @abstractmethod
     def episodes(self) -> int: ...
 
     @property
-    @abstractmethod
-    def finished(self) -> bool: ...
+    def finished(self) -> bool:
+        return self.budget.spent(self.steps, self.episodes) >= 1
 
     @property
     def converged(self) -> bool | None:
         """None unless the budget is `until_converged`."""
         return None
 
+    @abstractmethod
+    def begin(self, game: Game) -> None:
+        """Starts on a game that was just reset, and drops any unfinished episode."""
+
+    @abstractmethod
+    def advance(self, game: Game, steps: int) -> None:
+        """Trains for about `steps` steps in each copy. How training is cut into calls changes no result."""
+
+    @abstractmethod
+    def state(self) -> Arrays:
+        """Returns everything that `restore` needs, including the learning curve as the section `history`."""
+
+    @abstractmethod
+    def restore(self, state: Arrays) -> None:
+        """Continues exactly from a saved state."""
+
+    @abstractmethod
+    def adopt(self, state: Arrays) -> None:
+        """Starts from another run's policy."""
+
     def use_device(self, name: str) -> None:
         if name != "cpu":
             raise InputError(f"this agent runs on the CPU alone, not on {name!r}.")
 
-    def past_self(self) -> Player:
-        """An opponent that the learner keeps turning into earlier versions of itself."""
-        raise InputError("this agent cannot play against itself.")
-
-    def present_self(self) -> Player:
-        """An opponent for another learner, which always plays with what this one knows by then."""
+    def live_player(self) -> Player:
+        """Returns a player that always uses this run's latest policy."""
         raise InputError("this agent cannot be a rival.")
 
+    def past_player(self, pool: int, pool_steps: int) -> Player:
+        """Returns a player that keeps changing to one of `pool` past policies, one from every `pool_steps`."""
+        raise InputError("this agent cannot play against itself.")
+
     def running(self, make_game: Callable[[], Game]) -> contextlib.AbstractContextManager[None]:
-        """Surrounds all calls of `advance`, for a learner that plays games of its own in other processes."""
+        """Surrounds all calls of `advance`. An algorithm with worker processes starts and stops them here."""
         return contextlib.nullcontext()
-
-    @abstractmethod
-    def begin(self, game: Game) -> None:
-        """Takes up a game that was just reset, dropping any unfinished episode."""
-
-    @abstractmethod
-    def advance(self, game: Game, steps: int) -> None:
-        """Plays about `steps` steps in each copy. How work is cut into calls changes no result."""
-
-    @abstractmethod
-    def state(self) -> Arrays:
-        """Everything that `restore` needs. It includes a `history` section."""
-
-    @abstractmethod
-    def restore(self, state: Arrays) -> None: ...
-
-    @abstractmethod
-    def adopt(self, state: Arrays) -> None:
-        """Starts from what another run has learned, but with no history."""
-
-
-class Agent(ABC):
-    """A kind of learner, such as SARSA."""
-
-    settings_type: type[Settings]
-    play_settings_type: type[Settings]
-    policy_arrays: tuple[str, ...]
-    """How the names begin of the arrays that `player` and `Learner.adopt` read from a learner's state."""
-
-    def is_policy_array(self, name: str) -> bool:
-        return name.startswith(self.policy_arrays)
-
-    @abstractmethod
-    def refuse_unsuited(self, spec: Spec, game: str) -> None: ...
-
-    @abstractmethod
-    def complete_settings(self, spec: Spec, preset: str | None, chosen: Mapping[str, Any]) -> Settings:
-        """The user's choices, over the preset, over defaults that suit the game."""
-
-    def replay_bytes(self, spec: Spec, settings: Any) -> float:
-        return 0
-
-    def fit_to_budget(self, settings: Any, budget: Budget, chosen: Mapping[str, Any]) -> Settings:
-        """Changes defaults with which so short a run would learn nothing. The user's `chosen` ones stay."""
-        return settings
-
-    def ways_to_play(self, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """Play settings to try where the default ones do worse than training did."""
-        return []
-
-    def notes(self, metrics: Metrics, trained_with: Mapping[str, Any]) -> list[str]:
-        """What the user should be told about a finished run."""
-        return []
-
-    def settings_to_go_on(self, trained_with: Mapping[str, Any]) -> dict[str, Any]:
-        """The defaults for starting from a run that had those settings."""
-        return {}
-
-    @abstractmethod
-    def default_budget(self, game: Game, preset: str | None) -> Budget: ...
-
-    @abstractmethod
-    def learner(
-        self, spec: Spec, settings: Any, seeds: Sequence[int], budget: Budget, points: int
-    ) -> Learner:
-        """`points` is the most that each learning curve keeps."""
-
-    @abstractmethod
-    def player(self, spec: Spec, state: Arrays, trained_with: Mapping[str, Any], settings: Any) -> Player: ...

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array, Arrays, fill, require_below
-from sparring.core.jit.compiled import kernel
+from sparring.core.jit.compiled import compiled, kernel
 
 MEASURES = ("steps", "return", "win_rate", "steps_to_win")
 """`steps_to_win` counts a failed episode as `max_steps`, so that dying early does not look fast."""
@@ -40,6 +40,16 @@ class History(NamedTuple):
                     points[2 * point, measure] + points[2 * point + 1, measure] if merged else 0
                 )
         self.doublings[lane] += 1
+
+
+EPISODE = np.dtype([("copy", "i8"), ("steps", "i8"), ("return", "f8"), ("won", "?"), ("lost", "?")])
+
+
+@compiled
+def log_episodes(history: History, earlier: int, episodes: Array) -> None:
+    """Adds `EPISODE` records to the history of a single run that has logged `earlier` ones."""
+    for index, episode in enumerate(episodes):
+        history.log_episode(0, earlier + index, episode.steps, episode["return"], episode.won)
 
 
 def make_history(lanes: int, points: int, max_steps: int) -> History:

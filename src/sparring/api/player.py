@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sparring.api.game import Seeds, Spec
 from sparring.api.spaces import AS_GIVEN
@@ -13,44 +12,43 @@ from sparring.core.errors import InputError
 
 
 class Player(ABC):
-    """Chooses actions and learns nothing. It has one mind for each copy of the game that it sits at."""
+    """Chooses actions for a batch of copies, and learns nothing."""
 
     spec: Spec
     steps = 0
     """How many steps it was trained for."""
     is_blind = False
     """Whether it ignores its observations, so that none need be made."""
+    _episode_start = True
 
     @abstractmethod
     def seed(self, seeds: Seeds) -> None:
-        """Makes ready to play as many copies as there are seeds."""
+        """Prepares to play one copy for each seed."""
 
     @abstractmethod
-    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
-        """An action for each copy. `episode_start` marks those whose episode has just begun."""
-
-    _episode_start = True
+    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> Array:
+        """Returns an action for each copy, given obs[copy], episode_start[copy] and legal[copy, action]."""
 
     def reset(self) -> None:
-        """Call at the start of an episode."""
+        """Starts a new episode for `act`."""
         self._episode_start = True
 
     def act(self, observation: Any) -> int:
-        """The action for one observation, both in the outside game's own form."""
-        expected = self.spec.observations
-        if expected.dtype == AS_GIVEN.dtype:
-            observation = np.fromiter([observation], object)
+        """Returns the action for one observation. Both are in the outside game's own form."""
+        space = self.spec.observations
+        if space.dtype == AS_GIVEN.dtype:
+            obs = np.fromiter([observation], object)
         else:
-            observation = np.array([expected.encode(observation)], expected.dtype)
-        if observation.shape[1:] != expected.shape:
-            raise InputError(f"this player takes {expected}, not one of shape {observation.shape[1:]}.")
+            obs = np.array([space.encode(observation)], space.dtype)
+        if obs.shape[1:] != space.shape:
+            raise InputError(f"this player takes {space}, not one of shape {obs.shape[1:]}.")
         episode_start, self._episode_start = self._episode_start, False
-        return int(self.act_batch(observation, np.array([episode_start]))[0]) + self.spec.first_action
+        return int(self.act_batch(obs, np.array([episode_start]))[0]) + self.spec.actions.start
 
-    def opinion(self) -> tuple[float, Array] | None:
-        """At the first copy's last decision: its value of the state, and each action's chance."""
+    def last_estimates(self) -> tuple[float, Array] | None:
+        """Returns the state's value and the actions' probabilities at the first copy's last decision."""
         return None
 
     def state(self) -> Arrays:
-        """Views of whatever changes as it plays, for a run that has it as an opponent to save and refill."""
+        """Returns views, with a row for each copy, of what changes as it plays. Restoring writes into them."""
         return {}

@@ -1,4 +1,4 @@
-"""What a game shows a seat, and how an outside observation becomes that."""
+"""Observation and action spaces, and how an outside game's observation is encoded in ours."""
 
 import functools
 import hashlib
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 
 STATE_LIMIT = 2**63 - 1
@@ -115,12 +116,8 @@ class ObservationSpace:
         return number if self.states else _hash(hex(number))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ObservationSpace, (
-            self.shape,
-            self.dtype,
-            self.digits,
-            self.look,
-        )  # a worker process needs no caches
+        """Leaves the caches out."""
+        return ObservationSpace, (self.shape, self.dtype, self.digits, self.look)
 
     def __str__(self) -> str:
         if not self.discrete:
@@ -132,6 +129,78 @@ class ObservationSpace:
 
 AS_GIVEN = ObservationSpace(dtype="object")
 """An outside game's own objects, which only a user's bot can read."""
+
+
+@dataclass(frozen=True)
+class ActionSpace:
+    """One choice, several choices at once, or continuous numbers.
+
+    Choices are numbered from 0. Only code that talks to an outside game adds their `starts`.
+    """
+
+    counts: tuple[int, ...] = ()
+    """The number of options of each choice."""
+    starts: tuple[int, ...] = ()
+    """The outside game's own number for each choice's first option, if that is not 0."""
+    low: tuple[float, ...] = ()
+    high: tuple[float, ...] = ()
+    """The bounds of each continuous number."""
+    shape: tuple[int, ...] = ()
+    """The shape of one action. A single choice is a scalar."""
+
+    @classmethod
+    def discrete(cls, n: int, start: int = 0) -> "ActionSpace":
+        """One choice among `n` actions, like Gymnasium's `Discrete`."""
+        return cls((n,), (start,) if start else ())
+
+    @property
+    def is_discrete(self) -> bool:
+        return bool(self.counts) and not self.shape
+
+    @property
+    def n(self) -> int:
+        """The number of actions of a discrete space."""
+        return self.counts[0]
+
+    @property
+    def start(self) -> int:
+        return self.starts[0] if self.starts else 0
+
+    @property
+    def width(self) -> int:
+        """The number of options over all choices, or of continuous numbers."""
+        return sum(self.counts) or len(self.low)
+
+    @property
+    def size(self) -> tuple[Any, ...]:
+        """What must be equal for a player to move between two games."""
+        return self.counts, self.low, self.high, self.shape
+
+    def zeros(self, *leading: int) -> Array:
+        """Returns an array for actions, with those leading axes."""
+        return np.zeros((*leading, *self.shape), np.int64 if self.counts else np.float32)
+
+    def error(self, action: Any) -> InputError:
+        return InputError(f"action {action} is out of range: this game takes 0 to {self.n - 1}.")
+
+    def require_in_range(self, actions: Array) -> None:
+        for bad in actions[(actions < 0) | (actions >= self.n)]:
+            raise self.error(bad)
+
+    def checked(self, actions: Any, shape: tuple[int, ...]) -> Array:
+        """Converts a user's discrete actions to the [copy, seat] array that `Game.step` takes."""
+        try:
+            array = np.asarray(actions)
+        except ValueError:  # of uneven shapes
+            array = np.empty(0)
+        if array.dtype.kind not in "iu" or array.size != math.prod(shape):
+            raise InputError(f"expected {math.prod(shape)} whole-number action(s), not {actions!r}.")
+        return np.ascontiguousarray(array, np.int64).reshape(shape)
+
+    def __str__(self) -> str:
+        if not self.counts:
+            return f"continuous actions of shape {self.shape}"
+        return f"{' x '.join(map(str, self.counts))} actions"
 
 
 def _plain(value: Any) -> Any:

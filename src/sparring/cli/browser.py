@@ -7,8 +7,8 @@ import typer
 
 import sparring
 from sparring.cli import options
-from sparring.cli.display import show, watching
-from sparring.cli.options import read_settings
+from sparring.cli.display import show
+from sparring.cli.options import call, read_settings
 
 browser_app = options.new_app("Draft and check the profile of an HTML5 game, and replay its faults.")
 
@@ -36,12 +36,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Play at random, and show what an agent would see and earn, and how fast."""
-    settings = read_settings(pairs)
-    with watching():
-        result = sparring.browser_check(
-            profile, steps=steps, seed=seed, settings=settings, to=to, overwrite=overwrite
-        )
-    show(result, as_json)
+    show(call(sparring.browser_check, **locals()), as_json)
 
 
 @browser_app.command()
@@ -52,7 +47,5 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Play an episode again and list its faults. With --set visible=true, watch it."""
-    with watching():
-        result = sparring.browser_replay(file, game=game, settings=read_settings(pairs))
-    show(result, as_json)
+    show(result := call(sparring.browser_replay, **locals()), as_json)
     raise typer.Exit(bool(result.incidents))

@@ -9,7 +9,7 @@ import typer
 import sparring
 from sparring.cli import options
 from sparring.cli.display import open_in_browser, open_picture, show, watching
-from sparring.cli.options import GAME_HELP, read_settings
+from sparring.cli.options import GAME_HELP, call
 from sparring.core.errors import InputError
 
 app = options.new_app("Train, rank and show game-playing reinforcement-learning agents.")
@@ -65,28 +65,11 @@ def train(
     device: options.Device = "cpu",
     tensorboard: options.TensorBoard = False,
     out: options.Out = None,
+    trust: options.Trust = None,
     as_json: options.Json = False,
 ) -> None:
     """Train an agent and evaluate it."""
-    settings = read_settings(pairs, config)
-    with watching() as watcher:
-        result = sparring.train(
-            game,
-            agent=agent,
-            preset=preset,
-            settings=settings,
-            seed=seed,
-            steps=steps,
-            episodes=episodes,
-            start_from=start_from,
-            opponent=opponent or (),
-            rival=rival,
-            device=device,
-            tensorboard=tensorboard,
-            out=out,
-            watcher=watcher,
-        )
-    show(result, as_json)
+    show(call(sparring.train, **locals()), as_json)
 
 
 @app.command()
@@ -111,24 +94,11 @@ def resume(
     cluster: options.Cluster = None,
     device: options.Device = "cpu",
     tensorboard: options.TensorBoard = False,
+    trust: options.TrustAgent = None,
     as_json: options.Json = False,
 ) -> None:
     """Go on with a run, sweep, study, tournament or league."""
-    with watching() as watcher:
-        result = sparring.resume(
-            run,
-            steps=steps,
-            episodes=episodes,
-            game=game or (),
-            settings=read_settings(pairs),
-            device=device,
-            tensorboard=tensorboard,
-            bot=bot or (),
-            workers=workers,
-            cluster=cluster,
-            watcher=watcher,
-        )
-    show(result, as_json)
+    show(call(sparring.resume, **locals()), as_json)
 
 
 @app.command("eval")
@@ -144,24 +114,14 @@ def evaluate(
     ] = False,
     steps: Annotated[int | None, typer.Option(help="With --exploit, train for this many steps.")] = None,
     out: options.Out = None,
+    trust: options.TrustAgent = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure how well a player plays."""
-    if opponent if exploit else steps is not None or out:
+    given = dict(locals())
+    if opponent if given.pop("exploit") else steps is not None or out:
         raise InputError("--exploit takes --steps and --out, and without it eval takes --opponent.")
-    given: dict[str, Any] = {
-        "game": game,
-        "episodes": episodes,
-        "seed": seed,
-        "settings": read_settings(pairs),
-    }
-    with watching() as watcher:
-        result = (
-            sparring.exploit(player, steps=steps, out=out, watcher=watcher, **given)
-            if exploit
-            else sparring.evaluate(player, opponent=opponent, watcher=watcher, **given)
-        )
-    show(result, as_json)
+    show(call(sparring.exploit if exploit else sparring.evaluate, **given), as_json)
 
 
 @app.command()
@@ -175,20 +135,11 @@ def watch(
         Path | None, typer.Option(metavar="FILE", help="Save a .gif or a .json replay, and open nothing.")
     ] = None,
     overwrite: options.Overwrite = False,
+    trust: options.TrustAgent = None,
     as_json: options.Json = False,
 ) -> None:
     """See a player play one episode."""
-    with watching():
-        path = sparring.watch(
-            player,
-            game=game,
-            opponent=opponent,
-            seed=seed,
-            settings=read_settings(pairs),
-            to=to,
-            overwrite=overwrite,
-        )
-    show(path, as_json)
+    show(path := call(sparring.watch, **locals()), as_json)
     if to is None:
         open_picture(path)
 
@@ -197,11 +148,11 @@ def watch(
 def report(
     run: options.RunFolder,
     open_it: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,
+    trust: options.TrustAgent = None,
     as_json: options.Json = False,
 ) -> None:
     """Write an offline HTML report into a folder."""
-    path = sparring.report(run)
-    show(path, as_json)
+    show(path := call(sparring.report, run, trust=trust), as_json)
     if open_it:
         open_in_browser(path)
 
@@ -214,7 +165,8 @@ def export(
         typer.Option(metavar="FILE", help="Ends in .xlsx, .csv, .gif, .html, .onnx or, for a Q-table, .txt."),
     ],
     overwrite: options.Overwrite = False,
+    trust: options.TrustAgent = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a workbook, table, animation, network or Q-table."""
-    show(sparring.export(run, to, overwrite=overwrite), as_json)
+    show(call(sparring.export, **locals()), as_json)

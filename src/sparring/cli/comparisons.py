@@ -1,13 +1,13 @@
 """The commands that train or play many agents, to compare them."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import sparring
 from sparring.cli import options
-from sparring.cli.display import show, watching
-from sparring.cli.options import GAME_HELP, read_pairs, read_settings
+from sparring.cli.display import show
+from sparring.cli.options import GAME_HELP, call, read_pairs
 
 comparisons_app = typer.Typer()
 
@@ -34,32 +34,15 @@ def sweep(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     out: options.Out = None,
+    trust: options.Trust = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare settings over many runs, on all cores."""
-    axes = {
-        key: [value.strip() for value in text.split(",") if value.strip()]
-        for key, text in read_pairs(grid, "--grid").items()
+    given, axes = dict(locals()), read_pairs(grid, "--grid")
+    given["grid"] = {
+        key: [each.strip() for each in text.split(",") if each.strip()] for key, text in axes.items()
     }
-    settings = read_settings(pairs, config)
-    with watching() as watcher:
-        result = sparring.sweep(
-            *games,
-            grid=axes,
-            agent=agent,
-            preset=preset,
-            settings=settings,
-            opponent=opponent or (),
-            repeats=repeats,
-            steps=steps,
-            episodes=episodes,
-            seed=seed,
-            workers=workers,
-            cluster=cluster,
-            out=out,
-            watcher=watcher,
-        )
-    show(result, as_json)
+    show(call(sparring.sweep, *given.pop("games"), **given), as_json)
 
 
 @comparisons_app.command()
@@ -74,24 +57,12 @@ def tournament(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     out: options.Out = None,
+    trust: options.TrustAgent = None,
     as_json: options.Json = False,
 ) -> None:
     """Play every pair in both seatings, and rate the players."""
-    settings = read_settings(pairs, config)
-    with watching() as watcher:
-        result = sparring.tournament(
-            game,
-            *players,
-            rounds=rounds,
-            preset=preset,
-            settings=settings,
-            seed=seed,
-            workers=workers,
-            cluster=cluster,
-            out=out,
-            watcher=watcher,
-        )
-    show(result, as_json)
+    given = dict(locals())
+    show(call(sparring.tournament, given.pop("game"), *given.pop("players"), **given), as_json)
 
 
 @comparisons_app.command()
@@ -107,19 +78,7 @@ def league(
     as_json: options.Json = False,
 ) -> None:
     """Train a champion against its past selves and against agents made to beat it."""
-    settings = read_settings(pairs, config)
-    with watching() as watcher:
-        result = sparring.league(
-            game,
-            steps=steps,
-            settings=settings,
-            seed=seed,
-            workers=workers,
-            cluster=cluster,
-            out=out,
-            watcher=watcher,
-        )
-    show(result, as_json)
+    show(call(sparring.league, **locals()), as_json)
 
 
 @comparisons_app.command()
@@ -142,19 +101,5 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Rerun a thesis's study and test its claims."""
-    sizes = {"preset": preset, "repeats": repeats, "episodes": episodes, "steps": steps, "rounds": rounds}
-    given: dict[str, Any] = {key: value for key, value in sizes.items() if value is not None}
-    settings = read_settings(pairs)
-    with watching() as watcher:
-        result = sparring.study(
-            name,
-            mazes or (),
-            settings=settings,
-            seed=seed,
-            workers=workers,
-            cluster=cluster,
-            out=out,
-            watcher=watcher,
-            **given,
-        )
+    result = call(sparring.study, **locals())
     show(result, as_json, report=result.run / "report.html")

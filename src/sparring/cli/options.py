@@ -1,10 +1,14 @@
 """The options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import sparring
+from sparring.cli.display import watching
 from sparring.core.errors import InputError
 
 GAME_HELP = (
@@ -16,8 +20,8 @@ Agent = Annotated[
     str | None,
     typer.Option(
         help=(
-            "ppo, drqn, a3c, a2c, q-learning, sarsa, expected-sarsa, double-q, q-lambda or "
-            "prioritized-sweeping. Each game has a default."
+            "ppo, drqn, a3c, a2c, q-learning, sarsa, expected-sarsa, double-q, q-lambda, "
+            "prioritized-sweeping or MODULE:CLASS. Each game has a default."
         )
     ),
 ]
@@ -43,6 +47,11 @@ Opponents = Annotated[
         metavar="PLAYER",
         help="A run, bot:NAME or self. Can be repeated. By default, past selves and simple bots.",
     ),
+]
+_TRUST_HELP = "Allow importing the agent or network that a run uses. Can be repeated."
+Trust = Annotated[list[str] | None, typer.Option(metavar="MODULE:CLASS", help=_TRUST_HELP)]
+TrustAgent = Annotated[
+    list[str] | None, typer.Option("--trust", "--agent", metavar="MODULE:CLASS", help=_TRUST_HELP)
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 Player = Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:NAME.")]
@@ -92,3 +101,19 @@ def read_settings(pairs: list[str] | None, config: Path | None = None) -> dict[s
     from sparring.core.settings import read_config
 
     return (read_config(config) if config else {}) | read_pairs(pairs, "--set")
+
+
+def call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Calls a function of the Python API with a command's options, which have the names of its arguments.
+
+    An option that was not given keeps the function's default. Progress is shown meanwhile.
+    """
+    for name in options.pop("trust", None) or ():
+        sparring.trust(name)
+    if "pairs" in options:
+        options["settings"] = read_settings(options.pop("pairs"), options.pop("config", None))
+    given = {name: value for name, value in options.items() if value is not None and name != "as_json"}
+    with watching() as watcher:
+        if "watcher" in inspect.signature(function).parameters:
+            given["watcher"] = watcher
+        return function(*arguments, **given)

@@ -7,7 +7,7 @@ import typer
 
 import sparring
 from sparring.cli import options
-from sparring.cli.display import show, watching
+from sparring.cli.display import show
 from sparring.cli.mazes import Codes
 
 starcraft_app = options.new_app("Work with a running StarCraft.")
@@ -21,6 +21,4 @@ def capture(
     as_json: options.Json = False,
 ) -> None:
     """Write the running map as a maze file."""
-    with watching():
-        facts = sparring.starcraft_capture(to, codes=codes, overwrite=overwrite)
-    show(facts, as_json)
+    show(options.call(sparring.starcraft_capture, **locals()), as_json)

@@ -11,6 +11,10 @@ class InputError(ValueError):
     """Bad input. The message names the cause, and the command prints it without a traceback."""
 
 
+class UntrustedError(InputError):
+    """A run names Python code that the user has not."""
+
+
 class UnfinishedWarning(UserWarning):
     """A run is being used before its training has finished."""
 
@@ -51,3 +55,7 @@ def describe_error(error: BaseException) -> str:
     return " ".join(
         f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})".split()
     )
+
+
+def require_seed(seed: int) -> None:
+    require_count("seed", seed, least=0, most=2**64 - 1)

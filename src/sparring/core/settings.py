@@ -2,7 +2,7 @@
 
 import functools
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, Self, get_args, get_origin
@@ -12,6 +12,27 @@ from pydantic.fields import FieldInfo
 
 from sparring.core.errors import InputError, unknown
 from sparring.core.io.files import read_text
+
+# What Stable-Baselines3 and CleanRL call our settings.
+_PEER_NAMES = {
+    **dict.fromkeys(("n_envs", "num_envs"), "envs"),
+    **dict.fromkeys(("n_steps", "num_steps", "train_freq"), "horizon"),
+    **dict.fromkeys(("batch_size", "minibatch_size"), "minibatch"),
+    **dict.fromkeys(("n_epochs", "update_epochs"), "epochs"),
+    **dict.fromkeys(("clip_range", "clip_coef"), "clip"),
+    **dict.fromkeys(("normalize_advantage", "norm_adv"), "normalise"),
+    "lr": "learning_rate",
+    "ent_coef": "entropy",
+    "vf_coef": "value_weight",
+    "gae_lambda": "lambda",
+    "max_grad_norm": "max_gradient",
+    "net_arch": "hidden",
+    "buffer_size": "replay",
+    "learning_starts": "warm_up",
+    "gradient_steps": "updates",
+    "tau": "target_share",
+    "target_update_interval": "target_period",
+}
 
 
 class Settings(pydantic.BaseModel):
@@ -62,6 +83,10 @@ class Settings(pydantic.BaseModel):
         """Those of this machine that the game reads as it plays."""
         return []
 
+    def accept_moved(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Returns those of `keys` that are paths on this machine, which `resume` may change, and trusts them."""
+        return {}
+
     def without_code(self, named: Mapping[str, Any] = {}) -> dict[str, Any]:
         """Play does not depend on rewards, so it can do without a function that a folder names.
 
@@ -88,9 +113,11 @@ def untrusted(key: str, code: str) -> InputError:
     return InputError(f"this run's {key} is Python code. If you trust it, pass --set {key}={code}")
 
 
-def refuse_unknown(values: Mapping[str, Any], *models: type[Settings]) -> None:
+def refuse_unknown(values: Iterable[str], *models: type[Settings]) -> None:
     for key in values:
         if not any(model.takes(key) for model in models):
+            if (ours := _PEER_NAMES.get(key)) and any(model.takes(ours) for model in models):
+                raise InputError(f"unknown setting {key!r}. In sparring it is called {ours!r}.")
             raise unknown("setting", key, sorted(name for model in models for name in model.declared()))
 
 

@@ -39,7 +39,7 @@ class _FightAdapter(EnvAdapter):
         elif step_limit is not None and not has_chosen_clock:
             self._fight.remove_clock()
             self._fight.limit_steps(step_limit)
-        opponents = [(player_ref.name, player_ref.opponent(factory, self._fight))]
+        opponents = [(player_ref.name, player_ref.make_for(factory, self._fight))]
         # A single copy cannot be in both seats at once, so it draws one at each reset.
         seats = [0, 1] if seat == "both" and copies == 1 else [_SEATS[seat]]
         self._seatings = [Versus(self._fight, opponents, each, chosen.observations) for each in seats]

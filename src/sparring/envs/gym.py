@@ -97,7 +97,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         self.render_mode = checked_mode(render_mode, adapter.render_modes)
         self.metadata = self.metadata | adapter.metadata
         self.observation_space = observation_space(self._game.spec.observations)
-        self.action_space = gymnasium.spaces.Discrete(self._game.spec.actions)
+        self.action_space = gymnasium.spaces.Discrete(self._game.spec.actions.n)
         self._actions = np.zeros((1, 1), np.int64)
         self._ended = False
         adapter.reset(np.zeros(1, np.uint64), {})
@@ -110,11 +110,11 @@ class SingleEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         game = self._game
-        if isinstance(action, int | np.integer) and 0 <= action < game.spec.actions:
+        if isinstance(action, int | np.integer) and 0 <= action < game.spec.actions.n:
             self._actions[0, 0] = action
             game.step(self._actions)
         else:
-            game.step(game.checked_actions(action))
+            game.step(game.spec.actions.checked(action, game.reward.shape))
         terminated, truncated = game.terminated.item(), game.truncated.item()
         self._ended = terminated or truncated
         observation, info = self._report()
@@ -153,7 +153,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         self.render_mode, self.num_envs = checked_mode(render_mode, adapter.render_modes), self._game.copies
         self.metadata = {**self.metadata, **adapter.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space(self._game.spec.observations)
-        self.single_action_space = gymnasium.spaces.Discrete(self._game.spec.actions)
+        self.single_action_space = gymnasium.spaces.Discrete(self._game.spec.actions.n)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._awaiting_reset = np.zeros(0, np.intp)
@@ -171,7 +171,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         game = self._game
-        self._play(game.checked_actions(actions))
+        self._play(game.spec.actions.checked(actions, game.reward.shape))
         observations, ended = game.observation[:, 0].copy(), game.terminated | game.truncated
         infos = self._infos(False, np.ones_like(ended))
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:

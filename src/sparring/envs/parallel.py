@@ -35,7 +35,7 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self.observation_spaces = {name: observation_space(self._fight.spec.observations) for name in PLAYERS}
         self.action_spaces: dict[str, Any] = {
-            name: gymnasium.spaces.Discrete(self._fight.spec.actions) for name in PLAYERS
+            name: gymnasium.spaces.Discrete(self._fight.spec.actions.n) for name in PLAYERS
         }
         self._chance = np.random.default_rng()
 
@@ -60,7 +60,7 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
             raise InputError(
                 f"step() needs an action for each of {' and '.join(PLAYERS)}, by name, not {actions!r}."
             )
-        fight.step(fight.checked_actions([actions[name] for name in PLAYERS]))
+        fight.step(fight.spec.actions.checked([actions[name] for name in PLAYERS], fight.reward.shape))
         terminated, truncated = fight.terminated.item(), fight.truncated.item()
         if terminated or truncated:
             self.agents = []

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
+from sparring.api.registry import find_algorithm, user_class
 from sparring.core.errors import InputError
 from sparring.core.settings import untrusted
 from sparring.play.players import is_own_bot
+from sparring.runs.plans import Setup
 
 
 class TrustedCode(NamedTuple):
@@ -26,3 +28,10 @@ class TrustedCode(NamedTuple):
                 raise InputError(
                     f"one of this run's players is Python code. If you trust it, pass --bot {name}"
                 )
+
+
+def require_trusted(setup: Setup) -> None:
+    """Raises, before any work begins, if a stored setup names a user's class that has not been trusted."""
+    find_algorithm(setup.agent)
+    if network := setup.agent_settings.get("network"):
+        user_class(network)

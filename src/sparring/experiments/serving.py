@@ -6,16 +6,17 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sparring.api.game import Incident
+from sparring.api.protocols import Incident, ReportsIncidents, Servable
 from sparring.bridges.tcp.protocol import MOST_KEYS
 from sparring.bridges.tcp.server import Host, allowed_addresses, is_loopback, run_hosts
 from sparring.bridges.tcp.table import Rules, Table
-from sparring.core.errors import InputError, require_count
+from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import refuse_unknown
-from sparring.experiments.setup import complete_game_settings, find_game, require_seed
+from sparring.experiments.setup import complete_game_settings
 from sparring.play.players import PlayerRef, require_two_seats
 from sparring.runs.folder import PathLike
+from sparring.runs.stored_games import find_game
 
 PORT = 5005
 MOST_GAMES = 64
@@ -51,8 +52,7 @@ def serve(
     factory, allowed = find_game(game), allowed_addresses(allow)
     refuse_unknown(settings, factory.settings_type)
     chosen = complete_game_settings(factory, preset, settings)
-    if factory.family == "fight":  # `get` has the pixels, so `info` can always have the state
-        chosen = chosen.model_copy(update={"observation": "state"})
+    chosen = chosen.model_copy(update=factory.served_settings)
     if (decision_ms := factory.decision_ms(chosen)) is None:
         raise InputError(f"only fight and browser games can be served, not {factory.name}.")
     rules = Rules(None if lockstep else min(TICK_MS, decision_ms), decision_ms, PATIENCE)
@@ -64,7 +64,9 @@ def serve(
     with contextlib.ExitStack() as stack:
         for index, own_seed in enumerate(spawn(seed, Stream.GAME, games)[:, None]):
             played = stack.enter_context(factory.make_for_display(chosen))
-            played.on_incident = on_incident  # type: ignore[method-assign, assignment]
+            assert isinstance(played, Servable)  # as is every game that has a clock
+            if isinstance(played, ReportsIncidents):
+                played.on_incident = on_incident
             if any(key >= MOST_KEYS for keys in played.key_lists for key in keys):
                 raise InputError(
                     f"the protocol has a digit for each key, and {factory.name} has over {MOST_KEYS}."
@@ -75,7 +77,7 @@ def serve(
                 played,
                 rules,
                 own_seed,
-                player_ref.opponent(factory, played) if player_ref else None,
+                player_ref.make_for(factory, played) if player_ref else None,
                 games - index - 1,
             )
             played.broadcast(False)  # compiles before any client waits

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.api.game import Game, Seeds, Spec, Twin
+from sparring.api.game import Game, Seeds, Spec
+from sparring.api.protocols import Twin
 from sparring.core.arrays import Array, Arrays, fill, flatten, require_below
 from sparring.core.jit.compiled import bind, compiled
 
@@ -39,13 +40,13 @@ class TwinGame(Game):
         _start_all(self.twin, self.observation)
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        refused = self._play(self.twin, actions, self.spec.actions, *self._results)
+        refused = self._play(self.twin, actions, self.spec.actions.n, *self._results)
         if refused >= 0:
-            raise self.action_error(actions[refused, 0])
+            raise self.spec.actions.error(actions[refused, 0])
 
     @cached_property
     def _play(self) -> Callable[..., int]:
-        return bind(_play_all, self.twin, np.zeros((1, 1), np.int64), self.spec.actions, *self._results)
+        return bind(_play_all, self.twin, np.zeros((1, 1), np.int64), self.spec.actions.n, *self._results)
 
     def state(self) -> Arrays:
         return flatten(positions=self._positions, **self._memory)

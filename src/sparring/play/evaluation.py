@@ -9,19 +9,17 @@ import numpy as np
 
 from sparring.api.history import MEASURES
 from sparring.api.player import Player
-from sparring.core.errors import require_count
+from sparring.api.registry import DEFAULT_BOT_GAME
+from sparring.core.errors import require_count, require_seed
 from sparring.core.progress import Watcher, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.core.stats import estimate_mean, estimate_share
-from sparring.experiments.setup import (
-    GameName,
-    require_seed,
-)
-from sparring.play.match import Match
-from sparring.play.players import PlayerRef, find_venue
+from sparring.play.matchup import Matchup
+from sparring.play.players import PlayerRef, find_common_game
 from sparring.runs.folder import PathLike
 from sparring.runs.results import NotebookResult
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import GameName
 
 DEFAULT_EPISODES = 100
 DEFAULT_ROUNDS = 200
@@ -63,11 +61,11 @@ def load(player: PathLike, *, game: GameName | None = None, seed: int = 0, **set
     player_ref = PlayerRef(player, may_be_untrained=True)
     refuse_unknown(settings, player_ref.play_settings_type)
     if game is None and player_ref.spec is not None:
-        return player_ref.player(player_ref.spec, settings, seed)
-    factory, game_settings = find_venue([player_ref], game or "fight", {})
+        return player_ref.make(player_ref.spec, settings, seed)
+    factory, game_settings = find_common_game([player_ref], game or DEFAULT_BOT_GAME, {})
     with factory.make(game_settings) as probe:
         player_ref.require_fit(probe.spec, factory.name)
-        return player_ref.player(probe.spec, settings, seed, factory)
+        return player_ref.make(probe.spec, settings, seed, factory)
 
 
 def evaluate(
@@ -82,11 +80,11 @@ def evaluate(
 ) -> Evaluation:
     """Plays a run folder, Q-table file or `bot:NAME`, by default in the game that it was trained on."""
     require_count("episodes", episodes, most=10**7)
-    return measure(Match.arrange(player, opponent, game, seed, settings), episodes, watcher)
+    return measure(Matchup.arrange(player, opponent, game, seed, settings), episodes, watcher)
 
 
-def measure(match: Match, episodes: int | None, watcher: Watcher) -> Evaluation:
-    episodes = episodes or (DEFAULT_ROUNDS if match.opponent else _fitting_episodes(match.player_ref.run))
+def measure(match: Matchup, episodes: int | None, watcher: Watcher) -> Evaluation:
+    episodes = episodes or (DEFAULT_ROUNDS if match.opponent else _fitting_episodes(match.player.run))
     steps, returns, won, lost = match.play(episodes, watcher).T
     episodes = len(steps)
     wins, losses = int(won.sum()), int(lost.sum())
@@ -103,8 +101,8 @@ def measure(match: Match, episodes: int | None, watcher: Watcher) -> Evaluation:
         can_win=match.can_win,
         mean_steps_to_win=float(steps[won > 0].mean()) if wins else None,
         optimal_steps=match.factory.optimal_steps,
-        play_settings=match.player_ref.play_settings(match.play_settings),
-        unfinished=[each.name for each in (match.player_ref, match.opponent) if each and each.is_unfinished],
+        play_settings=match.player.play_settings(match.play_settings),
+        unfinished=[each.name for each in (match.player, match.opponent) if each and each.is_unfinished],
     )
     if match.opponent is None:
         return result

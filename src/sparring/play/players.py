@@ -9,23 +9,34 @@ from typing import Any
 from sparring.agents.bots.custom import CustomBot
 from sparring.agents.bots.random import RandomPlayer
 from sparring.agents.tabular.files import read_q_table
-from sparring.api.algorithm import Agent
-from sparring.api.game import Game, GameFactory, Spec
+from sparring.api.algorithm import Algorithm
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, Spec
 from sparring.api.player import Player
-from sparring.api.spaces import ObservationSpace
+from sparring.api.registry import DEFAULT_BOT_GAME, GAMES, find_algorithm, game_entry
+from sparring.api.spaces import ActionSpace, ObservationSpace
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError, unknown
 from sparring.core.importing import require_object
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import Settings
-from sparring.experiments.setup import GameName, find_agent, find_game, reopen_game, settings_from
 from sparring.runs.checkpoint import reporting_damage
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import Setup
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from
 
-RANDOM, CHAMPION = "bot:random", "bot:champion"
-_CHAMPION_FOLDER = Path(__file__).parents[1] / "games" / "fight" / "champion"
+RANDOM = "bot:random"
+
+
+def trained_bots() -> dict[str, Path]:
+    """Returns the run folder of each bot that is a trained agent."""
+    package = Path(__file__).parents[1]
+    return {
+        f"bot:{name}": package / folder
+        for entry in GAMES.values()
+        for name, folder in entry.trained_bots.items()
+    }
 
 
 def is_own_bot(name: str) -> bool:
@@ -44,7 +55,7 @@ class PlayerRef:
         address = name if isinstance(name, str) else str(Path(name))
         self.name = called or address
         self.run: SavedRun | None = None
-        self.agent: Agent | None = None
+        self.algorithm: type[Algorithm] | None = None
         self.spec: Spec | None = None
         self.policy_arrays: Arrays = {}
         self.trained_with: Mapping[str, Any] = {}
@@ -52,20 +63,22 @@ class PlayerRef:
         self.is_unfinished = False
         self._play_settings: dict[str, Any] = {}
         self._source: Callable[..., Any] | None = None
-        if address == CHAMPION:
-            name = _CHAMPION_FOLDER
+        if address in trained_bots():
+            name = trained_bots()[address]
         elif address.startswith("bot:"):
             self._source = require_object(address.removeprefix("bot:")) if is_own_bot(address) else None
             return
-        if not Path(name).exists() and address in ("random", "champion", *find_game("fight").bots):
+        if not Path(name).exists() and f"bot:{address}" in bot_names(find_game(DEFAULT_BOT_GAME)):
             raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
         if Path(name).suffix.lower() == ".json" and Path(name).is_file():
             raise InputError(f"{self.name} is no player. For a replay, use export --to FILE.gif")
         if Path(name).is_file():
             values = read_q_table(address)
-            self.agent, self.policy_arrays = find_agent("q-learning"), {"rows.q": values[None]}
-            self.spec = Spec(ObservationSpace.numbered(len(values)), values.shape[1], max_steps=1)
-            self.agent.refuse_unsuited(self.spec, self.name)
+            self.algorithm, self.policy_arrays = find_algorithm("q-learning"), {"rows.q": values[None]}
+            self.spec = Spec(
+                ObservationSpace.numbered(len(values)), ActionSpace.discrete(values.shape[1]), max_steps=1
+            )
+            self.algorithm.check_game(self.spec, self.name)
         else:
             folder = Folder(name)
             self.run = SavedRun(folder.champion.path if folder.read_plan().kind == "league" else name)
@@ -74,21 +87,25 @@ class PlayerRef:
                 bool(self.run.unfinished_note()),
                 self.run.play_settings(),
             )
-            self.agent, self.spec = self.run.agent, self.run.spec
+            self.algorithm, self.spec = self.run.algorithm, self.run.spec
             self.trained_with = self.run.plan.setup.agent_settings
-            self.policy_arrays, self.facts = self.run.read(self.agent.is_policy_array)
+            self.policy_arrays, self.facts = self.run.read(self.algorithm.is_policy_array)
 
     @classmethod
     def in_memory(cls, name: str, setup: Setup, policy_arrays: Arrays) -> "PlayerRef":
         """A trained player that has no folder."""
         player_ref = cls(RANDOM, name)
         player_ref.policy_arrays, player_ref.trained_with = policy_arrays, setup.agent_settings
-        player_ref.agent, player_ref.spec = find_agent(setup.agent), setup.spec
+        player_ref.algorithm, player_ref.spec = find_algorithm(setup.agent), setup.spec
         return player_ref
 
     @property
     def play_settings_type(self) -> type[Settings]:
-        return self.agent.play_settings_type if self.agent else Settings
+        return self.algorithm.play_settings_type if self.algorithm else Settings
+
+    @property
+    def is_tabular(self) -> bool:
+        return "rows.q" in self.policy_arrays
 
     def play_settings(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """Those among the user's `chosen` settings or, if there are none, those that training chose."""
@@ -109,7 +126,7 @@ class PlayerRef:
                 self.spec = dataclasses.replace(self.spec, observations=spec.observations)
             self.spec.require_same_spaces(spec, self.name, game)
 
-    def player(
+    def make(
         self, spec: Spec, chosen: Mapping[str, Any] = {}, seed: int = 0, factory: GameFactory | None = None
     ) -> Player:
         """Seated at one copy of a game. Only a bot needs its `factory`."""
@@ -117,16 +134,16 @@ class PlayerRef:
         if self._source is not None:
             seen = (factory and factory.bot_observations) or spec.observations
             player = CustomBot(self.name, self._source, dataclasses.replace(spec, observations=seen))
-        elif self.agent is None:
+        elif self.algorithm is None:
             bots = {RANDOM: RandomPlayer} | {
                 f"bot:{name}": bot for name, bot in (factory.bots if factory else {}).items()
             }
             if self.name not in bots:
-                raise unknown("bot", self.name, [*bots, *[CHAMPION] * (len(bots) > 1), "bot:MODULE:OBJECT"])
+                raise unknown("bot", self.name, [*bot_names(factory), "bot:MODULE:OBJECT"])
             player = bots[self.name](spec)
         else:
             with reporting_damage(self.run.folder.checkpoint if self.run else Path(self.name)):
-                player = self.agent.player(
+                player = self.algorithm.make_player(
                     spec,
                     self.policy_arrays,
                     self.trained_with,
@@ -136,21 +153,34 @@ class PlayerRef:
         player.seed(spawn(seed, Stream.PLAYER))
         return player
 
-    def opponent(self, factory: GameFactory, game: Game) -> Player:
+    def make_for(self, factory: GameFactory, game: Game) -> Player:
         """In the other seat it may use any view that the game offers."""
         spec = game.spec
         if self.spec is not None and game.viewer(self.spec.observations) is not None:
             spec = dataclasses.replace(spec, observations=self.spec.observations)
         self.require_fit(spec, factory.name)
-        return self.player(spec, factory=factory)
+        return self.make(spec, factory=factory)
+
+
+def bot_names(factory: GameFactory | None) -> list[str]:
+    """Returns the names of a game's own bots, scripted and trained."""
+    names = [*factory.bots, *game_entry(factory.name).trained_bots] if factory else []
+    return [RANDOM, *(f"bot:{name}" for name in names)]
+
+
+def require_opponents(factory: GameFactory, game: Game) -> None:
+    if not any(game.spec.team_of):
+        what = "one seat" if game.spec.seats == 1 else "one team"
+        raise InputError(f"{factory.name} has {what}, so it takes no opponent or rival.")
 
 
 def require_two_seats(factory: GameFactory, game: Game) -> None:
+    require_opponents(factory, game)
     if game.spec.seats != 2:
-        raise InputError(f"{factory.name} has one seat, so it takes no opponent or rival.")
+        raise InputError(f"this needs a game with two seats, and {factory.name} has {game.spec.seats}.")
 
 
-def find_venue(
+def find_common_game(
     player_refs: Sequence[PlayerRef], game: GameName | None, chosen: Mapping[str, Any]
 ) -> tuple[GameFactory, Settings]:
     """Where players meet: by default the first run's own game, with the settings that it was trained with."""
@@ -159,8 +189,8 @@ def find_venue(
         factory = find_game(game)
     elif plan is not None:
         factory = reopen_game(plan.game)
-    elif len(player_refs) == 2 or (player_refs[0].agent is None and player_refs[0].name != RANDOM):
-        factory = find_game("fight")  # the one game with bots and opponents
+    elif len(player_refs) == 2 or (player_refs[0].algorithm is None and player_refs[0].name != RANDOM):
+        factory = find_game(DEFAULT_BOT_GAME)
     else:
         raise InputError(f"{player_refs[0].name} has no game of its own. Name one with --game.")
     inherited = settings_from(plan.game, plan.setup, factory, chosen) if plan else factory.own_settings

@@ -9,14 +9,13 @@ import numpy as np
 from sparring.api.history import point_ends
 from sparring.core.arrays import Array, Arrays
 from sparring.core.stats import interquartile_means, margin
-from sparring.experiments.setup import short_name
 from sparring.experiments.sweep.summary import FIGURES, ranked_by, read_outcomes, summarise
 from sparring.experiments.sweep.table_job import CURVE_POINTS
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import short_name
 from sparring.runs.sweep_store import SweepStore
-from sparring.studies.mazes.study import find_findings
 
 MEASURE_TITLES = {
     "steps": "Steps per episode",
@@ -64,8 +63,6 @@ class SavedSweep:
         self.folder, self.plan = folder, plan
         self.store = SweepStore(folder, plan)
         self.summary = summarise(folder, plan)
-        self.is_study = plan.kind == "maze-study"
-        self.findings = find_findings(folder, plan) if self.is_study else []
         self.keys = list(plan.cells[0].varied)
 
     @cached_property
@@ -109,13 +106,24 @@ class SavedSweep:
         return sorted(self.cells_of(game), key=lambda cell: self.summary.rows[cell].rank)
 
     def anchor(self, game: int) -> int:
-        """The cell that others are compared with: the best, or in the study the thesis's choice."""
-        cells = self.cells_of(game)
-        if self.is_study:
-            return next(
-                cell for cell in cells if list(self.plan.cells[cell].varied.values()) == [0.9, 0.1, "basic"]
-            )
+        """Returns the cell that the others are compared with."""
         return self.ranking(game)[0]
+
+    def detailed_cells(self, game: int) -> list[int]:
+        """Returns the cells whose visits are drawn."""
+        return [self.anchor(game)]
+
+    def verdict(self, game: int) -> str:
+        first, *others = self.ranking(game)
+        if not others:
+            return ""
+        tied = sum(self.summary.rows[cell].best for cell in others)
+        if not tied:
+            return f"The best result came from {self.label(first)}."
+        return (
+            f"No setting is the best alone: {tied:,} of the {len(others):,} others "
+            f"cannot be told from {self.label(first)}."
+        )
 
     def label(self, cell: int, without: tuple[str, ...] = ()) -> str:
         return ", ".join(

@@ -8,10 +8,7 @@ import numpy as np
 
 from sparring.api.history import MEASURES
 from sparring.core.arrays import Array
-from sparring.games.maze.draw import bounds
-from sparring.games.maze.layout import WALL
 from sparring.reports.curves import MEASURE_TITLES, Line
-from sparring.reports.games.maze_view import MazeView
 
 Figure: TypeAlias = dict[str, Any]
 
@@ -29,7 +26,6 @@ PALETTE = (
 )
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _HATCHES = ("", "/", ".", "x")
-_MOST_PIXELS = 200
 _MOST_LABELLED = 24
 
 
@@ -46,9 +42,9 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
                 "line": {"width": 0},
                 "hoverinfo": "skip",
             }
-            traces.append({"x": x + x[::-1], "y": _numbers(edge), "showlegend": False, **band, **shared})
+            traces.append({"x": x + x[::-1], "y": json_numbers(edge), "showlegend": False, **band, **shared})
         traces.append(
-            {"x": x, "y": _numbers(mean), "name": _text(line.label), "line": _style(index), **shared}
+            {"x": x, "y": json_numbers(mean), "name": _text(line.label), "line": _style(index), **shared}
         )
     y_axis: dict[str, Any] = {
         "title": {"text": MEASURE_TITLES[measure].partition(" (")[0]},
@@ -66,7 +62,7 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
         y_axis |= {"tickformat": ".0%", "range": [-0.03, 1.03]}
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
     show = len(lines) > 1 or shortest is not None
-    return _figure(
+    return make_figure(
         traces,
         xaxis={"title": {"text": lines[0].unit if lines else ""}},
         yaxis=y_axis,
@@ -81,7 +77,7 @@ def metric_curves(
     traces = [
         {
             "x": steps.tolist(),
-            "y": _numbers(curve),
+            "y": json_numbers(curve),
             "name": _text(name),
             "connectgaps": True,
             "mode": "lines",
@@ -90,7 +86,7 @@ def metric_curves(
         for index, (name, curve) in enumerate(curves.items())
     ]
     y_axis = {"tickformat": ".0%", "range": [-0.03, 1.03]} if is_share else {}
-    return _figure(
+    return make_figure(
         traces,
         xaxis={"title": {"text": "Step"}},
         yaxis=y_axis,
@@ -112,7 +108,7 @@ def share_bars(groups: Mapping[str, Mapping[str, float]]) -> Figure:
         for index, (name, shares) in enumerate(groups.items())
     ]
     legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
-    return _figure(traces, xaxis={"dtick": 1}, yaxis={"tickformat": ".0%"}, legend=legend)
+    return make_figure(traces, xaxis={"dtick": 1}, yaxis={"tickformat": ".0%"}, legend=legend)
 
 
 def settings_map(
@@ -127,7 +123,7 @@ def settings_map(
         "type": "heatmap",
         "x": [_text(value) for value in x[1]],
         "y": [_text(value) for value in y[1]],
-        "z": _numbers(scores),
+        "z": json_numbers(scores),
         "zmin": limits[0],
         "zmax": limits[1],
         "colorscale": "Viridis",
@@ -138,7 +134,7 @@ def settings_map(
         "ygap": 2,
     }
     axes = [{"title": {"text": _text(name)}, "type": "category", "showgrid": False} for name, _ in (x, y)]
-    return _figure([trace], xaxis=axes[0], yaxis=axes[1], height=270)
+    return make_figure([trace], xaxis=axes[0], yaxis=axes[1], height=270)
 
 
 def rating_intervals(players: Sequence[tuple[str, float, float]]) -> Figure:
@@ -147,7 +143,7 @@ def rating_intervals(players: Sequence[tuple[str, float, float]]) -> Figure:
     bars = {"array": margins, "thickness": 1.5, "width": 3}
     trace = {"x": ratings, "error_x": bars, "mode": "markers", "marker": {"color": PALETTE[0], "size": 8}}
     y_axis = _name_axis(names, 1) | {"range": [len(names) - 0.5, -0.5]}
-    return _figure(
+    return make_figure(
         [trace | {"y": list(range(len(names))), "hovertemplate": "%{x:.0f}<extra></extra>"}],
         xaxis={"side": "top", "zeroline": False},
         yaxis=y_axis,
@@ -160,15 +156,19 @@ def seed_intervals(labels: Sequence[str], seeds: Array, middles: Array, ends: Ar
     """A row for each setting, from the top down: a dot for each of its `seeds`, and their interval."""
     rows, spread = np.arange(len(labels)), np.linspace(0.15, 0.35, seeds.shape[1])
     dots = {
-        "x": _numbers(seeds.ravel()),
-        "y": _numbers((rows[:, None] + spread).ravel()),
+        "x": json_numbers(seeds.ravel()),
+        "y": json_numbers((rows[:, None] + spread).ravel()),
         "name": "Each seed",
     }
-    bars = {"array": _numbers(ends[:, 1] - middles), "arrayminus": _numbers(middles - ends[:, 0]), "width": 4}
-    means = {"x": _numbers(middles), "y": rows.tolist(), "error_x": bars, "name": "Interquartile mean"}
+    bars = {
+        "array": json_numbers(ends[:, 1] - middles),
+        "arrayminus": json_numbers(middles - ends[:, 0]),
+        "width": 4,
+    }
+    means = {"x": json_numbers(middles), "y": rows.tolist(), "error_x": bars, "name": "Interquartile mean"}
     shared = {"mode": "markers", "hovertemplate": "%{x}<extra></extra>"}
     x_axis = {"title": {"text": MEASURE_TITLES[measure]}, "zeroline": False}
-    return _figure(
+    return make_figure(
         [
             means | shared | {"marker": {"color": PALETTE[0], "size": 10, "symbol": "diamond"}},
             dots | shared | {"marker": {"color": "#777", "size": 5}},
@@ -184,7 +184,7 @@ def pair_map(values: Array, names: Sequence[str], is_signed: bool) -> Figure:
     """[player 1, player 2]"""
     trace = {
         "type": "heatmap",
-        "z": _numbers(values.round(1)),
+        "z": json_numbers(values.round(1)),
         "hoverongaps": False,
         **_pair_colours(is_signed),
     }
@@ -192,7 +192,7 @@ def pair_map(values: Array, names: Sequence[str], is_signed: bool) -> Figure:
         trace |= {"texttemplate": "%{z:.0f}", "xgap": 1, "ygap": 1}
     trace["hovertemplate"] = "%{y} against %{x}: %{z}<extra></extra>"
     axis = _name_axis(names, -(-len(names) // _MOST_LABELLED)) | {"showgrid": False, "ticks": ""}
-    return _figure(
+    return make_figure(
         [trace],
         xaxis=axis | {"side": "top", "tickangle": -45},
         yaxis=axis | {"autorange": "reversed"},
@@ -202,7 +202,13 @@ def pair_map(values: Array, names: Sequence[str], is_signed: bool) -> Figure:
 
 def pair_surface(values: Array, is_signed: bool) -> Figure:
     places = list(range(1, len(values) + 1))
-    trace = {"type": "surface", "x": places, "y": places, "z": _numbers(values.round(1)), "connectgaps": True}
+    trace = {
+        "type": "surface",
+        "x": places,
+        "y": places,
+        "z": json_numbers(values.round(1)),
+        "connectgaps": True,
+    }
     scene = {
         "xaxis": {"title": {"text": "Player 2"}},
         "yaxis": {"title": {"text": "Player 1"}, "autorange": "reversed"},
@@ -210,7 +216,9 @@ def pair_surface(values: Array, is_signed: bool) -> Figure:
         "aspectratio": {"x": 1.3, "y": 1.3, "z": 0.5},
         "camera": {"eye": {"x": 0.7, "y": -1.6, "z": 1.1}, "center": {"z": -0.2}},
     }
-    return _figure([trace | _pair_colours(is_signed)], scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0})
+    return make_figure(
+        [trace | _pair_colours(is_signed)], scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0}
+    )
 
 
 def _pair_colours(is_signed: bool) -> dict[str, Any]:
@@ -225,49 +233,11 @@ def _name_axis(names: Sequence[str], every: int, longest: int = 24) -> dict[str,
     return {"tickvals": list(range(0, len(names), every)), "ticktext": labels[::every], "zeroline": False}
 
 
-def visit_figures(view: MazeView) -> tuple[Figure, Figure]:
-    """Visits as a heat map and as a surface. A large maze is summed over square blocks."""
-    rows, columns = bounds(view.maze)
-    visits, walls = (
-        view.visits.reshape(view.maze.cells.shape)[rows, columns],
-        view.maze.cells[rows, columns] == WALL,
-    )
-    block = -(-max(visits.shape) // _MOST_PIXELS)
-    y, x = (np.arange(0, size, block) for size in visits.shape)
-    visits = np.add.reduceat(np.add.reduceat(visits, y, axis=0), x, axis=1)
-    shared = {"x": (x + columns.start).tolist(), "y": (y + rows.start).tolist(), "colorscale": "Viridis"}
-    shared |= {
-        "colorbar": {"title": {"text": "Visits"}, "thickness": 12},
-        "hovertemplate": "x %{x}, y %{y}: %{z:,}<extra></extra>",
-    }
-    flat = {
-        "type": "heatmap",
-        "z": _numbers(np.where(walls, np.nan, visits) if block == 1 else visits),
-        "hoverongaps": False,
-    }
-    plain = {"showgrid": False, "zeroline": False, "constrain": "domain"}
-    heat = _figure(
-        [flat | shared],
-        xaxis=plain,
-        yaxis=plain | {"autorange": "reversed", "scaleanchor": "x"},
-        plot_bgcolor="#d9dbe0",
-    )
-    longest = max(visits.shape)
-    scene = {
-        "aspectratio": {"x": 2 * len(x) / longest, "y": 2 * len(y) / longest, "z": 0.5},
-        "camera": {"eye": {"x": 0.5, "y": -1.85, "z": 1.4}, "center": {"z": -0.2}},
-        "yaxis": {"autorange": "reversed"},
-        "zaxis": {"title": {"text": ""}, "nticks": 4},
-    }
-    raised = {"type": "surface", "z": _numbers(visits)}
-    return heat, _figure([raised | shared], scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0})
-
-
 def _style(index: int) -> dict[str, Any]:
     return {"color": PALETTE[index % len(PALETTE)], "width": 2, "dash": _DASHES[index % len(_DASHES)]}
 
 
-def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
+def make_figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
     font = {"family": "system-ui, sans-serif", "size": 12, "color": "#222836"}
     for axis in ("xaxis", "yaxis"):
         layout[axis] = {"automargin": True, **layout.get(axis, {})}
@@ -277,7 +247,7 @@ def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
     }
 
 
-def _numbers(values: Array) -> list[Any]:
+def json_numbers(values: Array) -> list[Any]:
     """JSON has no NaN."""
     numbers = values.astype(np.float64).round(5).astype(object)
     numbers[np.isnan(values)] = None

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageChops
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
 from sparring.core.errors import InputError
 from sparring.core.io.files import new_file, write_bytes
-from sparring.experiments.setup import GameName, reopen_game
-from sparring.play.match import Match
+from sparring.play.matchup import Matchup
 from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 from sparring.runs.results import NotebookFile
+from sparring.runs.stored_games import GameName, reopen_game
 
 MOST_FRAMES = 1500
 SHORTEST_FRAME_MS, LAST_FRAME_MS = 20, 2000  # browsers slow down any shorter frame
@@ -56,7 +56,7 @@ def replay_gif(replay: Replay, factory: GameFactory | None = None) -> bytes:
     allowed = stored.without_code(stored.code() if is_ours else {})
     settings = factory.settings_type.read({**allowed, **factory.own_settings})
     with factory.make(settings) as probe:
-        replay.require_fit(probe.spec, factory.name)
+        replay.require_fit(factory, probe)
     if not (replay.actions or replay.game.content):
         raise InputError("the replay has no actions.")
     return make_gif(
@@ -77,7 +77,7 @@ def watch(
     """Plays one episode and writes it as a GIF, by default in a temporary folder, or as a `.json` replay."""
     if to is not None and Path(to).suffix.lower() not in (".gif", ".json"):
         raise InputError(f"--to should end in .gif or, for a replay, .json, not {to}.")
-    match = Match.arrange(player, opponent, game, seed, settings)
+    match = Matchup.arrange(player, opponent, game, seed, settings)
     replay = match.record()
     path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "episode.gif")), overwrite)
     if path.suffix.lower() == ".json":

@@ -17,7 +17,6 @@ from sparring.experiments.sweep.table_job import repeat_seeds
 from sparring.reports.curves import SavedSweep
 from sparring.runs.folder import Folder
 from sparring.runs.saved_run import SavedRun
-from sparring.studies.claims import Finding
 
 _FINALS = ("final_steps", "final_win_rate", "final_return")
 _FIGURES = (*_FINALS, "iqm_win_rate", "iqm_return", "iqm_steps")
@@ -30,6 +29,14 @@ class Table(NamedTuple):
     title: str
     columns: list[str]
     rows: list[list[Any]]
+
+
+def run_tables(run: SavedRun) -> list[Table]:
+    return [episode_table(run), settings_table(run)]
+
+
+def sweep_tables(sweep: SavedSweep) -> list[Table]:
+    return [cell_table(sweep), repeat_table(sweep)]
 
 
 def episode_table(run: SavedRun) -> Table:
@@ -52,6 +59,8 @@ def settings_table(run: SavedRun) -> Table:
         "this run": run.unfinished_note(),
     }
     settings |= {**plan.setup.game_settings, "max_steps": run.spec.max_steps, **plan.setup.agent_settings}
+    if run.spec.seats > 1:
+        settings |= plan.setup.wrapper_settings
     return Table(
         "Settings",
         ["setting", "value"],
@@ -105,14 +114,6 @@ def repeat_table(sweep: SavedSweep) -> Table:
 
 def _without_nan(values: Array) -> list[float | None]:
     return [None if math.isnan(value) else value for value in values.tolist()]
-
-
-def claim_table(findings: Sequence[Finding]) -> Table:
-    rows = [
-        [each.claim, each.case, each.verdict, each.measured, each.mean, *each.interval, each.needed]
-        for each in findings
-    ]
-    return Table("Claims", ["claim", "case", "verdict", "measured", "mean", "low", "high", "needed"], rows)
 
 
 def record_table(title: str, kind: type, records: Sequence[Any]) -> Table:

@@ -14,6 +14,8 @@ import safetensors.numpy
 from sparring.core.arrays import Array, Arrays, DamagedStateError
 from sparring.core.errors import InputError
 from sparring.core.io.files import newer, replacing
+from sparring.runs.migrations import upgrade_array_name
+from sparring.runs.sealed import FORMAT
 
 
 class Checkpoint(NamedTuple):
@@ -25,7 +27,11 @@ def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
     # safetensors writes an array's memory as it lies, whatever its strides.
     packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     header = json.dumps(
-        {"facts": facts, "checksums": {name: _checksum(array) for name, array in packed.items()}}
+        {
+            "format": FORMAT,
+            "facts": facts,
+            "checksums": {name: _checksum(array) for name, array in packed.items()},
+        }
     )
     with replacing(path, may_be_open=True) as partial:
         partial.touch()
@@ -46,9 +52,10 @@ def load_checkpoint(path: Path, wanted: Callable[[str], bool] = lambda name: Tru
             if str(zlib.crc32(metadata["header"].encode())) != metadata["checksum"]:
                 raise ValueError("its header has been altered")
             header = json.loads(metadata["header"])
-            arrays = {name: file.get_tensor(name) for name in header["checksums"] if wanted(name)}
+            stored = {upgrade_array_name(name, header.get("format", 1)): name for name in header["checksums"]}
+            arrays = {name: file.get_tensor(stored[name]) for name in stored if wanted(name)}
         for name, array in arrays.items():
-            if _checksum(array) != header["checksums"][name]:
+            if _checksum(array) != header["checksums"][stored[name]]:
                 raise ValueError(f"{name} has been altered")
         return Checkpoint(arrays, header["facts"])
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:

@@ -18,6 +18,7 @@ from sparring.core.io.ownership import Ownership
 from sparring.core.settings import first_problem
 from sparring.core.shell import quoted
 from sparring.runs.lock import LOCK, OWNER, find_owner, locked
+from sparring.runs.migrations import upgrade_plan
 from sparring.runs.plans import Plan, parse_plan
 from sparring.runs.sealed import read_sealed, write_sealed
 
@@ -125,7 +126,7 @@ class Folder:
             yield
 
     def holds(self, plan: Plan) -> bool:
-        return self.read_plan().model_dump_json() == plan.model_dump_json()
+        return self.read_plan().model_dump(mode="json") == plan.model_dump(mode="json")
 
     def write_plan(self, plan: Plan) -> None:
         write_sealed(self.plan_file, plan.model_dump(mode="json"))
@@ -137,9 +138,11 @@ class Folder:
             raise InputError(f"{self.path} is not a run folder: {cause}.")
         self._plan_read = self._plan_stamp()
         try:
-            return parse_plan(read_sealed(self.plan_file, megabytes=512))
+            return parse_plan(upgrade_plan(read_sealed(self.plan_file, megabytes=512)))
         except pydantic.ValidationError as error:
             raise InputError(f"{self.plan_file} is damaged at {first_problem(error)}.") from None
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.plan_file} is damaged: it is no plan ({error!r}).") from None
 
     def read_plan_of(self, kind: type[_Plan]) -> _Plan:
         plan = self.read_plan()

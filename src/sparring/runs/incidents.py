@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.api.game import Incident
+from sparring.api.protocols import Incident
 from sparring.core.errors import InputError
 from sparring.core.io.ownership import owned, owning
 from sparring.runs.plans import StoredGame

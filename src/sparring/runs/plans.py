@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from sparring.api.algorithm import Budget
 from sparring.api.game import Spec
+from sparring.api.registry import GameEntry, game_entry
 from sparring.core.arrays import Array
 from sparring.runs.sealed import FORMAT
 
@@ -24,19 +25,11 @@ class StoredGame(_Stored):
     content: str | None = None
     """The game's file, such as the maze, so that the folder opens anywhere."""
 
-    @property
-    def family(self) -> str | None:
-        """Its recipe's, which cannot always be made without the user's consent."""
-        return "fight" if self.name in ("fight", "browser:mkjs") else None
+    rules_version: int = 1
 
     @property
-    def is_fight(self) -> bool:
-        """The twin, which reports can play and draw."""
-        return self.name == "fight"
-
-    @property
-    def is_maze(self) -> bool:
-        return self.name.partition(":")[0] in ("maze", "marine", "starcraft")
+    def entry(self) -> GameEntry:
+        return game_entry(self.name)
 
 
 class Setup(_Stored):
@@ -45,7 +38,13 @@ class Setup(_Stored):
     game_settings: dict[str, Any]
     agent: str
     agent_settings: dict[str, Any]
+    wrapper_settings: dict[str, Any]
     spec: Spec
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All of them, as the one table in which users give them."""
+        return self.game_settings | self.agent_settings | self.wrapper_settings
 
 
 class RunPlan(_Stored):

@@ -5,15 +5,15 @@ from typing import Any
 
 import pydantic
 
-from sparring.api.game import Spec
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game
+from sparring.api.protocols import RealTime
 from sparring.core.errors import InputError
 from sparring.core.io.files import make_folder
 from sparring.core.settings import first_problem
 from sparring.runs.plans import StoredGame
 from sparring.runs.sealed import FORMAT, read_sealed, write_sealed
-
-NO_DECISION = -1
-"""In place of an action, where a seat sat the step out."""
+from sparring.wrappers.timing import NO_ACTION
 
 
 class Replay(pydantic.BaseModel):
@@ -28,14 +28,20 @@ class Replay(pydantic.BaseModel):
     actions: list[list[int]]
     """[decision, seat]"""
 
-    def require_fit(self, spec: Spec, game: str) -> None:
-        lowest = NO_DECISION if game == "fight" else 0
+    def require_fit(self, factory: GameFactory, probe: Game) -> None:
+        """Raises unless it can be played again in that game."""
+        spec, game, lowest = probe.spec, factory.name, NO_ACTION if isinstance(probe, RealTime) else 0
+        if self.game.rules_version != factory.rules_version:
+            raise InputError(
+                f"the replay was played under version {self.game.rules_version} of the rules, "
+                f"but {game} now has version {factory.rules_version}."
+            )
         if len(self.actions) > spec.max_steps or not all(
-            len(row) == spec.seats and lowest <= min(row) <= max(row) < spec.actions for row in self.actions
+            len(row) == spec.seats and lowest <= min(row) <= max(row) < spec.actions.n for row in self.actions
         ):
             raise InputError(
                 f"the replay's actions do not fit {game}, which takes up to {spec.max_steps} "
-                f"steps, each of {spec.seats} action(s) from 0 to {spec.actions - 1}."
+                f"steps, each of {spec.seats} action(s) from 0 to {spec.actions.n - 1}."
             )
 
     def write(self, path: Path) -> None:

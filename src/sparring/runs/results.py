@@ -1,15 +1,15 @@
 """What the results of experiments have in common."""
 
-import importlib
 from pathlib import Path
+
+from sparring.api.registry import NOTEBOOK_VIEW, load_class
 
 
 class NotebookResult:
     """It displays itself in a notebook."""
 
     def _repr_html_(self) -> str | None:
-        # Notebooks ask the object itself, which is the one reason for a result to reach up to the reports.
-        return importlib.import_module("sparring.workflows.notebook").as_html(self)
+        return load_class(NOTEBOOK_VIEW)(self)
 
 
 class NotebookFile(NotebookResult, type(Path())):  # type: ignore[misc]

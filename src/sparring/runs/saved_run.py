@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from sparring.agents.tabular.algorithms import TabularAgent
-from sparring.api.algorithm import Agent, Budget, Learner
+from sparring.agents.tabular.tables import KNOWLEDGE
+from sparring.api.algorithm import Algorithm, Budget
 from sparring.api.history import MEASURES, Curves, read_curves
 from sparring.api.metrics import Metrics
+from sparring.api.registry import find_algorithm
 from sparring.core.arrays import Arrays, flatten, section
 from sparring.core.errors import InputError, UnfinishedWarning
 from sparring.core.io.files import make_folder
-from sparring.experiments.setup import find_agent
 from sparring.runs.checkpoint import Checkpoint, load_checkpoint, reporting_damage, save_checkpoint
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RunPlan
@@ -28,25 +28,33 @@ def freeze(folder: Folder, plan: RunPlan, arrays: Arrays, facts: dict[str, Any])
     folder.write_plan(plan.model_copy(update={"is_frozen": True, "is_rival": False}))
 
 
-def is_shown(agent: Agent, name: str) -> bool:
-    """Whether playing a run or reporting on it reads this array of its learner's."""
-    return agent.is_policy_array(name) or name.startswith(_CURVES) or name == "rows.visits"
+def is_reported(algorithm: type[Algorithm], name: str) -> bool:
+    """Whether playing a run or reporting on it reads this array of its algorithm's state."""
+    return algorithm.is_policy_array(name) or name.startswith(_CURVES) or name == "rows.visits"
 
 
 class SavedRun:
     def __init__(self, path: PathLike) -> None:
         self.folder = Folder(path)
-        self.plan = plan = self.folder.read_plan_of(RunPlan)
-        self.spec = plan.setup.spec
-        self.agent = find_agent(plan.setup.agent)
-        self.is_tabular = isinstance(self.agent, TabularAgent)
-        self.agent.refuse_unsuited(self.spec, plan.game.name)
+        self.plan = self.folder.read_plan_of(RunPlan)
+        self.spec = self.plan.setup.spec
+
+    @cached_property
+    def algorithm(self) -> type[Algorithm]:
+        """Its class. Curves and results can be read without it, even if it is a user's and not trusted."""
+        algorithm = find_algorithm(self.plan.setup.agent)
+        algorithm.check_game(self.spec, self.plan.game.name)
+        return algorithm
+
+    def table_arrays(self) -> Arrays:
+        """Returns its Q-values and visits. A network has none."""
+        return self.read(lambda name: name in (*KNOWLEDGE, "rows.visits")).arrays
 
     def with_rival(self) -> list["SavedRun"]:
         return [self, SavedRun(self.folder.rival.path)] if self.plan.has_rival else [self]
 
-    def shows(self, name: str) -> bool:
-        return is_shown(self.agent, name)
+    def is_reported(self, name: str) -> bool:
+        return is_reported(self.algorithm, name)
 
     def unfinished_note(self) -> str | None:
         """The end of a sentence that says how far its training has got, unless that has finished."""
@@ -71,7 +79,7 @@ class SavedRun:
         if note := self.unfinished_note():
             message = f"{self.folder.path} {note}. Unless it is still training, `sparring resume` goes on."
             if not (may_be_untrained or self.folder.checkpoint.exists()):
-                self.read(self.shows)  # a finished run that has lost its checkpoint gets another message
+                self.read(bool)  # a finished run that has lost its checkpoint gets another message
                 raise InputError(message)
             if not self.plan.is_frozen or "league" in note:  # a frozen copy was warned of when it was made
                 warnings.warn(message, UnfinishedWarning, stacklevel=1)
@@ -87,11 +95,11 @@ class SavedRun:
             return {}
         return self.folder.read_result().get("eval", {}).get("play_settings", {})
 
-    def new_learner(self) -> Learner:
+    def new_learner(self) -> Algorithm:
         """The learner as it was before its first step."""
         plan = self.plan
-        settings = self.agent.settings_type.read(plan.setup.agent_settings)
-        learner = self.agent.learner(self.spec, settings, [plan.seed], plan.budget, CURVE_POINTS)
+        settings = self.algorithm.settings_type.read(plan.setup.agent_settings)
+        learner = self.algorithm(self.spec, settings, plan.seed, plan.budget, CURVE_POINTS)
         if plan.started_from is not None:
             with reporting_damage(self.folder.starting_point):
                 learner.adopt(load_checkpoint(self.folder.starting_point).arrays)

@@ -8,7 +8,7 @@ from typing import Any
 from sparring.core.errors import InputError
 from sparring.core.io.files import read_text, write_text
 
-FORMAT = 1
+FORMAT = 2
 
 
 def write_sealed(path: Path, fields: dict[str, Any], indent: int | None = 1) -> None:

@@ -25,7 +25,7 @@ class Part(NamedTuple):
     actions: Array
     """[player, action]: how often it was chosen."""
     films: Array
-    """[tick, pair, seat]: the actions of the first seed's round, or NO_DECISION. Empty without that seed."""
+    """[tick, pair, seat]: the actions of the first seed's round, or NO_ACTION. Empty without that seed."""
 
 
 class TournamentStore:

@@ -30,3 +30,11 @@ def claims_section(findings: Sequence[Finding], cases: str, method: str) -> Sect
     return Section(
         "Did the thesis's claims hold?", f"{method} {_VERDICTS}", [Panel("", table=table, width="full")]
     )
+
+
+def claim_table(findings: Sequence[Finding]) -> Table:
+    rows = [
+        [each.claim, each.case, each.verdict, each.measured, each.mean, *each.interval, each.needed]
+        for each in findings
+    ]
+    return Table("Claims", ["claim", "case", "verdict", "measured", "mean", "low", "high", "needed"], rows)

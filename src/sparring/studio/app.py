@@ -22,11 +22,10 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from sparring.agents.tabular import algorithms as tabular
 from sparring.agents.tabular.settings import PolicyName
+from sparring.api.registry import ALGORITHMS, TABULAR
 from sparring.core.errors import InputError
 from sparring.core.settings import reason
-from sparring.experiments.setup import AGENTS
 from sparring.games.fight import backdrops, render
 from sparring.games.maze.draw import COLOURS
 from sparring.games.maze.layout import MOVES
@@ -125,9 +124,9 @@ def _complaint(error: Exception) -> str:
 def _setup(workspace: Workspace) -> dict[str, Any]:
     return {
         "workspace": str(workspace.root),
-        "agents": list(AGENTS),
+        "agents": list(ALGORITHMS),
         "choices": {
-            "agent": list(tabular.AGENTS),
+            "agent": TABULAR,
             "policy": get_args(PolicyName),
             "reward": get_args(RewardName),
         },

@@ -8,14 +8,19 @@ import pydantic
 from pydantic import Field
 
 from sparring.core.errors import InputError
+from sparring.games.fight.game import Fight
 from sparring.games.fight.keys import ACTIONS, KEYS, action_of
+from sparring.games.fight.settings import FightSettings
 from sparring.games.fight.tracks import show_first
-from sparring.studio.duel import FINEST_MS, Duel
+from sparring.play.match import Match
 from sparring.studio.ladder import Ladder, Side
+from sparring.studio.rounds import FINEST_MS, start_rounds
+from sparring.wrappers.seating import SeatedPlayer
 
 LONGEST_FRAME_MS = 100
 """After a longer pause the round goes on where it was."""
 SHOWN_ACTIONS = 3
+_SETTINGS = FightSettings.read({"decision_ms": FINEST_MS})
 
 Held = Annotated[list[Annotated[int, Field(ge=0, lt=len(KEYS))]], Field(max_length=len(KEYS))]
 """Keys, in the order in which they went down."""
@@ -30,7 +35,7 @@ class Request(pydantic.BaseModel):
 class Arena:
     def __init__(self, ladder: Ladder) -> None:
         self._ladder = ladder
-        self._duel: Duel | None = None
+        self._match: Match | None = None
 
     def answer(self, text: str) -> dict[str, Any]:
         request = Request.model_validate_json(text)
@@ -41,9 +46,11 @@ class Arena:
             self._played: list[list[int]] = []
             self._pressed = [0, 0]
             contenders = [self._ladder.contender(side) for side in self._sides]
-            Duel(contenders, np.zeros(1, np.uint64)).tick()  # compiles before the round's clock starts
-            self._duel = Duel(contenders, np.array([self._seed], np.uint64))
-        if (duel := self._duel) is None:
+            start_rounds(
+                contenders, np.zeros(1, np.uint64), FINEST_MS
+            ).step()  # compiles before the round's clock starts
+            self._match = start_rounds(contenders, np.array([self._seed], np.uint64), FINEST_MS)
+        if (match := self._match) is None:
             raise InputError("no round has begun.")
         # The game takes two keys at once, so the newest two count.
         pressed = [action_of(*dict.fromkeys(held[-2:])) for held in request.keys]
@@ -51,28 +58,28 @@ class Arena:
         # A new key is played at once, however short the frame, and the clock catches up afterwards.
         has_ended, is_new = False, any(pressed) and pressed != self._pressed
         self._pressed = pressed
-        while not has_ended and (is_new or duel.now + FINEST_MS <= self._due):
-            self._played.append(duel.tick(pressed).tolist())
-            has_ended, is_new = bool(duel.game.terminated[0]), False
+        while not has_ended and (is_new or (match.steps + 1) * FINEST_MS <= self._due):
+            match.actions[0] = pressed
+            match.step()
+            self._played.append(match.actions[0].tolist())
+            has_ended, is_new = bool(match.episode_start[0]), False
+        game, agents = match.game, {each.places.item(): each for each in match.seated if match.steps}
+        assert isinstance(game, Fight)
         frame = {
-            "fighters": show_first(duel.game, has_ended),
-            "seconds": (duel.settings.round_seconds or 0) - duel.now / 1000,
-            "thoughts": [self._thoughts(duel, seat) for seat in range(2)],
+            "fighters": show_first(game, has_ended),
+            "seconds": (_SETTINGS.round_seconds or 0) - match.steps * FINEST_MS / 1000,
+            "thoughts": [self._thoughts(agents[seat]) if seat in agents else None for seat in range(2)],
         }
         if has_ended:
-            self._duel, outcome = (
-                None,
-                "won" if duel.game.won[0, 0] else "lost" if duel.game.lost[0, 0] else "drawn",
-            )
-            frame["ending"] = self._ladder.record(
-                self._sides, outcome, duel.settings, self._seed, self._played
-            )
+            self._match, outcome = None, "won" if game.won[0, 0] else "lost" if game.lost[0, 0] else "drawn"
+            frame["ending"] = self._ladder.record(self._sides, outcome, _SETTINGS, self._seed, self._played)
         return frame
 
-    def _thoughts(self, duel: Duel, seat: int) -> dict[str, Any] | None:
-        if self._sides[seat].is_human:
-            return None
-        value, probs = duel.opinion(seat) or (None, np.arange(len(ACTIONS)) == duel.last_choices[seat])
+    def _thoughts(self, agent: SeatedPlayer) -> dict[str, Any]:
+        value, probs = agent.player.last_estimates() or (
+            None,
+            np.arange(len(ACTIONS)) == agent.last_actions[0],
+        )
         likeliest = np.argsort(-probs.astype(np.float64), kind="stable")[
             : 1 if value is None else SHOWN_ACTIONS
         ].tolist()

@@ -7,13 +7,15 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from sparring.agents.tabular.compiled import TabularLearner
+from sparring.agents.tabular.compiled import CompiledTabular
 from sparring.api.algorithm import Budget
 from sparring.api.history import read_curves
+from sparring.api.protocols import HasTwin
+from sparring.api.registry import find_algorithm
 from sparring.core.arrays import section
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
-from sparring.experiments.setup import complete_game_settings, complete_setup, find_agent
+from sparring.experiments.setup import complete_game_settings, complete_setup
 from sparring.experiments.train.planning import usual_budget
 from sparring.games.marine.field import BURIED, GONE, TILE
 from sparring.games.marine.game import MarineFactory, MarineRules
@@ -49,11 +51,11 @@ class Pupil:
         game_settings, self._maze = complete_game_settings(factory, None, chosen), factory.maze
         self.game = factory.make(game_settings, training=True)
         self.setup = complete_setup(factory, self.game.spec, game_settings, choice.agent, None, chosen)
-        agent = find_agent(self.setup.agent)
+        agent = find_algorithm(self.setup.agent)
         budget: Budget = usual_budget(factory, self.game, self.setup.agent, None)
         settings = agent.settings_type.read(self.setup.agent_settings)
-        learner = agent.learner(self.game.spec, settings, [0], budget, CURVE_POINTS)
-        if not isinstance(learner, TabularLearner):
+        learner = agent(self.game.spec, settings, 0, budget, CURVE_POINTS)
+        if not isinstance(learner, CompiledTabular):
             raise InputError(f"the lab shows tables, and {self.setup.agent} has none.")
         self.learner = learner
         self.game.reset(spawn(0, Stream.GAME))
@@ -73,7 +75,7 @@ class Pupil:
         return None
 
     def view(self) -> dict[str, Any]:
-        learner, rules = self.learner, self.game.twin
+        learner, rules = self.learner, self.game.twin if isinstance(self.game, HasTwin) else None
         seen = MazeView.of_learner(self._maze, learner.state(), self.game.spec)
         assert seen.shading is not None
         mines = rules.field.mines[0].tolist() if isinstance(rules, MarineRules) else []

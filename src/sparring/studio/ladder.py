@@ -13,19 +13,19 @@ from pydantic import Field
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
-from sparring.experiments.setup import store_game
 from sparring.games.fight.game import FightFactory
 from sparring.games.fight.settings import FightSettings
 from sparring.games.fight.tracks import track_rounds
-from sparring.play.players import CHAMPION, RANDOM, PlayerRef
+from sparring.play.players import RANDOM, PlayerRef, bot_names
 from sparring.ranking.ratings import fit_ratings
 from sparring.runs.replay import Replay
-from sparring.studio.duel import Contender, Duel
+from sparring.runs.stored_games import store_game
+from sparring.studio.rounds import TimedPlayer, count_outcomes, start_rounds
 from sparring.studio.workspace import Workspace
 
 FOLDER = "replays"
-BOTS = [RANDOM, *(f"bot:{name}" for name in FightFactory.bots), CHAMPION]
-YARDSTICKS = [RANDOM, "bot:rusher", "bot:expert", CHAMPION]
+BOTS = bot_names(FightFactory())
+YARDSTICKS = [RANDOM, "bot:rusher", "bot:expert", "bot:champion"]
 """Every agent plays these, which ties the people that it has met to one scale."""
 ROUNDS, REPLAY_FRAME_MS = 16, 20
 OUTCOMES = ("won", "drawn", "lost")
@@ -62,12 +62,11 @@ class Ladder:
         self._summary = functools.cache(self._summarise)
         self._calibration = functools.cache(self._calibrate)
 
-    def contender(self, side: Side) -> Contender | None:
+    def contender(self, side: Side) -> TimedPlayer | None:
         if side.is_human:
             return None
-        return PlayerRef(
-            side.player if side.player in BOTS else self._workspace.find(side.player), side.player
-        ), side.delay_ms
+        source = side.player if side.player in BOTS else self._workspace.find(side.player)
+        return TimedPlayer(PlayerRef(source, side.player), side.delay_ms)
 
     def record(
         self, sides: Sequence[Side], outcome: str, settings: FightSettings, seed: int, actions: Any
@@ -91,11 +90,9 @@ class Ladder:
     def track(self, name: str) -> dict[str, Any]:
         replay = Replay.read(self._workspace.find(name))
         settings = FightSettings.read(replay.settings)
-        if not replay.game.is_fight or not replay.actions:
+        if replay.game.name != FightFactory.name or not replay.actions:
             raise InputError(f"{name} is not a replay of the fight.")
-        replay.require_fit(
-            FightFactory().make(FightSettings.read(settings.without_code())).spec, FightFactory.name
-        )
+        replay.require_fit(FightFactory(), FightFactory().make(FightSettings.read(settings.without_code())))
         [track], frame_ms = track_rounds(settings, replay.seed, [np.array(replay.actions)], REPLAY_FRAME_MS)
         return {"players": replay.players, "frames": track.transpose(2, 0, 1).tolist(), "frame_ms": frame_ms}
 
@@ -125,7 +122,9 @@ class Ladder:
             replay = Replay.read(self._workspace.find(name))
         except InputError:
             return None
-        is_round = replay.game.is_fight and len(replay.players) == 2 and replay.outcome in OUTCOMES
+        is_round = (
+            replay.game.name == FightFactory.name and len(replay.players) == 2 and replay.outcome in OUTCOMES
+        )
         return {"file": name, "players": replay.players, "outcome": replay.outcome} if is_round else None
 
     def _version(self, label: str) -> tuple[int, ...]:
@@ -140,7 +139,7 @@ class Ladder:
         try:
             contenders = [self.contender(Side.of(each)) for each in (label, other)]
             if None not in contenders:
-                return Duel(contenders, spawn(0, Stream.EVALUATION, ROUNDS), is_watched=False).play_out()
+                return count_outcomes(start_rounds(contenders, spawn(0, Stream.EVALUATION, ROUNDS)))
         except ValueError:  # its folder has gone, so its rounds here are all that is known of it
             pass
         return np.zeros(3)

@@ -15,9 +15,8 @@ import psutil
 import pydantic
 from pydantic import Field
 
-from sparring.agents.tabular import algorithms as tabular
-from sparring.core.errors import InputError
-from sparring.experiments.setup import find_agent, short_name
+from sparring.api.registry import ALGORITHMS, TABULAR
+from sparring.core.errors import InputError, unknown
 from sparring.games.fight.settings import FightSettings
 from sparring.games.maze.files import BUILT_IN
 from sparring.reports.curves import run_line
@@ -26,6 +25,7 @@ from sparring.runs.folder import Folder
 from sparring.runs.lock import request_stop
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.sealed import read_sealed
+from sparring.runs.stored_games import short_name
 from sparring.studio import mazes
 from sparring.studio.ladder import BOTS
 from sparring.studio.workspace import Workspace
@@ -82,7 +82,7 @@ class Runs:
             try:
                 if Folder(path := self._workspace.find(name)).checkpoint.exists():
                     run = SavedRun(path)
-                    facts[name], all_mazes = run.facts, all_mazes and run.plan.game.is_maze
+                    facts[name], all_mazes = run.facts, all_mazes and run.plan.game.entry.objective == "steps"
                     all_win = all_win and run.can_win
                     if run.facts["episodes"]:
                         lines.append(run_line(run)._replace(label=name.removeprefix(f"{FOLDER}/")))
@@ -100,13 +100,15 @@ class Runs:
             raise InputError(
                 f"the studio does not start {order.game}. Start it from the shell, and it shows here."
             )
+        if order.agent and order.agent not in ALGORITHMS:
+            raise unknown("agent", order.agent, ALGORITHMS)
         pairs, kind = order.settings.split(), order.game.partition(":")[0]
         chosen = dict(pair.partition("=")[::2] for pair in pairs)
         if (kind == "fight" and FightSettings.read(chosen).code()) or any(
-            key.startswith(("env.", "rival.")) for key in chosen
+            key.startswith(("env.", "rival.", "network")) for key in chosen
         ):
             raise InputError("settings that can name Python code are for the shell.")
-        agent = [f"--agent={order.agent}"] if order.agent and find_agent(order.agent) else []
+        agent = [f"--agent={order.agent}"] if order.agent else []
         options = [*agent, f"--seed={order.seed}", *[f"--steps={order.steps}"] * bool(order.steps)]
         return self._launch(
             order.name,
@@ -189,7 +191,7 @@ class Runs:
             if result
             else "stopped"
         )
-        is_table = plan.get("agent") in tabular.AGENTS
+        is_table = plan.get("agent") in TABULAR
         extra = [".txt" if is_table else ".onnx", ".gif"] if plan.get("kind") == "run" else []
         row = {
             "name": self._workspace.name_of(path),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from sparring.agents.tabular.files import write_q_table
 from sparring.agents.tabular.tables import read_table
@@ -10,25 +11,27 @@ from sparring.core.errors import InputError, unknown
 from sparring.core.io.files import new_file, write_bytes
 from sparring.experiments.league.state import LeagueState
 from sparring.experiments.tournament.standings import SavedTournament
-from sparring.play.match import Match
 from sparring.play.players import PlayerRef
 from sparring.reports import tables
 from sparring.reports.curves import MEASURE_TITLES, SavedSweep, run_line
-from sparring.reports.games.maze import learning_gif
+from sparring.reports.games.base import game_report
 from sparring.reports.gif import replay_gif
 from sparring.reports.pages.league import league_page, league_tables
 from sparring.reports.pages.run import run_page
 from sparring.reports.pages.sweep import sweep_page
 from sparring.reports.pages.tournament import tournament_page, tournament_tables
-from sparring.reports.workbook import make_workbook
+from sparring.reports.tables import Table
+from sparring.reports.workbook import Chart, make_workbook
 from sparring.runs.checkpoint import reporting_damage
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import FightStudyPlan, LeaguePlan, Plan, RunPlan, SweepPlan, TournamentPlan
+from sparring.runs.plans import LeaguePlan, Plan, RunPlan, SweepPlan, TournamentPlan
 from sparring.runs.replay import Replay
 from sparring.runs.results import NotebookFile
 from sparring.runs.saved_run import SavedRun
+from sparring.studies.claim_sections import claim_table
 from sparring.studies.fight.page import fight_study_page, fight_study_tables
 from sparring.studies.fight.study import read_repeats, weigh_study
+from sparring.studies.mazes.page import SavedMazeStudy, maze_study_page
 
 ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx")
 MOST_TEXT_VALUES = 2**26
@@ -53,105 +56,97 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
         return NotebookFile(path)
     plan = folder.read_plan()
     path = new_file(Path(to), overwrite)
-    if isinstance(plan, SweepPlan):
-        _export_sweep(SavedSweep(folder, plan), ending, path)
-    elif isinstance(plan, RunPlan):
-        _export_run(SavedRun(run), ending, path)
+    if isinstance(plan, RunPlan):
+        SavedRun(run).require_trained()
+    if ending in (".html", ".xlsx", ".csv"):
+        document = _document(folder, plan)
+        if ending == ".csv":
+            tables.write_csv(path, document.tables()[0])
+        else:
+            is_page = ending == ".html"
+            write_bytes(
+                path,
+                document.page().encode() if is_page else make_workbook(document.tables(), document.charts()),
+            )
+    elif not isinstance(plan, RunPlan):
+        raise InputError(
+            f"a {ending} file shows a single run, but {folder.path} is a {plan.kind}. Name or train one run."
+        )
+    elif ending == ".gif":
+        write_bytes(path, game_report(plan.game).run_gif(SavedRun(run)))
     else:
-        _export_contest(folder, plan, ending, path)
+        (_write_onnx if ending == ".onnx" else _write_q_table)(SavedRun(run), path)
     return NotebookFile(path)
 
 
-def _export_run(run: SavedRun, ending: str, path: Path) -> None:
-    run.require_trained()
-    match ending:
-        case ".html":
-            write_bytes(path, run_page(run).encode())
-        case ".xlsx":
-            line = run_line(run)
-            charts = [
-                (MEASURE_TITLES[measure], measure, [line])
-                for measure in ("steps", "return", *["win_rate"] * run.can_win)
-            ]
-            write_bytes(path, make_workbook([tables.episode_table(run), tables.settings_table(run)], charts))
-        case ".csv":
-            tables.write_csv(path, tables.episode_table(run))
-        case ".gif" if not run.is_tabular:
-            match = Match.arrange(run.folder.path, None, None, run.plan.seed, {})
-            write_bytes(path, replay_gif(match.record(), match.factory))
-        case ".gif":
-            write_bytes(path, learning_gif(run))
-        case ".onnx" if run.is_tabular:
-            raise InputError(f"{run.folder.path} holds a Q-table, not a network.")
-        case ".onnx":
-            write_bytes(path, _onnx_model(run))
-        case ".txt" if not run.is_tabular:
-            raise InputError(f"{run.folder.path} holds a network, not a Q-table.")
-        case ".txt":
-            states = run.spec.observations.states
-            if states is None or states * run.spec.actions > MOST_TEXT_VALUES:
-                raise InputError(
-                    f"a Q-table file lists every state, which cannot be done for {run.spec.observations}."
-                )
-            with reporting_damage(run.folder.checkpoint):
-                table = read_table(run.read(run.agent.is_policy_array).arrays, run.spec)
-            write_q_table(path, table, states, run.plan.setup.agent_settings["initial_value"])
+class _Document(NamedTuple):
+    """What can be written about a folder. A CSV file holds the first table."""
+
+    page: Callable[[], str]
+    tables: Callable[[], list[Table]]
+    charts: Callable[[], list[Chart]] = list
 
 
-def _onnx_model(run: SavedRun) -> bytes:
+def _document(folder: Folder, plan: Plan) -> _Document:
+    if isinstance(plan, RunPlan):
+        run = SavedRun(folder.path)
+        return _Document(partial(run_page, run), partial(tables.run_tables, run), partial(_run_charts, run))
+    if isinstance(plan, SweepPlan) and plan.kind == "sweep":
+        sweep = SavedSweep(folder, plan)
+        return _Document(
+            partial(sweep_page, sweep), partial(tables.sweep_tables, sweep), partial(_sweep_charts, sweep)
+        )
+    if isinstance(plan, SweepPlan):
+        mazes = SavedMazeStudy(folder, plan)
+        return _Document(
+            partial(maze_study_page, mazes),
+            lambda: [*tables.sweep_tables(mazes), claim_table(mazes.findings)],
+            partial(_sweep_charts, mazes),
+        )
+    if isinstance(plan, TournamentPlan):
+        tournament = SavedTournament(folder, plan)
+        return _Document(partial(tournament_page, tournament), partial(tournament_tables, tournament))
+    if isinstance(plan, LeaguePlan):
+        if not (league := LeagueState(folder, plan)).books.champion:
+            raise InputError(f"{folder.path} has not finished a generation. Go on with `sparring resume`.")
+        SavedRun(folder.champion.path).require_trained()
+        return _Document(partial(league_page, league), partial(league_tables, league))
+    study = weigh_study(folder, repeats := read_repeats(folder, plan))
+    return _Document(partial(fight_study_page, study, repeats), partial(fight_study_tables, study))
+
+
+def _run_charts(run: SavedRun) -> list[Chart]:
+    measures = "steps", "return", *["win_rate"] * run.can_win
+    return [(MEASURE_TITLES[measure], measure, [run_line(run)]) for measure in measures]
+
+
+def _sweep_charts(sweep: SavedSweep) -> list[Chart]:
+    return [
+        (f"{sweep.game_name(game)}. {title}", sweep.measure(game), lines)
+        for game in range(len(sweep.plan.games))
+        for title, lines in sweep.comparisons(game)
+    ]
+
+
+def _write_q_table(run: SavedRun, path: Path) -> None:
+    states = run.spec.observations.states
+    if not (arrays := run.table_arrays()):
+        raise InputError(f"{run.folder.path} holds a network, not a Q-table.")
+    if states is None or states * run.spec.actions.n > MOST_TEXT_VALUES:
+        raise InputError(
+            f"a Q-table file lists every state, which cannot be done for {run.spec.observations}."
+        )
+    with reporting_damage(run.folder.checkpoint):
+        table = read_table(arrays, run.spec)
+    write_q_table(path, table, states, run.plan.setup.agent_settings.get("initial_value", 0.0))
+
+
+def _write_onnx(run: SavedRun, path: Path) -> None:
+    if run.table_arrays():
+        raise InputError(f"{run.folder.path} holds a Q-table, not a network.")
     from sparring.agents.deep.networks.onnx_export import onnx_model
     from sparring.agents.deep.player import NetworkPlayer
 
-    player = PlayerRef(run.folder.path).player(run.spec)
-    assert isinstance(player, NetworkPlayer)
-    return onnx_model(player.network, run.plan.setup.agent_settings.get("dueling", False))
-
-
-def _export_sweep(sweep: SavedSweep, ending: str, path: Path) -> None:
-    match ending:
-        case ".html":
-            write_bytes(path, sweep_page(sweep).encode())
-        case ".xlsx":
-            charts = [
-                (f"{sweep.game_name(game)}. {title}", sweep.measure(game), lines)
-                for game in range(len(sweep.plan.games))
-                for title, lines in sweep.comparisons(game)
-            ]
-            claims = [tables.claim_table(sweep.findings)] if sweep.is_study else []
-            write_bytes(
-                path, make_workbook([*claims, tables.cell_table(sweep), tables.repeat_table(sweep)], charts)
-            )
-        case ".csv":
-            tables.write_csv(path, tables.cell_table(sweep))
-        case _:
-            raise InputError(
-                f"a {ending} file shows a single run, but {sweep.folder.path} "
-                "is a sweep. Name one of its runs, or train one of its settings."
-            )
-
-
-def _export_contest(folder: Folder, plan: Plan, ending: str, path: Path) -> None:
-    page: Callable[[], str]
-    sheets: Callable[[], list[tables.Table]]
-    if isinstance(plan, TournamentPlan):
-        saved = SavedTournament(folder, plan)
-        page, sheets = partial(tournament_page, saved), partial(tournament_tables, saved)
-    elif isinstance(plan, LeaguePlan):
-        league_state = LeagueState(folder, plan)
-        if not league_state.books.champion:
-            raise InputError(f"{folder.path} has not finished a generation. Go on with `sparring resume`.")
-        SavedRun(folder.champion.path).require_trained()
-        page, sheets = partial(league_page, league_state), partial(league_tables, league_state)
-    else:
-        assert isinstance(plan, FightStudyPlan)
-        study = weigh_study(folder, repeats := read_repeats(folder, plan))
-        page, sheets = partial(fight_study_page, study, repeats), partial(fight_study_tables, study)
-    match ending:
-        case ".html":
-            write_bytes(path, page().encode())
-        case ".xlsx":
-            write_bytes(path, make_workbook(sheets(), []))
-        case ".csv":
-            tables.write_csv(path, sheets()[0])
-        case _:
-            raise InputError(f"a {ending} file shows a single run, but {folder.path} is a {plan.kind}.")
+    if not isinstance(player := PlayerRef(run.folder.path).make(run.spec), NetworkPlayer):
+        raise InputError(f"{run.plan.setup.agent} plays without our network, so it cannot be exported.")
+    write_bytes(path, onnx_model(player.network, run.plan.setup.agent_settings.get("dueling", False)))

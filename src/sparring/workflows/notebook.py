@@ -42,7 +42,7 @@ def _curve(run: Training) -> str:
         line = run_line(saved)
     except InputError:  # its folder has gone
         return ""
-    measure = "steps" if saved.plan.game.is_maze else "return"
+    measure = saved.plan.game.entry.objective
     values = line.means[:, MEASURES.index(measure)]
     low, high = values.min(), values.max()
     x = _MARGIN + _WIDTH * line.x / line.x[-1]

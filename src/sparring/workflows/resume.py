@@ -1,72 +1,33 @@
-"""The commands that can end in a report."""
+"""`resume`: continues whatever kind of work a folder holds."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from sparring.core.errors import InputError, unknown
-from sparring.core.progress import Progress, Watcher, ignore
+from sparring.api.registry import load_class, without_trusted
+from sparring.core.errors import InputError
+from sparring.core.progress import Watcher, ignore
 from sparring.experiments.consent import TrustedCode
 from sparring.experiments.execution.executor import Executor
 from sparring.experiments.league.league import League, resume_league
-from sparring.experiments.setup import GameName, find_game, is_same_game
 from sparring.experiments.sweep.summary import Sweep
 from sparring.experiments.sweep.sweep import resume_sweep
 from sparring.experiments.tournament.standings import Tournament
 from sparring.experiments.tournament.tournament import resume_tournament
 from sparring.experiments.train.loop import RunOptions
 from sparring.experiments.train.result import Training
-from sparring.experiments.train.training import resume_run, train
+from sparring.experiments.train.training import resume_run
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import FightStudyPlan, LeaguePlan, RunPlan, SweepPlan, TournamentPlan
-from sparring.studies.fight.study import FightStudy, carry_out_study, study_fight
-from sparring.studies.mazes.study import Study, complete_study, study_mazes
-from sparring.workflows.moved_paths import PLACES, store_places
-
-_Result = TypeVar("_Result", bound=PathLike)
-
-
-@dataclass(frozen=True)
-class Demo:
-    maze: Training
-    fight: Training
-
-
-def demo(
-    *,
-    seed: int = 0,
-    steps: int | None = None,
-    out: PathLike | None = None,
-    watcher: Watcher = ignore,
-    finished: Callable[[Training], None] = lambda run: None,
-) -> Demo:
-    """Trains a maze runner, then a fighter (for `steps`, if given), and writes their reports."""
-    folder, runs = Folder.choose(out, "demo"), []
-    with folder.claimed():
-        for name, game, budget in (("maze", "maze:hard", None), ("fight", "fight", steps)):
-            runs.append(train(game, seed=seed, steps=budget, out=folder.path / name, watcher=watcher))
-            finished(_reported(runs[-1], watcher))
-    return Demo(*runs)
-
-
-def study(
-    name: str, mazes: Sequence[PathLike] = (), *, watcher: Watcher = ignore, **options: Any
-) -> Study | FightStudy:
-    """Runs a study and writes its report.
-
-    Both take `repeats`, `episodes`, `settings`, `seed`, `workers`, `cluster` and `out`. The fight's also
-    takes `steps`, `rounds` and `preset`.
-    """
-    if name == "fight":
-        if mazes:
-            raise InputError(f"the fight study takes no files, but was given {mazes[0]}.")
-        return _reported(study_fight(watcher=watcher, **options), watcher)
-    if name != "mazes":
-        raise unknown("study", name, ["mazes", "fight"])
-    for option in options.keys() & {"steps", "rounds", "preset"}:
-        raise InputError(f"the maze study takes no --{option}.")
-    swept = study_mazes(mazes, watcher=watcher, **options)
-    return _reported(complete_study(swept, options.get("workers"), options.get("cluster"), watcher), watcher)
+from sparring.runs.plans import (
+    FightStudyPlan,
+    LeaguePlan,
+    RunPlan,
+    StoredGame,
+    SweepPlan,
+    TournamentPlan,
+    parse_plan,
+)
+from sparring.runs.stored_games import GameName, find_game
+from sparring.studies.fight.study import FightStudy
 
 
 def resume(
@@ -92,13 +53,13 @@ def resume(
     stored = plan.games if isinstance(plan, SweepPlan) else [plan.game]
     vouched = [find_game(name) for name in ([game] if isinstance(game, str) or callable(game) else game)]
     for factory in vouched:
-        if not any(is_same_game(each, factory) for each in stored):
+        if not any(factory.matches(each.name, each.content) for each in stored):
             raise InputError(
                 f"{folder.path} was not trained on {factory.name}. To change game, use train --from."
             )
-    if settings.keys() & PLACES and any(each.name.startswith("browser:") for each in stored):
-        store_places(folder, settings)
-        plan, settings = folder.read_plan(), {key: settings[key] for key in settings.keys() - PLACES}
+    settings = without_trusted(settings)
+    if moved := _store_moved_paths(folder, stored, settings):
+        plan, settings = folder.read_plan(), {key: settings[key] for key in settings.keys() - moved.keys()}
     named = TrustedCode(vouched, settings, [bot] if isinstance(bot, str) else bot)
     if isinstance(plan, RunPlan):
         if cluster:
@@ -109,22 +70,40 @@ def resume(
             raise InputError("a league's length is given in --steps.")
     elif steps or episodes or (settings and plan.kind not in ("sweep", "tournament")):
         raise InputError(f"{folder.path} is a {plan.kind}, whose length and settings cannot be changed.")
+    if isinstance(plan, FightStudyPlan) or (isinstance(plan, SweepPlan) and plan.kind == "maze-study"):
+        from sparring.workflows.study import resume_study  # only studies need the plotting libraries
+
+        return resume_study(folder, plan, Executor(workers, cluster), watcher)
     with Executor(workers, cluster) as executor:
         if isinstance(plan, LeaguePlan):
             return resume_league(folder, plan, steps, named, executor, watcher)
         if isinstance(plan, TournamentPlan):
             return resume_tournament(folder, plan, named, executor, watcher)
-        if isinstance(plan, FightStudyPlan):
-            return _reported(carry_out_study(folder, plan, executor, watcher), watcher)
-        result = resume_sweep(folder, plan, named, executor, watcher)
-    if plan.kind == "maze-study":
-        return _reported(complete_study(result, workers, cluster, watcher), watcher)
-    return result
+        return resume_sweep(folder, plan, named, executor, watcher)
 
 
-def _reported(result: _Result, watcher: Watcher) -> _Result:
-    from sparring.workflows.export import report  # resuming a plain run need not load the plotting libraries
+def _store_moved_paths(
+    folder: Folder, games: Sequence[StoredGame], settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Writes those settings that say where a game's files now are into the plans, and returns them."""
+    paths: dict[str, Any] = {}
+    for game in games if settings else ():
+        settings_type = load_class(game.entry.factory).settings_type
+        paths |= settings_type.read(settings).accept_moved(settings)
 
-    watcher(Progress("Drawing the report", 0, None))
-    report(result)
-    return result
+    def moved(fields: Any) -> Any:
+        if isinstance(fields, list):
+            return [moved(each) for each in fields]
+        if not isinstance(fields, dict):
+            return fields
+        return {
+            key: value | paths if key == "game_settings" and paths.keys() <= value.keys() else moved(value)
+            for key, value in fields.items()
+        }
+
+    if paths:
+        with folder.held():
+            for each in (folder, folder.rival):
+                if each.plan_file.exists():
+                    each.write_plan(parse_plan(moved(each.read_plan().model_dump(mode="json"))))
+    return paths

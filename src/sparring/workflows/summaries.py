@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from sparring.bridges.browser.checks import BrowserCheck
 from sparring.experiments.league.league import League
 from sparring.experiments.playtest.replay import Replayed
-from sparring.experiments.setup import short_name
 from sparring.experiments.sweep.summary import Sweep
 from sparring.experiments.tournament.standings import Tournament
 from sparring.experiments.train.exploit import Exploit
@@ -23,6 +22,7 @@ from sparring.reports.wording import (
     with_interval,
     without_empty_columns,
 )
+from sparring.runs.stored_games import short_name
 from sparring.studies.claims import Finding
 from sparring.studies.fight.study import FightStudy
 from sparring.studies.mazes.study import Study

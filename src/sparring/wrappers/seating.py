@@ -1,4 +1,4 @@
-"""A two-seat game as a one-seat game, which is all that learners and evaluation know."""
+"""Seating players. Algorithms learn in one-seat games, so wrappers fill the other seat."""
 
 import dataclasses
 import itertools
@@ -7,23 +7,29 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.api.game import Game, Seeds, Viewer
+from sparring.api.game import Game, ObservationWriter, Seeds
 from sparring.api.player import Player
 from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array, Arrays, fill, flatten, section
 from sparring.core.jit.compiled import compiled
 from sparring.core.rng import Stream, derive
+from sparring.wrappers.base import Wrapper
 
 
-class OneSeat(Game):
-    """Each of its copies is one of the `places` of the game: a seat at a copy, numbered 2 * copy + seat."""
+def other_seat(seat: int) -> int:
+    """Returns the other of two seats, numbered from 1 as users number them."""
+    return 2 if seat == 1 else 1
+
+
+class OneSeat(Wrapper):
+    """Shows each of the `places` of a two-seat game as one copy of a one-seat game."""
 
     def __init__(self, game: Game, places: Array, observations: ObservationSpace) -> None:
         super().__init__(dataclasses.replace(game.spec, seats=1, observations=observations), len(places))
         self.game, self.places, self.is_compiled = game, places, game.is_compiled
-        self._show = _viewer(game, observations)
+        self._show, self.shaped_reward = _viewer(game, observations), np.zeros_like(self.reward)
         self._episode_start = np.ones(self.copies, np.bool_)
-        game.viewed_only = True
+        self.reports_wins, self.unwrapped.viewed_only = True, True
 
     def state(self) -> Arrays:
         return flatten(game=self.game.state())
@@ -33,18 +39,11 @@ class OneSeat(Game):
         self._look()
         return restored
 
-    def stagger(self) -> None:
-        self.game.stagger()
-        self._look()
-
-    def close(self) -> None:
-        self.game.close()
-
     def _play(self, joint_actions: Array) -> None:
         game = self.game
         game.step(joint_actions)
-        theirs = game.reward, game.progress, game.won, game.lost, game.terminated, game.truncated
-        mine = self.reward, self.progress, self.won, self.lost, self.terminated, self.truncated
+        theirs = game.reward, game.shaped_reward, game.won, game.lost, game.terminated, game.truncated
+        mine = self.reward, self.shaped_reward, self.won, self.lost, self.terminated, self.truncated
         if _gather(self.places, *theirs, *mine, self._episode_start):
             [ended] = self._episode_start.nonzero()
             last = np.empty((len(ended), *self.spec.observations.shape), self.observation.dtype)
@@ -53,6 +52,7 @@ class OneSeat(Game):
         self._look()
 
     def _look(self) -> None:
+        """Brings `observation` up to date."""
         self._show(self.places, self.observation[:, 0], False)
 
 
@@ -108,8 +108,8 @@ class Versus(OneSeat):
 
     def step(self, actions: NDArray[np.int64]) -> None:
         joint = self.joint_actions.reshape(-1)
-        if not _scatter(actions, self.spec.actions, self.places, joint):
-            self.require_in_range(actions)  # before the opponents have drawn any random numbers
+        if not _scatter(actions, self.spec.actions.n, self.places, joint):
+            self.spec.actions.require_in_range(actions)  # before the opponents have drawn any random numbers
         for opponent, share in zip(self._opponents, self._shares, strict=True):
             joint[opponent.places] = opponent.act(self._episode_start[share])
         self._play(self.joint_actions)
@@ -135,20 +135,27 @@ class Versus(OneSeat):
 
 
 class SeatedPlayer:
-    """A player at some places of a game, who is shown what it needs."""
+    """A player at some places of a game. It decides every `period` steps, and takes effect `delay` later."""
 
-    def __init__(self, game: Game, player: Player, places: Array) -> None:
-        seen = player.spec.observations
-        self.player, self.places, self._show = player, places, _viewer(game, seen)
-        self._seen = np.empty((len(places), *seen.shape), seen.dtype)
+    def __init__(self, game: Game, player: Player, places: Array, period: int = 1, delay: int = 0) -> None:
+        self.player, self.places, self.period, self.delay = player, places, period, delay
+        self.copies, space = places // game.spec.seats, player.spec.observations
+        self._show, self._obs = _viewer(game, space), np.empty((len(places), *space.shape), space.dtype)
+        self._legal = None if game.legal is None else game.legal.reshape(-1, game.legal.shape[2])
+
+    def is_due(self, step: int) -> bool:
+        return step % self.period == 0
 
     def act(self, episode_start: Array) -> Array:
+        """Returns its action at each of its places."""
         if not self.player.is_blind:
-            self._show(self.places, self._seen, False)
-        return self.player.act_batch(self._seen, episode_start)
+            self._show(self.places, self._obs, False)
+        legal = None if self._legal is None else self._legal[self.places]
+        self.last_actions = self.player.act_batch(self._obs, episode_start, legal)
+        return self.last_actions
 
 
-def _viewer(game: Game, observations: ObservationSpace) -> Viewer:
+def _viewer(game: Game, observations: ObservationSpace) -> ObservationWriter:
     viewer = game.viewer(observations)
     assert viewer is not None
     return viewer
@@ -171,13 +178,13 @@ def _scatter(actions: Array, action_count: int, places: Array, joint: Array) -> 
 def _gather(
     places: Array,
     rewards: Array,
-    progresses: Array,
+    shaped_rewards: Array,
     wins: Array,
     losses: Array,
     terminations: Array,
     truncations: Array,
     reward: Array,
-    progress: Array,
+    shaped_reward: Array,
     won: Array,
     lost: Array,
     terminated: Array,
@@ -188,7 +195,7 @@ def _gather(
     any_ended = False
     for index, place in enumerate(places):
         copy, seat = place >> 1, place & 1
-        reward[index, 0], progress[index, 0] = rewards[copy, seat], progresses[copy, seat]
+        reward[index, 0], shaped_reward[index, 0] = rewards[copy, seat], shaped_rewards[copy, seat]
         won[index, 0], lost[index, 0] = wins[copy, seat], losses[copy, seat]
         terminated[index], truncated[index] = terminations[copy], truncations[copy]
         ended[index] = terminations[copy] or truncations[copy]

@@ -30,11 +30,11 @@ class CustomBot(Player):
         self._copies = np.zeros(len(seeds), _COPY)
         self._copies["number"], self._copies["seed"] = np.arange(len(seeds)), seeds
 
-    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
-        seeds, first = self._copies["seed"], self.spec.first_action
+    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> NDArray[np.int64]:
+        seeds, first = self._copies["seed"], self.spec.actions.start
         seeds[episode_start] = derive(seeds[episode_start], Stream.PLAYER)
         # An array is a copy, which it may keep or change.
-        seen = observations.tolist() if observations.ndim == 1 else observations.copy()
+        seen = obs.tolist() if obs.ndim == 1 else obs.copy()
         chosen = []
         try:
             for copy, (number, is_start) in enumerate(
@@ -64,13 +64,13 @@ class CustomBot(Player):
         return mind.act
 
     def _checked(self, action: Any) -> int:
-        first = self.spec.first_action
+        first = self.spec.actions.start
         try:
-            if first <= operator.index(action) < first + self.spec.actions:
+            if first <= operator.index(action) < first + self.spec.actions.n:
                 return operator.index(action)
         except TypeError:
             pass
         raise InputError(
             f"{self._name} chose {action!r}, but actions are the whole numbers "
-            f"from {first} to {first + self.spec.actions - 1}."
+            f"from {first} to {first + self.spec.actions.n - 1}."
         )

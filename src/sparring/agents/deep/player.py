@@ -21,8 +21,8 @@ class NetworkPlayer(Player):
         self._generators = seeds.astype(GENERATOR)
         self.memory = self.network.blank_memory(len(seeds))
 
-    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
-        outputs = self._outputs = self.network.action_scores(observations, self.memory, episode_start)
+    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> NDArray[np.int64]:
+        outputs = self._outputs = self.network.action_scores(obs, self.memory, episode_start)
         actions = np.empty(len(outputs), np.int64)
         if self.epsilon is None:
             sample(outputs, self._generators, actions, np.empty(len(outputs), np.float32))
@@ -30,7 +30,7 @@ class NetworkPlayer(Player):
             epsilon_greedy(outputs, self.epsilon, self._generators, actions)
         return actions
 
-    def opinion(self) -> tuple[float, Array]:
+    def last_estimates(self) -> tuple[float, Array]:
         logits, value = self._outputs[0].item()
         if self.epsilon is None:
             probs = np.exp(logits - logits.max())

@@ -1,19 +1,17 @@
-"""The settings of the deep learners and players. The defaults here suit small one-seat games."""
+"""The settings that all deep algorithms share. The defaults here suit small one-seat games."""
 
-import math
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
 from sparring.agents.schedules import scheduled
-from sparring.core.processes import count_cores
+from sparring.api.algorithm import Budget
 from sparring.core.settings import Settings
-
-PLAY_EPSILON = 0.01
 
 Memory = Literal["none", "lstm", "mingru"]
 Share = Annotated[float | str, scheduled(zero_allowed=True, most=1)]
+"""A number from 0 to 1, or a schedule of such numbers."""
 
 
 class NetworkSettings(Settings):
@@ -22,6 +20,8 @@ class NetworkSettings(Settings):
     memory: Memory = "none"
     convolutions: str | None = None
     """FILTERS:KERNEL:STRIDE for each, parted by slashes. By default, the layer of sprites.py."""
+    network: str | None = None
+    """A user's encoder, as MODULE:CLASS, in place of the built-in ones."""
     activation: Literal["relu", "elu"] = "relu"
     standardise: bool = False
     """Whether vectors are rescaled by their running mean and spread. It is on unless the game scales them."""
@@ -42,79 +42,38 @@ class DeepSettings(NetworkSettings):
     """Steps in each copy between updates."""
     learning_rate: Share = "linear:0.0015:0.0001:300000:steps"
     gamma: float = Field(0.99, ge=0, le=1)
+    """The discount factor."""
     max_gradient: float = Field(0.5, gt=0)
-    shaping: float = Field(1.0, ge=0)
-    """The weight of the game's `progress`, which is added to the reward for learning alone."""
-    seat: int | None = Field(None, ge=1, le=2)
-    """By default it alternates from copy to copy."""
-    pool: int = Field(24, ge=1, le=1000)
-    """How many past selves are kept as opponents."""
-    pool_steps: int = Field(500_000, ge=1)
-    """Steps between adding one."""
+    """The gradient's norm is clipped at this."""
+    fused: bool = True
+    """Whether to use the algorithm's compiled gradient, if it has one, in place of autograd on its `loss`."""
 
 
-class A2cSettings(DeepSettings):
-    trace_decay: float = Field(0.95, ge=0, le=1, alias="lambda")
-    normalise: bool = True
-    """Whether each rollout's advantages are shifted and scaled to a mean of 0 and a spread of 1."""
-    entropy: Annotated[float | str, scheduled(zero_allowed=True, most=math.inf)] = 0.01
-    value_weight: float = Field(0.5, ge=0)
+class Defaults(NamedTuple):
+    """An algorithm's budget and settings for one kind of game."""
+
+    budget: Budget
+    settings: dict[str, Any]
 
 
-class A3cSettings(A2cSettings):
-    workers: int = Field(default_factory=lambda: min(count_cores(), 4), ge=1, le=64)
-    """Each has `envs` copies of its own."""
+def linear_decay(first: float, last: float, steps: int) -> str:
+    return f"linear:{first}:{last}:{steps}:steps"
 
 
-class PpoSettings(A2cSettings):
-    minibatch: int = Field(256, ge=1)
-    """Steps in each gradient step. It takes whole copies, so it is rounded to a multiple of `horizon`."""
-    epochs: int = Field(4, ge=1, le=100)
-    clip: float = Field(0.2, gt=0)
+def annealed(steps: int, learning_rate: float, **settings: Any) -> Defaults:
+    """Returns defaults whose learning rate falls to a thirtieth over the budget."""
+    schedule = linear_decay(learning_rate, round(learning_rate / 30, 8), steps)
+    return Defaults(Budget(steps), {"learning_rate": schedule, **settings})
 
 
-class DrqnSettings(DeepSettings):
-    memory: Memory = "mingru"
-    double: bool = True
-    dueling: bool = True
-    lookahead: int = Field(3, ge=1, le=100)
-    """The n of n-step returns."""
-    trace: int = Field(8, ge=1, le=1000)
-    """Steps in a row that are learned from together."""
-    burn_in: int = Field(2, ge=0, le=1000)
-    """Steps before a trace that only bring the memory up to date."""
-    minibatch: int = Field(256, ge=1, le=2**20)
-    """Steps in each gradient step, rounded to whole traces."""
-    updates: int = Field(1, ge=1, le=10_000)
-    """Gradient steps after each `horizon`."""
-    replay: int = Field(100_000, ge=1)
-    """Steps that are kept."""
-    replay_gb: float = Field(4, gt=0)
-    priority: float = Field(0, ge=0, le=1)
-    """Traces are drawn in proportion to this power of their last error."""
-    importance: Share = 0.6
-    """How much of the bias that priorities bring is undone."""
-    target_share: float = Field(0.02, gt=0, le=1)
-    """How far the target network moves toward the learning one..."""
-    target_period: int = Field(1, ge=1)
-    """...after every so many gradient steps."""
-    warm_up: int = Field(1000, ge=0)
-    """Steps before learning begins."""
-    epsilon: Share = "linear:1:0.02:20000:steps"
-    """Its clock of steps starts after the warm-up."""
-    draws: int = Field(0, ge=0)
-    """After so many drawn rounds in a row, if not 0, epsilon rises..."""
-    raised_epsilon: float = Field(0.3, ge=0, le=1)
-    """...to this..."""
-    raised_steps: int = Field(6400, ge=1)
-    """...and falls back over so many steps."""
-
-
-class PlaySettings(Settings):
-    policy: Literal["greedy", "sample"] | None = None
-    """By default greedy alone, and sampling against an opponent, who could exploit a fixed answer."""
-
-
-class QPlaySettings(Settings):
-    epsilon: float | None = Field(None, ge=0, le=1)
-    """By default 0 alone, and PLAY_EPSILON against an opponent."""
+# A game's progress says more than its result, so algorithms that take fewer steps than PPO weigh it more.
+TWO_SEATS: dict[str, Any] = {"hidden": 128, "gamma": 0.98, "shaping": 4}
+PICTURES: dict[str, Any] = {"hidden": 128, "gamma": 0.99, "shaping": 6}
+THESIS: dict[str, Any] = {
+    "envs": 1,
+    "seat": 1,
+    "memory": "lstm",
+    "learning_rate": 1e-4,
+    "shaping": 0,
+    "max_gradient": 40,
+}

@@ -1,6 +1,7 @@
 """Owns the arrays of one or more tabular runs: allocates, grows, saves and restores them."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,13 +9,14 @@ import numpy as np
 
 from sparring.agents.schedules import parse_schedule
 from sparring.agents.tabular import loop
+from sparring.agents.tabular.base import Tabular
 from sparring.agents.tabular.rules.context import PROGRESS
-from sparring.agents.tabular.rules.storage import Memory
 from sparring.agents.tabular.settings import TabularSettings, make_policy
 from sparring.agents.tabular.tables import Dense, Sparse, make_sparse, read_table, reindex
-from sparring.api.algorithm import Budget, Learner
+from sparring.api.algorithm import Budget
 from sparring.api.game import Game, Spec
 from sparring.api.history import history_state, make_history, restore_history
+from sparring.api.protocols import HasTwin
 from sparring.core.arrays import (
     Array,
     Arrays,
@@ -44,30 +46,49 @@ class Moves(NamedTuple):
     observe: Callable[..., bool]
 
 
-class TabularLearner(Learner):
+class CompiledTabular(Tabular):
+    """One or several independent runs of a compiled update rule, each on its own copy of the game."""
+
+    settings: Any
     lanes: loop.Lanes
 
     def __init__(
-        self,
-        spec: Spec,
-        memory: Memory,
-        settings: TabularSettings,
-        seeds: Sequence[int],
-        budget: Budget,
-        points: int,
+        self, spec: Spec, settings: Any, seed: int | Sequence[int], budget: Budget, curve_points: int
     ) -> None:
-        self.spec, self.memory, self.settings, self.budget = spec, memory, settings, budget
+        seeds = seed if isinstance(seed, Sequence) else [seed]
+        super().__init__(spec, settings, seeds[0], budget, curve_points)
         self._dense = _is_dense(spec, settings)
-        values = [(name, "f8", (spec.actions,)) for name in ("q", "visits")]
-        self._blank_row = np.zeros(1, np.dtype(values + memory.row_fields(spec.actions), align=True))
-        memory.set_values(self._blank_row, np.full(spec.actions, settings.initial_value))
+        values = [(name, "f8", (spec.actions.n,)) for name in ("q", "visits")]
+        self._blank_row = np.zeros(1, np.dtype(values + self.row_fields(spec.actions.n), align=True))
+        self.set_values(self._blank_row, np.full(spec.actions.n, settings.initial_value))
         self._progress = np.zeros(len(seeds), PROGRESS)
         self._progress["random"] = spawn_each(seeds, Stream.LEARNER)
-        self._history = make_history(len(seeds), points, spec.max_steps)
+        self._history = make_history(len(seeds), curve_points, spec.max_steps)
         self._may_be_negative = settings.floor is None or min(settings.floor, settings.initial_value) < 0
         self._moves: Moves | None = None
         self._action = np.zeros((1, 1), np.int64)
         self._allocate(FIRST_ROOM, FIRST_ROOM)
+
+    def row_fields(self, actions: int) -> list[Any]:
+        """What the rule adds to each row of the table."""
+        return []
+
+    def set_values(self, rows: Array, values: Array) -> None:
+        rows["q"] = values
+
+    @abstractmethod
+    def make_rule(self, lanes: int, rows: int, edges: int) -> Any:
+        """Returns the rule's kernel, with room for so many runs, rows of the table and edges of a model."""
+
+    def edges_used(self, rule: Any) -> int:
+        """A step adds at most one edge to a model. 0 for a rule that has none."""
+        return 0
+
+    def rule_state(self, rule: Any) -> Arrays:
+        return {}
+
+    def check_rule(self, rule: Any, rows: Array) -> None:
+        """Refuses restored indexes that would lead compiled code out of its arrays or round in circles."""
 
     @property
     def steps_by_run(self) -> Array:
@@ -103,7 +124,7 @@ class TabularLearner(Learner):
 
     def advance(self, game: Game, steps: int) -> None:
         steps = self.make_room(int(min(steps, self._steps_left())))
-        if game.twin is not None:
+        if isinstance(game, HasTwin):
             loop.play_twin(self.lanes, game.twin, steps)
             return
         # Not every outside game can hold a finished copy still, so it gets one run at a time.
@@ -138,7 +159,7 @@ class TabularLearner(Learner):
 
     def make_room(self, steps: int) -> int:
         """Grows what is nearly full, replacing `lanes`. Returns how many of `steps` are sure to fit."""
-        rows, edges = self._rows_used(), self.memory.edges_used(self.lanes.rule)
+        rows, edges = self._rows_used(), self.edges_used(self.lanes.rule)
         rows_full = not self._dense and rows > self._row_room * 7 // 8
         edges_full = edges > self._edge_room * 7 // 8
         if rows_full or edges_full:
@@ -169,8 +190,8 @@ class TabularLearner(Learner):
         fill(flatten(progress=self._progress), state, exactly=True)
         restore_history(self._history, section(state, "history"), self._progress["episodes"])
         require_below("the current row", self._progress["row"], self._rows_used())
-        require_below("the current action", self._progress["action"], self.spec.actions)
-        self.memory.check(self.lanes.rule, self.lanes.rows)
+        require_below("the current action", self._progress["action"], self.spec.actions.n)
+        self.check_rule(self.lanes.rule, self.lanes.rows)
         self._progress["stopped"] = (self._progress["episodes"] >= self.lanes.most_episodes) | bool(
             self.converged
         )
@@ -179,7 +200,7 @@ class TabularLearner(Learner):
         states, values = read_table(state, self.spec)
         self._allocate(2 * len(states) + FIRST_ROOM, FIRST_ROOM)
         adopted = self._blank_row.repeat(len(states))
-        self.memory.set_values(adopted, values)
+        self.set_values(adopted, values)
         if isinstance(self.lanes.table, Sparse):
             self.lanes.rows[:, : len(states)] = adopted
             self.lanes.table.states[:, : len(states)] = states
@@ -205,7 +226,7 @@ class TabularLearner(Learner):
             progress=self._progress,
             rows=table,
             table=Dense() if self._dense else make_sparse(count, self._row_room),
-            rule=self.memory.make_rule(self.spec, settings, count, self._row_room, edges),
+            rule=self.make_rule(count, self._row_room, edges),
             policy=make_policy(settings, self._may_be_negative),
             alpha=parse_schedule(settings.alpha),
             gamma=parse_schedule(settings.gamma),
@@ -227,7 +248,7 @@ class TabularLearner(Learner):
         index: dict[str, Any] = (
             {"states": table.states[:, :rows], "used": table.used} if isinstance(table, Sparse) else {}
         )
-        return flatten(rows=self.lanes.rows[:, :rows], table=index, rule=self.memory.state(self.lanes.rule))
+        return flatten(rows=self.lanes.rows[:, :rows], table=index, rule=self.rule_state(self.lanes.rule))
 
     def _refill(self, saved: Arrays) -> None:
         # The counts say how much of each array is in use, so they go in first.
@@ -247,9 +268,9 @@ class TabularLearner(Learner):
 
 
 def _is_dense(spec: Spec, settings: TabularSettings) -> bool:
-    size = (spec.observations.states or math.inf) * spec.actions
+    size = (spec.observations.states or math.inf) * spec.actions.n
     if settings.table == "dense" and size > DENSE_AT_MOST:
-        raise InputError(f"a dense table for {spec.observations} would not fit in memory. Set table=sparse.")
+        raise InputError(f"a dense table for {spec.observations} would not fit in self. Set table=sparse.")
     return settings.table == "dense" or (settings.table == "auto" and size <= DENSE_BY_DEFAULT)
 
 

@@ -10,8 +10,8 @@ from sparring.agents.schedules import Schedule
 from sparring.agents.tabular.policies import Policy
 from sparring.agents.tabular.rules.context import LearnerState, Step
 from sparring.agents.tabular.tables import Dense, Sparse
-from sparring.api.game import Twin
 from sparring.api.history import History
+from sparring.api.protocols import Twin
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import compiled, kernel
 

@@ -19,7 +19,7 @@ class TablePlayer(Player):
     def __init__(self, spec: Spec, table: Table, settings: PlaySettings) -> None:
         self.spec = spec
         self.table = table
-        self._rows = table.values.view([("q", "f8", (spec.actions,))]).reshape(-1)
+        self._rows = table.values.view([("q", "f8", (spec.actions.n,))]).reshape(-1)
         self._policy = make_policy(settings, may_be_negative=True)
         numbers = np.zeros(1, np.int64)
         self._choose = bind(
@@ -29,9 +29,9 @@ class TablePlayer(Player):
     def seed(self, seeds: Seeds) -> None:
         self._generators = seeds.astype(GENERATOR)
 
-    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> NDArray[np.int64]:
         actions = np.empty(len(self._generators), np.int64)
-        states = np.ascontiguousarray(observations, np.int64).reshape(len(actions))
+        states = np.ascontiguousarray(obs, np.int64).reshape(len(actions))
         self._choose(self._policy, self.table.states, self._rows, self._generators, states, actions)
         return actions
 

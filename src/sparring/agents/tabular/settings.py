@@ -33,10 +33,6 @@ class OptimismSettings(TabularSettings):
     optimistic: bool = False
     """Whether to limit updates so that, in a deterministic game, no value falls below the truth."""
 
-    def plain(self) -> dict[str, Any]:
-        """Leaves `optimistic` out when it is off, so that a plan stored without it equals a new one."""
-        return {key: value for key, value in super().plain().items() if key != "optimistic" or value}
-
 
 class TraceSettings(OptimismSettings):
     trace_decay: float = Field(0.8, ge=0, le=1, alias="lambda")

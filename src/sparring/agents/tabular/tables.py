@@ -73,7 +73,7 @@ KNOWLEDGE = ("rows.q", "table.states", "table.used")
 def read_table(state: Arrays, spec: Spec, field: str = "q") -> Table:
     """The first run's values, or another field of its rows, from a learner's state."""
     values = state.get(f"rows.{field}", np.zeros(0))
-    if values.ndim != 3 or values.shape[2] != spec.actions or values.dtype != np.float64:
+    if values.ndim != 3 or values.shape[2] != spec.actions.n or values.dtype != np.float64:
         raise DamagedStateError("the table is missing or does not fit the game")
     if "table.states" not in state:
         if values.shape[1] != spec.observations.states:

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sparring.api.game import Game
+from sparring.api.protocols import ReportsIncidents
 from sparring.bridges.browser.factories import browser_factory
 from sparring.bridges.browser.game import PageFactory
 from sparring.core.arrays import Array
@@ -67,7 +68,8 @@ def browser_check(
     copies = most if factory.file.profile.reset else min(most, 8)  # loads are slow
     incidents: dict[str, None] = {}
     with factory.make(chosen, copies) as game:
-        game.on_incident = lambda incident: incidents.update({str(incident): None})  # type: ignore[method-assign]
+        assert isinstance(game, ReportsIncidents)
+        game.on_incident = lambda incident: incidents.update({str(incident): None})
         first = _opening(game, seed)
         figures = _play_at_random(game, steps, seed)
         repeatable = np.array_equal(first, _opening(game, seed))
@@ -75,7 +77,7 @@ def browser_check(
         _contact_sheet(factory, chosen, seed).save(partial, "PNG")
     return BrowserCheck(
         str(game.spec.observations),
-        actions=game.spec.actions,
+        actions=game.spec.actions.n,
         repeatable=repeatable,
         incidents=list(incidents),
         picture=path,
@@ -84,7 +86,7 @@ def browser_check(
 
 
 def _random_actions(game: Game, rng: np.random.Generator) -> Array:
-    return rng.integers(game.spec.actions, size=game.reward.shape)
+    return rng.integers(game.spec.actions.n, size=game.reward.shape)
 
 
 def _opening(game: Game, seed: int) -> Array:

@@ -1,7 +1,8 @@
-"""From `browser:NAME`, or from what a run stored, to a recipe."""
+"""Finds the factory for `browser:NAME`, for `browser:PROFILE.toml` or for a stored profile."""
 
 from pathlib import Path
 
+from sparring.api.factory import GameFactory
 from sparring.bridges.browser.game import BrowserFactory, PageFactory
 from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.settings import is_trusted
@@ -10,6 +11,25 @@ from sparring.core.io.files import read_text
 from sparring.core.shell import quoted
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
+
+
+class BrowserGames(BrowserFactory):
+    """The registry's entry. It chooses between a plain profile and mk.js, which has its own factory."""
+
+    @classmethod
+    def from_name(cls, name: str) -> GameFactory:
+        return browser_factory(name.partition(":")[2])
+
+    @classmethod
+    def from_stored(cls, name: str, content: str | None, trusted: bool = False) -> GameFactory:
+        """A profile is JavaScript, so a stored one runs only if it is ours or this user has run it before."""
+        text, built_in = content or "", None if trusted else BUILT_IN.get(name.removeprefix("browser:"))
+        if not (trusted or is_trusted(text) or (built_in and read_text(built_in, 1) == text)):
+            raise InputError(
+                "this run's game is a profile, whose JavaScript has not run on this machine. If you trust "
+                "it, pass --game browser:RUN, where RUN is the run's folder."
+            )
+        return profile_factory(name, text, Path.cwd() if built_in else None)
 
 
 def browser_factory(name: str) -> PageFactory:
@@ -21,17 +41,6 @@ def browser_factory(name: str) -> PageFactory:
     if not path.exists() and path.suffix.lower() != ".toml":
         raise unknown("browser game", name, [*BUILT_IN, "PROFILE.toml"])
     return profile_factory(f"browser:{name}", read_text(path, megabytes=1), path.parent)
-
-
-def stored_factory(name: str, text: str) -> PageFactory:
-    """A profile is JavaScript, so a stored one runs only if it is ours or this user has run it before."""
-    built_in = BUILT_IN.get(name.removeprefix("browser:"))
-    if not (is_trusted(text) or (built_in and read_text(built_in, 1) == text)):
-        raise InputError(
-            "this run's game is a profile, whose JavaScript has not run on this machine. If you trust it, "
-            "pass --game browser:RUN, where RUN is the run's folder."
-        )
-    return profile_factory(name, text, Path.cwd() if built_in else None)
 
 
 def profile_factory(name: str, text: str, home: Path | None) -> PageFactory:

@@ -1,6 +1,7 @@
 """`browser:PROFILE.toml`: any page that a profile describes, as a game."""
 
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from sparring.api.game import Game, GameFactory, Seeds, Spec
-from sparring.api.spaces import ObservationSpace
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, Seeds, Spec
+from sparring.api.protocols import Incident
+from sparring.api.spaces import ActionSpace, ObservationSpace
 from sparring.bridges.browser.launches import Use
 from sparring.bridges.browser.pages import NO_CHANGE, Episode, Pages
 from sparring.bridges.browser.profile import ProfileFile
@@ -25,14 +28,17 @@ _PICTURE_ADVICE = {"convolutions": "16:8:4/32:4:2", "layers": 1}
 
 
 class BrowserGame(Game):
-    max_copies = COPIES
+    restarts = True
 
     def __init__(
         self, file: ProfileFile, settings: BrowserSettings, use: Use, spec: Spec, copies: int
     ) -> None:
         super().__init__(spec, copies)
+        self.lead, self.deciding = np.zeros(copies), np.ones_like(self.won)
+        self.on_incident: Callable[[Incident], None] = lambda incident: None
         self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
-        self.key_lists, self._use, self._step_limit = file.profile.key_lists, use, spec.max_steps
+        self.key_lists: Sequence[Sequence[int]] = file.profile.key_lists
+        self._use, self._step_limit = use, spec.max_steps
         self.max_copies = 1 if settings.visible else COPIES
 
     def reset(self, seeds: Seeds) -> None:
@@ -40,7 +46,7 @@ class BrowserGame(Game):
         self._look()
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        self.require_in_range(actions)
+        self.spec.actions.require_in_range(actions)
         pages = self.pages
         pages.step(np.where(self.deciding, actions, NO_CHANGE))
         self._look()
@@ -103,6 +109,10 @@ class PageFactory(GameFactory):
         ):
             self.own_settings = {**self.own_settings, "folder": str(folder.resolve())}
 
+    @abstractmethod
+    def make_for_display(self, settings: Any) -> Any:
+        """Returns one copy that can `render`."""
+
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         own = {key.lower(): value for key, value in self.file.profile.train.items()}
         defaults = {"envs": COPIES, "steps": own.get("steps", STEPS)} | (
@@ -147,7 +157,12 @@ class BrowserFactory(PageFactory):
         steps = settings.max_steps or -(-profile.max_steps * profile.decision_ms // use.decision_ms)
         seats, can_win = len(profile.seat), any(seat.won for seat in profile.seat)
         spec = Spec(
-            self._seen[use], len(profile.key_lists), steps, seats, can_win=can_win, sticks=profile.turns
+            self._seen[use],
+            ActionSpace.discrete(len(profile.key_lists)),
+            steps,
+            seats,
+            can_win=can_win,
+            sticks=profile.turns,
         )
         return BrowserGame(self.file, settings, use, spec, copies)
 

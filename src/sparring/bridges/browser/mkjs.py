@@ -4,13 +4,14 @@ The page moves the fighters. We read them into the twin's records, and the twin'
 the round, pays the rewards and makes the observations.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.api.game import Seeds, Spec, Viewer
+from sparring.api.game import ObservationWriter, Seeds, Spec
+from sparring.api.protocols import Incident
 from sparring.api.spaces import ObservationSpace
 from sparring.bridges.browser.game import COPIES, PageFactory
 from sparring.bridges.browser.launches import Use
@@ -54,6 +55,7 @@ class Mkjs(Fight):
             shares_numbers=True,
             settles_after_reset=False,
         )
+        self.on_incident: Callable[[Incident], None] = lambda incident: None
         self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
         self._final_pixels = np.zeros_like(self.pages.pixels)
         self.max_copies = 1 if settings.visible else COPIES
@@ -63,7 +65,7 @@ class Mkjs(Fight):
         super().reset(seeds, x)
         self._start(np.arange(self.copies), seeds)
 
-    def viewer(self, observations: ObservationSpace) -> Viewer | None:
+    def viewer(self, observations: ObservationSpace) -> ObservationWriter | None:
         if observations.look != _CANVAS:
             return super().viewer(observations)
         return self._show_canvas if observations == self.spec.observations else None
@@ -88,7 +90,7 @@ class Mkjs(Fight):
         self.pages.close()
 
     def _advance(self, actions: NDArray[np.int64]) -> None:
-        self.require_in_range(actions)
+        self.spec.actions.require_in_range(actions)
         clocks, lives, pages = self.rounds.clocks, self.fighters["life"].copy(), self.pages
         pages.step(np.where(self.deciding, actions, NO_CHANGE))
         clocks["now"] += self.rounds.decision_ms

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.api.game import Incident
+from sparring.api.protocols import Incident
 from sparring.bridges.browser.chromium import PageLostError
 from sparring.bridges.browser.launches import Use, pixels_view, plan_launch, screen_view
 from sparring.bridges.browser.profile import ProfileFile

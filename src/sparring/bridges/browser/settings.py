@@ -2,8 +2,9 @@
 
 import contextlib
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -27,6 +28,12 @@ class PageSettings(Settings):
     def code(self) -> dict[str, str]:
         named = {"folder": self.folder, "chromium": self.chromium}
         return super().code() | {key: name for key, name in named.items() if name and not is_trusted(name)}
+
+    def accept_moved(self, keys: Iterable[str]) -> dict[str, Any]:
+        paths = self.model_dump(include={"folder", "chromium"} & set(keys))
+        for path in filter(None, paths.values()):
+            trust(path)
+        return paths
 
     def folders(self) -> list[Path]:
         return [Path(self.folder)] if self.folder else []

@@ -10,14 +10,15 @@ import gymnasium
 import numpy as np
 from pydantic import Field, field_validator
 
-from sparring.api.game import Game, GameFactory, Spec
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, Spec
 from sparring.api.spaces import AS_GIVEN
 from sparring.bridges.python.known_wins import known_win_rule
 from sparring.bridges.python.python_game import DEFAULT_MAX_STEPS, PythonGame
 from sparring.bridges.python.spaces import read_actions, read_observations
 from sparring.bridges.python.toy_text import ToyText, read_toy_text
 from sparring.core.arrays import Array
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, UntrustedError
 from sparring.core.settings import Settings, untrusted
 
 
@@ -50,6 +51,10 @@ class PythonSettings(Settings):
         for key in self.code().keys() - named.keys():
             raise untrusted(key, self.code()[key])
         return self.plain() | {"env": self.env | {key[4:]: named[key] for key in self.code()}}
+
+
+def untrusted_game(name: str) -> InputError:
+    return UntrustedError(f"this run's game is Python code. If you trust it, pass --game {name}")
 
 
 def _decoded(value: Any) -> Any:
@@ -94,15 +99,11 @@ class GymCopy:
 
 
 def gym_spec(env: gymnasium.Env[Any, Any], settings: PythonSettings) -> Spec:
-    actions, own_limit = (
-        read_actions(env.action_space),
-        getattr(getattr(env, "spec", None), "max_episode_steps", None),
-    )
+    own_limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
     return Spec(
         read_observations(env.observation_space),
-        int(actions.n),
+        read_actions(env.action_space),
         settings.max_steps or own_limit or DEFAULT_MAX_STEPS,
-        first_action=int(actions.start),
         can_win=known_win_rule(env) is not None,
     )
 
@@ -124,7 +125,17 @@ class GymFactory(GameFactory):
         self._entry = gymnasium.registry.get(env_id)
         self._twins: dict[str, ToyText | None] = {}
 
-    def has_name(self, name: str) -> bool:
+    @classmethod
+    def from_name(cls, name: str) -> GameFactory:
+        return cls(f"gym:{name.partition(':')[2]}", name.partition(":")[2])
+
+    @classmethod
+    def from_stored(cls, name: str, content: str | None, trusted: bool = False) -> GameFactory:
+        if name.count(":") > 1:  # Gymnasium imports what stands before a colon
+            raise untrusted_game(name)
+        return cls.from_name(name)
+
+    def matches(self, name: str, content: str | None) -> bool:
         """`gym:module:ID` only imports the module that registers `gym:ID`."""
         return name.startswith("gym:") and name.rpartition(":")[2] == self.name.rpartition(":")[2]
 

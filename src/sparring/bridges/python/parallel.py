@@ -1,6 +1,5 @@
 """A PettingZoo parallel environment with two agents, as a two-seat game."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +24,7 @@ class ParallelCopy:
         return self._both(self._env.reset(seed=seed)[0])
 
     def play(self, action: int) -> tuple[Any, Any, bool, bool]:
-        actions = (each + self._spec.first_action for each in divmod(action, self._spec.actions))
+        actions = (each + self._spec.actions.start for each in divmod(action, self._spec.actions.n))
         seen, paid, terminated, truncated, _ = self._env.step(dict(zip(self._names, actions, strict=True)))
         rewards = [finite_reward(each) for each in self._both(paid)]
         return self._both(seen), rewards, any(terminated.values()), any(truncated.values())
@@ -48,6 +47,7 @@ class ParallelGame(PythonGame):
     def __init__(self, envs: Sequence[Any], max_steps: int | None) -> None:
         spec = _parallel_spec(envs[0], max_steps)
         super().__init__(spec, [ParallelCopy(env, spec) for env in envs])
+        self.lead = np.zeros(self.copies)
         self._seats, self._first_action, self._paid = slice(None), 0, tuple
         self._encode = lambda both: [spec.observations.encode(each) for each in both]
 
@@ -71,7 +71,7 @@ class ParallelGame(PythonGame):
 
     def _numbered(self, chosen: list[int]) -> list[int]:
         return [
-            first * self.spec.actions + second
+            first * self.spec.actions.n + second
             for first, second in zip(chosen[::2], chosen[1::2], strict=True)
         ]
 
@@ -81,7 +81,7 @@ def refuse_cooperative(game: ParallelGame, name: str) -> None:
     rng, rewards = np.random.default_rng(0), set()
     with game:
         game.reset(np.zeros(1, np.uint64))
-        for actions in rng.integers(game.spec.actions, size=(PROBE_STEPS, 1, 2)):
+        for actions in rng.integers(game.spec.actions.n, size=(PROBE_STEPS, 1, 2)):
             game.step(actions)
             first, second = game.reward[0].tolist()
             if not math.isclose(first, second):
@@ -104,6 +104,4 @@ def _parallel_spec(env: Any, max_steps: int | None) -> Spec:
         raise InputError(
             f"the two agents swap seats, so they need the same spaces, not {first} and {second}."
         )
-    actions = read_actions(first[1])
-    spec = Spec(read_observations(first[0]), int(actions.n), max_steps or DEFAULT_MAX_STEPS, seats=2)
-    return dataclasses.replace(spec, first_action=int(actions.start))
+    return Spec(read_observations(first[0]), read_actions(first[1]), max_steps or DEFAULT_MAX_STEPS, seats=2)

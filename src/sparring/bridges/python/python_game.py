@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.api.game import Game, Seeds, Spec, Viewer
+from sparring.api.game import Game, ObservationWriter, Seeds, Spec
 from sparring.api.spaces import AS_GIVEN, ObservationSpace
 from sparring.core.arrays import Array, Arrays, DamagedStateError, require_below
 from sparring.core.errors import InputError
@@ -52,7 +52,7 @@ class PythonGame(Game):
         self._seats: int | slice = 0
         self._encode: Callable[[Any], Any] = spec.observations.encode
         self._paid: Callable[[Any], Any] = finite_reward
-        self._first_action = spec.first_action
+        self._first_action = spec.actions.start
 
     def reset(self, seeds: Seeds) -> None:
         for copy, seed in enumerate(seeds.tolist()):
@@ -61,8 +61,8 @@ class PythonGame(Game):
     def step(self, actions: NDArray[np.int64]) -> None:
         chosen = actions.ravel().tolist()
         for action in chosen:
-            if not 0 <= action < self.spec.actions:
-                raise self.action_error(action)
+            if not 0 <= action < self.spec.actions.n:
+                raise self.spec.actions.error(action)
         for copy, action in enumerate(self._numbered(chosen)):
             self._play(copy, action)
 
@@ -78,13 +78,13 @@ class PythonGame(Game):
         expected = state["observation"].copy()
         require_below("a seed", state["seeds"], 2**31)
         for copy, seed in enumerate(state["seeds"].tolist()):
-            require_below("a replayed action", state[f"actions.{copy}"], self.spec.actions**self.spec.seats)
+            require_below("a replayed action", state[f"actions.{copy}"], self.spec.actions.n**self.spec.seats)
             self._reseed(copy, seed)
             for action in state[f"actions.{copy}"].tolist():
                 self._play(copy, action)
         return np.array_equal(self.observation, expected)
 
-    def viewer(self, observations: ObservationSpace) -> Viewer | None:
+    def viewer(self, observations: ObservationSpace) -> ObservationWriter | None:
         return self._view_as_given if observations == AS_GIVEN else super().viewer(observations)
 
     def close(self) -> None:

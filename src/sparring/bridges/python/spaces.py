@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.api.spaces import Digit, ObservationSpace
+from sparring.api.spaces import ActionSpace, Digit, ObservationSpace
 from sparring.core.errors import InputError
 
 
@@ -28,10 +28,10 @@ def read_observations(space: spaces.Space[Any]) -> ObservationSpace:
     return ObservationSpace((sum(sizes),), "float32", digits)
 
 
-def read_actions(space: spaces.Space[Any]) -> spaces.Discrete[Any]:
+def read_actions(space: spaces.Space[Any]) -> ActionSpace:
     if not isinstance(space, spaces.Discrete):
         raise InputError(f"actions must be one Discrete space, but this game's action space is {space}.")
-    return space
+    return ActionSpace.discrete(int(space.n), int(space.start))
 
 
 def _digits(space: spaces.Space[Any], path: tuple[int | str, ...]) -> Iterator[Digit]:

@@ -71,7 +71,7 @@ def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
         return None
     if getattr(core, "fickle_passenger", False):
         return None
-    choices = [core.P[state][action] for state in range(len(core.P)) for action in range(spec.actions)]
+    choices = [core.P[state][action] for state in range(len(core.P)) for action in range(spec.actions.n)]
     most = max(map(len, choices))
     outcomes = np.zeros((len(choices), most), _OUTCOME)
     bounds = np.zeros(len(choices), [("sums", "f8", (most,))])
@@ -83,7 +83,8 @@ def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
             outcomes[pair, index] = reward, state, terminal, won
     first_states = np.flatnonzero(core.initial_state_distrib)
     return ToyText(
-        spec, TransitionRules(np.zeros(0, COPY), outcomes, bounds, spec.actions, first_states, spec.max_steps)
+        spec,
+        TransitionRules(np.zeros(0, COPY), outcomes, bounds, spec.actions.n, first_states, spec.max_steps),
     )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from sparring.api.factory import GameFactory
 from sparring.api.game import Game, Seeds, Spec
 from sparring.bridges.starcraft.matches import PATIENCE, Matches
-from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
 from sparring.core.io.files import new_file
 from sparring.core.jit.compiled import compiled
@@ -55,8 +55,8 @@ class Starcraft(Game):
 
     def step(self, actions: NDArray[np.int64]) -> None:
         action, maze, matches = actions.item(), self._maze, self._matches
-        if not 0 <= action < self.spec.actions:
-            raise self.action_error(action)
+        if not 0 <= action < self.spec.actions.n:
+            raise self.spec.actions.error(action)
         here = matches.tile
         matches.walk_to(here + maze.strides.item(maze.exits[here], action))
         there, self._steps = matches.tile, self._steps + 1
@@ -69,12 +69,6 @@ class Starcraft(Game):
         self.observation[0] = self.final_observation[0] = there
         if self.terminated[0] or self.truncated[0]:
             self._begin()
-
-    def state(self) -> Arrays:
-        return {}
-
-    def restore(self, state: Arrays) -> bool:
-        return False
 
     def _begin(self) -> None:
         self._matches.begin()
@@ -99,9 +93,10 @@ class StarcraftFactory(MarineFactory):
     own_settings: Mapping[str, Any] = {"mines": "avoid"}
     is_single = True
 
-    def __init__(self, maze: Maze | None = None) -> None:
-        """By default on the map that is running."""
-        super().__init__(NAME, maze or Matches.shared().maze)
+    @classmethod
+    def from_name(cls, name: str) -> GameFactory:
+        """Makes the factory for the map that is running."""
+        return cls(NAME, Matches.shared().maze)
 
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         if copies > 1:

@@ -8,7 +8,7 @@ from sparring.bridges.starcraft.memory import COMPLETE_MAP_INFORMATION, Command,
 from sparring.bridges.starcraft.survey import find_marine, survey
 from sparring.core.errors import GameLostError, InputError
 from sparring.games.marine.field import TILE
-from sparring.games.marine.game import MOVE_TIME_OUT
+from sparring.games.marine.rules import MOVE_TIME_OUT
 
 PATIENCE, MATCH_SECONDS, PAUSE_PATIENCES = 5, 120, 3
 _AUTO_RESTART = "Each episode is a new match, so set auto_restart = ON in bwapi.ini. See docs/starcraft.md."

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
 
-from sparring.api.game import Game, GameFactory, Seeds, Spec
-from sparring.api.spaces import ObservationSpace
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, Seeds, Spec
+from sparring.api.spaces import ActionSpace, ObservationSpace
 from sparring.bridges.tcp import protocol
-from sparring.core.arrays import Array, Arrays
+from sparring.core.arrays import Array
 from sparring.core.errors import GameLostError, InputError, PartnerLeftError
 from sparring.core.settings import Settings
 
@@ -134,7 +135,7 @@ class TcpGame(Game):
         # The other seat may be a person or a learner, so it should not know what comes next.
         spec = Spec(
             seen,
-            len(first.actions),
+            ActionSpace.discrete(len(first.actions)),
             first.max_steps,
             scaled=first.scaled,
             can_win=first.reports_wins,
@@ -147,6 +148,7 @@ class TcpGame(Game):
             settings.patience,
             first.games,
         )
+        self.progress = np.zeros_like(self.reward)
         self._due, self._totals = 0.0, np.zeros((self.copies, 2))
 
     def reset(self, seeds: Seeds) -> None:
@@ -154,7 +156,7 @@ class TcpGame(Game):
         self._start(list(range(self.copies)))
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        self.require_in_range(actions)
+        self.spec.actions.require_in_range(actions)
         say_all(self._lines, [f"{self._first.seat}{self._first.actions[each]}" for each in actions.flat])
         if not self._first.lockstep:
             self._due = max(self._due, time.monotonic() - 0.01) + self._first.decision_ms / 1000
@@ -171,12 +173,6 @@ class TcpGame(Game):
         [ended] = (self.terminated | self.truncated).nonzero()
         self.final_observation[ended] = self.observation[ended]
         self._start(ended.tolist())
-
-    def state(self) -> Arrays:
-        return {}
-
-    def restore(self, state: Arrays) -> bool:
-        return False
 
     def _start(self, copies: list[int]) -> None:
         """It asks for all of them before waiting for any, as the other seat does."""
@@ -214,6 +210,18 @@ class TcpFactory(GameFactory):
         if not (host and port.isdecimal() and 0 < int(port) < 2**16):
             raise InputError(f"a game server is named tcp:HOST:PORT, not tcp:{address}.")
         self.name, self._host, self._port = f"tcp:{address}", host.strip("[]"), int(port)
+
+    @classmethod
+    def from_name(cls, name: str) -> GameFactory:
+        return cls(name.partition(":")[2])
+
+    @classmethod
+    def from_stored(cls, name: str, content: str | None, trusted: bool = False) -> GameFactory:
+        raise InputError(f"this run's game is at a server. To connect to it, pass --game {name}")
+
+    def matches(self, name: str, content: str | None) -> bool:
+        """A server may have changed its address."""
+        return name.startswith("tcp:")
 
     def make(self, settings: TcpSettings, copies: int = 1, training: bool = False) -> TcpGame:
         first = Line(self._host, self._port).info()

@@ -3,13 +3,14 @@
 import collections
 import time
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 import pydantic_core
 
 from sparring.api.game import Game, Seeds
 from sparring.api.player import Player
+from sparring.api.protocols import HasProgress, Servable, TimeLimited
 from sparring.bridges.tcp import protocol
 from sparring.bridges.tcp.protocol import Command
 from sparring.core.arrays import Array
@@ -18,14 +19,6 @@ from sparring.wrappers.seating import SeatedPlayer
 
 MOST_QUEUED = 64
 _NO_STEP_LIMIT = 10**9
-
-
-@runtime_checkable
-class TimeLimited(Protocol):
-    """A game whose time limit can be moved while it is played."""
-
-    def limit_steps(self, steps: int) -> None:
-        """Ends episodes after `steps` steps, in place of `spec.max_steps`."""
 
 
 @dataclass
@@ -55,15 +48,19 @@ class Table:
     def __init__(
         self, game: Game, rules: Rules, seed: Seeds, opponent: Player | None, later_games: int
     ) -> None:
+        assert isinstance(game, Servable)
         self._game, self._rules, self._seed, self._later_games = game, rules, seed, later_games
         self._numbers = {tuple(keys): number for number, keys in enumerate(game.key_lists)}
         self._actions = [protocol.digits(keys) for keys in game.key_lists]
-        self._opponent = opponent and SeatedPlayer(game, opponent, np.array([1]))
+        self._opponent = opponent and SeatedPlayer(
+            game, opponent, np.array([1]), max(1, rules.decision_ms // (rules.tick_ms or rules.decision_ms))
+        )
         self.seats = [_Seat() for _ in range(game.spec.seats - (opponent is not None))]
         self._chosen = np.zeros((1, game.spec.seats), np.int64)
         self._began = self._stepped_at = 0.0
         self._active_at: float | None = None
         self._time_limited = game if isinstance(game, TimeLimited) else None
+        self._progress = game.progress if isinstance(game, HasProgress) else np.zeros_like(game.reward)
         game.restarts = False
         self._start()
         self.is_playing = False
@@ -169,15 +166,14 @@ class Table:
             if seat.actions:
                 self._chosen[0, number], seat.reward = seat.actions.popleft(), 0
         if self._opponent:
-            ticks = max(1, self._rules.decision_ms // (self._rules.tick_ms or self._rules.decision_ms))
-            deciding[1] = self._steps % ticks == 0
+            deciding[1] = self._opponent.is_due(self._steps)
             if deciding[1]:
                 self._chosen[0, 1] = self._opponent.act(np.array([self._steps == 0]))[0]
         game.step(self._chosen)
         for number, seat in enumerate(self.seats):
             seat.reward += game.reward.item(number)
             seat.total += game.reward.item(number)
-            seat.progress += game.progress.item(number)
+            seat.progress += self._progress.item(number)
         self._steps, self._stepped_at = self._steps + 1, time.monotonic()
         self._has_ended = bool(game.terminated[0] or game.truncated[0])
         self.is_playing = not self._has_ended

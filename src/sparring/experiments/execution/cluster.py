@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
 from sparring.core.errors import InputError
 from sparring.core.io.job_payload import ON_NODE, pack_payload
 from sparring.core.processes import ONE_THREAD

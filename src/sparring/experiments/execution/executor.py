@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent import futures
 from typing import Any, Self, TypeAlias, TypeVar
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
+from sparring.api.registry import with_user_classes
 from sparring.core.errors import require_count
 from sparring.core.processes import ONE_THREAD, count_cores, serve_parent
 from sparring.experiments.execution.cluster import Cluster
@@ -29,7 +30,7 @@ class Executor:
     def __init__(self, workers: int | None = None, cluster: str | None = None) -> None:
         require_count("workers", workers, most=10_000)
         self.workers, self._cluster = workers, None if cluster is None else Cluster(cluster)
-        self.shares_disk = cluster is None
+        self.address, self.shares_disk = cluster, cluster is None
         self._processes: Any = None
         self._process_count = 0
 
@@ -67,6 +68,8 @@ class Executor:
         At `most` so many jobs run at once. Threads suit work that releases the GIL. It then gets an event,
         and should give up soon after that is set. Processes suit any work, and are killed instead.
         """
+        if self._cluster is not None or not in_threads:
+            work = with_user_classes(work)
         workers = min(self.count_workers(), most or 10_000)
         # A cluster starts whatever it is handed, where a pool queues it.
         is_capped = workers < self.count_workers() or (self._cluster and self.workers)

@@ -2,46 +2,23 @@
 
 import threading
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sparring.api.algorithm import Budget, Learner
-from sparring.api.game import GameFactory
+from sparring.api.algorithm import Algorithm, Budget
+from sparring.api.factory import GameFactory
+from sparring.api.registry import find_algorithm
 from sparring.core.arrays import Array, Arrays
 from sparring.core.rng import Stream, spawn
-from sparring.experiments.setup import find_agent
-from sparring.play.match import Match
+from sparring.play.matchup import Matchup
 from sparring.play.players import PlayerRef
 from sparring.runs.plans import SELF, Setup
+from sparring.wrappers.base import WrapperSettings
 from sparring.wrappers.seating import Versus
+from sparring.wrappers.shaping import AggressionBonus
 
 CURVE_POINTS = 2**10
 EXAM_ROUNDS = 64
-
-
-class Urge(NamedTuple):
-    blow_bonus: float
-    draw_cost: float
-
-
-class Pressing(Versus):
-    """Urges a learner to attack unless it is behind.
-
-    Where a perfect defence punishes every attack, plain self-play ends in two players who wait. A learner
-    that is always urged is beaten by one who waits. This one risks its lead, and no more.
-    """
-
-    urge = Urge(0, 0)
-
-    def step(self, actions: NDArray[np.int64]) -> None:
-        signs = 1 - 2 * self.seats
-        was_level = self._episode_start | (signs * self.game.lead >= 0)
-        super().step(actions)
-        drawn = self.terminated & ~(self.won | self.lost)[:, 0]
-        self.progress[:, 0] += self.urge.blow_bonus * (was_level & (self.progress[:, 0] > 0))
-        self.progress[:, 0] -= self.urge.draw_cost * (drawn & (signs * self.game.lead >= 0))
 
 
 @dataclass
@@ -51,7 +28,9 @@ class Leg:
     member: int
     factory: GameFactory
     setup: Setup
-    urge: Urge
+    blow_bonus: float
+    draw_cost: float
+    """Both are those of `AggressionBonus`."""
     seed: int
     steps: int
     state: Arrays
@@ -64,21 +43,22 @@ def train_leg(job: Leg, stop: threading.Event | None) -> tuple[int, Arrays, int]
     learner, settings = _learner(job), job.factory.settings_type.read(job.setup.game_settings)
     with job.factory.make(settings, learner.copies, training=True) as both_seats:
         opponents = [
-            ("the league", each.opponent(job.factory, both_seats)) if each else (SELF, learner.present_self())
+            ("the league", each.make_for(job.factory, both_seats)) if each else (SELF, learner.live_player())
             for each in job.opponents
         ]
-        game = Pressing(both_seats, opponents, learner.seat and learner.seat - 1)
-        game.urge = job.urge
+        wrapping = WrapperSettings.read(job.setup.wrapper_settings)
+        shaped = AggressionBonus(both_seats, wrapping.shaping, job.blow_bonus, job.draw_cost)
+        game = Versus(shaped, opponents, wrapping.seat_index)
         game.reset(spawn(job.seed + learner.steps, Stream.GAME, game.copies))
         learner.begin(game)
         learner.advance(game, -(-job.steps // game.copies))
     return job.member, learner.state(), learner.episodes
 
 
-def _learner(job: Leg) -> Learner:
-    agent = find_agent(job.setup.agent)
+def _learner(job: Leg) -> Algorithm:
+    agent = find_algorithm(job.setup.agent)
     settings = agent.settings_type.read(job.setup.agent_settings)
-    learner = agent.learner(job.setup.spec, settings, [job.seed], Budget(), CURVE_POINTS)
+    learner = agent(job.setup.spec, settings, job.seed, Budget(), CURVE_POINTS)
     if not all(map(agent.is_policy_array, job.state)):
         learner.restore(job.state)
     elif job.state:
@@ -91,7 +71,7 @@ class Exam:
     """Rounds between two frozen players, who have those numbers in the pool."""
 
     numbers: tuple[int, int]
-    match: Match
+    match: Matchup
 
 
 def sit_exam(job: Exam, stop: threading.Event | None) -> Array:

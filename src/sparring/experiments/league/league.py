@@ -9,38 +9,31 @@ from typing import Any
 
 import numpy as np
 
-from sparring.agents.deep.defaults import LEAGUE_STEPS, league_main
 from sparring.api.algorithm import Budget
-from sparring.api.game import GameFactory
-from sparring.core.errors import InputError, require_count
+from sparring.api.factory import GameFactory
+from sparring.api.registry import find_algorithm, trust_settings
+from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.io.files import remove
 from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.settings import refuse_unknown
-from sparring.experiments.consent import TrustedCode
+from sparring.experiments.consent import TrustedCode, require_trusted
 from sparring.experiments.execution.executor import Executor
 from sparring.experiments.league.jobs import sit_exam, train_leg
 from sparring.experiments.league.state import LEGS, SHARES, LeagueSettings, LeagueState
-from sparring.experiments.setup import (
-    GameName,
-    complete_game_settings,
-    complete_setup,
-    find_agent,
-    find_game,
-    reopen_game,
-    require_seed,
-    short_name,
-    store_game,
-)
+from sparring.experiments.setup import complete_game_settings, complete_setup
 from sparring.play.players import RANDOM
 from sparring.ranking.ratings import fit_ratings
 from sparring.runs.checkpoint import reporting_damage
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SELF, LeaguePlan, RunPlan
 from sparring.runs.results import FolderResult
-from sparring.runs.saved_run import freeze, is_shown
+from sparring.runs.saved_run import freeze, is_reported
+from sparring.runs.stored_games import GameName, find_game, reopen_game, short_name, store_game
+from sparring.wrappers.base import WrapperSettings
 
 AGENT = "ppo"
 MOST_PLAYERS = 2000
+LEAGUE_STEPS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -81,15 +74,17 @@ def league(
     require_count("steps", steps)
     executor = Executor(workers, cluster)
     factory, steps = find_game(game), steps or LEAGUE_STEPS
-    refuse_unknown(settings, LeagueSettings, factory.settings_type, find_agent(AGENT).settings_type)
-    chosen = {key: value for key, value in settings.items() if not LeagueSettings.takes(key)}
+    refuse_unknown(
+        settings, LeagueSettings, factory.settings_type, find_algorithm(AGENT).settings_type, WrapperSettings
+    )
+    chosen = {key: value for key, value in trust_settings(settings).items() if not LeagueSettings.takes(key)}
     game_settings = complete_game_settings(factory, None, chosen)
     with factory.make(game_settings, training=True) as probe:
         if probe.spec.seats != 2:
             raise InputError(f"a league needs a game with two seats, and {factory.name} has one.")
     main, exploiter = (
         complete_setup(factory, probe.spec, game_settings, AGENT, None, usual | chosen)
-        for usual in (league_main(steps), {})
+        for usual in (_main_defaults(steps), {})
     )
     if main.agent_settings["envs"] < SHARES:
         raise InputError(f"a main agent meets {SHARES} opponents at once. Set envs={SHARES} or more.")
@@ -130,6 +125,7 @@ def resume_league(
     with folder.held():
         league_state = LeagueState(folder, plan)  # another process may have gone on meanwhile
         factory = reopen_game(plan.game, named.games)
+        require_trusted(plan.main)
         named.require(factory.settings_type.read(plan.main.game_settings).code())
         remove(folder.result_file)
         folder.write_plan(league_state.plan)
@@ -153,6 +149,19 @@ def standing(league_state: LeagueState) -> League:
         league_state.books.seconds,
         sorted(players, key=lambda each: -each.rating),
     )
+
+
+def _main_defaults(steps: int) -> dict[str, Any]:
+    """Returns what main agents change of PPO's settings. Exploiters change nothing.
+
+    The schedules outlast the budget, since a main agent must keep up with exploiters to the end.
+    """
+    span = steps * 8 // 5
+    schedules = {
+        "learning_rate": f"linear:0.0015:5e-05:{span}:steps",
+        "entropy": f"linear:0.025:0.01:{span}:steps",
+    }
+    return schedules | {"minibatch": 4096, "pool": 40, "pool_steps": max(1, steps // 25)}
 
 
 def _require_small(league_state: LeagueState) -> LeagueState:
@@ -213,7 +222,9 @@ def _crown(league_state: LeagueState, index: int) -> None:
         "seconds": league_state.books.seconds,
     }
     shown = {
-        name: array for name, array in league_state.states[index].items() if is_shown(find_agent(AGENT), name)
+        name: array
+        for name, array in league_state.states[index].items()
+        if is_reported(find_algorithm(AGENT), name)
     }
     met = [SELF, *plan.bots]
     run = RunPlan(

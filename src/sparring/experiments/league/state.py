@@ -12,13 +12,13 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
+from sparring.api.registry import find_algorithm
 from sparring.core.arrays import Array, Arrays, DamagedStateError, flatten, section
 from sparring.core.settings import Settings
-from sparring.experiments.league.jobs import Exam, Leg, Urge
+from sparring.experiments.league.jobs import Exam, Leg
 from sparring.experiments.league.pool import LeaguePool
-from sparring.experiments.setup import find_agent
-from sparring.play.match import Match
+from sparring.play.matchup import Matchup
 from sparring.play.players import PlayerRef
 from sparring.ranking.ratings import fit_ratings
 from sparring.runs.checkpoint import load_checkpoint, reporting_damage, save_checkpoint
@@ -72,7 +72,7 @@ class LeagueState:
     def __init__(self, folder: Folder, plan: LeaguePlan) -> None:
         """As of the last save, or before the first step."""
         self.folder, self.plan, self.rules = folder, plan, LeagueSettings.read(plan.settings)
-        self._agent, learning = find_agent(plan.main.agent), plan.main.agent_settings
+        learning = plan.main.settings
         stretch = learning["envs"] * learning["horizon"]
         self.leg_steps = stretch * max(1, round(learning["pool_steps"] / LEGS / stretch))
         self.last_leg = LEGS * -(-plan.steps // (LEGS * self.leg_steps))
@@ -116,8 +116,8 @@ class LeagueState:
             opponents = self._opponents(index, np.random.default_rng([seed, self.books.legs]))
             is_main = index < self.rules.mains
             setup = self.plan.main if is_main else self.plan.exploiter
-            urge = Urge(self.rules.blow_bonus, self.rules.draw_cost) if is_main else Urge(0, 0)
-            yield Leg(index, factory, setup, urge, seed, self.leg_steps, self.states[index], opponents)
+            bonus, cost = (self.rules.blow_bonus, self.rules.draw_cost) if is_main else (0.0, 0.0)
+            yield Leg(index, factory, setup, bonus, cost, seed, self.leg_steps, self.states[index], opponents)
 
     def exams(self, factory: GameFactory) -> Iterator[Exam]:
         """Freezes a copy of each member. A main agent's meets the whole pool, itself included."""
@@ -136,13 +136,13 @@ class LeagueState:
                 if is_due and (index < self.rules.mains or other < self.pool.bots):
                     player_refs = self._frozen(number), self._frozen(other)
                     yield Exam(
-                        (number, other), Match(factory, settings, *player_refs, self.plan.seed + generation)
+                        (number, other), Matchup(factory, settings, *player_refs, self.plan.seed + generation)
                     )
 
     def close_generation(self, results: Array) -> None:
         self.pool.results = np.concatenate([self.pool.results, results[np.lexsort(results.T)]])
         self.books.champion = self._choose_champion()
-        self.pool.retire([main.copies[-1] for main in self.mains], self.plan.main.agent_settings["pool"])
+        self.pool.retire([main.copies[-1] for main in self.mains], self.plan.main.wrapper_settings["pool"])
         for index, member in enumerate(self.members):
             member.age += 1
             if index >= self.rules.mains and (
@@ -195,7 +195,9 @@ class LeagueState:
 
     def _known(self, index: int) -> Arrays:
         return {
-            name: array for name, array in self.states[index].items() if self._agent.is_policy_array(name)
+            name: array
+            for name, array in self.states[index].items()
+            if find_algorithm(self.plan.main.agent).is_policy_array(name)
         }
 
     def _present(self, index: int) -> PlayerRef | None:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.api.game import Incident
+from sparring.api.protocols import Incident, ReportsIncidents, Servable
 from sparring.bridges.browser.game import PageFactory
 from sparring.core.errors import InputError
-from sparring.experiments.setup import find_game, reopen_game
 from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
+from sparring.runs.stored_games import find_game, reopen_game
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,10 @@ def browser_replay(file: PathLike, *, game: str | None = None, settings: Mapping
     chosen = factory.settings_type.read_all({**stored, **factory.own_settings, **settings})
     faults: list[Incident] = []
     with factory.make(chosen) as played:
-        played.on_incident, played.restarts = faults.append, False  # type: ignore[method-assign, assignment]
+        assert isinstance(played, ReportsIncidents)
+        assert isinstance(played, Servable)
+        played.on_incident, played.restarts = faults.append, False
         played.reset(np.array([replay.seed], np.uint64))
         for action in replay.actions:
-            played.step(played.checked_actions(action))
+            played.step(played.spec.actions.checked(action, played.reward.shape))
     return Replayed(len(replay.actions), replay.outcome, list(dict.fromkeys(map(str, faults))))

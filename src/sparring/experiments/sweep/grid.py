@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sparring.agents.tabular import algorithms as tabular
 from sparring.api.algorithm import Budget
-from sparring.api.game import GameFactory, Spec
+from sparring.api.factory import GameFactory
+from sparring.api.game import Spec
+from sparring.api.registry import TABULAR, find_algorithm, trust, trust_settings
 from sparring.core.errors import InputError
-from sparring.experiments.setup import complete_game_settings, complete_setup, find_agent
+from sparring.experiments.setup import complete_game_settings, complete_setup
 from sparring.experiments.train.planning import RunRequest, plan_run
 from sparring.runs.folder import PathLike
 from sparring.runs.plans import Cell, RunPlan, Setup
@@ -28,9 +29,11 @@ def lay_out(
 ) -> list[Cell]:
     """Checks every cell, so that a bad value is refused before any is run. `agent` can be varied too."""
     axes = {
-        key: [values] if isinstance(values, str | int | float) else list(values)
+        key: [values] if isinstance(values, str | int | float | type) else list(values)
         for key, values in grid.items()
     }
+    if "agent" in axes:
+        axes["agent"] = [trust(each) for each in axes["agent"]]
     for key, values in axes.items():
         if option := {"seed": "--repeats", "steps": "--steps", "episodes": "--episodes"}.get(key):
             raise InputError(f"{key} cannot be varied. Use {option}.")
@@ -50,11 +53,11 @@ def lay_out(
             )
         specs: dict[str, Spec] = {}
         for combination in itertools.product(*axes.values()):
-            chosen = {**fixed, **dict(zip(axes, combination, strict=True))}
+            chosen = trust_settings({**fixed, **dict(zip(axes, combination, strict=True))})
             agent_name = chosen.pop("agent") if "agent" in axes else agent
             if "agent" in axes:  # a setting that only some of the agents have is for those
-                rivals = [find_agent(name).settings_type for name in axes["agent"]]
-                mine = find_agent(str(agent_name)).settings_type
+                rivals = [find_algorithm(name).settings_type for name in axes["agent"]]
+                mine = find_algorithm(str(agent_name)).settings_type
                 chosen = {
                     key: value
                     for key, value in chosen.items()
@@ -66,7 +69,7 @@ def lay_out(
                 with factory.make(game_settings, training=True) as probe:
                     specs[variant] = probe.spec
             setup = complete_setup(factory, specs[variant], game_settings, agent_name, preset, chosen)
-            needs_runs |= setup.agent not in tabular.AGENTS
+            needs_runs |= setup.agent not in TABULAR
             choices.append(chosen)
             cells.append(Cell(game=index, varied={key: _value_in(setup, key) for key in axes}, setup=setup))
     if not needs_runs:
@@ -91,11 +94,11 @@ def lay_out(
 
 
 def _length(plan: RunPlan) -> tuple[bool, int, int]:
-    return plan.setup.agent not in tabular.AGENTS, plan.budget.episodes or 0, plan.budget.steps or 0
+    return "hidden" in plan.setup.agent_settings, plan.budget.episodes or 0, plan.budget.steps or 0
 
 
 def _value_in(setup: Setup, key: str) -> Any:
     """A setting as it was understood: the number 0.5, where the command line gave the text."""
     name, dot, inner = key.partition(".")
-    value = {"agent": setup.agent, **setup.game_settings, **setup.agent_settings}[name]
+    value = {"agent": setup.agent, **setup.settings}[name]
     return value[inner] if dot else value

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
 from sparring.api.history import MEASURES, Curves
 from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError

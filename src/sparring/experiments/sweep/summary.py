@@ -12,12 +12,12 @@ from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError
 from sparring.core.shell import quoted
 from sparring.core.stats import estimate_mean, interquartile_means, is_surely_positive
-from sparring.experiments.setup import reopen_game
 from sparring.experiments.sweep.runs import read_runs
 from sparring.play.evaluation import Interval
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
 from sparring.runs.results import FolderResult
+from sparring.runs.stored_games import reopen_game
 from sparring.runs.sweep_store import SweepStore
 
 FIGURES = ("steps_to_win", "win_rate", "return")
@@ -90,7 +90,7 @@ def summarise(folder: Folder, plan: SweepPlan) -> Sweep:
     middles, rows = _interquartile_means(judged, done), {}
     for index, (game, cells) in enumerate(zip(plan.games, cells_by_game(plan), strict=True)):
         ranks, best = _rank(plan, index, cells, judged[cells], done[cells])
-        shortest = reopen_game(game).optimal_steps if game.is_maze else None
+        shortest = reopen_game(game).optimal_steps if game.entry.objective == "steps" else None
         for cell, rank, is_best in zip(cells, ranks.tolist(), best.tolist(), strict=True):
             limits = (0, plan.cells[cell].setup.spec.max_steps), (0, 1), (-math.inf, math.inf)
             estimates = [_mean(finals[cell, done[cell], column], *ends) for column, ends in enumerate(limits)]
@@ -126,7 +126,7 @@ def final_figures(plan: SweepPlan, found: Arrays) -> Array:
 
 def ranked_by(plan: SweepPlan, game: int, can_win: bool) -> int:
     """The figure that ranks a game's cells. Returns under other rules or time limits cannot be compared."""
-    if plan.games[game].is_maze:
+    if plan.games[game].entry.objective == "steps":
         return STEPS
     setups = [cell.setup for cell in plan.cells if cell.game == game]
     rules_differ = any(setup.game_settings != setups[0].game_settings for setup in setups)

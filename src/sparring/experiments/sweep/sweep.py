@@ -3,19 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from sparring.agents.tabular.algorithms import THESIS_EPISODES
-from sparring.api.game import GameFactory
-from sparring.core.errors import InputError, require_count
+from sparring.agents.tabular.base import THESIS_EPISODES
+from sparring.api.factory import GameFactory
+from sparring.api.registry import trust
+from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.progress import Progress, Watcher, ignore
-from sparring.experiments.consent import TrustedCode
+from sparring.experiments.consent import TrustedCode, require_trusted
 from sparring.experiments.execution.executor import Executor
-from sparring.experiments.setup import (
-    GameName,
-    find_game,
-    reopen_game,
-    require_seed,
-    store_game,
-)
 from sparring.experiments.sweep.grid import MOST_KEPT_RUNS, lay_out
 from sparring.experiments.sweep.runs import train_runs
 from sparring.experiments.sweep.summary import Sweep, read_outcomes, summarise
@@ -24,6 +18,7 @@ from sparring.experiments.train.opponents import find_opponents, keep_opponents
 from sparring.experiments.train.planning import chosen_budget, listed
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SweepPlan
+from sparring.runs.stored_games import GameName, find_game, reopen_game, store_game
 from sparring.runs.sweep_store import SweepStore
 
 MOST_RUNS = 1_000_000
@@ -33,7 +28,7 @@ TABLE_REPEATS, RUN_REPEATS = 10, 5
 def sweep(
     *games: GameName,
     grid: Mapping[str, Iterable[Any]] = {},
-    agent: str | None = None,
+    agent: str | type | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] = {},
     opponent: PathLike | Sequence[PathLike] = (),
@@ -55,7 +50,15 @@ def sweep(
     require_count("repeats", repeats, most=MOST_RUNS)
     executor, factories = Executor(workers, cluster), [find_game(game) for game in games]
     opponents = listed(opponent)
-    cells = lay_out(factories, grid, agent, preset, settings, chosen_budget(steps, episodes), opponents)
+    cells = lay_out(
+        factories,
+        grid,
+        trust(agent) if agent else None,
+        preset,
+        settings,
+        chosen_budget(steps, episodes),
+        opponents,
+    )
     keeps_runs = cells[0].budget is not None
     repeats = repeats or (RUN_REPEATS if keeps_runs else TABLE_REPEATS)
     if len(cells) * repeats > (most := MOST_KEPT_RUNS if keeps_runs else MOST_RUNS):
@@ -85,6 +88,8 @@ def resume_sweep(
     for cell in plan.cells:
         for key, name in factories[cell.game].settings_type.read(cell.setup.game_settings).code().items():
             code.setdefault(key, set()).add(name)
+    for cell in plan.cells:
+        require_trusted(cell.setup)
     opponents = {name for cell in plan.cells for name in cell.opponents}
     named.require({key: ",".join(sorted(names)) for key, names in code.items()}, opponents)
     with folder.held():

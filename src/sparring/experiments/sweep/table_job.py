@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.tabular.compiled import TabularLearner
+from sparring.agents.tabular.compiled import CompiledTabular
 from sparring.agents.tabular.tables import best_actions, read_table
 from sparring.api.algorithm import Budget
-from sparring.api.game import Game, GameFactory
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game
 from sparring.api.history import read_curves
+from sparring.api.protocols import HasTwin
+from sparring.api.registry import find_algorithm, game_entry
 from sparring.core.arrays import Array, section
 from sparring.core.rng import Stream, spawn, spawn_each
-from sparring.experiments.setup import find_agent
-from sparring.experiments.train.loop import in_slices
-from sparring.games.maze.game import MazeFactory
+from sparring.experiments.train.loop import train_in_slices
 from sparring.runs.plans import Setup, SweepPlan
 from sparring.runs.sweep_store import Footprints, Outcomes
 
@@ -33,11 +34,11 @@ class Job(NamedTuple):
         settings = self.factory.settings_type.read(self.setup.game_settings)
         return self.factory.make(settings, len(self.seeds), training=True)
 
-    def make_learner(self, game: Game) -> TabularLearner:
-        agent = find_agent(self.setup.agent)
-        settings = agent.settings_type.read(self.setup.agent_settings)
-        learner = agent.learner(game.spec, settings, self.seeds, Budget(episodes=self.episodes), CURVE_POINTS)
-        assert isinstance(learner, TabularLearner)
+    def make_learner(self, game: Game) -> CompiledTabular:
+        algorithm = find_algorithm(self.setup.agent)
+        assert issubclass(algorithm, CompiledTabular)
+        settings = algorithm.settings_type.read(self.setup.agent_settings)
+        learner = algorithm(game.spec, settings, self.seeds, Budget(episodes=self.episodes), CURVE_POINTS)
         game.reset(spawn_each(self.seeds, Stream.GAME))
         learner.begin(game)
         return learner
@@ -51,7 +52,7 @@ def repeat_seeds(plan: SweepPlan) -> list[int]:
 def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Footprints]:
     with job.make_game() as game:
         learner = job.make_learner(game)
-        for _ in in_slices(learner, game, first=2**15 if game.twin else 1):
+        for _ in train_in_slices(learner, game, first_steps=2**15 if isinstance(game, HasTwin) else 1):
             if abandoned is not None and abandoned.is_set():
                 raise InterruptedError
     state = learner.state()
@@ -66,10 +67,10 @@ def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Foot
         spread=np.exp(-np.bincount(run, share * np.log(share))),
         curves=curves.means.astype(np.float32),
     )
-    if not isinstance(job.factory, MazeFactory):  # only a maze's states can be drawn
+    if game_entry(job.factory.name).objective != "steps":
         return outcomes, _footprints(job.cell, states[:0], counts[:0], counts[:0])
     visits = np.bincount(states, counts)
-    visited, actions = np.flatnonzero(visits), np.full(job.factory.maze.cells.size, -1)
+    visited, actions = np.flatnonzero(visits), np.full(game.spec.observations.states or 0, -1)
     if job.repeats[0] == 0:
         actions = best_actions(read_table(state, game.spec), states[run == 0], len(actions))
     return outcomes, _footprints(job.cell, visited, visits[visited], actions[visited])

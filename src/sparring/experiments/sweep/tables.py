@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
+from sparring.api.protocols import HasTwin
 from sparring.core.arrays import Array
 from sparring.core.errors import describe_error
 from sparring.core.progress import Progress, Watcher, deferred_interrupt
@@ -105,7 +106,7 @@ def _warm_up(plan: SweepPlan, factories: Sequence[GameFactory]) -> list[bool]:
                 learner = job.make_learner(game)
                 learner.advance(game, 0)
                 learner.visits()
-                is_compiled[keys[-1]] = game.twin is not None
+                is_compiled[keys[-1]] = isinstance(game, HasTwin)
     return [is_compiled[key] for key in keys]
 
 
@@ -116,7 +117,7 @@ def _jobs(
     for index, cell in enumerate(plan.cells):
         missing = np.flatnonzero(~done[index])
         if len(missing):
-            values = (cell.setup.spec.observations.states or JOB_VALUES) * cell.setup.spec.actions
+            values = (cell.setup.spec.observations.states or JOB_VALUES) * cell.setup.spec.actions.n
             lanes = max(1, min(MOST_LANES, fair_share, JOB_VALUES // values)) if compiled[index] else 1
             for repeats in np.array_split(missing, math.ceil(len(missing) / lanes)):
                 yield Job(

@@ -1,28 +1,31 @@
 """Many pairs of players in one batch of a game, each copy playing one round."""
 
-import itertools
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sparring.api.game import Game, GameFactory, Seeds
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, Seeds
 from sparring.api.player import Player
+from sparring.api.protocols import HasDistance, HasLead
 from sparring.core.arrays import Array, Arrays, fill
 from sparring.core.jit.compiled import compiled
 from sparring.core.rng import Stream, derive, spawn
+from sparring.play.match import Match
 from sparring.play.players import PlayerRef
 from sparring.runs.plans import TournamentPlan
-from sparring.runs.replay import NO_DECISION
 from sparring.runs.tournament_store import DRAWN, LOST, ROUND, TIMED_OUT, UNPLAYED, WON, Part
 from sparring.wrappers.seating import SeatedPlayer
+from sparring.wrappers.timing import NO_ACTION
 
 FILMED_TICKS = 3000
 FEWEST_COPIES = 16
 
 
 @dataclass
-class Bouts:
+class RoundBatch:
     """Each of `pairs` on each of `seeds`. Nothing depends on which others share the batch."""
 
     plan: TournamentPlan
@@ -33,86 +36,67 @@ class Bouts:
     seeds: Array
 
     def make_game(self, copies: int) -> Game:
-        game = self.factory.make(self.factory.settings_type.read(self.plan.game_settings), copies)
-        game.viewed_only = True
-        return game
+        return self.factory.make(self.factory.settings_type.read(self.plan.game_settings), copies)
 
 
 def round_seeds(plan: TournamentPlan) -> Seeds:
     return spawn(plan.seed, Stream.EVALUATION, plan.rounds)
 
 
-def play_bouts(job: Bouts, stop: threading.Event | None) -> Part:
-    table = _Table(job)
-    rounds, chosen = (
-        np.zeros(table.game.copies, ROUND),
-        np.zeros((len(job.plan.players), job.plan.actions), np.int64),
+def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
+    """Plays one round in each copy. Each player takes the decisions of all its seats in one call."""
+    seating, seeds = (
+        job.pairs.repeat(len(job.seeds), axis=0),
+        np.tile(round_seeds(job.plan)[job.seeds], len(job.pairs)),
     )
-    films = np.full((FILMED_TICKS * (job.seeds[0] == 0), len(job.pairs), 2), NO_DECISION, np.int16)
-    try:
-        for tick in itertools.count():
-            game, actions = table.game, table.step(tick)
-            ending = game.terminated, game.truncated, game.won
-            played = game.deciding, actions, game.lead, game.distance
-            left = _tally(
-                table.numbers, table.seating, *played, *ending, len(job.seeds), tick, rounds, chosen, films
-            )
+    numbers, rounds = np.arange(len(seeds)), np.zeros(len(seeds), ROUND)
+    chosen = np.zeros((len(job.plan.players), job.plan.actions), np.int64)
+    films = np.full((FILMED_TICKS * (job.seeds[0] == 0), len(job.pairs), 2), NO_ACTION, np.int16)
+    with job.make_game(len(seeds)) as game:
+        game.reset(seeds)
+        players = {number: each.make_for(job.factory, game) for number, each in job.player_refs.items()}
+        match = _seat(job, game, players, seating)
+        player_seeds = derive(np.stack([seeds, seeds + np.uint64(1)], axis=1).ravel(), Stream.PLAYER)
+        for seated in match.seated:
+            seated.player.seed(player_seeds[seated.places])
+        has_lead, has_distance = isinstance(game, HasLead), isinstance(game, HasDistance)
+        while True:
+            match.step()
+            now: Any = match.game
+            unknown = np.zeros(now.copies)
+            lead, distance = now.lead if has_lead else unknown, now.distance if has_distance else unknown
+            step = match.actions, lead, distance, now.terminated, now.truncated, now.won
+            left = _tally(numbers, seating, *step, len(job.seeds), match.steps - 1, rounds, chosen, films)
             if not left or (stop and stop.is_set()):
                 break
-            if game.is_compiled and FEWEST_COPIES < game.copies > 1.5 * left:
-                table.keep(np.flatnonzero(rounds["outcome"][table.numbers] == UNPLAYED))
-    finally:
-        table.game.close()
-    return Part(job.pairs, job.seeds, rounds.reshape(len(job.pairs), -1), chosen, films[: tick + 1])
+            if now.is_compiled and FEWEST_COPIES < now.copies > 1.5 * left and now.state():
+                kept = np.flatnonzero(rounds["outcome"][numbers] == UNPLAYED)
+                match = _shrink(job, match, players, seating, kept)
+                numbers, seating = numbers[kept], seating[kept]
+    return Part(job.pairs, job.seeds, rounds.reshape(len(job.pairs), -1), chosen, films[: match.steps])
 
 
-class _Table:
-    """The rounds in progress. Each player takes all its seats' decisions in one call."""
+def _seat(job: RoundBatch, game: Game, players: dict[int, Player], seating: Array) -> Match:
+    """`seating` is [copy, seat], as the numbers of players."""
+    seated = [
+        SeatedPlayer(game, players[number], np.flatnonzero(seating == number), job.plan.players[number].ticks)
+        for number in np.unique(seating).tolist()
+    ]
+    return Match(game, seated)
 
-    def __init__(self, job: Bouts) -> None:
-        self._job, self.seating = job, job.pairs.repeat(len(job.seeds), axis=0)
-        self.numbers = np.arange(len(self.seating))
-        seeds = np.tile(round_seeds(job.plan)[job.seeds], len(job.pairs))
-        self.game = job.make_game(len(seeds))
-        self.game.reset(seeds)
-        self._seat(
-            {number: each.opponent(job.factory, self.game) for number, each in job.player_refs.items()}
-        )
-        own_seeds = derive(np.stack([seeds, seeds + np.uint64(1)], axis=1).ravel(), Stream.PLAYER)
-        for seated in self._seated.values():
-            seated.player.seed(own_seeds[seated.places])
-        self._actions = np.zeros((len(seeds), 2), np.int64)
 
-    def step(self, tick: int) -> Array:
-        actions, deciding = self._actions.reshape(-1), self.game.deciding.reshape(-1)
-        for number, seated in self._seated.items():
-            deciding[seated.places] = is_due = tick % self._job.plan.players[number].ticks == 0
-            if is_due:
-                actions[seated.places] = seated.act(np.full(len(seated.places), tick == 0))
-        self.game.step(self._actions)
-        return self._actions
-
-    def keep(self, copies: Array) -> None:
-        """Goes on with those copies alone, so that a few long rounds do not cost as much as all."""
-        state, before = _rows(self.game.state(), copies), self._seated
-        self.game = self._job.make_game(len(copies))
-        self.game.restore(state)
-        self.numbers, self.seating, self._actions = (
-            self.numbers[copies],
-            self.seating[copies],
-            self._actions[copies],
-        )
-        self._seat({number: before[number].player for number in np.unique(self.seating).tolist()})
-        for number, seated in self._seated.items():
-            state = _rows(seated.player.state(), np.isin(before[number].places // 2, copies))
-            seated.player.seed(np.zeros(len(seated.places), np.uint64))
-            fill(seated.player.state(), state, exactly=True)
-
-    def _seat(self, players: dict[int, Player]) -> None:
-        self._seated = {
-            number: SeatedPlayer(self.game, player, np.flatnonzero(self.seating == number))
-            for number, player in players.items()
-        }
+def _shrink(job: RoundBatch, match: Match, players: dict[int, Player], seating: Array, kept: Array) -> Match:
+    """Goes on with the `kept` copies alone, so that a few long rounds do not cost as much as all."""
+    game = job.make_game(len(kept))
+    game.restore(_rows(match.game.state(), kept))
+    for seated in match.seated:
+        is_kept = np.isin(seated.copies, kept)
+        state = _rows(seated.player.state(), is_kept)
+        seated.player.seed(np.zeros(is_kept.sum(), np.uint64))
+        fill(seated.player.state(), state, exactly=True)
+    smaller = _seat(job, game, players, seating[kept])
+    smaller.steps, smaller.episode_start[:] = match.steps, False
+    return smaller
 
 
 def _rows(state: Arrays, kept: Array) -> Arrays:
@@ -123,7 +107,6 @@ def _rows(state: Arrays, kept: Array) -> Arrays:
 def _tally(
     numbers: Array,
     seating: Array,
-    deciding: Array,
     actions: Array,
     lead: Array,
     distance: Array,
@@ -146,7 +129,7 @@ def _tally(
         played.lead = lead[copy]
         played.distance += distance[copy]
         for seat in range(2):
-            if deciding[copy, seat]:
+            if actions[copy, seat] != NO_ACTION:
                 chosen[seating[copy, seat], actions[copy, seat]] += 1
                 if number % seeds == 0 and tick < len(films):
                     films[tick, number // seeds, seat] = actions[copy, seat]

@@ -69,7 +69,6 @@ class SavedTournament:
     def __init__(self, folder: Folder, plan: TournamentPlan) -> None:
         self.folder, self.plan, self.store = folder, plan, TournamentStore(folder, plan)
         self.names = [each.name for each in plan.players]
-        self.is_fight = plan.game.is_fight
         self.rounds, self.actions, self._seconds = self.store.read()
         outcomes = self.rounds["outcome"]
         self.is_finished = bool((outcomes[plan.meetings] != UNPLAYED).all())

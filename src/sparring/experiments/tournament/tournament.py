@@ -10,31 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
 from sparring.core.arrays import Array
-from sparring.core.errors import InputError, require_count
+from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.consent import TrustedCode
 from sparring.experiments.execution.executor import Executor
-from sparring.experiments.setup import (
-    GameName,
-    complete_game_settings,
-    find_game,
-    reopen_game,
-    require_seed,
-    settings_from,
-    short_name,
-    store_game,
-)
-from sparring.experiments.tournament.batch import Bouts, play_bouts
+from sparring.experiments.setup import complete_game_settings
+from sparring.experiments.tournament.batch import RoundBatch, play_batch
 from sparring.experiments.tournament.standings import SavedTournament, Tournament
 from sparring.experiments.train.opponents import keep_opponents
 from sparring.experiments.train.planning import listed
-from sparring.play.match import OUTSIDE_COPIES
+from sparring.play.matchup import OUTSIDE_COPIES
 from sparring.play.players import PlayerRef, is_own_bot, require_two_seats
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SELF, Contestant, TournamentPlan
+from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from, short_name, store_game
 from sparring.runs.tournament_store import UNPLAYED, TournamentStore
 
 MOST_PLAYERS, MOST_ROUNDS = 1000, 25_000_000
@@ -75,22 +67,26 @@ def hold_tournament(
     require_count("rounds", rounds, most=MOST_ROUNDS // len(names) ** 2)
     refuse_unknown(settings, factory.settings_type)
     chosen = complete_game_settings(
-        factory, preset, {**(factory.tournament_rules if preset else {}), **settings}
+        factory, preset, {**(factory.tournament_preset if preset else {}), **settings}
     )
     player_refs, seen_bytes = [name if isinstance(name, PlayerRef) else PlayerRef(name) for name in names], 1
     with factory.make(chosen) as probe:
         require_two_seats(factory, probe)
+        if not probe.spec.actions.is_discrete:
+            raise InputError(
+                f"a tournament needs one choice of action, and {factory.name} has {probe.spec.actions}."
+            )
         for player_ref in player_refs:  # refuses one that does not fit, before any round is played
-            seen_bytes = max(seen_bytes, player_ref.opponent(factory, probe).spec.observations.size)
+            seen_bytes = max(seen_bytes, player_ref.make_for(factory, probe).spec.observations.size)
 
     # The game ticks as often as it must for each player to decide at its own pace.
     game_settings, periods = chosen.plain(), [1] * len(player_refs)
-    if factory.pace is not None:
+    if factory.period_setting is not None:
         periods = [
-            _period(each, factory, game_settings, keeps_own=factory.pace not in settings)
+            _period(each, factory, game_settings, keeps_own=factory.period_setting not in settings)
             for each in player_refs
         ]
-        game_settings[factory.pace] = math.gcd(*periods)
+        game_settings[factory.period_setting] = math.gcd(*periods)
     plan = TournamentPlan(
         seed=seed,
         rounds=rounds,
@@ -99,7 +95,7 @@ def hold_tournament(
             _contestant(player_ref, name, period // math.gcd(*periods))
             for player_ref, name, period in zip(player_refs, _told_apart(player_refs), periods, strict=True)
         ],
-        actions=probe.spec.actions,
+        actions=probe.spec.actions.n,
         copies=min(MOST_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
         if probe.is_compiled
         else OUTSIDE_COPIES,
@@ -140,7 +136,7 @@ def _period(
 ) -> int:
     plan = player_ref.run.plan if player_ref.run and keeps_own else None
     return {**game_settings, **(settings_from(plan.game, plan.setup, factory) if plan else {})}[
-        factory.pace or ""
+        factory.period_setting or ""
     ]
 
 
@@ -157,14 +153,14 @@ def _told_apart(player_refs: Sequence[PlayerRef]) -> list[str]:
 
 def _contestant(player_ref: PlayerRef, name: str, ticks: int) -> Contestant:
     if player_ref.run is None:
-        if player_ref.agent is not None:
+        if player_ref.algorithm is not None:
             raise InputError(f"{player_ref.name} is a Q-table file. A tournament takes runs and bots.")
         return Contestant(name=name, bot=player_ref.name, ticks=ticks)
     plan = player_ref.run.plan
     return Contestant(
         name=name,
         ticks=ticks,
-        seat=plan.setup.agent_settings.get("seat"),
+        seat=plan.setup.wrapper_settings["seat"],
         is_global=plan.opponents == [SELF],
         is_unfinished=player_ref.is_unfinished,
     )
@@ -184,15 +180,18 @@ def _play(
 
     executor.bring(factory, [plan.game_settings], [each.bot for each in plan.players if each.bot])
     jobs = (
-        Bouts(
+        RoundBatch(
             plan, factory, {number: player_ref(number) for number in np.unique(pairs).tolist()}, pairs, seeds
         )
         for pairs, seeds in batches
     )
     done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
-    is_compiled = plan.game.is_fight and all(each.bot and not is_own_bot(each.bot) for each in plan.players)
+    # Compiled games and their own bots release the GIL. Only those play more copies than outside games do.
+    is_compiled = plan.copies > OUTSIDE_COPIES and all(
+        each.bot and not is_own_bot(each.bot) for each in plan.players
+    )
     with deferred_interrupt() as interrupted:
-        for parts in executor.run(play_bouts, jobs, interrupted, len(batches), in_threads=is_compiled):
+        for parts in executor.run(play_batch, jobs, interrupted, len(batches), in_threads=is_compiled):
             for part in parts:
                 now = time.perf_counter()
                 store.add(part, now - since)

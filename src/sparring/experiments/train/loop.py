@@ -1,4 +1,4 @@
-"""The learning part of a run: in slices, with saves between them."""
+"""The training loop. It trains in slices of about 50 ms, and between them reports, saves and hears Ctrl-C."""
 
 import contextlib
 import time
@@ -6,25 +6,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sparring.api.algorithm import Learner
-from sparring.api.game import Game, GameFactory
+from sparring.api.algorithm import Algorithm
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game
 from sparring.core.arrays import Arrays, flatten, section
 from sparring.core.errors import GameLostError
 from sparring.core.jit.compiled import compiling
 from sparring.core.progress import Progress, Watcher, deferred_interrupt
 from sparring.core.rng import Stream, spawn
-from sparring.experiments.train.opponents import Arena
+from sparring.experiments.train.opponents import TrainingGame
 from sparring.runs.checkpoint import load_checkpoint, reporting_damage, save_checkpoint
 from sparring.runs.folder import SaveTimer
 from sparring.runs.logs import MetricsLog
 from sparring.runs.plans import RIVAL
 from sparring.runs.saved_run import SavedRun
+from sparring.wrappers.base import reset_for_training
 
 SLICE_SECONDS = 0.05
 
 
 class RunOptions(NamedTuple):
-    """How a run is carried out this time. None of it is stored."""
+    """The options that concern this process alone, and are not stored with the run."""
 
     device: str
     tensorboard: bool
@@ -32,133 +34,135 @@ class RunOptions(NamedTuple):
 
 
 @dataclass
-class _Pupil:
+class Trainee:
+    """An algorithm with its game and its folder. A run has one, or two if it trains a rival as well."""
+
     run: SavedRun
-    learner: Learner
-    arena: Arena
+    algorithm: Algorithm
+    make_game: TrainingGame
     game: Game
     log: MetricsLog
 
     def state(self) -> Arrays:
-        return flatten(learner=self.learner.state(), game=self.game.state())
+        return flatten(learner=self.algorithm.state(), game=self.game.state())
 
-    def take_up(self, state: Arrays) -> None:
+    def restore(self, state: Arrays) -> None:
+        """Continues from a saved state. Without one, or if the game cannot be restored, new episodes begin."""
         if state:
-            self.learner.restore(section(state, "learner"))
+            self.algorithm.restore(section(state, "learner"))
         if not (state and self.game.restore(section(state, "game"))):
-            self.game.reset(spawn(self.run.plan.seed + self.learner.steps, Stream.GAME, self.game.copies))
-            self.game.stagger()
-            self.learner.begin(self.game)
+            seed = self.run.plan.seed + self.algorithm.steps
+            reset_for_training(self.game, spawn(seed, Stream.GAME, self.game.copies))
+            self.algorithm.begin(self.game)
 
-    def spent(self) -> float:
-        return self.run.plan.budget.spent(self.learner.steps, self.learner.episodes)
+    def budget_spent(self) -> float:
+        return self.run.plan.budget.spent(self.algorithm.steps, self.algorithm.episodes)
 
 
-def learn(run: SavedRun, factory: GameFactory, running: RunOptions) -> None:
-    """Takes a run whose folder we hold, and its rival if it has one, from the last save to the end."""
+def train_loop(run: SavedRun, factory: GameFactory, options: RunOptions) -> None:
+    """Trains a run from its last checkpoint to the end of its budget. The caller has locked its folder."""
     with contextlib.ExitStack() as stack:
-        pupils = _enrol(run.with_rival(), factory, running, stack)
-        seconds = _take_up(pupils)
-        for pupil in pupils:
-            stack.enter_context(pupil.learner.running(pupil.arena))
-            pupil.learner.advance(pupil.game, 0)  # a table compiles now, while Ctrl-C is still heard at once
-        first, timer = pupils[0], SaveTimer()
-        slices = in_slices(first.learner, first.game) if len(pupils) == 1 else _in_turns(pupils)
+        trainees = _build(run.with_rival(), factory, options, stack)
+        seconds = _restore(trainees)
+        for trainee in trainees:
+            stack.enter_context(trainee.algorithm.running(trainee.make_game))
+            trainee.algorithm.advance(trainee.game, 0)  # compiles now, while Ctrl-C is still heard at once
+        first, timer = trainees[0], SaveTimer()
+        slices = train_in_slices(first.algorithm, first.game) if len(trainees) == 1 else _alternate(trainees)
         with deferred_interrupt() as interrupted:
             try:
                 for elapsed in slices:
                     seconds += elapsed
-                    running.watcher(_progress(first, seconds))
+                    options.watcher(_progress(first, seconds))
                     if interrupted.is_set():
                         break
                     if timer.due:
                         with timer.saving():
-                            _save(pupils, seconds)
+                            _save(trainees, seconds)
             except GameLostError as lost:
-                _save(pupils, seconds)
+                _save(trainees, seconds)
                 raise GameLostError(f"{lost} What was learned is saved in {run.folder.path}.") from None
-            _save(pupils, seconds)
+            _save(trainees, seconds)
 
 
-def in_slices(learner: Learner, game: Game, first: int = 1) -> Iterator[float]:
-    """Trains to the end, in slices short enough to save or stop between. Yields the seconds of each."""
-    steps = first
-    while not learner.finished:
-        seconds = _timed(learner, game, steps)
-        fitting = int(steps * SLICE_SECONDS / max(seconds, 1e-6))
-        steps = max(1, min(fitting, 32 * steps if game.is_compiled else 2 * steps, 2**22))
+def train_in_slices(algorithm: Algorithm, game: Game, first_steps: int = 1) -> Iterator[float]:
+    """Trains to the end of the budget, and yields the seconds of each slice."""
+    steps, most_growth = first_steps, 32 if game.is_compiled else 2
+    while not algorithm.finished:
+        seconds = _timed_advance(algorithm, game, steps)
+        steps = max(1, min(int(steps * SLICE_SECONDS / max(seconds, 1e-6)), most_growth * steps, 2**22))
         yield seconds
 
 
-def learner_facts(learner: Learner, seconds: float) -> dict[str, Any]:
-    return {
-        "steps": learner.steps,
-        "episodes": learner.episodes,
-        "seconds": seconds,
-        "converged": learner.converged,
-    }
+def checkpoint_facts(algorithm: Algorithm, seconds: float) -> dict[str, Any]:
+    """Returns the counts that a checkpoint keeps beside its arrays."""
+    counts = {"steps": algorithm.steps, "episodes": algorithm.episodes}
+    return counts | {"seconds": seconds, "converged": algorithm.converged}
 
 
-def _in_turns(pupils: Sequence[_Pupil]) -> Iterator[float]:
-    """Whoever has spent less of its budget plays the next stretch, so the clock decides nothing."""
-    while not (pupil := min(pupils, key=_Pupil.spent)).learner.finished:
-        yield _timed(pupil.learner, pupil.game, 1)
+def _alternate(trainees: Sequence[Trainee]) -> Iterator[float]:
+    """Gives the next iteration to whoever has spent less of its budget, so that timing changes no result."""
+    while not (trainee := min(trainees, key=Trainee.budget_spent)).algorithm.finished:
+        yield _timed_advance(trainee.algorithm, trainee.game, 1)
 
 
-def _timed(learner: Learner, game: Game, steps: int) -> float:
+def _timed_advance(algorithm: Algorithm, game: Game, steps: int) -> float:
+    """Returns the seconds that training took, without any spent on compiling."""
     began = time.perf_counter() - compiling.seconds
-    learner.advance(game, steps)
+    algorithm.advance(game, steps)
     return time.perf_counter() - compiling.seconds - began
 
 
-def _enrol(
-    runs: Sequence[SavedRun], factory: GameFactory, running: RunOptions, stack: contextlib.ExitStack
-) -> list[_Pupil]:
-    learners, pupils = [run.new_learner() for run in runs], []
-    for run, learner, other in zip(runs, learners, reversed(learners), strict=True):
-        learner.use_device(running.device)
-        arena = Arena.of(run, factory, learner, other)
-        game = stack.enter_context(arena())
+def _build(
+    runs: Sequence[SavedRun], factory: GameFactory, options: RunOptions, stack: contextlib.ExitStack
+) -> list[Trainee]:
+    algorithms, trainees = [run.new_learner() for run in runs], []
+    for run, algorithm, rival in zip(runs, algorithms, reversed(algorithms), strict=True):
+        algorithm.use_device(options.device)
+        make_game = TrainingGame.of(run, factory, algorithm, rival)
+        game = stack.enter_context(make_game())
         run.spec.require_same_spaces(game.spec, str(run.folder.path), factory.name)
-        log = stack.enter_context(MetricsLog(run.folder, learner.metrics, running.tensorboard))
-        pupils.append(_Pupil(run, learner, arena, game, log))
-    return pupils
+        log = stack.enter_context(MetricsLog(run.folder, algorithm.metrics, options.tensorboard))
+        trainees.append(Trainee(run, algorithm, make_game, game, log))
+    return trainees
 
 
-def _save(pupils: Sequence[_Pupil], seconds: float) -> None:
-    """A pair resumes from one file, and so from one moment. The rival's folder gets only its player."""
-    first, *rivals = pupils
+def _save(trainees: Sequence[Trainee], seconds: float) -> None:
+    """Saves all in one file, so that they resume from one moment. A rival's own folder gets its player."""
+    first, *rivals = trainees
     arrays = first.state()
     for rival in rivals:
         state = rival.state()
         arrays |= flatten(rival=state)
-        shown = {name: array for name, array in section(state, "learner").items() if rival.run.shows(name)}
+        player = {
+            name: array for name, array in section(state, "learner").items() if rival.run.is_reported(name)
+        }
         save_checkpoint(
-            rival.run.folder.checkpoint, flatten(learner=shown), learner_facts(rival.learner, seconds)
+            rival.run.folder.checkpoint, flatten(learner=player), checkpoint_facts(rival.algorithm, seconds)
         )
-    save_checkpoint(first.run.folder.checkpoint, arrays, learner_facts(first.learner, seconds))
-    for pupil in pupils:
-        pupil.log.write(pupil.learner.metrics)
+    save_checkpoint(first.run.folder.checkpoint, arrays, checkpoint_facts(first.algorithm, seconds))
+    for trainee in trainees:
+        trainee.log.write(trainee.algorithm.metrics)
 
 
-def _take_up(pupils: Sequence[_Pupil]) -> float:
-    """Brings learners and games to the last save, and returns the seconds spent until then."""
-    path, seconds = pupils[0].run.folder.checkpoint, 0.0
-    for pupil, prefixes in zip(pupils, (("learner.", "game."), (f"{RIVAL}.",)), strict=False):
+def _restore(trainees: Sequence[Trainee]) -> float:
+    """Restores algorithms and games from the last checkpoint, and returns the seconds trained until then."""
+    path, seconds = trainees[0].run.folder.checkpoint, 0.0
+    for trainee, prefixes in zip(trainees, (("learner.", "game."), (f"{RIVAL}.",)), strict=False):
         arrays: Arrays = {}
-        if path.exists():  # one at a time, since a replay is large
+        if path.exists():  # one at a time, since a replay buffer is large
             arrays, facts = load_checkpoint(path, lambda name: name.startswith(prefixes))  # noqa: B023
             seconds = facts["seconds"]
         with reporting_damage(path):
-            pupil.take_up(section(arrays, RIVAL) or arrays)
+            trainee.restore(section(arrays, RIVAL) or arrays)
     return seconds
 
 
-def _progress(pupil: _Pupil, seconds: float) -> Progress:
-    learner, budget = pupil.learner, pupil.run.plan.budget
-    steps, episodes = learner.steps, learner.episodes
+def _progress(trainee: Trainee, seconds: float) -> Progress:
+    algorithm, budget = trainee.algorithm, trainee.run.plan.budget
+    steps, episodes = algorithm.steps, algorithm.episodes
     detail = f"{steps:,} steps, {episodes:,} episodes, {steps / max(seconds, 1e-9):,.0f} steps/s"
-    latest = learner.metrics.latest(rows=16) if learner.metrics else {}
+    latest = algorithm.metrics.latest(rows=16) if algorithm.metrics else {}
     if wins := [
         f"{name.rpartition('/')[2].removeprefix('bot:').removeprefix('win_rate')} {rate:.0%}".strip()
         for name, rate in latest.items()

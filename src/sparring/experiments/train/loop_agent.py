@@ -7,19 +7,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from sparring.agents.tabular.compiled import TabularLearner
+from sparring.agents.tabular.compiled import CompiledTabular
 from sparring.api.algorithm import Budget
+from sparring.api.registry import TABULAR
 from sparring.bridges.python.plain_class import plain_spec
 from sparring.bridges.python.python_game import finite_reward
 from sparring.core.arrays import flatten, section
-from sparring.core.errors import FolderLostError, InputError, require_count
+from sparring.core.errors import FolderLostError, InputError, require_count, require_seed
 from sparring.core.settings import Settings
-from sparring.experiments.setup import LOOP_GAME, complete_setup, require_seed
-from sparring.experiments.train.loop import learner_facts
+from sparring.experiments.setup import complete_setup
+from sparring.experiments.train.loop import checkpoint_facts
 from sparring.runs.checkpoint import load_checkpoint, reporting_damage, save_checkpoint
 from sparring.runs.folder import Folder, PathLike, SaveTimer
 from sparring.runs.plans import RunPlan, StoredGame
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import LOOP_GAME
 
 
 class LoopAgent:
@@ -46,6 +48,8 @@ class LoopAgent:
         setup = complete_setup(
             "the loop", plain_spec(actions, states, max_steps), Settings(), agent, preset, settings
         )
+        if setup.agent not in TABULAR:
+            raise InputError(f"LoopAgent takes one of {', '.join(TABULAR)}, not {setup.agent}.")
         plan = RunPlan(seed=seed, budget=Budget(), setup=setup, game=StoredGame(name=LOOP_GAME))
         self._folder = Folder.choose(out, f"loop {setup.agent}")
         # The game runs between our calls, and its own writes must not depend on our folder.
@@ -108,7 +112,7 @@ class LoopAgent:
     def save(self) -> None:
         if self._closed:
             raise InputError("this LoopAgent is closed.")
-        facts = learner_facts(self._learner, self._earlier_seconds + time.monotonic() - self._opened)
+        facts = checkpoint_facts(self._learner, self._earlier_seconds + time.monotonic() - self._opened)
         arrays = flatten(learner=self._learner.state())
         try:
             self._context.run(save_checkpoint, self._folder.checkpoint, arrays, facts)
@@ -131,9 +135,9 @@ class LoopAgent:
         self._closed = True
         self._context.run(self._closing.close)
 
-    def _take_up(self) -> tuple[TabularLearner, float]:
+    def _take_up(self) -> tuple[CompiledTabular, float]:
         learner = SavedRun(self.run).new_learner()
-        assert isinstance(learner, TabularLearner)
+        assert isinstance(learner, CompiledTabular)
         if not self._folder.checkpoint.exists():
             return learner, 0.0
         arrays, facts = load_checkpoint(self._folder.checkpoint)

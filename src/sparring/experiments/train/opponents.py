@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sparring.api.algorithm import Learner
-from sparring.api.game import Game, GameFactory
+from sparring.api.algorithm import Algorithm
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game
 from sparring.api.player import Player
+from sparring.api.protocols import HasProgress, ReportsIncidents
 from sparring.core.settings import Settings
-from sparring.play.players import CHAMPION, PlayerRef, require_two_seats
+from sparring.play.players import PlayerRef, require_two_seats, trained_bots
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.incidents import IncidentLog
 from sparring.runs.plans import LEARNERS, RIVAL, SELF
 from sparring.runs.saved_run import SavedRun, freeze
+from sparring.wrappers.base import WrapperSettings
 from sparring.wrappers.seating import BothSeats, Versus
+from sparring.wrappers.shaping import ShapedReward
 
 PAST_SELVES = 3
 
@@ -33,7 +37,7 @@ def choose_opponents(factory: GameFactory, game: Game, names: Sequence[PathLike]
     opponents = find_opponents(names)
     for opponent in opponents:
         if isinstance(opponent, PlayerRef):
-            opponent.opponent(factory, game)  # refuses one that does not fit
+            opponent.make_for(factory, game)  # refuses one that does not fit
     return opponents
 
 
@@ -45,44 +49,53 @@ def keep_opponents(folder: Folder, opponents: Sequence[PlayerRef | str]) -> None
 
 
 def kept_opponent(folder: Folder, index: int, name: str) -> PlayerRef:
-    is_scripted = name.startswith("bot:") and name != CHAMPION
+    is_scripted = name.startswith("bot:") and name not in trained_bots()
     return PlayerRef(name if is_scripted else folder.opponent(index).path, name)
 
 
 @dataclass
-class Arena:
-    """Call it to make the game. It can be sent to another process, and called there."""
+class TrainingGame:
+    """Call it to make a run's game, wrapped as its algorithm sees it. It can be sent to another process."""
 
     factory: GameFactory
     settings: Settings
+    wrapping: WrapperSettings
     copies: int
-    seat: int | None
     opponents: list[tuple[str, Player]]
     both_seats: bool
     incidents: IncidentLog
 
     @classmethod
-    def of(cls, run: SavedRun, factory: GameFactory, learner: Learner, rival: Learner | None) -> "Arena":
+    def of(
+        cls, run: SavedRun, factory: GameFactory, learner: Algorithm, rival: Algorithm | None
+    ) -> "TrainingGame":
         names, settings = run.plan.opponents, factory.settings_type.read(run.plan.setup.game_settings)
-        incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
-        arena = cls(factory, settings, learner.copies, learner.seat, [], names == [SELF], incidents)
-        if names and not arena.both_seats:
+        wrapping, both_seats, opponents = (
+            WrapperSettings.read(run.plan.setup.wrapper_settings),
+            names == [SELF],
+            [],
+        )
+        if names and not both_seats:
             with factory.make(settings, training=True) as probe:
                 for index, name in enumerate(names):
                     if name == SELF:
-                        player = learner.past_self()
+                        player = learner.past_player(wrapping.pool, wrapping.pool_steps)
                     elif name == RIVAL and rival is not None:
-                        player = rival.present_self()
+                        player = rival.live_player()
                     else:
-                        player = kept_opponent(run.folder, index, name).opponent(factory, probe)
-                    arena.opponents.append((name, player))
-        return arena
+                        player = kept_opponent(run.folder, index, name).make_for(factory, probe)
+                    opponents.append((name, player))
+        incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
+        return cls(factory, settings, wrapping, learner.copies, opponents, both_seats, incidents)
 
     def __call__(self) -> Game:
         game = self.factory.make(
             self.settings, self.copies // 2 if self.both_seats else self.copies, training=True
         )
-        game.on_incident = self.incidents  # type: ignore[method-assign]
+        if isinstance(game, ReportsIncidents):
+            game.on_incident = self.incidents
+        if isinstance(game, HasProgress):
+            game = ShapedReward(game, self.wrapping.shaping)
         if self.opponents:
-            return Versus(game, self.opponents, self.seat and self.seat - 1)
+            return Versus(game, self.opponents, self.wrapping.seat_index)
         return BothSeats(game) if self.both_seats else game

@@ -7,26 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.agents.deep.settings import NetworkSettings
 from sparring.api.algorithm import Budget
-from sparring.api.game import Game, GameFactory
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game
+from sparring.api.registry import ALGORITHMS, find_algorithm, trust
 from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import make_folder
-from sparring.experiments.setup import (
-    AGENTS,
-    complete_game_settings,
-    complete_setup,
-    default_network,
-    find_agent,
-    settings_from,
-    store_game,
-)
+from sparring.experiments.setup import complete_game_settings, complete_setup, default_network
 from sparring.experiments.train.opponents import choose_opponents, keep_opponents, usual_opponents
 from sparring.play.players import RANDOM, PlayerRef
 from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RIVAL, SELF, RunPlan, Setup
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import settings_from, store_game
+from sparring.wrappers.seating import other_seat
 
 _FOR_RIVAL = f"{RIVAL}."
 
@@ -58,7 +53,7 @@ class RunRequest:
         self, agent: str | None, start_from: PathLike | None, chosen: Mapping[str, Any], seed: int
     ) -> PlannedRun:
         factory, source_run = self.factory, None if start_from is None else PlayerRef(start_from)
-        if source_run is not None and source_run.run is not None and not source_run.run.is_tabular:
+        if source_run is not None and source_run.run is not None and not source_run.is_tabular:
             agent = agent or source_run.run.plan.setup.agent
             chosen = self._inherited(source_run.run, agent, chosen) | dict(chosen)
         game_settings = complete_game_settings(factory, self.preset, chosen)
@@ -79,7 +74,7 @@ class RunRequest:
                     "with self as its only opponent an agent plays both seats, so it takes no seat."
                 )
             setup.agent_settings["envs"] += setup.agent_settings["envs"] % 2
-            setup.agent_settings["seat"] = None
+            setup.wrapper_settings["seat"] = None
             budget = self.budget or dataclasses.replace(
                 budget, episodes=budget.episodes and 2 * budget.episodes
             )
@@ -103,7 +98,7 @@ class RunRequest:
     def _inherited(self, source_run: SavedRun, agent: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """Its network's shape and, in the same game, that game's settings."""
         setup = source_run.plan.setup
-        inherited = find_agent(agent).settings_to_go_on(setup.agent_settings)
+        inherited = find_algorithm(agent).inherited_settings(setup.agent_settings)
         played = settings_from(source_run.plan.game, setup, self.factory, chosen)
         return inherited | played | (self.factory.preset(self.preset) if self.preset else {})
 
@@ -146,8 +141,10 @@ def _draft_pair(
     seed: int,
 ) -> list[PlannedRun]:
     """A setting goes to each learner that has it. One that begins with `rival.` is the rival's alone."""
-    rival_from = rival if str(rival) not in AGENTS and Path(rival).exists() else None
-    if rival_from is None and ({":", "/", "\\"} & set(str(rival))):
+    is_class = ":" in str(rival) and not str(rival).startswith("bot:") and not Path(rival).exists()
+    rival = trust(str(rival)) if is_class else rival
+    rival_from = rival if str(rival) not in ALGORITHMS and not is_class and Path(rival).exists() else None
+    if rival_from is None and not is_class and ({":", "/", "\\"} & set(str(rival))):
         raise InputError(
             f"--rival takes an agent or a run folder, and {rival} is neither. A bot is an --opponent."
         )
@@ -163,7 +160,7 @@ def _draft_pair(
             raise InputError(f"the two play one game, so the rival cannot have its own {key}.")
 
     def shared_with(me: str, other: str) -> dict[str, Any]:
-        mine, theirs = (find_agent(name).settings_type.takes for name in (me, other))
+        mine, theirs = (find_algorithm(name).settings_type.takes for name in (me, other))
         return {
             key: value
             for key, value in chosen.items()
@@ -171,13 +168,13 @@ def _draft_pair(
         }
 
     first = order.planned(names[0], start_from, shared_with(*names), seed)
-    seat = first.plan.setup.agent_settings["seat"]
+    seat = first.plan.setup.wrapper_settings["seat"]
     game = {
         key: value
         for key, value in first.plan.setup.game_settings.items()
         if key not in order.factory.per_seat_settings
     }
-    own = shared_with(*reversed(names)) | game | {"seat": seat and 3 - seat} | own
+    own = shared_with(*reversed(names)) | game | {"seat": seat and other_seat(seat)} | own
     second = order.planned(names[1], rival_from, own, seed ^ 2**63)
     second.plan = second.plan.model_copy(update={"is_rival": True})
     return [first, second]
@@ -188,7 +185,7 @@ def count_fitting(setups: Sequence[Setup]) -> int | None:
 
     Replays fill slowly, so one that is too large would fail only after hours. It is refused.
     """
-    agents = [find_agent(setup.agent) for setup in setups]
+    agents = [find_algorithm(setup.agent) for setup in setups]
     sizes = [
         agent.replay_bytes(setup.spec, agent.settings_type.read(setup.agent_settings)) / 2**30
         for agent, setup in zip(agents, setups, strict=True)
@@ -208,10 +205,15 @@ def count_fitting(setups: Sequence[Setup]) -> int | None:
 
 
 def _require_teachable(source_run: PlayerRef, setup: Setup, game: str) -> None:
-    if source_run.agent is None or source_run.agent.policy_arrays != find_agent(setup.agent).policy_arrays:
+    if (
+        source_run.algorithm is None
+        or source_run.algorithm.policy_prefixes != find_algorithm(setup.agent).policy_prefixes
+    ):
         raise InputError(f"{source_run.name} has learned nothing that {setup.agent} can start from.")
     source_run.require_fit(setup.spec, game)
-    if source_run.run is not None and not source_run.run.is_tabular:
+    if source_run.run is not None and not source_run.is_tabular:
+        from sparring.agents.deep.settings import NetworkSettings
+
         for key, value in NetworkSettings.read(source_run.run.plan.setup.agent_settings).plain().items():
             if value != setup.agent_settings[key]:
                 raise InputError(
@@ -221,7 +223,7 @@ def _require_teachable(source_run: PlayerRef, setup: Setup, game: str) -> None:
 
 def usual_budget(factory: GameFactory, game: Game, agent: str, preset: str | None) -> Budget:
     advised = None if preset else factory.defaults(game.spec, agent).get("steps")
-    return chosen_budget(advised, None) or find_agent(agent).default_budget(game, preset)
+    return chosen_budget(advised, None) or find_algorithm(agent).default_budget(game, preset)
 
 
 def chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:

@@ -8,11 +8,11 @@ import dataclasses
 from sparring.api.history import MEASURES
 from sparring.core.progress import Watcher
 from sparring.play.evaluation import Evaluation, measure
-from sparring.play.match import Match
+from sparring.play.matchup import Matchup
 from sparring.runs.saved_run import SavedRun
 
 
-def evaluate_best_way(run: SavedRun, match: Match, watcher: Watcher) -> Evaluation:
+def evaluate_best_way(run: SavedRun, match: Matchup, watcher: Watcher) -> Evaluation:
     """Evaluates the default policy. If training did clearly better, it tries the agent's other ones."""
     default = measure(match, None, watcher)
     if match.factory.is_single or not run.facts["episodes"]:
@@ -23,7 +23,7 @@ def evaluate_best_way(run: SavedRun, match: Match, watcher: Watcher) -> Evaluati
     # The choice is made on other seeds than the reported result, which would otherwise be too high.
     trials = [
         measure(dataclasses.replace(match, seed=match.seed ^ 1, play_settings=way), None, watcher)
-        for way in run.agent.ways_to_play(run.plan.setup.agent_settings)
+        for way in run.algorithm.ways_to_play(run.plan.setup.agent_settings)
     ]
     better = [trial for trial in trials if _beats(trial.win_rate or 0, trial.mean_return, default)]
     if not better:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pydantic
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
 from sparring.core.errors import InputError
 from sparring.core.progress import Progress, Watcher, ignore
-from sparring.experiments.train.loop import RunOptions, learn
+from sparring.experiments.train.loop import RunOptions, train_loop
 from sparring.experiments.train.opponents import kept_opponent
 from sparring.experiments.train.play_policy import evaluate_best_way
 from sparring.play.evaluation import Evaluation, measure
-from sparring.play.match import Match
+from sparring.play.matchup import Matchup
 from sparring.play.players import RANDOM, PlayerRef
 from sparring.runs.plans import LEARNERS, RIVAL
 from sparring.runs.results import FolderResult
@@ -61,7 +61,7 @@ def stored_result(run: SavedRun) -> Training | None:
 def train_and_evaluate(run: SavedRun, factory: GameFactory, running: RunOptions) -> Training:
     """Takes a run whose folder we hold from its last save to its evaluation."""
     running.watcher(Progress("Preparing", 0, None, str(run.folder.path)))
-    learn(run, factory, running)
+    train_loop(run, factory, running)
     first, *rivals = SavedRun(run.folder.path).with_rival()
     rival = _conclude(rivals[0], factory, first, None, running.watcher) if rivals else None
     return _conclude(first, factory, rivals[0] if rivals else None, rival, running.watcher)
@@ -81,7 +81,7 @@ def _conclude(
         against=against,
         rival=rival,
         notes=factory.notes(factory.settings_type.read(plan.setup.game_settings))
-        + run.agent.notes(run.metrics, plan.setup.agent_settings),
+        + run.algorithm.notes(run.metrics, plan.setup.agent_settings),
     )
     run.folder.write_result(result)
     return result
@@ -94,7 +94,7 @@ def _examine(
     settings = factory.settings_type.read(run.plan.setup.game_settings)
     me = PlayerRef(run.folder.path, run.plan.setup.agent)
     if run.spec.seats == 1:
-        return [evaluate_best_way(run, Match(factory, settings, me, seed=run.plan.seed), watcher)]
+        return [evaluate_best_way(run, Matchup(factory, settings, me, seed=run.plan.seed), watcher)]
     met = [
         kept_opponent(run.folder, index, name)
         for index, name in enumerate(run.plan.opponents)
@@ -109,7 +109,7 @@ def _examine(
     results = []
     for number, opponent in enumerate(opponents.values(), start=1):
         watcher(Progress("Evaluating", number - 1, len(opponents)))
-        match = Match(factory, settings, me, opponent, run.plan.seed)
+        match = Matchup(factory, settings, me, opponent, run.plan.seed)
         results.append(measure(match, PICTURE_ROUNDS if run.spec.observations.is_picture else None, ignore))
         match.record().write(
             run.folder.replays / f"{number}-{re.sub(r'[^a-zA-Z0-9]+', '-', opponent.name)[-40:]}.json"

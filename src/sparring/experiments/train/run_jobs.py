@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from sparring.api.game import GameFactory
+from sparring.api.factory import GameFactory
 from sparring.core.errors import InputError, describe_error
 from sparring.core.io.files import make_folder, remove, write_bytes
 from sparring.core.io.ownership import Ownership, owned, owning, require_owned
@@ -140,7 +140,7 @@ def _carry_out(job: _Job) -> list[_Files]:
         for index, (each, home) in enumerate(zip((result, result.rival), job.homes, strict=False)):
             assert each is not None
             run, folder = SavedRun(each.run), Folder(Path(scratch, str(index)))
-            freeze(folder, run.plan, *run.read(run.shows))
+            freeze(folder, run.plan, *run.read(run.is_reported))
             folder.write_result(replace(each, run=home, rival=None))
             replays = [*run.folder.replays.glob("*.json"), *run.folder.incidents.glob("*.json")]
             players.append(_read(replays, run.folder) | _read(folder.path.iterdir(), folder))

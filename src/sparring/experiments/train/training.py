@@ -4,18 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparring.api.game import GameFactory
-from sparring.core.errors import InputError
+from sparring.api.factory import GameFactory
+from sparring.api.registry import trust, trust_settings
+from sparring.core.errors import InputError, require_seed
 from sparring.core.io.files import remove
 from sparring.core.progress import Watcher, ignore
-from sparring.experiments.consent import TrustedCode
-from sparring.experiments.setup import (
-    GameName,
-    find_game,
-    reopen_game,
-    require_seed,
-    short_name,
-)
+from sparring.experiments.consent import TrustedCode, require_trusted
 from sparring.experiments.train.loop import RunOptions
 from sparring.experiments.train.planning import (
     RunRequest,
@@ -29,12 +23,13 @@ from sparring.experiments.train.result import Training, stored_result, train_and
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import RIVAL
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import GameName, find_game, reopen_game, short_name
 
 
 def train(
     game: GameName | GameFactory,
     *,
-    agent: str | None = None,
+    agent: str | type | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] = {},
     seed: int = 0,
@@ -54,7 +49,9 @@ def train(
     """
     require_seed(seed)
     order = RunRequest(find_game(game), preset, chosen_budget(steps, episodes), listed(opponent))
-    planned_runs = plan_run(order, agent, start_from, rival, settings, seed)
+    planned_runs = plan_run(
+        order, trust(agent) if agent else None, start_from, rival, trust_settings(settings), seed
+    )
     count_fitting([planned.plan.setup for planned in planned_runs])
     folder = Folder.choose(out, f"{short_name(order.factory.name)} {planned_runs[0].plan.setup.agent}")
     with folder.claimed():
@@ -91,6 +88,8 @@ def resume_run(
     named.require(
         _stored_code(run, factory), [name for each in run.with_rival() for name in each.plan.opponents]
     )
+    for each in run.with_rival():
+        require_trusted(each.plan.setup)
     with run.folder.held():
         for each in reversed(run.with_rival()):
             remove(each.folder.result_file)

@@ -166,9 +166,9 @@ class Bot(Player):
         self._memories = np.zeros(len(seeds), _MEMORY)
         self._memories["random"] = seeds
 
-    def act_batch(self, observations: Array, episode_start: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> NDArray[np.int64]:
         actions = np.empty(len(self._memories), np.int64)
-        states = np.ascontiguousarray(observations, np.float32).reshape(len(actions), seen.SIZE)
+        states = np.ascontiguousarray(obs, np.float32).reshape(len(actions), seen.SIZE)
         _decide_all(self._kind, states, self._memories, actions)
         return actions
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from sparring.api.game import Game, GameFactory, Seeds, Spec, Viewer, viewer_of
-from sparring.api.spaces import ObservationSpace
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, ObservationWriter, Seeds, Spec, viewer_of
+from sparring.api.spaces import ActionSpace, ObservationSpace
 from sparring.core.arrays import Array, Arrays, fill, flatten, require_below
 from sparring.core.errors import InputError
 from sparring.core.importing import require_object
@@ -26,6 +27,7 @@ from sparring.games.fight.observation import STATE
 from sparring.games.fight.render import BACKDROPS, Renderer, paint_life_bars
 from sparring.games.fight.rewards import FACTS, STYLES
 from sparring.games.fight.settings import THESIS, FightSettings
+from sparring.wrappers.timing import make_delay_queue
 
 _MOVE_NAMES = np.array(NAMES, object)
 _FILM, FILM_MS = ObservationSpace((324, 594, 3), "uint8", look="film"), 40
@@ -33,11 +35,17 @@ BROADCAST = ObservationSpace((394, 599, 3), "uint8", look="thesis")
 
 
 class Fight(Game):
-    is_compiled, max_copies, key_lists = True, 1024, ACTIONS
+    is_compiled, max_copies, restarts, staggers = True, 1024, True, False
+    key_lists: Sequence[Sequence[int]] = ACTIONS
 
     def __init__(self, settings: FightSettings, copies: int) -> None:
         seen = settings.observations
-        super().__init__(Spec(seen, len(ACTIONS), settings.most_decisions, seats=2, scaled=True), copies)
+        super().__init__(
+            Spec(seen, ActionSpace.discrete(len(ACTIONS)), settings.most_decisions, seats=2, scaled=True),
+            copies,
+        )
+        self.progress, self.deciding = np.zeros((copies, 2)), np.ones((copies, 2), np.bool_)
+        self.lead, self.distance = np.zeros((2, copies))
         self.fighters, self.final_fighters = np.zeros((2, copies, 2), FIGHTER)
         self._own_reward = None if settings.reward in STYLES else require_object(settings.reward)
         fair = settings.rules == "fair"
@@ -55,7 +63,9 @@ class Fight(Game):
             clocks=np.zeros(copies, rounds.ROUND),
             fighters=self.fighters,
             facts=np.zeros((copies, 2), FACTS),
-            queued=np.zeros((copies, settings.reaction_ms // settings.decision_ms, 2), np.int64),
+            reactions=make_delay_queue(
+                np.full((copies, 2), settings.reaction_ms // settings.decision_ms), NO_KEYS_CHANGE
+            ),
             deciding=self.deciding,
         )
         self._state, final_state = self.observation, self.final_observation
@@ -83,6 +93,8 @@ class Fight(Game):
             )
         self.rounds.clocks["random"] = seeds
         rounds.start_all(self.rounds, *map(int, (-1, -1) if x is None else x))
+        if self.staggers and self.copies > 1:
+            self.rounds.clocks["decisions"] = seeds % np.uint64(self.spec.max_steps)
         self._look()
 
     def step(self, actions: NDArray[np.int64]) -> None:
@@ -90,12 +102,6 @@ class Fight(Game):
         if self._own_reward is not None:
             self._pay(self._own_reward)
         self._draw()
-
-    def stagger(self) -> None:
-        if self.copies > 1:
-            clocks = self.rounds.clocks
-            clocks["decisions"] = clocks["random"] % np.uint64(self.spec.max_steps)
-            self._look()
 
     def limit_steps(self, steps: int) -> None:
         """Ends rounds after `steps` decisions, in place of `spec.max_steps`."""
@@ -105,7 +111,7 @@ class Fight(Game):
         """Hides the round's clock, so that the step limit truncates a round. Rewards keep their scale."""
         self.rounds = self.rounds._replace(has_clock=False)
 
-    def viewer(self, observations: ObservationSpace) -> Viewer | None:
+    def viewer(self, observations: ObservationSpace) -> ObservationWriter | None:
         """Any player may see the state, or pictures of any size."""
         if observations == STATE:
             return viewer_of(self._state, self._results.final_state)
@@ -148,7 +154,7 @@ class Fight(Game):
             clocks=self.rounds.clocks,
             fighters=self.fighters,
             facts=self.rounds.facts,
-            queued=self.rounds.queued,
+            queued=self.rounds.reactions.pending,
         )
 
     def restore(self, state: Arrays) -> bool:
@@ -164,7 +170,7 @@ class Fight(Game):
             require_below(f"a fighter's {field}", self.fighters[field], limit)
         ticking = self.fighters["locked"]
         require_below("a fighter's tick", self.fighters["tick"], self.fighters["last_tick"] + ~ticking)
-        require_below("a queued action", self.rounds.queued, NO_KEYS_CHANGE + 1)
+        require_below("a queued action", self.rounds.reactions.pending, NO_KEYS_CHANGE + 1)
         require_below("the round's clock", self.rounds.clocks["decisions"], self.spec.max_steps)
         self._look()
         return True
@@ -179,7 +185,7 @@ class Fight(Game):
     def _advance(self, actions: NDArray[np.int64]) -> None:
         refused = self._play(self.rounds, actions, self._results)
         if refused >= 0:
-            raise self.action_error(actions.flat[refused])
+            raise self.spec.actions.error(actions.flat[refused])
 
     def _look(self) -> None:
         rounds.look_all(self.rounds, self._state)
@@ -224,16 +230,21 @@ def _are_places(x: Array, apart: int) -> bool:
 
 
 class FightFactory(GameFactory):
-    name = family = "fight"
+    name = "fight"
+    served_settings = {"observation": "state"}  # `get` has the pixels, so `info` can have the state  # noqa: RUF012
     settings_type: ClassVar[type[Settings]] = FightSettings
     bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012
     bot_observations = STATE
     # The turtle counts twice, since opening up a guard is what takes longest to learn.
     training_opponents = ("bot:random", "bot:masher", "bot:rusher", "bot:turtle", "bot:turtle", "bot:kiter")
     eval_opponent = "bot:expert"
-    pace = "decision_ms"
-    tournament_rules = {"round_seconds": None}  # noqa: RUF012
+    period_setting = "decision_ms"
+    tournament_preset = {"round_seconds": None}  # noqa: RUF012
     per_seat_settings = ("reward", "observation", "width", "height", "look")
+
+    @classmethod
+    def from_name(cls, name: str) -> GameFactory:
+        return cls()
 
     def make(self, settings: FightSettings, copies: int = 1, training: bool = False) -> Fight:
         return Fight(settings, copies)

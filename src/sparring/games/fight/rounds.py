@@ -12,6 +12,7 @@ from sparring.games.fight.fighter import FULL_LIFE, LAST_X
 from sparring.games.fight.keys import ACTION_KEYS, GUARD, NO_KEYS_CHANGE
 from sparring.games.fight.observation import observe
 from sparring.games.fight.rewards import styled_reward
+from sparring.wrappers.timing import DelayQueue
 
 ROUND = np.dtype([("now", "i8"), ("timers_set", "i8"), ("decisions", "i8"), ("random", "u8")])
 _GUARD_BIT = 1 << GUARD
@@ -38,7 +39,7 @@ class Rounds(NamedTuple):
     wanted: Array
     decision_ms: int
     late_ms: int
-    """The part of the reaction delay that is less than a decision. Whole decisions wait in `queued`."""
+    """The part of the reaction delay that is less than a decision. Whole decisions wait in `reactions`."""
     most_decisions: int
     has_clock: bool
     step_limit: int
@@ -48,7 +49,7 @@ class Rounds(NamedTuple):
     clocks: Array
     fighters: Array
     facts: Array
-    queued: Array
+    reactions: DelayQueue
     deciding: Array
 
     def start_round(self, copy: int) -> None:
@@ -59,17 +60,16 @@ class Rounds(NamedTuple):
     def start_at(self, copy: int, x_one: int, x_two: int) -> None:
         Bout(self.fair, self.wanted, self.clocks[copy], self.fighters[copy]).place(x_one, x_two)
         self.clocks[copy].decisions = 0
-        for slot in range(self.queued.shape[1]):
-            self.queued[copy, slot, 0] = self.queued[copy, slot, 1] = NO_KEYS_CHANGE
+        self.reactions.drop_pending(copy)
 
     def play_part(self, copy: int, first: int, second: int, begin_ms: int, end_ms: int) -> None:
         """The stretch of a decision period between two times. Keys go down once, at `late_ms`."""
         bout = Bout(self.fair, self.wanted, self.clocks[copy], self.fighters[copy])
         for part in range(int(begin_ms >= self.late_ms), 2):
             if part and begin_ms <= self.late_ms < end_ms and not bout.is_over():
-                if self.queued.shape[1]:
-                    waiting = self.queued[copy, self.clocks[copy].decisions % self.queued.shape[1]]
-                    waiting[0], waiting[1], first, second = first, second, waiting[0], waiting[1]
+                if self.reactions.pending.shape[1]:
+                    first = self.reactions.exchange(copy, 0, self.clocks[copy].decisions, first)
+                    second = self.reactions.exchange(copy, 1, self.clocks[copy].decisions, second)
                 bout.press(first, second, self.taps)
             stop = end_ms if part else min(end_ms, self.late_ms)
             bout.advance(stop - begin_ms)

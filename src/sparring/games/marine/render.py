@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from sparring.core.jit.compiled import compiled
 from sparring.games.marine.field import BURIED, CHASING, FRAME_MS, GONE, RISING, SPLASH, TILE, Field
-from sparring.games.marine.game import MOVE_TIME_OUT, MarineRules
+from sparring.games.marine.rules import MOVE_TIME_OUT, MarineRules
 from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
 from sparring.games.maze.layout import TRAP, Maze
 

@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from sparring.api.game import Game, GameFactory, Spec
-from sparring.api.spaces import ObservationSpace
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, Spec
+from sparring.api.spaces import ActionSpace, ObservationSpace
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.jit.compiled import kernel
 from sparring.core.settings import Settings
 from sparring.games.maze.action_order import ActionOrder, in_our_order
-from sparring.games.maze.files import as_drawing
+from sparring.games.maze.files import as_drawing, load_maze, parse_maze
 from sparring.games.maze.layout import GOAL, MOVES, Maze
 from sparring.games.maze.rewards import GOAL_REWARD, TRAP_REWARD, RewardName, Rewards, make_rewards
 from sparring.games.twin import COPY, TwinGame
@@ -70,6 +71,15 @@ class MazeFactory(GameFactory):
         self.maze = maze
         self.content = as_drawing(maze)
 
+    @classmethod
+    def from_name(cls, name: str) -> GameFactory:
+        file = name.partition(":")[2]
+        return cls(f"maze:{file}", load_maze(file))
+
+    @classmethod
+    def from_stored(cls, name: str, content: str | None, trusted: bool = False) -> GameFactory:
+        return cls(name, parse_maze(content or "", f"the stored {name}"))
+
     @property
     def optimal_steps(self) -> int | None:
         return self.maze.optimal_steps
@@ -91,7 +101,13 @@ class MazeFactory(GameFactory):
         if training:
             self._require_winnable(max_steps)
         states = ObservationSpace.numbered(self.maze.cells.size)
-        return Spec(states, len(MOVES), max_steps, deterministic=deterministic, best_return=GOAL_REWARD)
+        return Spec(
+            states,
+            ActionSpace.discrete(len(MOVES)),
+            max_steps,
+            deterministic=deterministic,
+            best_return=GOAL_REWARD,
+        )
 
     def preset(self, name: str) -> dict[str, Any]:
         limit = {"easy": 100, "medium": 500, "hard": max(1500, 2 * len(self.maze.reachable))}

@@ -1,113 +1,98 @@
-"""The parts of a run's report that deep agents and two-seat games add."""
+"""What the fight adds to reports: replays, the mix of moves, and styles of play."""
 
-import itertools
+import base64
+import contextlib
+import zlib
+from typing import Any
 
 import numpy as np
 
+from sparring.core.arrays import Array, Arrays
+from sparring.core.errors import UntrustedError
+from sparring.experiments.tournament.batch import round_seeds
+from sparring.experiments.tournament.standings import SavedTournament
+from sparring.games.fight import render
 from sparring.games.fight.game import Fight
+from sparring.games.fight.keys import KINDS
 from sparring.games.fight.moves import MOVES
-from sparring.play.evaluation import Evaluation
-from sparring.play.match import Match
-from sparring.play.players import PlayerRef
-from sparring.reports.figures import metric_curves, share_bars
+from sparring.games.fight.settings import FightSettings
+from sparring.games.fight.tracks import track_rounds
+from sparring.play.matchup import Matchup
+from sparring.reports.figures import share_bars
+from sparring.reports.games.base import GameReport
 from sparring.reports.gif import replay_gif
 from sparring.reports.page import Panel, Section, data_address
-from sparring.reports.tables import Table
-from sparring.reports.wording import amount, share, with_interval
+from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 from sparring.runs.saved_run import SavedRun
-from sparring.wrappers.seating import Versus
 
-SHOWN_REPLAYS = 2
-MOST_POINTS = 64
-_MIX_ROUNDS, _MIX_DECISIONS = 32, 400
+SHOWN_REPLAYS, MOST_FILMED_PLAYERS = 2, 30
+_MIX_ROUNDS, _MIX_STEPS = 32, 400
 
 
-def metric_panels(run: SavedRun) -> list[Panel]:
-    metrics = run.metrics
-    if not len(metrics.steps):
-        return []
-    starts = np.arange(0, len(metrics.steps), -(-len(metrics.steps) // MOST_POINTS))
-    steps = np.maximum.reduceat(metrics.steps, starts)
-    sums = {name: np.add.reduceat(array, starts) for name, array in metrics.sums().items()}
-    means = {
-        name: array[:, 0] / np.where(array[:, 1] > 0, array[:, 1], np.nan) for name, array in sums.items()
-    }
-    panels = []
-    for prefix, title, note in (
-        ("win_rate/", "Win rate against each opponent", "During training. A draw is no win."),
-        ("return/", "Each worker's return", "Steps are counted over all workers."),
-    ):
-        curves = {
-            name.removeprefix(prefix): curve for name, curve in means.items() if name.startswith(prefix)
-        }
-        if curves:
-            figure = metric_curves(steps, curves, is_share=prefix == "win_rate/", is_wide=True)
-            panels.append(Panel(title, note, figure, width="full"))
-    titles = {
-        "entropy": "Entropy of the policy",
-        "value_loss": "Value loss",
-        "clipped_share": "Share of steps clipped",
-        "epsilon": "Share of actions taken at random",
-        "q_loss": "Q loss",
-        "q_value": "Mean Q of replayed actions",
-    }
-    return panels + [
-        Panel(title, figure=metric_curves(steps, {name: means[name]}), width="third")
-        for name, title in titles.items()
-        if name in means
-    ]
+class FightReport(GameReport):
+    lead_name = "Life"
 
+    def extend_run(self, run: SavedRun, sections: list[Section]) -> None:
+        section = sections[0]
+        section.title = "How it fights"
+        with contextlib.suppress(UntrustedError):  # the rest of the page needs none of a user's code
+            note = "Each one's share of the time as the two fight each other."
+            section.panels.append(Panel("Mix of moves", note, share_bars(_move_shares(run))))
+        for path in sorted(run.folder.replays.glob("*.json"))[:SHOWN_REPLAYS]:
+            replay, note = Replay.read(path), f"The agent is blue. From replays/{path.name}."
+            title = f"Against {replay.players[-1]}: {replay.outcome}"
+            section.panels.append(Panel(title, note, picture=data_address(replay_gif(replay), "gif")))
 
-def contest_section(run: SavedRun, against: list[Evaluation]) -> Section:
-    rows = [
-        [
-            each.opponent,
-            "yes" if each.opponent in run.plan.all_opponents else "no",
-            with_interval(each.win_rate, each.win_rate_interval, share),
-            f"{each.wins} / {each.draws} / {each.losses}",
-            amount(each.mean_steps),
-        ]
-        for each in against
-    ]
-    table = Table("against", ["Opponent", "Trained with", "Win rate", "Won / drawn / lost", "Steps"], rows)
-    panels = (
-        [Panel("Results", "Both seatings on the same seeds, with 95% intervals.", table=table)]
-        if rows
-        else []
-    )
-    if not run.plan.game.is_fight:
-        return Section("How it plays", panels=panels)
-    match = Match.arrange(run.folder.path, None, None, run.plan.seed, {})
-    mixes = {
-        run.plan.setup.agent: _move_mix(match),
-        "bot:expert": _move_mix(
-            Match(match.factory, match.settings, PlayerRef("bot:expert"), match.player_ref)
-        ),
-    }
-    panels.append(
-        Panel("Mix of moves", "Each one's share of the time as the two fight each other.", share_bars(mixes))
-    )
-    for path in sorted(run.folder.replays.glob("*.json"))[:SHOWN_REPLAYS]:
-        replay = Replay.read(path)
-        panels.append(
-            Panel(
-                f"Against {replay.players[-1]}: {replay.outcome}",
-                f"The agent is blue. From replays/{path.name}.",
-                picture=data_address(replay_gif(replay), "gif"),
-            )
+    def champion_panels(self, champion: PathLike, seed: int) -> list[Panel]:
+        replay = Matchup.arrange(champion, champion, None, seed, {}).record()
+        return [Panel("Against itself", picture=data_address(replay_gif(replay), "gif"))]
+
+    def time_unit(self, settings: dict[str, Any]) -> tuple[str, float]:
+        return "Seconds", settings["decision_ms"] / 1000
+
+    def style_columns(self, action_shares: Array, mean_distance: Array) -> Arrays:
+        kinds = {kind: action_shares[:, actions].sum(axis=1) for kind, actions in KINDS.items()}
+        return {"Distance, px": mean_distance, **kinds}
+
+    def is_share(self, column: str) -> bool:
+        return column in KINDS
+
+    def replays(self, tournament: SavedTournament) -> dict[str, Any]:
+        """A round is keyed by its row and column on the maps."""
+        films = tournament.store.films(np.array(tournament.ranking[:MOST_FILMED_PLAYERS]))
+        settings, seed = (
+            FightSettings.read(tournament.plan.game_settings),
+            int(round_seeds(tournament.plan)[0]),
         )
-    return Section("How it fights", panels=panels)
+        tracks, frame_ms = track_rounds(settings, seed, list(films.values())) if films else ([], 0)
+        packed = {
+            ",".join(str(tournament.ranking.index(player)) for player in pair): base64.b64encode(
+                zlib.compress(track.astype("<i2").tobytes())
+            ).decode()
+            for pair, track in zip(films, tracks, strict=True)
+        }
+        names = [tournament.names[player] for player in tournament.ranking]
+        return {
+            "tracks": packed,
+            "names": names,
+            "frameMs": frame_ms,
+            "most": MOST_FILMED_PLAYERS,
+            **render.art(),
+        }
 
 
-def _move_mix(match: Match) -> dict[str, float]:
-    counts = np.zeros(len(MOVES))
-    for game, _ in itertools.islice(match.steps(_MIX_ROUNDS), _MIX_DECISIONS):
-        assert isinstance(game, Versus)
-        assert isinstance(game.game, Fight)
-        counts += np.bincount(game.game.fighters["move"].take(game.places), minlength=len(MOVES))
-    mix: dict[str, float] = {}
-    for move, count in zip(MOVES, counts / counts.sum(), strict=True):
-        name = move.pictures or move.name  # one name for both directions
-        mix[name] = mix.get(name, 0) + count
-    return mix
+def _move_shares(run: SavedRun) -> dict[str, dict[str, float]]:
+    """Returns the share of time in each move, for the run's agent and for the bot that it is evaluated with."""
+    matchup = Matchup.arrange(run.folder.path, None, None, run.plan.seed, {})
+    match, counts = matchup.start(_MIX_ROUNDS), np.zeros((2, len(MOVES)))
+    assert isinstance(match.game, Fight)
+    for _ in range(_MIX_STEPS):
+        match.step()
+        for row, seated in zip(counts, match.seated, strict=True):
+            row += np.bincount(match.game.fighters["move"].take(seated.places), minlength=len(MOVES))
+    names = [move.pictures or move.name for move in MOVES]  # one name for both directions
+    return {
+        player: {name: row[np.equal(names, name)].sum() / row.sum() for name in names}
+        for player, row in zip((run.plan.setup.agent, matchup.factory.eval_opponent), counts, strict=True)
+    }

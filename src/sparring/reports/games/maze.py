@@ -1,59 +1,141 @@
-"""A GIF of an agent learning a maze, and then walking it."""
+"""What mazes add to reports: the learned and the shortest path, the policy and the visits."""
 
-import itertools
+import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
-from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
-from sparring.games.maze.game import MazeFactory
-from sparring.games.maze.layout import GOAL, WALL, Maze
-from sparring.reports.games.maze_view import relive
-from sparring.reports.gif import make_gif
+from sparring.api.registry import TABULAR
+from sparring.games.maze.draw import LEARNED, SHORTEST, Canvas, bounds
+from sparring.games.maze.layout import WALL
+from sparring.reports.curves import SavedSweep
+from sparring.reports.figures import Figure, json_numbers, make_figure
+from sparring.reports.games.base import GameReport
+from sparring.reports.games.maze_animation import chase_gif, learning_gif
+from sparring.reports.games.maze_view import MazeView, stored_maze
+from sparring.reports.page import Panel, Section, data_address
+from sparring.runs.checkpoint import reporting_damage
+from sparring.runs.plans import StoredGame
 from sparring.runs.saved_run import SavedRun
 
-SIZE = 720
-MOMENTS = 40
-MOST_STRIDES = 60
-_CAPTION_HEIGHT = 34
+PICTURE_SIZE, _MOST_PIXELS = 1100, 200
+LONGEST_ANIMATED_SECONDS = 3
+"""An animation trains the run again, which a report should not wait long for."""
+GAMES_WITH_SURFACES = 4
+"""Browsers allow a page only about 16 WebGL pictures."""
 
 
-def learning_gif(run: SavedRun) -> bytes:
-    frames = []
-    for steps, episodes, view in relive(run, MOMENTS):
-        canvas = Canvas(view.maze, SIZE, view.shading)
-        if canvas.detailed:
-            canvas.arrows(view.actions)
-        picture = canvas.path(view.path, LEARNED).marks().image()
-        frames.append(_captioned(picture, f"Learning: step {steps:,}, episode {episodes:,}"))
-    durations = [150] * len(frames)
-    caption = f"Best path found: {view.describe_path()}. Shortest: {view.maze.optimal_steps:,}."
-    for end in np.unique(np.linspace(0, len(view.path) - 1, MOST_STRIDES).astype(int)):
-        canvas = Canvas(view.maze, SIZE, view.shading).path(view.path[: end + 1], LEARNED)
-        frames.append(_captioned(canvas.marks().walker(view.path[end]).image(), caption))
-        durations.append(60)
-    return make_gif(zip(frames, durations, strict=True), colours_from=frames[-1])
+class MazeReport(GameReport):
+    def __init__(self, game: StoredGame) -> None:
+        super().__init__(game)
+        self._factory = stored_maze(game)
+        self.optimal_steps = self._factory.optimal_steps
+
+    def extend_run(self, run: SavedRun, sections: list[Section]) -> None:
+        if not (table := run.table_arrays()):
+            return
+        with reporting_damage(run.folder.checkpoint):
+            view = MazeView.of_learner(self._factory.maze, table, run.spec)
+        panels, is_quick = _path_panels(view), run.facts["seconds"] <= LONGEST_ANIMATED_SECONDS
+        if is_quick and run.plan.setup.agent in TABULAR and not self._factory.is_single:
+            note = "Training, replayed from its seed, and then the final path."
+            panels.append(Panel("How it learned", note, picture=data_address(learning_gif(run), "gif")))
+        if gif := chase_gif(self._factory):
+            note = "A marine wakes a mine in the hatched cells. This one steps in and runs back."
+            panels.append(Panel("The mines' reach", note, picture=data_address(gif, "gif")))
+        sections.append(Section("What it learned", panels=panels))
+        sections.append(Section("Where it went", panels=_visit_panels(view, "Visits")))
+
+    def run_gif(self, run: SavedRun) -> bytes:
+        return learning_gif(run) if run.table_arrays() else super().run_gif(run)
+
+    def extend_sweep(self, sweep: SavedSweep, game: int, section: Section) -> None:
+        anchor, maze = sweep.anchor(game), self._factory.maze
+        setup = sweep.plan.cells[anchor].setup
+        section.text += (
+            f" A failed episode counts as {setup.spec.max_steps:,} steps. "
+            f"Paths and arrows are from the first repeat of {sweep.label(anchor) or setup.agent}."
+        )
+        for cell in sweep.detailed_cells(game):
+            view = MazeView(maze, *sweep.store.footprints(cell, maze.cells.size))
+            if cell == anchor:
+                section.panels += _path_panels(view)
+            title = f"Visits with {sweep.label(cell)}" if sweep.keys else "Visits"
+            section.panels += _visit_panels(view, title, surface=game < GAMES_WITH_SURFACES)
 
 
-def chase_gif(factory: MazeFactory) -> bytes | None:
-    """A marine that steps into the nearest mine's reach and runs back, if it has one to meet."""
-    maze = factory.maze
-    bait = np.where(maze.cells >= GOAL, np.uint8(WALL), maze.cells)
-    bait[maze.danger] = GOAL
-    if (path := Maze(bait, is_for_marine=True).shortest_path if maze.danger.any() else None) is None:
-        return None
-    steps = itertools.pairwise(path + path[-2::-1] + path[1:])
-    actions = [maze.strides[maze.exits[here]].tolist().index(there - here) for here, there in steps]
-    return make_gif(
-        factory.replay_frames(factory.settings_type(), 0, np.array(actions[: len(path) + 8])[:, None])
+def _path_panels(view: MazeView) -> list[Panel]:
+    maze = view.maze
+    learned = Canvas(maze, PICTURE_SIZE).path(view.path, LEARNED).marks()
+    shortest = Canvas(maze, PICTURE_SIZE).path(maze.shortest_path or [], SHORTEST).marks()
+    panels = [
+        Panel(
+            f"Learned path: {view.describe_path()}",
+            "The best action in each cell, from the start.",
+            picture=_png(learned.image()),
+            width="half first",
+        ),
+        Panel(
+            f"Shortest path: {maze.optimal_steps:,} steps",
+            "Found from the map. Others may be as short.",
+            picture=_png(shortest.image()),
+        ),
+    ]
+    policy = Canvas(maze, PICTURE_SIZE, view.shading)
+    notes = ["Yellow cells have the highest values."] if view.shading is not None else []
+    if policy.detailed:
+        policy.arrows(view.actions)
+        notes.append("Arrows show the best action. Far from the learned path they rest on few visits.")
+    else:
+        notes.append("The maze is too large for arrows.")
+    return [*panels, Panel("Policy", " ".join(notes), picture=_png(policy.marks().image()))]
+
+
+def _visit_panels(view: MazeView, title: str, surface: bool = True) -> list[Panel]:
+    heat, raised = _visit_figures(view)
+    panels = [Panel(title, "Steps taken from each cell during training.", heat, width="half first")]
+    return [*panels, Panel(f"{title}, in 3D", "Drag to turn it.", raised)] if surface else panels
+
+
+def _png(image: Image.Image) -> str:
+    file = io.BytesIO()
+    image.save(file, "PNG")
+    return data_address(file.getvalue(), "png")
+
+
+def _visit_figures(view: MazeView) -> tuple[Figure, Figure]:
+    """Visits as a heat map and as a surface. A large maze is summed over square blocks."""
+    rows, columns = bounds(view.maze)
+    visits, walls = (
+        view.visits.reshape(view.maze.cells.shape)[rows, columns],
+        view.maze.cells[rows, columns] == WALL,
     )
-
-
-def _captioned(picture: Image.Image, caption: str) -> Image.Image:
-    picture.thumbnail((SIZE, SIZE))
-    frame = Image.new("RGB", (max(picture.width, 520), picture.height + _CAPTION_HEIGHT), COLOURS[WALL])
-    frame.paste(picture, ((frame.width - picture.width) // 2, _CAPTION_HEIGHT))
-    ImageDraw.Draw(frame).text(
-        (14, _CAPTION_HEIGHT * 0.6), caption, "white", ImageFont.load_default(16), anchor="lm"
+    block = -(-max(visits.shape) // _MOST_PIXELS)
+    y, x = (np.arange(0, size, block) for size in visits.shape)
+    visits = np.add.reduceat(np.add.reduceat(visits, y, axis=0), x, axis=1)
+    shared = {"x": (x + columns.start).tolist(), "y": (y + rows.start).tolist(), "colorscale": "Viridis"}
+    shared |= {
+        "colorbar": {"title": {"text": "Visits"}, "thickness": 12},
+        "hovertemplate": "x %{x}, y %{y}: %{z:,}<extra></extra>",
+    }
+    flat = {
+        "type": "heatmap",
+        "z": json_numbers(np.where(walls, np.nan, visits) if block == 1 else visits),
+        "hoverongaps": False,
+    }
+    plain = {"showgrid": False, "zeroline": False, "constrain": "domain"}
+    heat = make_figure(
+        [flat | shared],
+        xaxis=plain,
+        yaxis=plain | {"autorange": "reversed", "scaleanchor": "x"},
+        plot_bgcolor="#d9dbe0",
     )
-    return frame
+    longest = max(visits.shape)
+    scene = {
+        "aspectratio": {"x": 2 * len(x) / longest, "y": 2 * len(y) / longest, "z": 0.5},
+        "camera": {"eye": {"x": 0.5, "y": -1.85, "z": 1.4}, "center": {"z": -0.2}},
+        "yaxis": {"autorange": "reversed"},
+        "zaxis": {"title": {"text": ""}, "nticks": 4},
+    }
+    raised = {"type": "surface", "z": json_numbers(visits)}
+    return heat, make_figure([raised | shared], scene=scene, margin={"l": 0, "r": 0, "t": 0, "b": 0})

@@ -10,16 +10,18 @@ from sparring.api.game import Spec
 from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
-from sparring.experiments.setup import reopen_game
 from sparring.games.maze.game import MazeFactory
 from sparring.games.maze.layout import GOAL, Maze
 from sparring.runs.plans import StoredGame
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import reopen_game
 
 
-def stored_maze(game: StoredGame) -> MazeFactory | None:
-    factory = reopen_game(game) if game.is_maze else None
-    return factory if isinstance(factory, MazeFactory) else None
+def stored_maze(game: StoredGame) -> MazeFactory:
+    factory = reopen_game(game)
+    if not isinstance(factory, MazeFactory):
+        raise InputError(f"{game.name} is not a maze.")
+    return factory
 
 
 class MazeView:
@@ -58,7 +60,7 @@ class MazeView:
 def relive(run: SavedRun, moments: int) -> Iterator[tuple[int, int, MazeView]]:
     """Trains a maze run again from its seed, and yields its steps, episodes and view at even intervals."""
     factory = stored_maze(run.plan.game)
-    if factory is None or factory.is_single:
+    if factory.is_single:
         raise InputError(
             "only learning in a maze or a marine's twin can be animated, and "
             f"{run.folder.path} is a run on {run.plan.game.name}."

@@ -1,30 +1,27 @@
 """The report of one run."""
 
-from sparring.core.errors import InputError
-from sparring.experiments.setup import short_name
-from sparring.experiments.train.result import stored_result
-from sparring.games.maze.game import MazeFactory
-from sparring.reports.curves import MEASURE_TITLES, run_line
-from sparring.reports.figures import learning_curves
-from sparring.reports.games.fight import contest_section, metric_panels
-from sparring.reports.games.maze import chase_gif, learning_gif
-from sparring.reports.games.maze_view import MazeView, stored_maze
-from sparring.reports.page import Panel, Section, data_address, path_panels, render_page, visit_panels
-from sparring.reports.tables import Table, settings_table
-from sparring.reports.wording import amount, as_pairs, interval, share
-from sparring.runs.checkpoint import reporting_damage
-from sparring.runs.incidents import read_incidents
-from sparring.runs.saved_run import SavedRun
+import numpy as np
 
-LONGEST_ANIMATED_SECONDS = 3
-"""An animation trains the run again, which a report should not wait long for."""
+from sparring.core.errors import InputError
+from sparring.experiments.train.result import stored_result
+from sparring.play.evaluation import Evaluation
+from sparring.reports.curves import MEASURE_TITLES, run_line
+from sparring.reports.figures import learning_curves, metric_curves
+from sparring.reports.games.base import game_report
+from sparring.reports.page import Panel, Section, render_page
+from sparring.reports.tables import Table, settings_table
+from sparring.reports.wording import amount, as_pairs, interval, share, with_interval
+from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import short_name
+
+MOST_POINTS = 64
 
 
 def run_page(run: SavedRun) -> str:
     if run.folder.result_file.exists() and stored_result(run) is None:
         raise InputError(f"{run.folder.result_file} is damaged. `sparring resume` works it out again.")
-    factory, line, facts = stored_maze(run.plan.game), run_line(run), run.facts
-    shortest = factory.maze.optimal_steps if factory else None
+    extras, line, facts = game_report(run.plan.game), run_line(run), run.facts
+    shortest = extras.optimal_steps
     curves = [
         Panel(
             MEASURE_TITLES[measure],
@@ -45,25 +42,11 @@ def run_page(run: SavedRun) -> str:
         ]
     else:
         sections = [Section("Learning", "Every training episode.", curves)]
-    sections[0].panels += metric_panels(run)
+    sections[0].panels += _metric_panels(run)
     if run.spec.seats == 2:
         result = stored_result(run)
-        sections.insert(0, contest_section(run, result.against if result else []))
-    if factory and run.is_tabular:
-        with reporting_damage(run.folder.checkpoint):
-            state = run.read(run.shows).arrays
-            view = MazeView.of_learner(factory.maze, state, run.spec)
-        panels = path_panels(view)
-        if facts["seconds"] <= LONGEST_ANIMATED_SECONDS and not factory.is_single:
-            note = "Training, replayed from its seed, and then the final path."
-            panels.append(Panel("How it learned", note, picture=data_address(learning_gif(run), "gif")))
-        panels += chase_panels(factory)
-        sections += [
-            Section("What it learned", panels=panels),
-            Section("Where it went", panels=visit_panels(view, "Visits")),
-        ]
-    if run.plan.game.name.startswith("browser:"):
-        sections.insert(0, _playtest_section(run))
+        sections.insert(0, _opponents_section(run, result.against if result else []))
+    extras.extend_run(run, sections)
     sections.append(Section("Settings", panels=[Panel("", table=settings_table(run))]))
     ending = ", when its values had converged" if facts["converged"] else ""
     subtitle = (
@@ -82,29 +65,61 @@ def run_page(run: SavedRun) -> str:
     )
 
 
-def chase_panels(factory: MazeFactory) -> list[Panel]:
-    if not (gif := chase_gif(factory)):
+def _metric_panels(run: SavedRun) -> list[Panel]:
+    metrics = run.metrics
+    if not len(metrics.steps):
         return []
-    note = "A marine wakes a mine in the hatched cells. This one steps in and runs back."
-    return [Panel("The mines' reach", note, picture=data_address(gif, "gif"))]
-
-
-def _playtest_section(run: SavedRun) -> Section:
-    rows = [
-        [replay.outcome, replay.seed, len(replay.actions), path.relative_to(run.folder.path).as_posix()]
-        for path, replay in read_incidents(run.folder.incidents).items()
+    starts = np.arange(0, len(metrics.steps), -(-len(metrics.steps) // MOST_POINTS))
+    steps = np.maximum.reduceat(metrics.steps, starts)
+    sums = {name: np.add.reduceat(array, starts) for name, array in metrics.sums().items()}
+    means = {
+        name: array[:, 0] / np.where(array[:, 1] > 0, array[:, 1], np.nan) for name, array in sums.items()
+    }
+    panels = []
+    for prefix, title, note in (
+        ("win_rate/", "Win rate against each opponent", "During training. A draw is no win."),
+        ("return/", "Each worker's return", "Steps are counted over all workers."),
+    ):
+        curves = {
+            name.removeprefix(prefix): curve for name, curve in means.items() if name.startswith(prefix)
+        }
+        if curves:
+            figure = metric_curves(steps, curves, is_share=prefix == "win_rate/", is_wide=True)
+            panels.append(Panel(title, note, figure, width="full"))
+    titles = {
+        "entropy": "Entropy of the policy",
+        "policy_loss": "Policy loss",
+        "value_loss": "Value loss",
+        "clipped_share": "Share of steps clipped",
+        "epsilon": "Share of actions taken at random",
+        "q_loss": "Q loss",
+        "q_value": "Mean Q of replayed actions",
+    }
+    others = [name for name in means if not name.startswith(("win_rate", "return/", "episode_"))]
+    return panels + [
+        Panel(titles.get(name, name), figure=metric_curves(steps, {name: means[name]}), width="third")
+        for name in others
     ]
-    if not rows:
-        return Section("Playtesting", "Training met no page error, hang or crash.")
-    text = (
-        "Each file has the seed and actions that lead to the fault. "
-        "`sparring browser replay FILE` plays them again."
+
+
+def _opponents_section(run: SavedRun, against: list[Evaluation]) -> Section:
+    rows = [
+        [
+            each.opponent,
+            "yes" if each.opponent in run.plan.all_opponents else "no",
+            with_interval(each.win_rate, each.win_rate_interval, share),
+            f"{each.wins} / {each.draws} / {each.losses}",
+            amount(each.mean_steps),
+        ]
+        for each in against
+    ]
+    table = Table("against", ["Opponent", "Trained with", "Win rate", "Won / drawn / lost", "Steps"], rows)
+    panels = (
+        [Panel("Results", "Both seatings on the same seeds, with 95% intervals.", table=table)]
+        if rows
+        else []
     )
-    return Section(
-        "Playtesting",
-        text,
-        [Panel("", table=Table("faults", ["Fault", "Seed", "Steps", "File"], rows), width="full")],
-    )
+    return Section("How it plays", panels=panels)
 
 
 def _headlines(run: SavedRun, shortest: int | None) -> list[tuple[str, str, str]]:

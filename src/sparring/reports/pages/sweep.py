@@ -1,4 +1,4 @@
-"""The report of a sweep, or of the maze study."""
+"""The report of a sweep."""
 
 import itertools
 from collections import defaultdict
@@ -11,26 +11,22 @@ from sparring.experiments.sweep.summary import FIGURES
 from sparring.experiments.train.result import stored_result
 from sparring.reports.curves import SavedSweep
 from sparring.reports.figures import learning_curves, seed_intervals, settings_map
-from sparring.reports.games.maze_view import MazeView, stored_maze
-from sparring.reports.page import Panel, Section, path_panels, render_page, visit_panels
+from sparring.reports.games.base import game_report
+from sparring.reports.page import Panel, Section, render_page
 from sparring.reports.tables import Table
 from sparring.reports.wording import amount, sweep_figures, sweep_method, without_empty_columns
 from sparring.runs.folder import Folder
 from sparring.runs.saved_run import SavedRun
-from sparring.studies.claim_sections import claims_headline, claims_section
-from sparring.studies.mazes.marine_claims import Comparison, sweep_plan
 
 MOST_MAPS, MOST_INTERVALS = 12, 30
-GAMES_WITH_SURFACES = 4
-"""Browsers allow a page only about 16 WebGL pictures."""
-
-_METHOD = (
-    "Each claim is tested with the thesis's own choices (alpha 0.9, gamma 0.1, the basic reward) unless it "
-    "is about one of them. Each maze stands for the thesis's easy, medium or hard one, by its size."
-)
 
 
-def sweep_page(sweep: SavedSweep) -> str:
+def sweep_page(
+    sweep: SavedSweep,
+    title: str = "",
+    more_headlines: Sequence[tuple[str, str, str]] = (),
+    first_sections: Sequence[Section] = (),
+) -> str:
     plan, summary = sweep.plan, sweep.summary
     sections = [
         (_runs_section if plan.keeps_runs else _game_section)(sweep, game) for game in range(len(plan.games))
@@ -52,46 +48,21 @@ def sweep_page(sweep: SavedSweep) -> str:
             f"{summary.steps / summary.seconds:,.0f} steps a second",
         ),
     ]
-    if sweep.is_study:
-        headlines.append(claims_headline(sweep.findings))
-        sections[:0] = claims_section(sweep.findings, "Maze", _METHOD), _marine_section(sweep)
     subtitle = " ".join([sweep_method(plan.keeps_runs, plan.repeats), *summary.notes])
-    title = (
-        "The 2015 maze study"
-        if sweep.is_study
-        else "Sweep" + (f" of {', '.join(sweep.keys)}" if sweep.keys else "")
-    )
-    return render_page(title, subtitle, headlines, sections)
+    title = title or "Sweep" + (f" of {', '.join(sweep.keys)}" if sweep.keys else "")
+    return render_page(title, subtitle, [*headlines, *more_headlines], [*first_sections, *sections])
 
 
 def _game_section(sweep: SavedSweep, game: int) -> Section:
-    anchor, measure, factory = sweep.anchor(game), sweep.measure(game), stored_maze(sweep.plan.games[game])
-    shortest = factory.maze.optimal_steps if factory else None
-    panels = _maps(sweep, game)
-    panels += [
-        Panel(title, figure=learning_curves(lines, measure, shortest))
-        for title, lines in sweep.comparisons(game)
-    ]
-    setup = sweep.plan.cells[anchor].setup
-    choice = sweep.label(anchor) or setup.agent
-    text = f"The thesis chose {choice}." if sweep.is_study else _verdict(sweep, game)
-    if factory:
-        text += (
-            f" A failed episode counts as {setup.spec.max_steps:,} steps. "
-            f"Paths and arrows are from the first repeat of {choice}."
-        )
-        # The thesis sets the visits under its two kinds of reward side by side.
-        for cell in sweep.along(game, "reward")[:2] if sweep.is_study else [anchor]:
-            view = MazeView(factory.maze, *sweep.store.footprints(cell, factory.maze.cells.size))
-            if cell == anchor:
-                panels += path_panels(view)
-            title = f"Visits with {sweep.label(cell)}" if sweep.keys else "Visits"
-            panels += visit_panels(view, title, surface=game < GAMES_WITH_SURFACES)
-    results = _results(sweep, game)
-    panels.append(
+    measure, extras, results = sweep.measure(game), game_report(sweep.plan.games[game]), _results(sweep, game)
+    section = Section(sweep.game_name(game), sweep.verdict(game), _maps(sweep, game))
+    for title, lines in sweep.comparisons(game):
+        section.panels.append(Panel(title, figure=learning_curves(lines, measure, extras.optimal_steps)))
+    extras.extend_sweep(sweep, game, section)
+    section.panels.append(
         Panel("All results, best first", table=results, width="full", folded=len(results.rows) > 12)
     )
-    return Section(sweep.game_name(game), text, panels)
+    return section
 
 
 def _runs_section(sweep: SavedSweep, game: int) -> Section:
@@ -120,42 +91,7 @@ def _runs_section(sweep: SavedSweep, game: int) -> Section:
     result = stored_result(SavedRun(sweep.folder.path / best_runs[0])) if best_runs[0] else None
     text = f"Evaluated against {result.eval.opponent}. " if result and result.eval.opponent else ""
     text += "Returns under different rewards cannot be compared. " * ("reward" in sweep.keys)
-    return Section(sweep.game_name(game), text + _verdict(sweep, game), panels)
-
-
-def _verdict(sweep: SavedSweep, game: int) -> str:
-    first, *others = sweep.ranking(game)
-    if not others:
-        return ""
-    tied = sum(sweep.summary.rows[cell].best for cell in others)
-    if not tied:
-        return f"The best result came from {sweep.label(first)}."
-    return (
-        f"No setting is the best alone: {tied:,} of the {len(others):,} others "
-        f"cannot be told from {sweep.label(first)}."
-    )
-
-
-def _marine_section(study: SavedSweep) -> Section:
-    logical, marine = (SavedSweep(each, sweep_plan(each)) for each in Comparison.of(study.folder))
-    comparisons, learners = [], []
-    for game in range(len(marine.plan.games)):
-        cells, name = marine.cells_of(game), marine.game_name(game)
-        lines = [
-            logical.line(game, "logical"),
-            marine.line(cells[0], "instant mines"),
-            marine.line(cells[1], "chasing mines"),
-        ]
-        comparisons.append(Panel(f"{name}: Q-learning", figure=learning_curves(lines, "steps_to_win")))
-        lines = [marine.line(cell, marine.plan.cells[cell].setup.agent) for cell in cells[1::2]]
-        learners.append(
-            Panel(f"{name}: each learner, with chasing mines", figure=learning_curves(lines, "win_rate"))
-        )
-    text = (
-        "The same maps as logical mazes and in the marine twin, with the thesis's settings. "
-        "An instant mine kills as it wakes, so it differs from a chasing one only in the delay."
-    )
-    return Section("Logical mazes and StarCraft", text, comparisons + learners)
+    return Section(sweep.game_name(game), text + sweep.verdict(game), panels)
 
 
 def _maps(sweep: SavedSweep, game: int) -> list[Panel]:

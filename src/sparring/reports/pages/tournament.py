@@ -1,28 +1,19 @@
 """The report and the tables of a tournament."""
 
-import base64
-import zlib
-from typing import Any
-
 import numpy as np
 
-from sparring.experiments.setup import short_name
-from sparring.experiments.tournament.batch import round_seeds
 from sparring.experiments.tournament.standings import Pairing, SavedTournament, Standing
-from sparring.games.fight import keys, render
-from sparring.games.fight.settings import FightSettings
-from sparring.games.fight.tracks import track_rounds
 from sparring.reports.figures import pair_map, pair_surface, rating_intervals
+from sparring.reports.games.base import game_report
 from sparring.reports.page import Panel, Section, render_page
-from sparring.reports.styles import styles, time_unit
+from sparring.reports.styles import styles
 from sparring.reports.tables import Table, record_table
 from sparring.reports.wording import amount, interval, points, share
-
-MOST_FILMED_PLAYERS = 30
+from sparring.runs.stored_games import short_name
 
 
 def tournament_page(saved: SavedTournament) -> str:
-    result = saved.result
+    result, replays = saved.result, game_report(saved.plan.game).replays(saved)
     circles = " ".join(f"{' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)
     sections = [
         Section(
@@ -32,7 +23,7 @@ def tournament_page(saved: SavedTournament) -> str:
             else "No players clearly beat each other in a circle.",
             _leaderboard(saved),
         ),
-        pairings_section(saved, "Every pairing"),
+        pairings_section(saved, "Every pairing", replays is not None),
         Section("Styles", panels=[_style_panel(saved)]),
     ]
     decided = result.p1_share is not None
@@ -58,7 +49,7 @@ def tournament_page(saved: SavedTournament) -> str:
     if result.unfinished:
         subtitle += f" Unfinished, and so not at their full strength: {', '.join(result.unfinished)}."
     title = f"Tournament of {short_name(saved.plan.game.name)}"
-    return render_page(title, subtitle, headlines, sections, replays(saved))
+    return render_page(title, subtitle, headlines, sections, replays)
 
 
 def tournament_tables(saved: SavedTournament) -> list[Table]:
@@ -106,10 +97,10 @@ def _leaderboard(saved: SavedTournament) -> list[Panel]:
     return [Panel("", nash, table=table), Panel("", ratings, figure)]
 
 
-def pairings_section(saved: SavedTournament, title: str) -> Section:
+def pairings_section(saved: SavedTournament, title: str, has_replays: bool = True) -> Section:
     text = (
         "Player 1 is on the left and player 2 along the top, each from the highest rating down."
-        + " Click a cell to watch its first round." * saved.is_fight
+        + " Click a cell to watch its first round." * has_replays
         + "".join(f" {first} against {second} was cancelled." for first, second in saved.result.cancelled)
     )
     return Section(title, text, _maps(saved))
@@ -117,8 +108,8 @@ def pairings_section(saved: SavedTournament, title: str) -> Section:
 
 def _maps(saved: SavedTournament) -> list[Panel]:
     order, rounds = np.ix_(saved.ranking, saved.ranking), saved.rounds
-    names, (unit, per_tick) = [saved.names[player] for player in saved.ranking], time_unit(saved)
-    lead = "Life" if saved.is_fight else "Return"
+    names, extras = [saved.names[player] for player in saved.ranking], game_report(saved.plan.game)
+    lead, (unit, per_tick) = extras.lead_name, extras.time_unit(saved.plan.game_settings)
     maps = {
         "Player 1's wins less player 2's": (
             np.where(saved.met, saved.counts[..., 0] - saved.counts[..., 2], np.nan),
@@ -153,7 +144,7 @@ def _maps(saved: SavedTournament) -> list[Panel]:
 
 def _style_panel(saved: SavedTournament) -> Panel:
     _, columns, rows = _style_table(saved)
-    forms = [share if column in keys.KINDS else amount for column in columns[1:]]
+    forms = [share if game_report(saved.plan.game).is_share(column) else amount for column in columns[1:]]
     shown = [
         [name, *("-" if value is None else form(value) for form, value in zip(forms, values, strict=True))]
         for name, *values in rows
@@ -163,26 +154,3 @@ def _style_panel(saved: SavedTournament) -> Panel:
         "unpredictable. Shares go by an action's first key."
     )
     return Panel("", note, table=Table("styles", columns, shown), width="full")
-
-
-def replays(saved: SavedTournament) -> dict[str, Any] | None:
-    """For replays.js. A track is keyed by its row and column on the maps."""
-    if not saved.is_fight:
-        return None
-    films = saved.store.films(np.array(saved.ranking[:MOST_FILMED_PLAYERS]))
-    settings, seed = FightSettings.read(saved.plan.game_settings), int(round_seeds(saved.plan)[0])
-    tracks, frame_ms = track_rounds(settings, seed, list(films.values())) if films else ([], 0)
-    packed = {
-        ",".join(str(saved.ranking.index(player)) for player in pair): base64.b64encode(
-            zlib.compress(track.astype("<i2").tobytes())
-        ).decode()
-        for pair, track in zip(films, tracks, strict=True)
-    }
-    names = [saved.names[player] for player in saved.ranking]
-    return {
-        "tracks": packed,
-        "names": names,
-        "frameMs": frame_ms,
-        "most": MOST_FILMED_PLAYERS,
-        **render.art(),
-    }

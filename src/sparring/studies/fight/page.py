@@ -6,11 +6,12 @@ from sparring.core.stats import estimate_mean
 from sparring.games.fight.keys import KINDS
 from sparring.games.fight.rewards import STYLES
 from sparring.reports.figures import rating_intervals, share_bars
+from sparring.reports.games.base import game_report
 from sparring.reports.page import Panel, Section, render_page
-from sparring.reports.pages.tournament import pairings_section, replays
-from sparring.reports.tables import Table, claim_table, record_table
+from sparring.reports.pages.tournament import pairings_section
+from sparring.reports.tables import Table, record_table
 from sparring.reports.wording import amount, share
-from sparring.studies.claim_sections import claims_headline, claims_section
+from sparring.studies.claim_sections import claim_table, claims_headline, claims_section
 from sparring.studies.fight.agents import ALGORITHMS
 from sparring.studies.fight.claims import CAST, Repeat, among
 from sparring.studies.fight.study import FightStudy, StudyAgent
@@ -47,7 +48,13 @@ def fight_study_page(study: FightStudy, repeats: list[Repeat]) -> str:
         f"{study.steps // len(study.agents):,} steps an agent, and "
         f"{amount(study.seconds)} s of learning in all."
     )
-    return render_page("The 2019 fight study", subtitle, headlines, sections, replays(repeats[0].home))
+    return render_page(
+        "The 2019 fight study",
+        subtitle,
+        headlines,
+        sections,
+        game_report(repeats[0].home.plan.game).replays(repeats[0].home),
+    )
 
 
 def fight_study_tables(study: FightStudy) -> list[Table]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sparring.api.algorithm import Budget
-from sparring.core.errors import InputError, require_count
+from sparring.api.registry import find_algorithm, trust_settings
+from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.io.files import remove
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, spawn
@@ -15,13 +16,7 @@ from sparring.core.settings import refuse_unknown
 from sparring.core.stats import estimate_share
 from sparring.experiments.consent import TrustedCode
 from sparring.experiments.execution.executor import Executor
-from sparring.experiments.setup import (
-    complete_game_settings,
-    complete_setup,
-    find_agent,
-    require_seed,
-    store_game,
-)
+from sparring.experiments.setup import complete_game_settings, complete_setup
 from sparring.experiments.tournament.standings import SavedTournament
 from sparring.experiments.tournament.tournament import hold_tournament, resume_tournament
 from sparring.experiments.train.planning import chosen_budget
@@ -33,9 +28,11 @@ from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import FightStudyPlan, TournamentPlan
 from sparring.runs.results import FolderResult
 from sparring.runs.saved_run import SavedRun
+from sparring.runs.stored_games import store_game
 from sparring.studies.claims import Finding
 from sparring.studies.fight.agents import ALGORITHMS, TEAMS, Forecast, Team, pairing_job, repeat_folder
 from sparring.studies.fight.claims import CAST, RULES, Repeat, weigh_claims
+from sparring.wrappers.base import WrapperSettings
 
 STEPS = {"state": 1_000_000, "pixels": 2_000_000}
 PACE = {"decision_ms": THESIS["decision_ms"]}
@@ -92,20 +89,22 @@ def study_fight(
     executor = Executor(workers, cluster)
     if "reward" in settings:
         raise InputError("the study compares the reward styles, so it takes no reward.")
-    factory, kinds = FightFactory(), {name: find_agent(name).settings_type for name in ALGORITHMS}
-    refuse_unknown(settings, factory.settings_type, *kinds.values())
+    factory, kinds = FightFactory(), {name: find_algorithm(name).settings_type for name in ALGORITHMS}
+    refuse_unknown(settings, factory.settings_type, WrapperSettings, *kinds.values())
     game_settings, learning = complete_game_settings(factory, preset, {**PACE, **settings}), {}
     seen = game_settings.plain()["observation"]
     budget = chosen_budget(steps, episodes) or Budget(None if preset else STEPS[seen])
     with factory.make(game_settings) as probe:  # type: ignore[arg-type]
         for name, kind in kinds.items():
             chosen = (FROM_STATE if seen == "state" and not preset else {}) | {
-                key: value for key, value in settings.items() if kind.takes(key)
+                key: value
+                for key, value in trust_settings(settings).items()
+                if kind.takes(key) or WrapperSettings.takes(key)
             }
             setup = complete_setup(
                 factory.name, probe.spec, game_settings, name, preset, chosen, budget=budget
             )
-            learning[name] = setup.agent_settings
+            learning[name] = setup.agent_settings | setup.wrapper_settings
     plan = FightStudyPlan(
         seed=seed,
         repeats=repeats,
@@ -164,7 +163,7 @@ def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, executor: E
     shared = {
         key: value for key, value in plan.game_settings.items() if key not in FightFactory.per_seat_settings
     }
-    shared |= FightFactory.tournament_rules if plan.preset else {}
+    shared |= FightFactory.tournament_preset if plan.preset else {}
     for rules in RULES:
         for kind, players, rounds, preset, settings in (
             ("agents", agents, plan.rounds, plan.preset, shared),

@@ -7,8 +7,8 @@ wakes: the same cells are deadly, and only the delay is gone.
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sparring.agents.tabular.algorithms import AGENTS
 from sparring.api.history import MEASURES
+from sparring.api.registry import TABULAR
 from sparring.core.errors import InputError
 from sparring.experiments.sweep.sweep import sweep
 from sparring.runs.folder import Folder
@@ -34,12 +34,12 @@ class Comparison(NamedTuple):
     def complete(self, plan: SweepPlan, **options: Any) -> None:
         options |= {"preset": "thesis", "repeats": plan.repeats, "episodes": plan.episodes, "seed": plan.seed}
         sweep(*(f"maze:marine-{name}" for name in MAZES), out=self.logical.path, **options)
-        grid = {"agent": list(AGENTS), "mines": MINES}
+        grid = {"agent": list(TABULAR), "mines": MINES}
         sweep(*(f"marine:{name}" for name in MAZES), grid=grid, out=self.marine.path, **options)
 
     def findings(self) -> Iterator[Finding]:
         logical, marine = (SweepStore(each, sweep_plan(each)).read("curves", "final")[0] for each in self)
-        shape = len(MAZES), len(AGENTS), len(MINES), -1
+        shape = len(MAZES), len(TABULAR), len(MINES), -1
         effort = marine["curves"][..., _STEPS].mean(axis=-1).reshape(shape)
         wins = 100 * marine["final"][..., _WINS].reshape(shape)
         names = [f"marine:{name}" for name in MAZES]
@@ -53,7 +53,7 @@ class Comparison(NamedTuple):
             what = "Mean steps over all of training with chasing mines, less those with instant ones"
             extra = effort[maze, 0, 1] - effort[maze, 0, 0]
             yield weigh("Late deaths mislead the learner.", name, Evidence(what, extra, above=0))
-        for index, agent in enumerate(AGENTS):
+        for index, agent in enumerate(TABULAR):
             for maze, name in enumerate(names):
                 what, lost = (
                     "Points of final win rate lost to the delay",

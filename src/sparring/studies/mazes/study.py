@@ -7,7 +7,6 @@ from typing import Any
 from sparring.api.history import point_ends
 from sparring.core.errors import InputError
 from sparring.core.progress import Watcher
-from sparring.experiments.setup import reopen_game, short_name
 from sparring.experiments.sweep.summary import Sweep
 from sparring.experiments.sweep.sweep import sweep
 from sparring.experiments.sweep.table_job import CURVE_POINTS
@@ -15,6 +14,7 @@ from sparring.games.maze.files import BUILT_IN
 from sparring.games.maze.game import MazeFactory, thesis_level
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SweepPlan
+from sparring.runs.stored_games import reopen_game, short_name
 from sparring.runs.sweep_store import SweepStore
 from sparring.studies.claims import Finding
 from sparring.studies.mazes.claims import RATES, REWARDS, MazeData, weigh_claims

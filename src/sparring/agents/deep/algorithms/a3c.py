@@ -13,59 +13,70 @@ from multiprocessing.connection import Connection, wait
 
 import numpy as np
 import torch
+from pydantic import Field
 
-from sparring.agents.deep.algorithms.a2c import play_and_criticise
-from sparring.agents.deep.algorithms.base import DeepLearner
-from sparring.agents.deep.buffers.episode_stats import RolloutStats, clock
-from sparring.agents.deep.buffers.rollout import Rollout
+from sparring.agents.deep.algorithms.a2c import A2C
+from sparring.agents.deep.algorithms.policy_gradient import PolicyGradientSettings
+from sparring.agents.deep.buffers.episode_stats import RolloutStats
 from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.optimiser import Adam
-from sparring.agents.deep.settings import A3cSettings
-from sparring.agents.schedules import value_at
 from sparring.api.game import Game
-from sparring.core.arrays import Array
+from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
-from sparring.core.processes import Worker
+from sparring.core.processes import Worker, count_cores
 from sparring.core.rng import Stream, spawn
+from sparring.wrappers.base import reset_for_training
 
 TICKETS_AHEAD = 4
 MOST_FALSE_STARTS = 3
 READY = "ready"
 
 
+class A3cSettings(PolicyGradientSettings):
+    workers: int = Field(default_factory=lambda: min(count_cores(), 4), ge=1, le=64)
+    """Each has `envs` copies of its own."""
+
+
 def work(
+    make_local: Callable[[], "A3C"],
     shared: Network,
     optimiser: Adam,
-    settings: A3cSettings,
     make_game: Callable[[], Game],
-    seed: int,
-    totals: Array,
     parent: Connection,
 ) -> None:
-    local = Network(shared.spec, settings)
-    rollout = Rollout(local, settings, seed)
+    """Runs in a worker process. The local network plays, and its gradients update the shared one."""
+    local = make_local()
+    every_copy = np.arange(local.copies)
     with make_game() as game:
-        game.reset(spawn(seed, Stream.GAME, game.copies))
-        play_and_criticise(game, local, rollout, settings, totals)  # compiles before the clock starts
-        game.reset(spawn(seed, Stream.GAME, game.copies))
-        game.stagger()
-        rollout.begin()
+        game.reset(spawn(local.seed, Stream.GAME, game.copies))
+        local.collect(game)  # compiles before the clock starts
+        local.gradient_step(every_copy, {})
+        reset_for_training(game, spawn(local.seed, Stream.GAME, game.copies))
+        local.rollout.begin()
+        local.optimiser = optimiser
         parent.send(READY)
         while True:
-            totals = parent.recv()
-            local.follow(shared)
-            gradient, stats = play_and_criticise(game, local, rollout, settings, totals)
-            optimiser.step(gradient, value_at(settings.learning_rate, clock(totals)))
-            shared.adapt_to(rollout.observations)
+            local.totals = parent.recv()
+            local.network.move_toward(shared)
+            stats = local.collect(game)
+            local.gradient_step(every_copy, stats.measures)
+            shared.update_input_stats(local.rollout.obs)
             parent.send(stats)
 
 
-class A3cLearner(DeepLearner[A3cSettings]):
+class A3C(A2C[A3cSettings]):
+    settings_type = A3cSettings
+
     def prepare(self) -> None:
+        super().prepare()
         self._workers: list[Worker] = []
         self._tickets = [0] * self.settings.workers
         self._false_starts = [0] * self.settings.workers
         self._launches = itertools.count()
+
+    def own_state(self) -> Arrays:
+        """Returns nothing: workers begin new episodes when a run resumes."""
+        return {}
 
     def use_device(self, name: str) -> None:
         if name != "cpu":
@@ -128,5 +139,6 @@ class A3cLearner(DeepLearner[A3cSettings]):
         self._false_starts[index] += 1
         self._tickets[index] = 0
         seed = int(np.random.default_rng([self.seed, self.steps, next(self._launches)]).integers(2**63))
-        given = self.network, self.optimiser, self.settings, self._make_game, seed, self.totals
-        return Worker(functools.partial(work, *given))
+        make_local = functools.partial(type(self), self.spec, self.settings, seed, self.budget, 2)
+        arguments = make_local, self.network, self.optimiser, self._make_game
+        return Worker(functools.partial(work, *arguments))

@@ -4,98 +4,189 @@ It is double (van Hasselt et al., 2016) and dueling (Wang et al., 2016), and rep
 with a burn-in (Kapturowski et al., 2019). With all three switched off it is DQN (Mnih et al., 2015).
 """
 
-import functools
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import psutil
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn.functional import huber_loss
 
-from sparring.agents.deep.algorithms.base import DeepLearner
+from sparring.agents.deep.base import GB, DeepAlgorithm, require_fits_in_memory
 from sparring.agents.deep.buffers.episode_stats import RolloutStats, standardise
-from sparring.agents.deep.buffers.replay import Batch, Replay
-from sparring.agents.deep.buffers.replay_collector import Explorer
+from sparring.agents.deep.buffers.replay import Batch, Replay, ReplaySettings, count_slots, step_bytes
+from sparring.agents.deep.buffers.replay_collector import ExplorationSettings, ReplayCollector
 from sparring.agents.deep.buffers.returns import N_STEP, n_step_returns
-from sparring.agents.deep.networks.network import Network
-from sparring.agents.deep.player import NetworkPlayer
-from sparring.agents.deep.settings import PLAY_EPSILON, DrqnSettings
-from sparring.api.game import Game
+from sparring.agents.deep.fused.losses import drqn_gradient
+from sparring.agents.deep.networks.network import Network, q_values
+from sparring.agents.deep.settings import (
+    PICTURES,
+    THESIS,
+    TWO_SEATS,
+    Defaults,
+    Memory,
+    Share,
+    annealed,
+    linear_decay,
+)
+from sparring.api.algorithm import Budget
+from sparring.api.game import Game, Spec
+from sparring.api.metrics import Metrics
 from sparring.core.arrays import Array, Arrays, flatten, section
-from sparring.core.jit.compiled import Record, compiled, inline
-from sparring.core.jit.simd import added, largest, store, vector
+from sparring.core.errors import InputError
+from sparring.core.settings import Settings
 
-LOSSES = ("q_loss", "q_value")
-
-
-class Judged(NamedTuple):
-    """All are [step, window], from the end of the burn-in on. `returns` covers the trace alone."""
-
-    online: Array
-    target: Array
-    steps: Array
-    returns: Array
+PLAY_EPSILON = 0.01
+FEWEST_ENVS = 10
+"""Enough for each default opponent to have a copy."""
 
 
-class DrqnLearner(DeepLearner[DrqnSettings]):
-    player = staticmethod(functools.partial(NetworkPlayer, epsilon=PLAY_EPSILON))
+class DrqnSettings(ReplaySettings, ExplorationSettings):
+    memory: Memory = "mingru"
+    double: bool = True
+    dueling: bool = True
+    minibatch: int = Field(256, ge=1, le=2**20)
+    """Steps in each gradient step, rounded to whole traces."""
+    updates: int = Field(1, ge=1, le=10_000)
+    """Gradient steps after each `horizon`."""
+    replay_gb: float = Field(4, gt=0)
+    """The most memory that the replay buffer may take."""
+    priority: float = Field(0, ge=0, le=1)
+    """Traces are drawn in proportion to this power of their last TD error."""
+    importance: Share = 0.6
+    """The exponent of the importance weights that undo the bias of priorities."""
+    target_share: float = Field(0.02, gt=0, le=1)
+    """How far the target network moves toward the online one at each of its updates."""
+    target_period: int = Field(1, ge=1)
+    """Gradient steps between the target network's updates."""
 
-    def prepare(self) -> None:
-        self.target = Network(self.network.spec, self.settings)
-        self.replay = Replay(self.network.spec.observations, self.network.core.size, self.settings)
-        self.explorer = Explorer(self.network, self.settings, self.seed)
+
+class PlaySettings(Settings):
+    epsilon: float | None = Field(None, ge=0, le=1)
+
+
+_DEFAULTS = {
+    "one seat": annealed(120_000, 0.002, envs=16, horizon=2, max_gradient=10),
+    "two seats": annealed(
+        4_000_000,
+        0.002,
+        **TWO_SEATS
+        | {"envs": 512, "horizon": 1, "minibatch": 512, "trace": 16, "replay": 300_000}
+        | {"warm_up": 20_000, "epsilon": linear_decay(1, 0.05, 300_000)},
+    ),
+    "pictures": annealed(
+        4_000_000,
+        0.0007,
+        **PICTURES
+        | {"envs": 256, "horizon": 1, "minibatch": 256, "trace": 16, "replay": 50_000, "lookahead": 4}
+        | {"warm_up": 10_000, "epsilon": linear_decay(1, 0.1, 300_000), "gamma": 0.98, "activation": "elu"},
+    ),
+    "thesis": Defaults(
+        Budget(episodes=700),
+        THESIS
+        | {"convolutions": "32:14:6/64:10:3/64:6:1/512:3:6", "hidden": 512, "layers": 0}
+        | {"horizon": 5, "minibatch": 16, "trace": 4, "burn_in": 4, "lookahead": 1, "target_share": 0.001}
+        | {"replay": 100 * 144, "warm_up": 100 * 144, "epsilon": linear_decay(1, 0.1, 200 * 144), "draws": 5},
+    ),
+}
+
+
+class DRQN(DeepAlgorithm[DrqnSettings]):
+    settings_type, play_settings_type, defaults = DrqnSettings, PlaySettings, _DEFAULTS
 
     def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
-        settings, sums = self.settings, np.zeros(len(LOSSES) + 1)
-        stats = self.explorer.play(game, self.replay, self.totals)
-        self.network.adapt_to(self.explorer.observations)
+        settings, sums = self.settings, np.zeros(3)
+        stats = self.collector.play(game, self.replay, self.totals)
+        self.network.update_input_stats(self.collector.observations)
         # How many steps a budget of episodes takes is not known in advance, so half of it ends the warm-up.
         is_warm = self.steps >= settings.warm_up or self.budget.spent(0, self.episodes) >= 0.5
         if is_warm and not self.replay.is_empty:
-            for update in range(self.stretches * settings.updates, (self.stretches + 1) * settings.updates):
+            for update in range(self.iterations * settings.updates, (self.iterations + 1) * settings.updates):
                 batch = self.replay.draw(max(1, round(settings.minibatch / settings.trace)), rng)
                 if not game.spec.scaled:
                     totals = self.totals + stats.totals
                     standardise(batch.steps["reward"], batch.steps["terminated"], totals, settings.gamma)
-                self.learn(batch, sums)
+                sums += self.gradient_step(batch)
                 if update % settings.target_period == 0:
-                    self.target.follow(self.network, settings.target_share)
-        stats.measures.update(
-            {name: (total, sums[-1]) for name, total in zip(LOSSES, sums[:-1], strict=True)}
-        )
+                    self.target.move_toward(self.network, settings.target_share)
+        stats.measures.update(q_loss=(sums[0], sums[2]), q_value=(sums[1], sums[2]))
         return stats
 
-    def learn(self, batch: Batch, sums: Array) -> None:
+    def loss(
+        self, online: Tensor, target: Tensor, steps: Array, returns: Array, weights: Array
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the loss, and the TD errors and chosen actions' Q-values as [step, window].
+
+        `online` and `target` are the two networks' outputs[step, window] from the end of the burn-in on, as
+        are `steps`. `returns` covers the trace alone, and `weights` has each window's importance weight.
+        """
+
+        def tensor(array: Array) -> Tensor:
+            return torch.as_tensor(array.copy(), device=online.device)
+
+        trace, (q, target_q) = (
+            len(returns),
+            (q_values(each, self.settings.dueling) for each in (online, target)),
+        )
+        later = tensor(returns["step"]), torch.arange(returns.shape[1])  # where each return bootstraps
+        # Double Q-learning lets the online network pick the action that the target network values.
+        best = (q if self.settings.double else target_q)[later].argmax(2, keepdim=True)
+        td_target = (
+            tensor(returns["reward"]) + tensor(returns["discount"]) * target_q[later].gather(2, best)[..., 0]
+        )
+        chosen = q[:trace].gather(2, tensor(steps["action"][:trace]).long()[..., None])[..., 0]
+        played = tensor(steps["played"][:trace])
+        td_errors = played * (chosen - td_target)
+        loss = (tensor(weights) * huber_loss(td_errors, torch.zeros_like(td_errors), reduction="none")).mean()
+        return loss, td_errors, played * chosen
+
+    def gradient_step(self, batch: Batch) -> tuple[float, float, float]:
+        """Learns from a batch. Returns the sums of its losses and Q-values, and the number of its steps."""
         settings, network, burn_in = self.settings, self.network, self.settings.burn_in
         episode_start, steps = batch.steps["episode_start"], batch.steps[burn_in:]
-        target = self.target.unroll(batch.observations, batch.memory.copy(), episode_start).reshape(
-            episode_start.shape
-        )
+        target = self.target.unroll(batch.observations, batch.memory.copy(), episode_start)
+        target = target.reshape(episode_start.shape)[burn_in:]
         if burn_in:
             network.unroll(batch.observations[:burn_in], batch.memory, episode_start[:burn_in])
         outputs, _ = network(batch.observations[burn_in:], batch.memory, episode_start[burn_in:])
-
         returns = np.empty((settings.trace, len(batch.windows)), N_STEP)
         n_step_returns(steps, settings.gamma, settings.lookahead, returns)
-        judged = Judged(network.records(outputs).reshape(steps.shape), target[burn_in:], steps, returns)
-        weights = (batch.probs.min() / batch.probs) ** self.now(settings.importance)
-        by_outputs, errors = np.zeros(steps.shape, network.output), np.zeros(returns.shape)
-        loss_gradient(judged, weights, settings.double, settings.dueling, by_outputs, errors, sums)
-        self.optimiser.step(network.backward(outputs, by_outputs), self.now(settings.learning_rate))
-
+        weights = (batch.probs.min() / batch.probs) ** self.current(settings.importance)
+        if settings.fused and type(self).loss is DRQN.loss:
+            online = network.records(outputs).reshape(steps.shape)
+            output_grad, td_errors, chosen = drqn_gradient(online, target, steps, returns, weights, settings)
+            gradient = network.backward(outputs, output_grad)
+        else:
+            targets = torch.as_tensor(target[..., None].view(np.float32), device=outputs.device)
+            loss, *terms = self.loss(outputs.view(targets.shape), targets, steps, returns, weights)
+            gradient, (td_errors, chosen) = network.backward(loss), (each.numpy(force=True) for each in terms)
+        self.optimiser.step(gradient, self.current(settings.learning_rate))
+        errors = np.abs(td_errors)
         if settings.priority:  # mostly by the worst step, or long traces would all look alike
-            td_error = 0.9 * errors.max(axis=0) + 0.1 * errors.mean(axis=0)
-            self.replay.prioritise(batch.windows, (td_error + 1e-4) ** settings.priority)
+            mixed = 0.9 * errors.max(axis=0) + 0.1 * errors.mean(axis=0)
+            self.replay.prioritise(batch.windows, (mixed + 1e-4) ** settings.priority)
+        huber = np.where(errors < 1, errors**2 / 2, errors - 0.5)
+        return huber.sum(), chosen.sum(), steps["played"][: settings.trace].sum()
+
+    def prepare(self) -> None:
+        self.target = Network(self.spec, self.settings)
+        self.replay = Replay(self.spec.observations, self.network.core.size, self.settings)
+        self.collector = ReplayCollector(self.network, self.settings, self.seed)
 
     def begin(self, game: Game) -> None:
         super().begin(game)
-        self.explorer.begin(self.replay)
+        self.collector.begin(self.replay)
         if not self.steps:
-            self.target.follow(self.network)
+            self.target.move_toward(self.network)
 
     def use_device(self, name: str) -> None:
         super().use_device(name)
-        self.target.block.move_to(self.network.block.flat.device)
+        self.target.tensors.move_to(self.network.tensors.flat.device)
 
     def own_state(self) -> Arrays:
-        return self.explorer.state()
+        return self.collector.state()
 
     def state(self) -> Arrays:
         return super().state() | flatten(target=self.target.state(), replay=self.replay.state())
@@ -103,50 +194,59 @@ class DrqnLearner(DeepLearner[DrqnSettings]):
     def restore(self, state: Arrays) -> None:
         super().restore(state)
         self.target.restore(section(state, "target"))
-        self.replay.restore(section(state, "replay"), self.network.spec.actions)
+        self.replay.restore(section(state, "replay"), self.network.spec.actions.n)
 
+    @classmethod
+    def complete_settings(
+        cls, spec: Spec, preset: str | None, chosen: Mapping[str, Any], budget: Budget | None = None
+    ) -> DrqnSettings:
+        settings: DrqnSettings = super().complete_settings(spec, preset, chosen)
+        if settings.memory == "none":
+            settings = settings.model_copy(update={"burn_in": 0})
+        require_fits_in_memory(
+            settings.minibatch * settings.window // settings.trace, spec, "a minibatch", "minibatch"
+        )
+        limit, lowered = settings.replay_gb * GB, {}
+        if not preset:
+            room = min(limit, psutil.virtual_memory().total / 4) / 2
+            lowered["replay"] = max(
+                1, min(settings.replay, int(room / step_bytes(spec.observations, settings)))
+            )
+        # Learning begins after the warm-up, and once each copy has played a whole window of steps.
+        if budget and budget.steps and budget.steps <= settings.warm_up:
+            lowered["warm_up"] = budget.steps // 4
+        if budget and budget.steps and budget.steps <= settings.envs * settings.window:
+            lowered["envs"] = min(settings.envs, max(FEWEST_ENVS, budget.steps // (4 * settings.window)))
+        settings = settings.model_copy(update={key: lowered[key] for key in lowered.keys() - chosen.keys()})
+        if (size := cls.replay_bytes(spec, settings)) > limit:
+            raise InputError(
+                f"replay={settings.replay} would take {size / GB:,.2f} GB, but replay_gb is "
+                f"{settings.replay_gb:g}. Lower replay, or raise replay_gb."
+            )
+        return settings
 
-@inline
-def q_value(output: Record, action: int, dueling: bool) -> float:
-    """Dueling, it is the state's value plus how far the action's advantage is above the mean."""
-    mean = added(vector(output.logits)) / len(output.logits)
-    return output.logits[action] + (output.value - mean if dueling else 0.0)
+    @classmethod
+    def replay_bytes(cls, spec: Spec, settings: Any) -> float:
+        return count_slots(settings) * settings.envs * step_bytes(spec.observations, settings)
 
+    @classmethod
+    def inherited_settings(cls, trained_with: Mapping[str, Any]) -> dict[str, Any]:
+        return super().inherited_settings(trained_with) | {"epsilon": 0.05}  # it need not begin at random
 
-@inline
-def best_action(output: Record) -> int:
-    best = largest(vector(output.logits))
-    for action in range(len(output.logits)):
-        if output.logits[action] == best:
-            return action
-    return 0
+    @classmethod
+    def play_epsilon(cls, is_random: bool, settings: Any) -> float:
+        return PLAY_EPSILON * is_random if settings.epsilon is None else settings.epsilon
 
+    @classmethod
+    def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+        return [{"epsilon": 0.02}, {"epsilon": 0.1}]
 
-@compiled
-def loss_gradient(
-    judged: Judged, weights: Array, double: bool, dueling: bool, gradient: Array, errors: Array, sums: Array
-) -> None:
-    """The gradient, by the online outputs, of the weighted mean of Huber's loss of
-
-        Q(state, action) - (n-step return + discount * target's Q(later state, best action there))
-
-    Double Q-learning lets the online network say which action is best, so that noise is not taken for gain.
-    """
-    online, target, steps, returns = judged
-    for step in range(returns.shape[0]):
-        for window in range(returns.shape[1]):
-            if not steps[step, window].played:
-                continue
-            action, ahead = steps[step, window].action, returns[step, window]
-            best = best_action((online if double else target)[ahead.step, window])
-            goal = ahead.reward + ahead.discount * q_value(target[ahead.step, window], best, dueling)
-            value = q_value(online[step, window], action, dueling)
-            slope = min(1.0, max(-1.0, value - goal))
-            pull, by = weights[window] * slope / returns.size, gradient[step, window]
-            if dueling:
-                store(by.logits, vector(by.logits) - pull / len(by.logits))
-                by.value = pull
-            by.logits[action] += pull
-            errors[step, window] = abs(value - goal)
-            for place, term in enumerate((slope * (value - goal - slope / 2), 1.0 * value, 1.0)):
-                sums[place] += term
+    @classmethod
+    def notes(cls, metrics: Metrics, trained_with: Mapping[str, Any]) -> list[str]:
+        if "q_loss" in metrics.latest(len(metrics.steps)):
+            return []
+        return [
+            f"It has learned nothing: the budget ran out before its first update, which waits for "
+            f"warm_up={trained_with['warm_up']} steps and a whole trace in each of "
+            f"envs={trained_with['envs']}. Train for longer, or lower those."
+        ]

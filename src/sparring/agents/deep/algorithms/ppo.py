@@ -1,85 +1,72 @@
-"""Proximal policy optimisation (Schulman et al., 2017): collect, estimate, update."""
+"""Proximal policy optimisation (Schulman et al., 2017).
 
-import math
-from typing import NamedTuple
+Each iteration collects a rollout and estimates its advantages, as in `policy_gradient.py`. `update` then
+makes several passes over it in minibatches, and `loss` keeps the policy near the one that collected it.
+"""
 
 import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.distributions import Distribution
 
-from sparring.agents.deep.buffers.episode_stats import RolloutStats
-from sparring.agents.deep.buffers.rollout import RolloutLearner
-from sparring.agents.deep.fused.categorical import log_normaliser, policy_gradient
-from sparring.agents.deep.settings import PpoSettings
-from sparring.api.game import Game
-from sparring.core.arrays import Array
-from sparring.core.jit.compiled import compiled
-
-LOSSES = ("policy_loss", "value_loss", "entropy", "clipped_share")
-
-
-class Played(NamedTuple):
-    actions: Array
-    log_probs: Array
-    advantages: Array
-    returns: Array
+from sparring.agents.deep.algorithms.policy_gradient import PolicyGradient, PolicyGradientSettings
+from sparring.agents.deep.buffers.rollout import Minibatch
+from sparring.agents.deep.fused.losses import ppo_gradient
+from sparring.agents.deep.settings import PICTURES, TWO_SEATS, Defaults, annealed, linear_decay
+from sparring.api.algorithm import Budget
+from sparring.api.metrics import Measures
 
 
-class PpoLearner(RolloutLearner[PpoSettings]):
-    def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
-        settings, rollout, network = self.settings, self.rollout, self.network
-        stats = rollout.collect(game, self.totals)
-        records = rollout.actions, rollout.log_probs, *rollout.estimate()
+class PpoSettings(PolicyGradientSettings):
+    minibatch: int = Field(256, ge=1)
+    """Steps in each gradient step. It takes whole copies, so it is rounded to a multiple of `horizon`."""
+    epochs: int = Field(4, ge=1, le=100)
+    """Passes over each rollout."""
+    clip: float = Field(0.2, gt=0)
+    """How far the probability ratio may move from 1 and still be rewarded."""
 
-        # A minibatch is some copies' whole stretch, so that a network with memory can replay it in order.
-        minibatches = min(settings.envs, max(1, round(rollout.actions.size / settings.minibatch)))
-        weights = settings.clip, settings.value_weight, self.now(settings.entropy)
-        learning_rate, sums = self.now(settings.learning_rate), np.zeros(len(LOSSES))
+
+_DEFAULTS = {
+    "one seat": Defaults(Budget(300_000), {}),
+    "two seats": annealed(
+        18_000_000,
+        0.003,
+        envs=1024,
+        horizon=32,
+        minibatch=2048,
+        epochs=1,
+        entropy=linear_decay(0.02, 0.012, 18_000_000),
+        **TWO_SEATS | {"lambda": 0.85, "shaping": 1},
+    ),
+    "pictures": annealed(
+        6_000_000, 0.001, envs=256, horizon=32, minibatch=1024, epochs=1, **PICTURES | {"lambda": 0.9}
+    ),
+}
+
+
+class PPO(PolicyGradient[PpoSettings]):
+    settings_type, defaults = PpoSettings, _DEFAULTS
+    fused_gradient = ppo_gradient  # a faster equivalent of `loss`, used unless fused=false
+
+    def update(self, rng: np.random.Generator, log: Measures) -> None:
+        settings = self.settings
+        # A minibatch is the whole rollout of some copies, so that a recurrent network can replay it in order.
+        minibatches = min(settings.envs, max(1, round(settings.envs * settings.horizon / settings.minibatch)))
         for _ in range(settings.epochs):
             for copies in np.array_split(rng.permutation(settings.envs), minibatches):
-                seen, episode_start = (
-                    array.take(copies, axis=1) for array in (rollout.observations, rollout.episode_start[:-1])
-                )
-                outputs, _ = network(seen, rollout.first_memory[copies], episode_start)
-                played = Played(*(array.take(copies, axis=1).ravel() for array in records))
-                by_outputs = np.empty(len(outputs), network.output)
-                loss_gradient(network.records(outputs), played, *weights, by_outputs, sums)
-                self.optimiser.step(network.backward(outputs, by_outputs), learning_rate)
+                self.gradient_step(copies, log)
 
-        network.adapt_to(rollout.observations)
-        count = settings.epochs * rollout.actions.size
-        stats.measures.update({name: (total, count) for name, total in zip(LOSSES, sums, strict=True)})
-        return stats
-
-
-@compiled
-def loss_gradient(
-    outputs: Array,
-    played: Played,
-    clip: float,
-    value_weight: float,
-    entropy_weight: float,
-    gradient: Array,
-    sums: Array,
-) -> None:
-    """The gradient, by the network's outputs, of the mean of
-
-        -min(ratio * advantage, clipped ratio * advantage)
-        + value_weight * error^2 / 2
-        - entropy_weight * entropy
-
-    Written out, it takes one pass over the logits where autograd takes a dozen.
-    """
-    share = 1 / len(outputs)
-    for index in range(len(outputs)):
-        logits, action, advantage = outputs[index].logits, played.actions[index], played.advantages[index]
-        normaliser = log_normaliser(logits)
-        ratio = math.exp(logits[action] - normaliser - played.log_probs[index])
-        gain = min(ratio * advantage, min(max(ratio, 1 - clip), 1 + clip) * advantage)
-        clipped = ratio > 1 + clip if advantage > 0 else ratio < 1 - clip
-        pull = share * ratio * advantage * (not clipped)
-        entropy = policy_gradient(
-            logits, normaliser, action, pull, share * entropy_weight, gradient[index].logits
-        )
-        error = outputs[index].value - played.returns[index]
-        gradient[index].value = share * value_weight * error
-        for place, term in enumerate((-1.0 * gain, 0.5 * error * error, 1.0 * entropy, 1.0 * clipped)):
-            sums[place] += term
+    def loss(
+        self, policy: Distribution, values: Tensor, batch: Minibatch[Tensor]
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        settings = self.settings
+        ratio = (policy.log_prob(batch.actions) - batch.log_probs).exp()
+        unclipped = ratio * batch.advantages
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip) * batch.advantages
+        policy_loss = -torch.min(unclipped, clipped).mean()
+        value_loss = 0.5 * (values - batch.returns).square().mean()
+        entropy = policy.entropy().mean()
+        loss = policy_loss + settings.value_weight * value_loss - self.current(settings.entropy) * entropy
+        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        return loss, terms | {"clipped_share": (clipped < unclipped).float().mean()}

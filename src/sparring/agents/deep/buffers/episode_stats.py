@@ -6,13 +6,13 @@ import numpy as np
 
 from sparring.agents.schedules import Clock
 from sparring.api.game import Game
+from sparring.api.history import EPISODE
 from sparring.api.metrics import Measures
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import compiled
 from sparring.wrappers.seating import Versus
 
 TOTALS = STEPS, EPISODES, TERMINATIONS, REWARDS, SQUARED_RETURNS = range(5)
-EPISODE = np.dtype([("copy", "i8"), ("steps", "i8"), ("return", "f8"), ("won", "?"), ("lost", "?")])
 _RUNNING = np.dtype([("steps", "i8"), ("return", "f8"), ("discounted", "f8")])
 
 
@@ -26,17 +26,15 @@ class RolloutStats(NamedTuple):
 
 
 class EpisodeStats:
-    def __init__(self, copies: int, horizon: int, gamma: float, shaping: float) -> None:
-        self._gamma, self._shaping = gamma, shaping
+    def __init__(self, copies: int, horizon: int, gamma: float) -> None:
+        self._gamma = gamma
         self.running = np.zeros(copies, _RUNNING)
         self._totals, self._episodes = np.zeros(len(TOTALS)), np.zeros(copies * horizon, EPISODE)
 
     def note(self, game: Game, rewards: Array, ended: Array) -> None:
         """After each step. Fills in the rewards to learn from, and which episodes have ended."""
-        outcome = game.reward, game.progress, game.terminated, game.truncated, game.won, game.lost
-        _note(
-            *outcome, self._gamma, self._shaping, rewards, ended, self.running, self._totals, self._episodes
-        )
+        outcome = game.reward, game.shaped_reward, game.terminated, game.truncated, game.won, game.lost
+        _note(*outcome, self._gamma, rewards, ended, self.running, self._totals, self._episodes)
 
     def close(self, game: Game) -> RolloutStats:
         totals, episodes = self._totals.copy(), self._episodes[: int(self._totals[EPISODES])].copy()
@@ -76,13 +74,12 @@ def standardise(rewards: Array, terminated: Array, totals: Array, gamma: float) 
 @compiled
 def _note(
     reward: Array,
-    progress: Array,
+    shaped_reward: Array,
     terminated: Array,
     truncated: Array,
     won: Array,
     lost: Array,
     gamma: float,
-    shaping: float,
     rewards: Array,
     ended: Array,
     running: Array,
@@ -90,7 +87,7 @@ def _note(
     episodes: Array,
 ) -> None:
     for copy in range(len(running)):
-        rewards[copy] = reward[copy, 0] + shaping * progress[copy, 0]
+        rewards[copy] = shaped_reward[copy, 0]
         ended[copy] = terminated[copy] or truncated[copy]
         episode = running[copy]
         episode.steps += 1

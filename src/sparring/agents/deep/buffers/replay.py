@@ -10,8 +10,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from sparring.agents.deep.settings import DrqnSettings
+from sparring.agents.deep.settings import DeepSettings
 from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array, Arrays, fill, flatten, require_below, section
 from sparring.core.jit.compiled import compiled, inline
@@ -20,6 +21,21 @@ STEP = np.dtype(
     [("action", "i2"), ("reward", "f4"), ("episode_start", "?"), ("terminated", "?"), ("played", "?")]
 )
 """A slot that was not `played` holds the last observation of an episode that a time limit cut short."""
+
+
+class ReplaySettings(DeepSettings):
+    replay: int = Field(100_000, ge=1)
+    """Steps that are kept."""
+    trace: int = Field(8, ge=1, le=1000)
+    """Steps in a row that are learned from together."""
+    burn_in: int = Field(2, ge=0, le=1000)
+    """Steps before a trace that only bring the recurrent state up to date."""
+    lookahead: int = Field(3, ge=1, le=100)
+    """The n of n-step returns."""
+
+    @property
+    def window(self) -> int:
+        return self.burn_in + self.trace + self.lookahead
 
 
 class Batch(NamedTuple):
@@ -31,20 +47,20 @@ class Batch(NamedTuple):
     steps: Array
 
 
-def count_slots(settings: DrqnSettings) -> int:
+def count_slots(settings: ReplaySettings) -> int:
     """Of each copy's ring: whole traces, and enough for a window beside the one being overwritten."""
-    least = settings.burn_in + 2 * settings.trace + settings.lookahead
+    least = settings.window + settings.trace
     return settings.trace * math.ceil(max(settings.replay / settings.envs, least) / settings.trace)
 
 
-def step_bytes(observations: ObservationSpace, settings: DrqnSettings) -> float:
+def step_bytes(observations: ObservationSpace, settings: ReplaySettings) -> float:
     """At most."""
     return observations.size + STEP.itemsize + (8 * settings.hidden + 32) / settings.trace
 
 
 class Replay:
-    def __init__(self, observations: ObservationSpace, memory_size: int, settings: DrqnSettings) -> None:
-        self._trace, self._length = settings.trace, settings.burn_in + settings.trace + settings.lookahead
+    def __init__(self, observations: ObservationSpace, memory_size: int, settings: ReplaySettings) -> None:
+        self._trace, self._length = settings.trace, settings.window
         slots, copies = count_slots(settings), settings.envs
         self._observations = np.zeros((slots, copies, *observations.shape), observations.dtype)
         self._steps = np.zeros((slots, copies), STEP)

@@ -1,12 +1,13 @@
 """Epsilon-greedy play into a replay."""
 
 import numpy as np
+from pydantic import Field
 
 from sparring.agents.deep.buffers.episode_stats import STEPS, EpisodeStats, RolloutStats, clock
 from sparring.agents.deep.buffers.replay import STEP, Replay
 from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.player import NetworkPlayer
-from sparring.agents.deep.settings import DrqnSettings
+from sparring.agents.deep.settings import DeepSettings, Share
 from sparring.agents.schedules import value_at
 from sparring.api.game import Game
 from sparring.core.arrays import Array, Arrays, flatten
@@ -16,11 +17,24 @@ from sparring.wrappers.seating import BothSeats, OneSeat
 _STALEMATE = np.dtype([("draws", "i8"), ("raised_until", "i8")])
 
 
-class Explorer:
-    def __init__(self, network: Network, settings: DrqnSettings, seed: int) -> None:
+class ExplorationSettings(DeepSettings):
+    warm_up: int = Field(1000, ge=0)
+    """Steps before learning begins."""
+    epsilon: Share = "linear:1:0.02:20000:steps"
+    """The probability of a random action. Its clock of steps starts after the warm-up."""
+    draws: int = Field(0, ge=0)
+    """If not 0, so many drawn rounds in a row raise epsilon."""
+    raised_epsilon: float = Field(0.3, ge=0, le=1)
+    """The value to which it is raised."""
+    raised_steps: int = Field(6400, ge=1)
+    """The steps over which it falls back."""
+
+
+class ReplayCollector:
+    def __init__(self, network: Network, settings: ExplorationSettings, seed: int) -> None:
         self._settings, self._player, seen = settings, NetworkPlayer(network), network.spec.observations
         self._player.seed(spawn(seed, Stream.LEARNER, settings.envs))
-        self._episode_stats = EpisodeStats(settings.envs, settings.horizon, settings.gamma, settings.shaping)
+        self._episode_stats = EpisodeStats(settings.envs, settings.horizon, settings.gamma)
         self._episode_start, self._stalemate = np.ones(settings.envs, np.bool_), np.zeros(1, _STALEMATE)
         self.observations = np.zeros((settings.horizon, settings.envs, *seen.shape), seen.dtype)
 

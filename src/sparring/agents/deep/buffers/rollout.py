@@ -1,96 +1,99 @@
-"""Playing a policy for a stretch, and keeping what an actor-critic's update needs."""
+"""The rollout buffer: `horizon` steps of the current policy in every copy, and their advantages."""
 
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
+from torch import Tensor
 
-from sparring.agents.deep.algorithms.base import DeepLearner
 from sparring.agents.deep.buffers.episode_stats import EpisodeStats, RolloutStats, standardise
 from sparring.agents.deep.buffers.returns import generalised_advantages
 from sparring.agents.deep.fused.categorical import sample
 from sparring.agents.deep.networks.network import Network
-from sparring.agents.deep.settings import A2cSettings
 from sparring.api.game import Game
 from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.rng import GENERATOR, Stream, spawn
 
-_Settings = TypeVar("_Settings", bound=A2cSettings)
+_Values = TypeVar("_Values", Array, Tensor)
+
+
+class Minibatch(NamedTuple, Generic[_Values]):
+    """What a loss needs to know of some steps. Each field has one entry for each step."""
+
+    actions: _Values
+    log_probs: _Values
+    """Of those actions, under the policy that played them."""
+    advantages: _Values
+    returns: _Values
+    """The targets of the value function."""
 
 
 class Rollout:
-    """Its arrays are [step, copy], and are reused by every `collect`."""
+    """Its arrays are [step, copy], and every `collect` reuses them."""
 
-    def __init__(self, network: Network, settings: A2cSettings, seed: int) -> None:
-        self._settings, self._network, seen = settings, network, network.spec.observations
-        shape, longer = (settings.horizon, settings.envs), (settings.horizon + 1, settings.envs)
-        self.observations = np.zeros(shape + seen.shape, seen.dtype)
-        self.actions = np.zeros(shape, np.int64)
-        self.log_probs, self.rewards = np.zeros((2, *shape), np.float32)
+    def __init__(self, network: Network, envs: int, horizon: int, gamma: float, seed: int) -> None:
+        self._network, self._gamma, space = network, gamma, network.spec.observations
+        shape, longer = (horizon, envs), (horizon + 1, envs)
+        self.obs, self.actions = np.zeros(shape + space.shape, space.dtype), np.zeros(shape, np.int64)
+        self.log_probs, self.rewards, self.advantages, self.returns = np.zeros((4, *shape), np.float32)
         self.values, self.episode_start = np.zeros(longer, np.float32), np.ones(longer, np.bool_)
-        self.first_memory, self._memory = (network.blank_memory(settings.envs) for _ in range(2))
+        self.first_memory, self._memory = network.blank_memory(envs), network.blank_memory(envs)
         self._terminated = np.zeros(shape, np.bool_)
-        self._generators = spawn(seed, Stream.LEARNER, settings.envs).astype(GENERATOR)
-        self._episode_stats = EpisodeStats(settings.envs, settings.horizon, settings.gamma, settings.shaping)
+        self._generators = spawn(seed, Stream.LEARNER, envs).astype(GENERATOR)
+        self._episode_stats = EpisodeStats(envs, horizon, gamma)
 
     def begin(self) -> None:
+        """Starts a new episode in every copy."""
         self.episode_start[-1] = True
         self._episode_stats.running[:] = 0
 
     def collect(self, game: Game, totals: Array) -> RolloutStats:
-        """`totals` are those of all earlier stretches."""
-        network, settings, memory = self._network, self._settings, self._memory
-        self.episode_start[0], self.first_memory[:] = self.episode_start[-1], memory
-        cut_short = np.zeros_like(self.rewards)
-        for step in range(settings.horizon):
-            self.observations[step] = game.observation[:, 0]
-            outputs = network.action_scores(self.observations[step], memory, self.episode_start[step])
+        """Fills the buffer by sampling from the policy. `totals` are those of all earlier rollouts."""
+        network, memory, episode_start = self._network, self._memory, self.episode_start
+        episode_start[0], self.first_memory[:] = episode_start[-1], memory
+        final_values = np.zeros_like(self.rewards)
+        for step in range(len(self.obs)):
+            self.obs[step] = game.observation[:, 0]
+            outputs = network.action_scores(self.obs[step], memory, episode_start[step])
             self.values[step] = outputs["value"]
             sample(outputs, self._generators, self.actions[step], self.log_probs[step])
             game.step(self.actions[step, :, None])
-            self._episode_stats.note(game, self.rewards[step], self.episode_start[step + 1])
+            self._episode_stats.note(game, self.rewards[step], episode_start[step + 1])
             self._terminated[step] = game.terminated
-            if game.truncated.any():
+            if game.truncated.any():  # a time limit is no true ending, so bootstrap from the last observation
                 cut = np.flatnonzero(game.truncated)
-                last = network.action_scores(
-                    game.final_observation[cut, 0], memory[cut], np.zeros(len(cut), np.bool_)
-                )
-                cut_short[step, cut] = last["value"]
-        self.values[-1] = network.action_scores(
-            game.observation[:, 0], memory.copy(), self.episode_start[-1]
-        )["value"]
+                final_obs, goes_on = game.final_observation[cut, 0], np.zeros(len(cut), np.bool_)
+                final_values[step, cut] = network.action_scores(final_obs, memory[cut], goes_on)["value"]
+        self.values[-1] = network.action_scores(game.observation[:, 0], memory.copy(), episode_start[-1])[
+            "value"
+        ]
         stats = self._episode_stats.close(game)
         if not game.spec.scaled:
-            standardise(self.rewards, self._terminated, totals + stats.totals, settings.gamma)
-        self.rewards += settings.gamma * cut_short
+            standardise(self.rewards, self._terminated, totals + stats.totals, self._gamma)
+        self.rewards += self._gamma * final_values
         return stats
 
-    def estimate(self) -> tuple[Array, Array]:
-        """Each step's advantage, and the return that its value should have been."""
-        settings, advantages = self._settings, np.empty_like(self.rewards)
+    def estimate_advantages(self, gae_lambda: float, normalise: bool) -> None:
+        """Fills `advantages` and `returns`."""
+        advantages = self.advantages
         generalised_advantages(
-            self.rewards, self.values, self.episode_start, settings.gamma, settings.trace_decay, advantages
+            self.rewards, self.values, self.episode_start, self._gamma, gae_lambda, advantages
         )
-        returns = advantages + self.values[:-1]
-        if settings.normalise and advantages.size > 1:
-            advantages = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
-        return advantages, returns
+        np.add(advantages, self.values[:-1], out=self.returns)
+        if normalise and advantages.size > 1:
+            advantages[:] = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
+
+    def take(self, copies: Array) -> tuple[tuple[Array, Array, Array], Minibatch[Array]]:
+        """Returns the network's inputs and the minibatch for the whole rollout of some copies."""
+        obs, episode_start = self.obs.take(copies, axis=1), self.episode_start[:-1].take(copies, axis=1)
+        fields = self.actions, self.log_probs, self.advantages, self.returns
+        batch = Minibatch(*(array.take(copies, axis=1).ravel() for array in fields))
+        return (obs, self.first_memory[copies], episode_start), batch
 
     def state(self) -> Arrays:
+        running = self._episode_stats.running
         return flatten(
             episode_start=self.episode_start[-1],
             memory=self._memory,
             generators=self._generators,
-            running=self._episode_stats.running,
+            running=running,
         )
-
-
-class RolloutLearner(DeepLearner[_Settings]):
-    def prepare(self) -> None:
-        self.rollout = Rollout(self.network, self.settings, self.seed)
-
-    def begin(self, game: Game) -> None:
-        super().begin(game)
-        self.rollout.begin()
-
-    def own_state(self) -> Arrays:
-        return self.rollout.state()

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from sparring.agents.deep.networks.sprites import Sprites
 from sparring.agents.deep.settings import NetworkSettings
+from sparring.api.registry import user_class
 from sparring.api.spaces import ObservationSpace
 from sparring.core.errors import InputError
 
@@ -66,7 +67,9 @@ class _AsPlanes(nn.Module):
 def make_encoder(observations: ObservationSpace, settings: NetworkSettings) -> nn.Sequential:
     hidden, layers = settings.hidden, settings.layers
     parts: list[nn.Module]
-    if observations.discrete:
+    if settings.network:
+        parts, width = _user_encoder(settings.network, observations)
+    elif observations.discrete:
         parts, width, layers = [nn.Embedding(observations.states or 0, hidden)], hidden, max(0, layers - 1)
     elif observations.is_picture:
         parts, width = _picture_layers(observations, settings)
@@ -80,6 +83,18 @@ def make_encoder(observations: ObservationSpace, settings: NetworkSettings) -> n
     for inputs, outputs in itertools.pairwise([width] + [hidden] * layers):
         parts += [nn.Linear(inputs, outputs), _ACTIVATIONS[settings.activation](inplace=True)]
     return nn.Sequential(*parts)
+
+
+def _user_encoder(name: str, observations: ObservationSpace) -> tuple[list[nn.Module], int]:
+    """Returns the user's module, and how many features it gives."""
+    kind = user_class(name)
+    if not issubclass(kind, nn.Module):
+        raise InputError(f"network={name} should be a subclass of torch.nn.Module.")
+    encoder = kind(observations).eval()
+    features = encoder(torch.zeros(2, *observations.shape, dtype=getattr(torch, observations.dtype)))
+    if not (isinstance(features, Tensor) and features.ndim == 2 and features.dtype == torch.float32):
+        raise InputError(f"network={name} should return a float32 tensor of shape [batch, features].")
+    return [encoder], features.shape[1]
 
 
 def _picture_layers(observations: ObservationSpace, settings: NetworkSettings) -> tuple[list[nn.Module], int]:

@@ -18,10 +18,11 @@ from sparring.agents.deep.networks.sprites import Sprites
 from sparring.agents.deep.settings import NetworkSettings
 from sparring.agents.deep.threads import adapt_to_load
 from sparring.api.game import Spec
+from sparring.api.registry import with_user_classes
 from sparring.core.arrays import Array, Arrays, fill, flatten
 
-NOT_NUMBERS = (
-    "the network's weights stopped being numbers. Any earlier save is intact. "
+NAN_WEIGHTS = (
+    "the network's weights became NaN. Any earlier save is intact. "
     "Check the game's observations, or lower learning_rate."
 )
 _SEEDING = threading.Lock()
@@ -35,22 +36,24 @@ class Network(nn.Module):
     def __init__(self, spec: Spec, settings: NetworkSettings, seed: int = 0) -> None:
         super().__init__()
         self.spec, self.settings = spec, settings
-        self.output = np.dtype([("logits", "f4", (spec.actions,)), ("value", "f4")])
+        self.output = np.dtype([("logits", "f4", (spec.actions.n,)), ("value", "f4")])
         with _SEEDING, torch.random.fork_rng(devices=[]):  # layers draw from PyTorch's one global generator
             torch.default_generator.manual_seed(seed)
             self.encoder = make_encoder(spec.observations, settings)
             self.core = CORES[settings.memory](settings.hidden)
-            self.head = nn.Linear(settings.hidden, spec.actions + 1)
+            self.head = nn.Linear(settings.hidden, spec.actions.n + 1)
             for layer in (*self.encoder, self.head):
                 if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
                     nn.init.orthogonal_(layer.weight, 0.01 if layer is self.head else 2**0.5)
                     nn.init.zeros_(layer.bias)
-        self._trained = list(self.parameters())
-        self.block = FlatParameters([*self._trained, *self.buffers()])
+        self.trainable = [each for each in self.parameters() if each.requires_grad]
+        frozen = [each for each in self.parameters() if not each.requires_grad]
+        self.tensors = FlatParameters([*self.trainable, *frozen, *self.buffers()])
+        self.eval()  # acting and learning must compute the same function, even in a user's encoder
 
     def forward(self, observations: Array, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
         """From [step, copy] observations to an output for each, flattened, and the memory after the last."""
-        features = self.encoder(torch.as_tensor(observations, device=self.block.flat.device).flatten(0, 1))
+        features = self.encoder(torch.as_tensor(observations, device=self.tensors.flat.device).flatten(0, 1))
         if not self.core.size:
             return self.head(features), features
         features, after = self.core(
@@ -71,10 +74,16 @@ class Network(nn.Module):
         """One step for each copy."""
         return self.unroll(observations[None], memory, episode_start[None])
 
-    def backward(self, outputs: Tensor, by_outputs: Array) -> Tensor:
-        """From a loss's gradient by the outputs, as records, to that by the weights, as one vector."""
-        arriving = torch.as_tensor(by_outputs.view(np.float32), device=outputs.device).view(outputs.shape)
-        return torch.cat([part.flatten() for part in torch.autograd.grad(outputs, self._trained, arriving)])
+    def backward(self, result: Tensor, output_grad: Array | None = None) -> Tensor:
+        """Returns the gradient of a loss by the weights, as one vector.
+
+        `result` is the loss or, given the loss's gradient by them as `output` records, the network's outputs.
+        """
+        grad = None
+        if output_grad is not None:
+            grad = torch.as_tensor(output_grad.view(np.float32), device=result.device).view(result.shape)
+        parts = torch.autograd.grad(result, self.trainable, grad, materialize_grads=True)
+        return torch.cat([part.flatten() for part in parts])
 
     def records(self, outputs: Tensor) -> Array:
         return outputs.detach().cpu().numpy().view(self.output)[:, 0]
@@ -82,13 +91,13 @@ class Network(nn.Module):
     def blank_memory(self, copies: int) -> Array:
         return np.zeros((copies, self.core.size), np.float32)
 
-    def settle_on(self, observations: Array) -> None:
+    def calibrate(self, observations: Array) -> None:
         """Before any learning, given a first observation from each copy."""
         for layer in self.encoder:
             if isinstance(layer, Sprites):
                 layer.settle(self.encoder[0](torch.as_tensor(observations)))
 
-    def adapt_to(self, observations: Array) -> None:
+    def update_input_stats(self, observations: Array) -> None:
         """Moves the statistics that inputs are rescaled by, given the latest [step, copy] observations."""
         for layer in self.encoder:
             if isinstance(layer, Standardiser):
@@ -96,9 +105,9 @@ class Network(nn.Module):
             elif isinstance(layer, Sprites):
                 layer.recentre(self.encoder[0](torch.as_tensor(observations[-1])))
 
-    def follow(self, other: "Network", share: float = 1.0) -> None:
+    def move_toward(self, other: "Network", share: float = 1.0) -> None:
         """Moves a share of the way to another network's weights."""
-        self.block.flat.lerp_(other.block.flat, share)
+        self.tensors.flat.lerp_(other.tensors.flat, share)
 
     def state(self) -> Arrays:
         return flatten(
@@ -111,7 +120,13 @@ class Network(nn.Module):
             tensor.copy_(torch.as_tensor(arrays[f"network.{name}"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.spec, self.settings), self.block.pack()
+        return with_user_classes(Network), (self.spec, self.settings), self.tensors.pack()
 
     def __setstate__(self, packed: bytes) -> None:
-        self.block.unpack(packed)
+        self.tensors.unpack(packed)
+
+
+def q_values(outputs: Tensor, dueling: bool) -> Tensor:
+    """Reads outputs[..., output] as Q-values. With `dueling` they are advantages and then the state's value."""
+    advantages, value = outputs[..., :-1], outputs[..., -1:]
+    return value + advantages - advantages.mean(-1, keepdim=True) if dueling else advantages

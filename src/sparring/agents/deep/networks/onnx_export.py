@@ -6,7 +6,7 @@ import warnings
 import torch
 from torch import Tensor, nn
 
-from sparring.agents.deep.networks.network import Network
+from sparring.agents.deep.networks.network import Network, q_values
 
 
 class _OneStep(nn.Module):
@@ -19,10 +19,8 @@ class _OneStep(nn.Module):
         after: list[Tensor] = []
         if memory is not None:
             features, *after = self.network.core.step(features, memory)
-        scores, value = self.network.head(features).split(self.network.spec.actions, dim=1)
-        if self.dueling:
-            scores = value + scores - scores.mean(1, keepdim=True)
-        return [scores, scores.argmax(1) + self.network.spec.first_action, *after]
+        scores = q_values(self.network.head(features), self.dueling)
+        return [scores, scores.argmax(1) + self.network.spec.actions.start, *after]
 
 
 def onnx_model(network: Network, dueling: bool) -> bytes:

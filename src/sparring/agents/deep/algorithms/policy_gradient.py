@@ -1,0 +1,143 @@
+"""The base of on-policy algorithms: collect a rollout, estimate its advantages, and descend a loss."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.distributions import Categorical, Distribution
+
+from sparring.agents.deep.base import DeepAlgorithm
+from sparring.agents.deep.buffers.episode_stats import RolloutStats
+from sparring.agents.deep.buffers.rollout import Minibatch, Rollout
+from sparring.agents.deep.fused.losses import FusedGradient
+from sparring.agents.deep.settings import PICTURES, THESIS, TWO_SEATS, DeepSettings, Defaults, annealed
+from sparring.agents.schedules import scheduled
+from sparring.api.algorithm import Budget
+from sparring.api.game import Game
+from sparring.api.metrics import Measures
+from sparring.core.arrays import Array, Arrays
+from sparring.core.settings import Settings
+
+
+class PolicyGradientSettings(DeepSettings):
+    gae_lambda: float = Field(0.95, ge=0, le=1, alias="lambda")
+    """Trades the bias of the advantage estimate (at 0) against its variance (at 1)."""
+    normalise: bool = True
+    """Whether each rollout's advantages are scaled to a mean of 0 and a standard deviation of 1."""
+    entropy: Annotated[float | str, scheduled(zero_allowed=True, most=math.inf)] = 0.01
+    """The weight of the entropy bonus."""
+    value_weight: float = Field(0.5, ge=0)
+    """The weight of the value loss."""
+
+
+class PlaySettings(Settings):
+    policy: Literal["greedy", "sample"] | None = None
+
+
+_Settings = TypeVar("_Settings", bound=PolicyGradientSettings)
+# They suit one gradient step for each rollout. Once a task is solved, normalised advantages are all noise.
+_DEFAULTS = {
+    "one seat": annealed(
+        600_000,
+        0.003,
+        envs=8,
+        horizon=64,
+        normalise=False,
+        value_weight=0.25,
+        entropy=0.001,
+        **{"lambda": 1},
+    ),
+    "two seats": annealed(
+        10_000_000, 0.003, envs=256, horizon=8, entropy=0.02, **TWO_SEATS | {"gamma": 0.99, "lambda": 0.9}
+    ),
+    "pictures": annealed(6_000_000, 0.001, envs=64, horizon=16, entropy=0.015, **PICTURES | {"lambda": 0.9}),
+    "thesis": Defaults(
+        Budget(episodes=700),
+        THESIS
+        | {"convolutions": "16:8:4/32:4:2", "activation": "elu", "hidden": 256, "layers": 1}
+        | {"horizon": 30, "lambda": 1, "normalise": False},
+    ),
+}
+
+
+class PolicyGradient(DeepAlgorithm[_Settings]):
+    """A subclass defines `loss`. By default each rollout gives one gradient step."""
+
+    settings_type: ClassVar[type[Settings]] = PolicyGradientSettings
+    play_settings_type = PlaySettings
+    defaults = _DEFAULTS
+    fused_gradient: ClassVar[FusedGradient | None] = None
+    """A compiled gradient of this class's `loss`. A subclass that overrides `loss` does not inherit it."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "loss" in vars(cls) and "fused_gradient" not in vars(cls):
+            cls.fused_gradient = None
+
+    @abstractmethod
+    def loss(
+        self, policy: Distribution, values: Tensor, batch: Minibatch[Tensor]
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """Returns the loss to minimise and scalars to log, given the network's outputs for a minibatch."""
+
+    def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
+        stats = self.collect(game)
+        self.update(rng, stats.measures)
+        self.network.update_input_stats(self.rollout.obs)
+        return stats
+
+    def collect(self, game: Game) -> RolloutStats:
+        stats = self.rollout.collect(game, self.totals)
+        self.rollout.estimate_advantages(self.settings.gae_lambda, self.settings.normalise)
+        return stats
+
+    def update(self, rng: np.random.Generator, log: Measures) -> None:
+        """Learns from the rollout."""
+        self.gradient_step(np.arange(self.settings.envs), log)
+
+    def gradient_step(self, copies: Array, log: Measures) -> None:
+        """Takes one step of Adam on the rollout of those copies, and adds the loss's scalars to `log`."""
+        inputs, batch = self.rollout.take(copies)
+        outputs, _ = self.network(*inputs)  # [step, each action's logit and then the value]
+        if self.settings.fused and (fused_gradient := type(self).fused_gradient):
+            output_grad, scalars = fused_gradient(
+                self.network.records(outputs), batch, self.settings, self.current(self.settings.entropy)
+            )
+            gradient = self.network.backward(outputs, output_grad)
+        else:
+            tensors = Minibatch(*(torch.as_tensor(array, device=outputs.device) for array in batch))
+            loss, terms = self.loss(
+                Categorical(logits=outputs[:, :-1], validate_args=False), outputs[:, -1], tensors
+            )
+            gradient, scalars = (
+                self.network.backward(loss),
+                {name: term.item() for name, term in terms.items()},
+            )
+        self.optimiser.step(gradient, self.current(self.settings.learning_rate))
+        for name, value in scalars.items():
+            total, count = log.get(name, (0, 0))
+            log[name] = total + value * len(outputs), count + len(outputs)
+
+    def prepare(self) -> None:
+        settings = self.settings
+        self.rollout = Rollout(self.network, settings.envs, settings.horizon, settings.gamma, self.seed)
+
+    def begin(self, game: Game) -> None:
+        super().begin(game)
+        self.rollout.begin()
+
+    def own_state(self) -> Arrays:
+        return self.rollout.state()
+
+    @classmethod
+    def play_epsilon(cls, is_random: bool, settings: Any) -> float | None:
+        return None if (settings.policy or ("sample" if is_random else "greedy")) == "sample" else 0.0
+
+    @classmethod
+    def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+        return [{"policy": "sample"}]

@@ -1,0 +1,90 @@
+"""What a game may offer beyond `Game`. Callers test for each with `isinstance(game.unwrapped, ...)`."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from sparring.core.arrays import Array
+
+
+class Twin(Protocol):
+    """The compiled rules of a one-seat game with numbered states, for loops that never leave Numba."""
+
+    def start(self, copy: int) -> int:
+        """Begins an episode and returns its first state."""
+
+    def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
+        """Returns the next state, the reward, and whether the episode terminated, was truncated, was won."""
+
+
+@runtime_checkable
+class HasTwin(Protocol):
+    twin: Twin
+
+
+@runtime_checkable
+class HasProgress(Protocol):
+    progress: Array
+    """[copy, seat]: how much nearer the last step brought each seat to winning. Reward shaping uses it."""
+
+
+@runtime_checkable
+class HasLead(Protocol):
+    lead: Array
+    """[copy]: by how much the first of two seats was ahead as the last step ended."""
+
+
+@runtime_checkable
+class HasDistance(Protocol):
+    distance: Array
+    """[copy]: how far apart the two seats stood as the last step ended."""
+
+
+@runtime_checkable
+class RealTime(Protocol):
+    """A game that goes on whether or not a seat acts, so that each seat can have its own timing."""
+
+    deciding: Array
+    """[copy, seat]: the caller clears it for the seats that take no new action in the next step."""
+
+
+@runtime_checkable
+class TimeLimited(Protocol):
+    def limit_steps(self, steps: int) -> None:
+        """Ends episodes after `steps` steps, in place of `spec.max_steps`."""
+
+
+@runtime_checkable
+class Staggered(Protocol):
+    staggers: bool
+    """The caller sets it to make `reset` spread the copies' clocks, so that they do not time out together."""
+
+
+@runtime_checkable
+class Servable(RealTime, Protocol):
+    """A game that is played by keys and can be drawn, so that `sparring serve` can offer it."""
+
+    key_lists: Sequence[Sequence[int]]
+    """Each action as the numbers of its keys."""
+    restarts: bool
+    """The caller clears it to make a finished copy wait for a reset, so that its last frame can be drawn."""
+
+    def broadcast(self, final: bool) -> tuple[Array, list[list[float]]]:
+        """Returns the first copy's picture, and the x, y, width and height of each life bar in it."""
+
+
+class Incident(NamedTuple):
+    """A fault of the game itself, with the seed and actions[step, seat] of the episode that met it."""
+
+    kind: str
+    message: str
+    seed: int
+    actions: list[list[int]]
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+@runtime_checkable
+class ReportsIncidents(Protocol):
+    on_incident: Callable[[Incident], None]
+    """The caller replaces it to hear of them."""

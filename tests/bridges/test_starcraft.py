@@ -1,0 +1,205 @@
+"""The BWAPI client, on memory images of the real game and against the stand-in."""
+
+import contextlib
+import signal
+import subprocess
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+import filelock
+import numpy as np
+import pytest
+from conftest import ROOT, command, command_json
+
+import sparring
+from sparring.bridges.starcraft.matches import Matches
+from sparring.bridges.starcraft.memory import GAME_DATA, Event, GameData
+from sparring.bridges.starcraft.survey import survey, terrain
+from sparring.games.marine.game import MOVE_TIME_OUT
+from sparring.games.maze.files import as_drawing, load_maze
+from sparring.games.maze.layout import GOAL, START, WALL
+from sparring.runs.stored_games import find_game
+
+IMAGES = ROOT.parent / "shared" / "starcraft"
+YARD = "S.....#..\n......#.G\n.........\n.........\n.........\n.........\n.........\n....X....\n"
+
+
+def read_image(path):
+    if not path.is_file():
+        pytest.skip("the memory images are not in ../shared/starcraft")
+    return GameData(bytearray(zlib.decompress(path.read_bytes())))
+
+
+@pytest.fixture
+def benzene():
+    return read_image(IMAGES / "benzene-frame0.zlib")
+
+
+def test_benzene_has_every_value_that_is_known_of_it(benzene):
+    assert GAME_DATA.itemsize == len(zlib.decompress((IMAGES / "benzene-frame0.zlib").read_bytes()))
+    assert (benzene.client_version, benzene.width, benzene.height, benzene.frame) == (10003, 128, 112, 0)
+    assert (benzene.is_walkable.sum(), benzene.self, benzene.is_in_game) == (167_487, 1, True)
+    assert (benzene.initial_units, benzene.units["exists"][:126].sum()) == (126, 121)
+    assert (benzene.event_count, benzene.command_count) == (380, 1)
+    assert benzene.units[8][["type", "player", "x", "y", "hit_points"]].item() == (7, 1, 264, 3176, 60)
+    assert benzene.title().startswith("Benzene")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(IMAGES.glob("jbwapi/*.bin")) or [IMAGES / "none"], ids=lambda path: path.stem
+)
+def test_other_maps_decode_sensibly(path):
+    data = read_image(path)
+    cells, units = terrain(data), data.units[data.units["exists"]]
+    ours = units[units["player"] == data.self]
+    assert data.client_version == 10003
+    assert data.has_event(Event.MATCH_START)
+    assert data.title().isprintable()
+    assert 0.3 < (cells != WALL).mean() < 0.95
+    assert np.isin(ours["type"], (7, 41, 64)).sum() == 4  # the workers that a match begins with
+    [base] = ours[np.isin(ours["type"], (106, 131, 154))]
+    assert cells[base["y"] // 32, base["x"] // 32] != WALL
+    assert data.is_occupied[base["x"] // 32, base["y"] // 32]
+
+
+def test_benzene_is_solved_optimally_as_a_maze(benzene):
+    units = benzene.units
+    units[8]["type"] = 0  # a worker becomes the marine
+    units[500]["type"], units[500]["exists"], units[500]["x"], units[500]["y"] = 195, True, 3700, 500
+    maze = survey(benzene)
+    assert (maze.cells.shape, maze.cells[99, 8], maze.cells[15, 115]) == ((112, 128), START, GOAL)
+    assert all(
+        maze.cells[y // 32, x // 32] == WALL for x, y in units[units["type"] == 176][["x", "y"]].tolist()
+    )
+    Path("benzene.txt").write_text(as_drawing(maze))
+    assert sparring.train("maze:benzene.txt").eval.mean_steps == maze.optimal_steps > 107
+
+
+@contextlib.contextmanager
+def standin(maze, *options):
+    """One at a time on a machine, since the client takes whichever game is waiting."""
+    if sys.platform != "linux":
+        pytest.skip("the stand-in speaks OpenBW's Linux protocol")
+    arguments = [sys.executable, Path(__file__).parents[1] / "standin.py", maze, *options]
+    with (
+        one_game(),
+        subprocess.Popen(arguments, stdout=subprocess.PIPE, preexec_fn=hear_interrupts) as server,
+    ):
+        try:
+            assert server.stdout.readline() == b"ready\n"
+            yield server
+        finally:
+            if Matches._current is not None:
+                Matches._current.client.close()
+            server.send_signal(signal.SIGINT)
+
+
+def one_game():
+    return filelock.FileLock(Path(tempfile.gettempdir(), "sparring-standin.lock"))
+
+
+def hear_interrupts():
+    signal.signal(signal.SIGINT, lambda *_: sys.exit())
+
+
+@pytest.fixture
+def yard():
+    Path("yard.txt").write_text(YARD)
+    return "yard.txt"
+
+
+def test_a_captured_map_is_learned_in_the_twin_and_won_at_the_first_try():
+    with standin("medium"):
+        assert command_json("starcraft", "capture", "--to", "map.txt")["marine_steps"] == 55
+    np.testing.assert_array_equal(load_maze("map.txt").cells, load_maze("marine-medium").cells)
+    run = sparring.train("marine:map.txt")
+    with standin("medium"):
+        assert command_json("eval", run.run, "--game", "starcraft", "--episodes", 1)["win_rate"] == 1
+
+
+def test_training_in_the_game_keeps_its_table_across_matches_and_learns(yard):
+    with standin(yard):
+        run = sparring.train("starcraft")
+    assert run.episodes > 20
+    assert run.eval.win_rate == 1
+    assert sparring.evaluate(run, game="marine:yard.txt").win_rate == 1
+    assert "The mines&#39; reach" in sparring.report(run).read_text()  # with no game running
+
+
+def test_the_game_and_its_twin_agree_step_by_step_away_from_mines():
+    Path("walls.txt").write_text("S.#..\n.#...\n..#.#\n#...G\n")
+    actions, games = np.random.default_rng(0).integers(8, size=(300, 1, 1)), []
+    with standin("walls.txt"):
+        for factory in (find_game("starcraft"), find_game("marine:walls.txt")):
+            game = factory.make(factory.settings_type(reward="euclidean-less-steps", max_steps=60))
+            game.reset(np.zeros(1, np.uint64))
+            games.append(
+                [
+                    game.step(each) or (game.observation.item(), game.reward.item(), game.won.item())
+                    for each in actions
+                ]
+            )
+    assert games[0] == games[1]
+    assert any(won for _, _, won in games[0])
+
+
+def test_a_stuck_marine_ends_its_move_by_a_time_out(yard):
+    with standin(yard, "--fault=stuck"):
+        factory = find_game("starcraft")
+        game = factory.make(factory.settings_type())
+        game.reset(np.zeros(1, np.uint64))
+        before = Matches.shared().client.frames
+        game.step(np.array([[1]]))
+        assert game.observation.item() == 0
+        assert MOVE_TIME_OUT < Matches.shared().client.frames - before < MOVE_TIME_OUT + 10
+
+
+def test_the_stand_in_exits_on_the_restart_command_as_openbw_does(yard):
+    with standin(yard) as server:
+        client = Matches.shared().client
+        client.command(9)
+        with pytest.raises(OSError, match="has quit"):
+            client.play_frame()
+        assert server.wait() == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [("no-auto-restart", "has quit.*auto_restart = ON"), ("other-map", "another map")]
+)
+def test_a_game_that_does_not_begin_the_same_match_again_is_named(yard, fault, message):
+    with standin(yard, f"--fault={fault}"):
+        factory = find_game("starcraft")
+        game = factory.make(factory.settings_type(max_steps=1))
+        game.reset(np.zeros(1, np.uint64))
+        with pytest.raises(OSError, match=message):
+            game.step(np.array([[1]]))
+
+
+@pytest.mark.parametrize(("fault", "message"), [("quit", "has quit"), ("freeze", "has frozen")])
+def test_a_game_that_is_lost_mid_episode_leaves_what_was_learned(yard, fault, message):
+    with standin(yard, f"--fault={fault}"), pytest.raises(OSError, match=f"{message}.*saved in run"):
+        sparring.train("starcraft", settings={"patience_seconds": 1}, out="run")
+    assert sparring.load("run").steps > 100
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("version", "client version 10002"),
+        ("no-marine", "no marines"),
+        ("no-beacon", "no beacon"),
+        ("multiplayer", "single-player"),
+    ],
+)
+def test_a_game_that_does_not_suit_is_named(yard, fault, message):
+    with standin(yard, f"--fault={fault}"), pytest.raises((OSError, sparring.InputError), match=message):
+        sparring.starcraft_capture("map.txt")
+    assert not Path("map.txt").exists()
+
+
+def test_no_running_game_is_named():
+    with one_game():
+        done = command("train", "starcraft")
+    assert (done.returncode, "no StarCraft" in done.stderr, Path("runs").exists()) == (2, True, False)
