@@ -61,7 +61,7 @@ def test_a_pair_of_different_algorithms_styles_and_views_resumes_exactly():
 def test_each_of_a_pair_meets_the_other_as_it_is_now():
     pair = sparring.train("fight", rival="drqn", settings=SMALL | {"seat": 2}, steps=1)
     runs = SavedRun(pair).with_rival()
-    first, second = (run.new_learner() for run in runs)
+    first, second = (run.make_algorithm() for run in runs)
     arenas = (
         TrainingGame.of(runs[0], find_game("fight"), first, second),
         TrainingGame.of(runs[1], find_game("fight"), second, first),

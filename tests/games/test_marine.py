@@ -12,7 +12,7 @@ from sparring.api.registry import TABULAR as AGENTS
 from sparring.experiments.setup import complete_game_settings
 from sparring.games.marine.field import BURIED, BURYING, RISING
 from sparring.games.maze.layout import GOAL
-from sparring.reports.games.maze_view import relive
+from sparring.reports.games.maze_view import retrain_with_views
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import find_game
 
@@ -164,7 +164,7 @@ def test_a_table_saved_from_starcraft_plays_and_teaches(order):
 
 def test_the_animation_of_learning_relives_the_training_that_took_place():
     run = sparring.train(f"marine:{QUIET_LANE}")
-    *_, (steps, episodes, view) = relive(SavedRun(run), 3)
+    *_, (steps, episodes, view) = retrain_with_views(SavedRun(run), 3)
     assert (steps, episodes, len(view.path) - 1) == (run.steps, run.episodes, run.eval.mean_steps)
 
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import sparring
 from sparring import InputError
-from sparring.reports.games.maze_view import MazeView, relive
+from sparring.reports.games.maze_view import MazeView, retrain_with_views
 from sparring.reports.tables import Table, write_csv
 from sparring.reports.workbook import make_workbook
 from sparring.runs.saved_run import SavedRun
@@ -128,7 +128,7 @@ def test_text_never_becomes_a_formula():
 def test_the_animation_relives_the_very_run():
     result = sparring.train("maze:medium", preset="thesis", episodes=400, seed=5)
     run = SavedRun(result)
-    *_, (steps, episodes, view) = relive(run, moments=7)
+    *_, (steps, episodes, view) = retrain_with_views(run, moments=7)
     saved = MazeView.of_learner(view.maze, run.read(lambda name: True).arrays, run.spec)
     assert (steps, episodes) == (result.steps, 400)
     assert np.array_equal(view.visits, saved.visits)

@@ -10,13 +10,13 @@ from rich.text import Text
 
 from sparring.cli.display import terminal
 from sparring.games.maze.draw import LEARNED, Canvas
-from sparring.reports.games.maze_view import relive
+from sparring.reports.games.maze_view import retrain_with_views
 from sparring.runs.saved_run import SavedRun
 
 
 def play_back(run: Path) -> None:
     with Live(console=terminal(), auto_refresh=False) as live:
-        for steps, episodes, view in relive(SavedRun(run), moments=50):
+        for steps, episodes, view in retrain_with_views(SavedRun(run), moments=50):
             picture = _half_blocks(Canvas(view.maze, 1, view.shading).path(view.path[1:-1], LEARNED).image())
             live.update(
                 picture.append(f"Step {steps:,}, episode {episodes:,}. Best path: {view.describe_path()}."),

@@ -22,7 +22,7 @@ from sparring.runs.replay import Replay
 from sparring.runs.stored_games import GameName, store_game
 from sparring.wrappers.seating import SeatedPlayer
 
-MOST_COPIES, OUTSIDE_COPIES = 1024, 32
+MOST_COPIES, PYTHON_GAME_COPIES = 1024, 32
 
 
 @dataclass
@@ -126,7 +126,7 @@ class Matchup:
         # A network takes nearly as long over one observation as over a few dozen.
         teams, trained_in = (
             max(game.spec.team_of) + 1,
-            min(self.player.trained_with.get("envs", 1), OUTSIDE_COPIES),
+            min(self.player.trained_with.get("envs", 1), PYTHON_GAME_COPIES),
         )
         most = MOST_COPIES // 16 if game.spec.observations.is_picture else MOST_COPIES
         copies = min(wanted_copies, most, game.max_copies or teams * max(1, trained_in // teams))

@@ -14,8 +14,8 @@ import safetensors.numpy
 from sparring.core.arrays import Array, Arrays, DamagedStateError
 from sparring.core.errors import InputError
 from sparring.core.io.files import newer, replacing
+from sparring.runs.checked_json import FORMAT
 from sparring.runs.migrations import upgrade_array_name
-from sparring.runs.sealed import FORMAT
 
 
 class Checkpoint(NamedTuple):

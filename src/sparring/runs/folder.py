@@ -17,10 +17,10 @@ from sparring.core.io.files import PARTIAL, make_folder, remove
 from sparring.core.io.ownership import Ownership
 from sparring.core.settings import first_problem
 from sparring.core.shell import quoted
+from sparring.runs.checked_json import read_checked_json, write_checked_json
 from sparring.runs.lock import LOCK, OWNER, find_owner, locked
 from sparring.runs.migrations import upgrade_plan
 from sparring.runs.plans import Plan, parse_plan
-from sparring.runs.sealed import read_sealed, write_sealed
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -129,7 +129,7 @@ class Folder:
         return self.read_plan().model_dump(mode="json") == plan.model_dump(mode="json")
 
     def write_plan(self, plan: Plan) -> None:
-        write_sealed(self.plan_file, plan.model_dump(mode="json"))
+        write_checked_json(self.plan_file, plan.model_dump(mode="json"))
         self._plan_read = None
 
     def read_plan(self) -> Plan:
@@ -138,7 +138,7 @@ class Folder:
             raise InputError(f"{self.path} is not a run folder: {cause}.")
         self._plan_read = self._plan_stamp()
         try:
-            return parse_plan(upgrade_plan(read_sealed(self.plan_file, megabytes=512)))
+            return parse_plan(upgrade_plan(read_checked_json(self.plan_file, megabytes=512)))
         except pydantic.ValidationError as error:
             raise InputError(f"{self.plan_file} is damaged at {first_problem(error)}.") from None
         except (KeyError, TypeError, AttributeError) as error:
@@ -154,7 +154,7 @@ class Folder:
         return plan
 
     def write_result(self, result: Any) -> None:
-        write_sealed(self.result_file, dataclasses.asdict(result))
+        write_checked_json(self.result_file, dataclasses.asdict(result))
 
     def ensure_result(self, result: Any) -> None:
         """For a folder whose work is done: a kill may have come before its result was written."""
@@ -165,7 +165,7 @@ class Folder:
                 self.write_result(result)
 
     def read_result(self) -> dict[str, Any]:
-        return read_sealed(self.result_file, megabytes=512)
+        return read_checked_json(self.result_file, megabytes=512)
 
     def _plan_stamp(self) -> tuple[int, int]:
         status = self.plan_file.stat()

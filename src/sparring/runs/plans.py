@@ -10,7 +10,7 @@ from sparring.api.algorithm import Budget
 from sparring.api.game import Spec
 from sparring.api.registry import GameEntry, game_entry
 from sparring.core.arrays import Array
-from sparring.runs.sealed import FORMAT
+from sparring.runs.checked_json import FORMAT
 
 SELF, RIVAL = LEARNERS = "self", "rival"
 """Opponents that are not fixed: the learner's own selves, and the other learner of a pair."""
@@ -98,7 +98,7 @@ class SweepPlan(_Stored):
         return self.episodes is None
 
 
-class Contestant(_Stored):
+class Participant(_Stored):
     name: str
     bot: Annotated[str, Field(pattern="^bot:")] | None = None
     """Otherwise it is a run, of which the tournament's folder has a copy."""
@@ -117,7 +117,7 @@ class TournamentPlan(_Stored):
     seed: NonNegativeInt
     rounds: PositiveInt
     thesis_rules: bool
-    players: list[Contestant] = Field(min_length=2)
+    players: list[Participant] = Field(min_length=2)
     actions: PositiveInt
     copies: PositiveInt
     """The most rounds in one batch. It is stored because the parts follow from it."""

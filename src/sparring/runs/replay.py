@@ -11,8 +11,8 @@ from sparring.api.protocols import RealTime
 from sparring.core.errors import InputError
 from sparring.core.io.files import make_folder
 from sparring.core.settings import first_problem
+from sparring.runs.checked_json import FORMAT, read_checked_json, write_checked_json
 from sparring.runs.plans import StoredGame
-from sparring.runs.sealed import FORMAT, read_sealed, write_sealed
 from sparring.wrappers.timing import NO_ACTION
 
 
@@ -46,11 +46,11 @@ class Replay(pydantic.BaseModel):
 
     def write(self, path: Path) -> None:
         make_folder(path.parent)
-        write_sealed(path, self.model_dump(mode="json"), indent=None)
+        write_checked_json(path, self.model_dump(mode="json"), indent=None)
 
     @classmethod
     def read(cls, path: Path) -> "Replay":
         try:
-            return cls.model_validate(read_sealed(path, megabytes=64, may_be_open=True))
+            return cls.model_validate(read_checked_json(path, megabytes=64, may_be_open=True))
         except pydantic.ValidationError as error:
             raise InputError(f"{path} is not a replay: {first_problem(error)}.") from None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from sparring.agents.tabular.tables import KNOWLEDGE
+from sparring.agents.tabular.tables import POLICY_ARRAYS
 from sparring.api.algorithm import Algorithm, Budget
 from sparring.api.history import MEASURES, Curves, read_curves
 from sparring.api.metrics import Metrics
@@ -48,7 +48,7 @@ class SavedRun:
 
     def table_arrays(self) -> Arrays:
         """Returns its Q-values and visits. A network has none."""
-        return self.read(lambda name: name in (*KNOWLEDGE, "rows.visits")).arrays
+        return self.read(lambda name: name in (*POLICY_ARRAYS, "rows.visits")).arrays
 
     def with_rival(self) -> list["SavedRun"]:
         return [self, SavedRun(self.folder.rival.path)] if self.plan.has_rival else [self]
@@ -95,7 +95,7 @@ class SavedRun:
             return {}
         return self.folder.read_result().get("eval", {}).get("play_settings", {})
 
-    def new_learner(self) -> Algorithm:
+    def make_algorithm(self) -> Algorithm:
         """The learner as it was before its first step."""
         plan = self.plan
         settings = self.algorithm.settings_type.read(plan.setup.agent_settings)
@@ -116,7 +116,7 @@ class SavedRun:
         if self.folder.result_file.exists():
             raise InputError(f"{self.folder.checkpoint} is missing. `sparring resume` trains the run again.")
         return Checkpoint(
-            self.new_learner().state(), {"steps": 0, "episodes": 0, "seconds": 0.0, "converged": None}
+            self.make_algorithm().state(), {"steps": 0, "episodes": 0, "seconds": 0.0, "converged": None}
         )
 
     @cached_property

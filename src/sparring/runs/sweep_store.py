@@ -7,10 +7,10 @@ import numpy as np
 
 from sparring.core.arrays import Array, DamagedStateError, require_below
 from sparring.core.io.files import make_folder
+from sparring.runs.checked_json import read_checked_json, write_checked_json
 from sparring.runs.checkpoint import load_checkpoint, reporting_damage, save_checkpoint
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
-from sparring.runs.sealed import read_sealed, write_sealed
 
 
 class Outcomes(NamedTuple):
@@ -27,7 +27,7 @@ class Outcomes(NamedTuple):
     """[run, point, measure]"""
 
 
-class Footprints(NamedTuple):
+class VisitCounts(NamedTuple):
     """Where runs went. Each array has an entry for each state of a cell that some batch of runs visited."""
 
     cell: Array
@@ -46,19 +46,23 @@ class SweepStore:
     def set_failures(self, failures: dict[tuple[int, int], str]) -> None:
         """Records why runs failed, by cell and repeat. Resuming tries them again."""
         if failures or self._failures_file.exists():
-            write_sealed(
+            write_checked_json(
                 self._failures_file, {"runs": [[*run, message] for run, message in failures.items()]}
             )
 
     def failures(self) -> dict[tuple[int, int], str]:
-        runs = read_sealed(self._failures_file, megabytes=512)["runs"] if self._failures_file.exists() else []
+        runs = (
+            read_checked_json(self._failures_file, megabytes=512)["runs"]
+            if self._failures_file.exists()
+            else []
+        )
         return {(cell, repeat): message for cell, repeat, message in runs}
 
-    def add(self, outcomes: Sequence[Outcomes], footprints: Sequence[Footprints], seconds: float) -> None:
+    def add(self, outcomes: Sequence[Outcomes], visit_counts: Sequence[VisitCounts], seconds: float) -> None:
         make_folder(self._path)
         arrays = {
             f"{name}.{field}": np.concatenate([getattr(part, field) for part in parts])
-            for name, parts in (("outcomes", outcomes), ("footprints", footprints))
+            for name, parts in (("outcomes", outcomes), ("footprints", visit_counts))
             for field in parts[0]._fields
         }
         # No run is in two parts, so a part's first run names it.
@@ -85,7 +89,7 @@ class SweepStore:
                 gathered.setdefault(field, np.zeros(shape + values.shape[1:], values.dtype))[runs] = values
         return gathered, seconds
 
-    def footprints(self, cell: int, states: int) -> tuple[Array, Array]:
+    def visit_counts(self, cell: int, states: int) -> tuple[Array, Array]:
         """For each state, the visits of all a cell's repeats, and the best action of its first."""
         visits, actions = np.zeros(states, np.int64), np.full(states, -1)
         for path in self._path.glob("*.safetensors"):

@@ -71,7 +71,7 @@ def make_app(workspace: Workspace, port: int) -> Starlette:
         "/api/maze/upload": lambda query, body: mazes.uploaded(body, query["name"]),
         "/api/maze/save": lambda _, body: mazes.save(workspace, mazes.Saving.model_validate_json(body)),
         "/api/train": lambda _, body: jobs.train(runs.Training.model_validate_json(body)),
-        "/api/tournament": lambda _, body: jobs.hold_tournament(runs.Tournament.model_validate_json(body)),
+        "/api/tournament": lambda _, body: jobs.run_tournament(runs.Tournament.model_validate_json(body)),
         "/api/stop": lambda query, _: jobs.stop(query["name"]),
         "/api/resume": lambda query, _: jobs.resume(query["name"]),
     }

@@ -11,7 +11,7 @@ from sparring.core.errors import InputError
 from sparring.games.fight.game import Fight
 from sparring.games.fight.keys import ACTIONS, KEYS, action_of
 from sparring.games.fight.settings import FightSettings
-from sparring.games.fight.tracks import show_first
+from sparring.games.fight.tracks import first_copy_frame
 from sparring.play.match import Match
 from sparring.studio.ladder import Ladder, Side
 from sparring.studio.rounds import FINEST_MS, start_rounds
@@ -66,7 +66,7 @@ class Arena:
         game, agents = match.game, {each.places.item(): each for each in match.seated if match.steps}
         assert isinstance(game, Fight)
         frame = {
-            "fighters": show_first(game, has_ended),
+            "fighters": first_copy_frame(game, has_ended),
             "seconds": (_SETTINGS.round_seconds or 0) - match.steps * FINEST_MS / 1000,
             "thoughts": [self._thoughts(agents[seat]) if seat in agents else None for seat in range(2)],
         }

@@ -16,7 +16,7 @@ from sparring.core.arrays import section
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
 from sparring.experiments.setup import complete_game_settings, complete_setup
-from sparring.experiments.train.planning import usual_budget
+from sparring.experiments.train.planning import default_budget
 from sparring.games.marine.field import BURIED, GONE, TILE
 from sparring.games.marine.game import MarineFactory, MarineRules
 from sparring.games.maze.game import MazeFactory
@@ -52,7 +52,7 @@ class Pupil:
         self.game = factory.make(game_settings, training=True)
         self.setup = complete_setup(factory, self.game.spec, game_settings, choice.agent, None, chosen)
         agent = find_algorithm(self.setup.agent)
-        budget: Budget = usual_budget(factory, self.game, self.setup.agent, None)
+        budget: Budget = default_budget(factory, self.game, self.setup.agent, None)
         settings = agent.settings_type.read(self.setup.agent_settings)
         learner = agent(self.game.spec, settings, 0, budget, CURVE_POINTS)
         if not isinstance(learner, CompiledTabular):

@@ -21,10 +21,10 @@ from sparring.games.fight.settings import FightSettings
 from sparring.games.maze.files import BUILT_IN
 from sparring.reports.curves import run_line
 from sparring.reports.figures import PALETTE, learning_curves
+from sparring.runs.checked_json import read_checked_json
 from sparring.runs.folder import Folder
 from sparring.runs.lock import request_stop
 from sparring.runs.saved_run import SavedRun
-from sparring.runs.sealed import read_sealed
 from sparring.runs.stored_games import short_name
 from sparring.studio import mazes
 from sparring.studio.ladder import BOTS
@@ -116,7 +116,7 @@ class Runs:
             ["train", order.game, *options, *(f"--set={pair}" for pair in pairs)],
         )
 
-    def hold_tournament(self, order: Tournament) -> str:
+    def run_tournament(self, order: Tournament) -> str:
         players = [name if name in BOTS else self._inside(name) for name in order.players]
         if len(players) < 2:
             raise InputError("a tournament needs two players or more.")
@@ -222,7 +222,7 @@ def _stamp(file: Path) -> int:
 def _digest(file: Path, stamp: int) -> dict[str, Any]:
     """What the list shows of a plan or a result. Parsing them in full would take too long for a thousand."""
     try:
-        fields = read_sealed(file, megabytes=512)
+        fields = read_checked_json(file, megabytes=512)
         if file.name == "result.json":
             return {
                 "steps": int(fields.get("steps", 0)),

@@ -10,7 +10,7 @@ from sparring.experiments.execution.executor import Executor
 from sparring.experiments.sweep.sweep import resume_sweep
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import FightStudyPlan, SweepPlan
-from sparring.studies.fight.study import FightStudy, carry_out_study, study_fight
+from sparring.studies.fight.study import FightStudy, run_fight_study, study_fight
 from sparring.studies.mazes.study import Study, complete_study, study_mazes
 from sparring.workflows.export import report
 
@@ -42,7 +42,7 @@ def resume_study(
 ) -> Study | FightStudy:
     with executor:
         if isinstance(plan, FightStudyPlan):
-            return _reported(carry_out_study(folder, plan, executor, watcher), watcher)
+            return _reported(run_fight_study(folder, plan, executor, watcher), watcher)
         swept = resume_sweep(folder, plan, TrustedCode(), executor, watcher)
     return _reported(complete_study(swept, executor.workers, executor.address, watcher), watcher)
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from sparring.agents.tabular.player import TablePlayer
 from sparring.agents.tabular.settings import PlaySettings, TabularSettings, with_implied_policy
-from sparring.agents.tabular.tables import KNOWLEDGE, read_table
+from sparring.agents.tabular.tables import POLICY_ARRAYS, read_table
 from sparring.api.algorithm import Algorithm, Budget
 from sparring.api.game import Game, Spec
 from sparring.api.protocols import HasTwin
@@ -23,7 +23,7 @@ class Tabular(Algorithm):
 
     settings_type: ClassVar[type[Settings]] = TabularSettings
     play_settings_type = PlaySettings
-    policy_prefixes = KNOWLEDGE
+    policy_prefixes = POLICY_ARRAYS
 
     @classmethod
     def check_game(cls, spec: Spec, game: str) -> None:

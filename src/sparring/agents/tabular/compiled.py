@@ -29,7 +29,7 @@ from sparring.core.arrays import (
 )
 from sparring.core.errors import InputError
 from sparring.core.jit.compiled import bind, compiled
-from sparring.core.jit.simd import added, vector
+from sparring.core.jit.simd import total, vector
 from sparring.core.rng import Stream, spawn_each
 
 DENSE_BY_DEFAULT = 2**20
@@ -286,4 +286,4 @@ def _repeat(pattern: Array, target: Array) -> None:
 def _count_visits(rows: Array, counts: Array) -> None:
     for lane in range(counts.shape[0]):
         for row in range(counts.shape[1]):
-            counts[lane, row] = added(vector(rows[lane, row].visits))
+            counts[lane, row] = total(vector(rows[lane, row].visits))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sparring.agents.schedules import Schedule
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, inline, kernel
-from sparring.core.jit.simd import Vector, added, exp, largest, last, position, running_sum, smallest, vector
+from sparring.core.jit.simd import Vector, exp, largest, last, position, running_sum, smallest, total, vector
 from sparring.core.rng import uniform
 
 
@@ -33,7 +33,7 @@ class EpsilonGreedy(NamedTuple):
     def weigh(self, me: Record, values: Array, visits: float) -> Vector:
         epsilon = self.epsilon.now(me, visits)
         is_best = vector(values) == highest(values)
-        return (1 - epsilon) * is_best + epsilon / len(values) * added(is_best)
+        return (1 - epsilon) * is_best + epsilon / len(values) * total(is_best)
 
 
 @kernel
@@ -75,6 +75,6 @@ def sample(policy: Policy, me: Record, values: Array, visits: float) -> int:
 def expectation(policy: Policy, me: Record, values: Array, visits: float) -> float:
     """The mean value of the action that `sample` draws."""
     weights = policy.weigh(me, values, visits)
-    if added(weights) == 0:
+    if total(weights) == 0:
         return values[0]  # then the values are all equal
-    return added(weights / added(weights) * vector(values))
+    return total(weights / total(weights) * vector(values))

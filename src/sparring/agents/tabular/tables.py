@@ -67,7 +67,7 @@ class Table(NamedTuple):
     values: Array
 
 
-KNOWLEDGE = ("rows.q", "table.states", "table.used")
+POLICY_ARRAYS = ("rows.q", "table.states", "table.used")
 
 
 def read_table(state: Arrays, spec: Spec, field: str = "q") -> Table:

@@ -18,7 +18,7 @@ from sparring.games.marine.game import MarineFactory
 from sparring.games.maze.game import MazeSettings
 from sparring.games.maze.layout import EMPTY, GOAL, TRAP, Maze
 from sparring.games.maze.rewards import Rewards, make_rewards
-from sparring.games.maze.tools import MazeFacts, deliver, maze_check
+from sparring.games.maze.tools import MazeFacts, maze_check, write_maze
 
 NAME = "starcraft"
 
@@ -118,5 +118,5 @@ class StarcraftFactory(MarineFactory):
 def starcraft_capture(to: str | Path, *, codes: bool = False, overwrite: bool = False) -> MazeFacts:
     """Writes the running map as a maze file."""
     new_file(to, overwrite)  # refuses before the game's one connection is spent
-    deliver(Matches.shared().maze, to, codes, overwrite)
+    write_maze(Matches.shared().maze, to, codes, overwrite)
     return maze_check(Path(to).absolute())

@@ -185,7 +185,7 @@ largest: Callable[[Vector], float] = _reduction(_larger, _FIRST_ELEMENT)
 smallest: Callable[[Vector], float] = _reduction(
     lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y), _FIRST_ELEMENT
 )
-added: Callable[[Vector], float] = _reduction(ir.IRBuilder.fadd, _ZERO)
+total: Callable[[Vector], float] = _reduction(ir.IRBuilder.fadd, _ZERO)
 running_sum: Callable[[Vector], Vector] = _running_sum
 last: Callable[[Vector], float] = _last
 position: Callable[[Vector, float], int] = _position

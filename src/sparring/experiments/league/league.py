@@ -195,8 +195,8 @@ def _play_leg(
     for finished in executor.run(
         train_leg, list(league_state.legs(factory)), interrupted, len(league_state.members)
     ):
-        for index, state, episodes in finished:
-            league_state.states[index], league_state.members[index].episodes = state, episodes
+        for index, arrays, episodes in finished:
+            league_state.states[index], league_state.members[index].episodes = arrays, episodes
     league_state.books.legs += 1
     if league_state.books.legs % LEGS == 0:
         results = [

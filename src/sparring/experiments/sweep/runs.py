@@ -15,7 +15,7 @@ from sparring.experiments.sweep.table_job import repeat_seeds
 from sparring.experiments.train.opponents import kept_opponent
 from sparring.experiments.train.planning import PlannedRun
 from sparring.experiments.train.result import stored_result
-from sparring.experiments.train.run_jobs import RunJob, most_at_once, train_run_jobs
+from sparring.experiments.train.run_jobs import RunJob, max_parallel_runs, train_run_jobs
 from sparring.play.evaluation import Evaluation
 from sparring.runs.folder import Folder
 from sparring.runs.plans import LEARNERS, Cell, RunPlan, SweepPlan
@@ -43,7 +43,7 @@ def train_runs(
         for index, cell in enumerate(plan.cells)
     ]
     failures: dict[int, str] = {}
-    most = most_at_once(executor, ([cell.setup] for cell in plan.cells))
+    most = max_parallel_runs(executor, ([cell.setup] for cell in plan.cells))
     for done in train_run_jobs(run_jobs, executor, most, failures):
         watcher(Progress("Sweeping", done, len(run_jobs), f"{done:,} of {len(run_jobs):,} runs"))
     return {

@@ -17,7 +17,7 @@ from sparring.core.arrays import Array, section
 from sparring.core.rng import Stream, spawn, spawn_each
 from sparring.experiments.train.loop import train_in_slices
 from sparring.runs.plans import Setup, SweepPlan
-from sparring.runs.sweep_store import Footprints, Outcomes
+from sparring.runs.sweep_store import Outcomes, VisitCounts
 
 CURVE_POINTS = 128
 
@@ -49,7 +49,7 @@ def repeat_seeds(plan: SweepPlan) -> list[int]:
     return (spawn(plan.seed, Stream.REPEATS, plan.repeats) >> np.uint64(16)).tolist()
 
 
-def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Footprints]:
+def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, VisitCounts]:
     with job.make_game() as game:
         learner = job.make_learner(game)
         for _ in train_in_slices(learner, game, first_steps=2**15 if isinstance(game, HasTwin) else 1):
@@ -76,8 +76,8 @@ def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Foot
     return outcomes, _footprints(job.cell, visited, visits[visited], actions[visited])
 
 
-def _footprints(cell: int, states: Array, visits: Array, actions: Array) -> Footprints:
-    return Footprints(
+def _footprints(cell: int, states: Array, visits: Array, actions: Array) -> VisitCounts:
+    return VisitCounts(
         np.full(len(states), cell, np.int32),
         states.astype(np.int32),
         visits.astype(np.int64),

@@ -16,7 +16,7 @@ from sparring.experiments.execution.executor import Executor
 from sparring.experiments.sweep.table_job import Job, repeat_seeds, run_job
 from sparring.runs.folder import Folder, SaveTimer
 from sparring.runs.plans import SweepPlan
-from sparring.runs.sweep_store import Footprints, Outcomes, SweepStore
+from sparring.runs.sweep_store import Outcomes, SweepStore, VisitCounts
 
 MOST_LANES = 10
 JOB_VALUES = 2**21
@@ -35,7 +35,7 @@ def train_lanes(
     compiled = _warm_up(plan, factories)
     jobs = _jobs(plan, factories, done, compiled, executor.count_workers())
     outcomes: list[Outcomes] = []
-    footprints: list[Footprints] = []
+    visit_counts: list[VisitCounts] = []
     finished, steps, timer = int(done.sum()), 0, SaveTimer()
     began = saved_at = time.perf_counter()
 
@@ -43,9 +43,9 @@ def train_lanes(
         nonlocal saved_at
         if outcomes:
             now = time.perf_counter()
-            store.add(outcomes, footprints, now - saved_at)
+            store.add(outcomes, visit_counts, now - saved_at)
             saved_at = now
-            del outcomes[:], footprints[:]
+            del outcomes[:], visit_counts[:]
 
     with deferred_interrupt() as interrupted:
         try:
@@ -56,7 +56,7 @@ def train_lanes(
                         continue
                     outcome, footprint = result
                     outcomes.append(outcome)
-                    footprints.append(footprint)
+                    visit_counts.append(footprint)
                     finished, steps = finished + len(outcome.steps), steps + int(outcome.steps.sum())
                 speed = steps / (time.perf_counter() - began)
                 watcher(
@@ -77,7 +77,7 @@ def train_lanes(
 
 def _attempt(
     job: Job, abandoned: threading.Event | None
-) -> tuple[Outcomes, Footprints] | dict[tuple[int, int], str]:
+) -> tuple[Outcomes, VisitCounts] | dict[tuple[int, int], str]:
     try:
         return run_job(job, abandoned)
     except OSError:

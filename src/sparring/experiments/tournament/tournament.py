@@ -22,10 +22,10 @@ from sparring.experiments.tournament.batch import RoundBatch, play_batch
 from sparring.experiments.tournament.standings import SavedTournament, Tournament
 from sparring.experiments.train.opponents import keep_opponents
 from sparring.experiments.train.planning import listed
-from sparring.play.matchup import OUTSIDE_COPIES
+from sparring.play.matchup import PYTHON_GAME_COPIES
 from sparring.play.players import PlayerRef, is_own_bot, require_two_seats
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import SELF, Contestant, TournamentPlan
+from sparring.runs.plans import SELF, Participant, TournamentPlan
 from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from, short_name, store_game
 from sparring.runs.tournament_store import UNPLAYED, TournamentStore
 
@@ -48,10 +48,10 @@ def tournament(
     """Every pair of runs and bots plays `rounds` rounds in each seating, all on the same seeds."""
     names = [name for each in players for name in listed(each)]
     with Executor(workers, cluster) as executor:
-        return hold_tournament(find_game(game), names, rounds, preset, settings, seed, out, executor, watcher)
+        return run_tournament(find_game(game), names, rounds, preset, settings, seed, out, executor, watcher)
 
 
-def hold_tournament(
+def run_tournament(
     factory: GameFactory,
     names: Sequence[PathLike | PlayerRef],
     rounds: int,
@@ -98,7 +98,7 @@ def hold_tournament(
         actions=probe.spec.actions.n,
         copies=min(MOST_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
         if probe.is_compiled
-        else OUTSIDE_COPIES,
+        else PYTHON_GAME_COPIES,
         game_settings=game_settings,
         game=store_game(factory),
     )
@@ -151,13 +151,13 @@ def _told_apart(player_refs: Sequence[PlayerRef]) -> list[str]:
     return list(names)
 
 
-def _contestant(player_ref: PlayerRef, name: str, ticks: int) -> Contestant:
+def _contestant(player_ref: PlayerRef, name: str, ticks: int) -> Participant:
     if player_ref.run is None:
         if player_ref.algorithm is not None:
             raise InputError(f"{player_ref.name} is a Q-table file. A tournament takes runs and bots.")
-        return Contestant(name=name, bot=player_ref.name, ticks=ticks)
+        return Participant(name=name, bot=player_ref.name, ticks=ticks)
     plan = player_ref.run.plan
-    return Contestant(
+    return Participant(
         name=name,
         ticks=ticks,
         seat=plan.setup.wrapper_settings["seat"],
@@ -187,7 +187,7 @@ def _play(
     )
     done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
     # Compiled games and their own bots release the GIL. Only those play more copies than outside games do.
-    is_compiled = plan.copies > OUTSIDE_COPIES and all(
+    is_compiled = plan.copies > PYTHON_GAME_COPIES and all(
         each.bot and not is_own_bot(each.bot) for each in plan.players
     )
     with deferred_interrupt() as interrupted:

@@ -116,7 +116,7 @@ def _timed_advance(algorithm: Algorithm, game: Game, steps: int) -> float:
 def _build(
     runs: Sequence[SavedRun], factory: GameFactory, options: RunOptions, stack: contextlib.ExitStack
 ) -> list[Trainee]:
-    algorithms, trainees = [run.new_learner() for run in runs], []
+    algorithms, trainees = [run.make_algorithm() for run in runs], []
     for run, algorithm, rival in zip(runs, algorithms, reversed(algorithms), strict=True):
         algorithm.use_device(options.device)
         make_game = TrainingGame.of(run, factory, algorithm, rival)

@@ -136,7 +136,7 @@ class LoopAgent:
         self._context.run(self._closing.close)
 
     def _take_up(self) -> tuple[CompiledTabular, float]:
-        learner = SavedRun(self.run).new_learner()
+        learner = SavedRun(self.run).make_algorithm()
         assert isinstance(learner, CompiledTabular)
         if not self._folder.checkpoint.exists():
             return learner, 0.0

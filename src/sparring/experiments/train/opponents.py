@@ -21,7 +21,7 @@ from sparring.wrappers.shaping import ShapedReward
 PAST_SELVES = 3
 
 
-def usual_opponents(factory: GameFactory) -> list[PathLike]:
+def default_opponents(factory: GameFactory) -> list[PathLike]:
     return [*[SELF] * PAST_SELVES, *factory.training_opponents]
 
 

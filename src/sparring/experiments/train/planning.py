@@ -14,7 +14,7 @@ from sparring.api.registry import ALGORITHMS, find_algorithm, trust
 from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import make_folder
 from sparring.experiments.setup import complete_game_settings, complete_setup, default_network
-from sparring.experiments.train.opponents import choose_opponents, keep_opponents, usual_opponents
+from sparring.experiments.train.opponents import choose_opponents, default_opponents, keep_opponents
 from sparring.play.players import RANDOM, PlayerRef
 from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
@@ -64,9 +64,9 @@ class RunRequest:
             setup = complete_setup(
                 factory, spec, game_settings, agent, self.preset, chosen, source_run is not None, self.budget
             )
-            budget = self.budget or usual_budget(factory, probe, setup.agent, self.preset)
+            budget = self.budget or default_budget(factory, probe, setup.agent, self.preset)
             if not names and spec.seats == 2:
-                names = [RANDOM] if self.preset else usual_opponents(factory)
+                names = [RANDOM] if self.preset else default_opponents(factory)
             opponents = choose_opponents(factory, probe, names)
         if names == [SELF]:  # a copy is then a seat, and each round ends for two
             if chosen.get("seat"):
@@ -221,7 +221,7 @@ def _require_teachable(source_run: PlayerRef, setup: Setup, game: str) -> None:
                 )
 
 
-def usual_budget(factory: GameFactory, game: Game, agent: str, preset: str | None) -> Budget:
+def default_budget(factory: GameFactory, game: Game, agent: str, preset: str | None) -> Budget:
     advised = None if preset else factory.defaults(game.spec, agent).get("steps")
     return chosen_budget(advised, None) or find_algorithm(agent).default_budget(game, preset)
 

@@ -98,7 +98,7 @@ def train_run_jobs(
         )
 
 
-def most_at_once(executor: Executor, runs: Iterable[Sequence[Setup]]) -> int | None:
+def max_parallel_runs(executor: Executor, runs: Iterable[Sequence[Setup]]) -> int | None:
     """How many of such runs, each of one or two learners, this machine has memory for."""
     if not executor.shares_disk:
         return None

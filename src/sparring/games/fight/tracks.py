@@ -49,7 +49,7 @@ def track_rounds(
     ], step_ms * per_frame
 
 
-def show_first(game: Fight, has_ended: bool) -> list[list[int]]:
+def first_copy_frame(game: Fight, has_ended: bool) -> list[list[int]]:
     """[seat, column] for the first copy: now, or as its round ended."""
     frame, once = np.zeros((1, 2, len(COLUMNS)), np.int16), np.ones(1, np.bool_)
     _note(game.fighters, game.final_fighters, once * has_ended, once, frame)

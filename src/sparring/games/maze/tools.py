@@ -62,14 +62,14 @@ def maze_new(
     overwrite: bool = False,
 ) -> str:
     """Generates a maze, writes it if `to` is given, and returns its text."""
-    return deliver(generate(width, height, loops, traps, seed), to, codes, overwrite)
+    return write_maze(generate(width, height, loops, traps, seed), to, codes, overwrite)
 
 
 def maze_convert(
     maze: str | Path, to: str | Path | None = None, *, codes: bool = False, overwrite: bool = False
 ) -> str:
     """A maze as a drawing, or with `codes` or a `.csv` ending in the thesis's format."""
-    return deliver(_named(maze), to, codes, overwrite)
+    return write_maze(_named(maze), to, codes, overwrite)
 
 
 def _named(maze: str | Path) -> Maze:
@@ -81,7 +81,7 @@ def _named(maze: str | Path) -> Maze:
     )
 
 
-def deliver(maze: Maze, to: str | Path | None, codes: bool, overwrite: bool) -> str:
+def write_maze(maze: Maze, to: str | Path | None, codes: bool, overwrite: bool) -> str:
     text = as_codes(maze) if codes or str(to).lower().endswith(".csv") else as_drawing(maze)
     if to is not None:
         write_text(new_file(to, overwrite), text)

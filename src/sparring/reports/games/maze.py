@@ -57,7 +57,7 @@ class MazeReport(GameReport):
             f"Paths and arrows are from the first repeat of {sweep.label(anchor) or setup.agent}."
         )
         for cell in sweep.detailed_cells(game):
-            view = MazeView(maze, *sweep.store.footprints(cell, maze.cells.size))
+            view = MazeView(maze, *sweep.store.visit_counts(cell, maze.cells.size))
             if cell == anchor:
                 section.panels += _path_panels(view)
             title = f"Visits with {sweep.label(cell)}" if sweep.keys else "Visits"

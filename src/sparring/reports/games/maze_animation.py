@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
 from sparring.games.maze.game import MazeFactory
 from sparring.games.maze.layout import GOAL, WALL, Maze
-from sparring.reports.games.maze_view import relive
+from sparring.reports.games.maze_view import retrain_with_views
 from sparring.reports.gif import make_gif
 from sparring.runs.saved_run import SavedRun
 
@@ -20,7 +20,7 @@ _CAPTION_HEIGHT = 34
 
 def learning_gif(run: SavedRun) -> bytes:
     frames = []
-    for steps, episodes, view in relive(run, MOMENTS):
+    for steps, episodes, view in retrain_with_views(run, MOMENTS):
         canvas = Canvas(view.maze, SIZE, view.shading)
         if canvas.detailed:
             canvas.arrows(view.actions)

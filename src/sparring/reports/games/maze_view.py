@@ -57,7 +57,7 @@ class MazeView:
         return f"{len(self.path) - 1:,} steps to the goal" if self.solved else "does not reach the goal"
 
 
-def relive(run: SavedRun, moments: int) -> Iterator[tuple[int, int, MazeView]]:
+def retrain_with_views(run: SavedRun, moments: int) -> Iterator[tuple[int, int, MazeView]]:
     """Trains a maze run again from its seed, and yields its steps, episodes and view at even intervals."""
     factory = stored_maze(run.plan.game)
     if factory.is_single:
@@ -67,7 +67,7 @@ def relive(run: SavedRun, moments: int) -> Iterator[tuple[int, int, MazeView]]:
         )
     game = factory.make(factory.settings_type.read(run.plan.setup.game_settings), training=True)
     game.reset(spawn(run.plan.seed, Stream.GAME))
-    learner = run.new_learner()
+    learner = run.make_algorithm()
     learner.begin(game)
     for target in np.unique(np.linspace(0, run.facts["steps"], moments).astype(np.int64)).tolist():
         while learner.steps < target and not learner.finished:

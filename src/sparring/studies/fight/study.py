@@ -18,9 +18,9 @@ from sparring.experiments.consent import TrustedCode
 from sparring.experiments.execution.executor import Executor
 from sparring.experiments.setup import complete_game_settings, complete_setup
 from sparring.experiments.tournament.standings import SavedTournament
-from sparring.experiments.tournament.tournament import hold_tournament, resume_tournament
+from sparring.experiments.tournament.tournament import resume_tournament, run_tournament
 from sparring.experiments.train.planning import chosen_budget
-from sparring.experiments.train.run_jobs import RunJob, most_at_once, train_run_jobs
+from sparring.experiments.train.run_jobs import RunJob, max_parallel_runs, train_run_jobs
 from sparring.games.fight.game import FightFactory
 from sparring.games.fight.settings import THESIS
 from sparring.play.players import RANDOM, PlayerRef
@@ -116,10 +116,10 @@ def study_fight(
         game=store_game(factory),
     )
     with executor:
-        return carry_out_study(Folder.choose(out, "study fight"), plan, executor, watcher)
+        return run_fight_study(Folder.choose(out, "study fight"), plan, executor, watcher)
 
 
-def carry_out_study(folder: Folder, plan: FightStudyPlan, executor: Executor, watcher: Watcher) -> FightStudy:
+def run_fight_study(folder: Folder, plan: FightStudyPlan, executor: Executor, watcher: Watcher) -> FightStudy:
     with folder.opened_for(plan):
         watcher(Progress("Preparing", 0, None, str(folder.path)))
         seeds = spawn(plan.seed, Stream.REPEATS, plan.repeats * len(TEAMS)).reshape(plan.repeats, -1).tolist()
@@ -132,7 +132,7 @@ def carry_out_study(folder: Folder, plan: FightStudyPlan, executor: Executor, wa
         for repeat, row in enumerate(seeds):
             watcher(Progress("Holding tournaments", repeat, plan.repeats))
             _hold_tournaments(plan, repeat_folder(folder, repeat), row[0], executor)
-        result = weigh_study(folder, read_repeats(folder, plan))
+        result = summarise_study(folder, read_repeats(folder, plan))
         folder.write_result(result)
         return result
 
@@ -141,7 +141,7 @@ def _train(
     plan: FightStudyPlan, courses: list[tuple[Team, RunJob]], executor: Executor, watcher: Watcher
 ) -> None:
     forecast, due, task = Forecast(courses), 0.0, f"Training {len(CAST) * plan.repeats} agents"
-    most = most_at_once(executor, [[planned.plan.setup for planned in courses[0][1].planned()]])
+    most = max_parallel_runs(executor, [[planned.plan.setup for planned in courses[0][1].planned()]])
     if plan.preset and executor.shares_disk and not executor.workers:
         most = 1  # the thesis's networks take gigabytes besides their replays
     for _ in train_run_jobs([run_job for _, run_job in courses], executor, most):
@@ -177,7 +177,7 @@ def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, executor: E
             else:
                 remove(folder.path)
                 chosen = settings | {"rules": rules}
-                hold_tournament(
+                run_tournament(
                     FightFactory(), players, rounds, preset, chosen, seed, folder.path, executor, ignore
                 )
 
@@ -203,7 +203,7 @@ def read_repeats(folder: Folder, plan: FightStudyPlan) -> list[Repeat]:
     ]
 
 
-def weigh_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
+def summarise_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
     agents, steps, seconds = [], 0, 0.0
     for index, repeat in enumerate(repeats):
         ratings = {each.name: each.rating for each in repeat.home.result.players}

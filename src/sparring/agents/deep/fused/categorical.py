@@ -6,13 +6,13 @@ from sparring.core.arrays import Array
 from sparring.core.jit.compiled import compiled, inline
 from sparring.core.jit.simd import (
     Vector,
-    added,
     at_least,
     largest,
     last,
     position,
     running_sum,
     store,
+    total,
     vector,
 )
 from sparring.core.rng import uniform
@@ -53,14 +53,14 @@ def epsilon_greedy(outputs: Array, epsilon: float, generators: Array, actions: A
     for copy in range(len(outputs)):
         values = vector(outputs[copy].logits)
         is_best = values == largest(values)
-        bounds = running_sum(is_best * ((1 - epsilon) / added(is_best)) + epsilon / len(outputs[copy].logits))
+        bounds = running_sum(is_best * ((1 - epsilon) / total(is_best)) + epsilon / len(outputs[copy].logits))
         actions[copy] = position(bounds, uniform(generators[copy]) * last(bounds))
 
 
 @inline
 def log_normaliser(logits: Array) -> float:
     """What to take from a logit to get the log of its chance."""
-    return largest(vector(logits)) + math.log(added(odds(centred(logits))))
+    return largest(vector(logits)) + math.log(total(odds(centred(logits))))
 
 
 @inline
@@ -73,7 +73,7 @@ def policy_gradient(
     """
     log_probs = vector(logits) - normaliser
     probs = odds(log_probs)
-    entropy = -added(probs * log_probs)
+    entropy = -total(probs * log_probs)
     store(gradient, probs * (pull + entropy_weight * (log_probs + entropy)))
     gradient[action] -= pull
     return entropy

@@ -13,7 +13,7 @@ import numpy as np
 from sparring.agents.deep.fused.categorical import log_normaliser, policy_gradient
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, compiled, inline
-from sparring.core.jit.simd import added, largest, store, vector
+from sparring.core.jit.simd import largest, store, total, vector
 
 Gradient: TypeAlias = tuple[Array, dict[str, float]]
 """The gradient by the outputs, and the scalars that the loss would log."""
@@ -119,7 +119,7 @@ def _q_learning(
 
 @inline
 def _q_value(output: Record, action: int, dueling: bool) -> float:
-    mean = added(vector(output.logits)) / len(output.logits)
+    mean = total(vector(output.logits)) / len(output.logits)
     return output.logits[action] + (output.value - mean if dueling else 0.0)
 
 

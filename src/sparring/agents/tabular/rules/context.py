@@ -7,7 +7,7 @@ import numpy as np
 from sparring.agents.tabular.policies import Policy, expectation, sample
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, kernel
-from sparring.core.jit.simd import added, vector
+from sparring.core.jit.simd import total, vector
 
 TOLERANCE = 1e-9
 """A value has changed if it moved by more than this share of itself. Values far from a goal are tiny."""
@@ -51,7 +51,7 @@ class LearnerState(NamedTuple):
     watches_changes: bool
 
     def visits_to(self, row: int) -> float:
-        return added(vector(self.rows[row].visits))
+        return total(vector(self.rows[row].visits))
 
     def draw_action(self, row: int) -> int:
         return sample(self.policy, self.me, self.rows[row].q, self.visits_to(row))
@@ -59,7 +59,7 @@ class LearnerState(NamedTuple):
     def expected_value(self, row: int) -> float:
         return expectation(self.policy, self.me, self.rows[row].q, self.visits_to(row))
 
-    def nudge(self, values: Array, action: int, target: float, alpha: float) -> None:
+    def update_value(self, values: Array, action: int, target: float, alpha: float) -> None:
         """Moves a value toward a target. With alpha 1 it lands exactly, however small the target is."""
         old = values[action]
         new = (1 - alpha) * old + alpha * target

@@ -24,7 +24,7 @@ class QLearning(NamedTuple):
 
     def learn(self, learner: LearnerState, step: Step) -> None:
         future = highest(learner.rows[step.next_row].q)
-        learner.nudge(learner.rows[step.row].q, step.action, target(step, future), step.alpha)
+        learner.update_value(learner.rows[step.row].q, step.action, target(step, future), step.alpha)
 
     def choose(self, learner: LearnerState) -> int:
         return learner.draw_action(learner.me.row)
@@ -39,7 +39,7 @@ class Sarsa(NamedTuple):
     def learn(self, learner: LearnerState, step: Step) -> None:
         learner.me.action = learner.draw_action(step.next_row)
         future = learner.rows[step.next_row].q[learner.me.action]
-        learner.nudge(learner.rows[step.row].q, step.action, target(step, future), step.alpha)
+        learner.update_value(learner.rows[step.row].q, step.action, target(step, future), step.alpha)
 
     def choose(self, learner: LearnerState) -> int:
         return learner.me.action if learner.me.episode_steps else learner.draw_action(learner.me.row)
@@ -53,7 +53,7 @@ class ExpectedSarsa(NamedTuple):
 
     def learn(self, learner: LearnerState, step: Step) -> None:
         future = learner.expected_value(step.next_row)
-        learner.nudge(learner.rows[step.row].q, step.action, target(step, future), step.alpha)
+        learner.update_value(learner.rows[step.row].q, step.action, target(step, future), step.alpha)
 
     def choose(self, learner: LearnerState) -> int:
         return learner.draw_action(learner.me.row)
@@ -75,11 +75,11 @@ class DoubleQ(NamedTuple):
     def learn(self, learner: LearnerState, step: Step) -> None:
         here, there = learner.rows[step.row], learner.rows[step.next_row]
         if uniform(learner.me) < 0.5:
-            learner, picker, pricer = here.first, there.first, there.second
+            updated, picker, pricer = here.first, there.first, there.second
         else:
-            learner, picker, pricer = here.second, there.second, there.first
+            updated, picker, pricer = here.second, there.second, there.first
         price = highest(there.q) if self.optimistic else pricer[sample(Greedy(None), learner.me, picker, 0.0)]
-        learner.nudge(learner, step.action, target(step, price), step.alpha)
+        learner.update_value(updated, step.action, target(step, price), step.alpha)
         first, second = here.first[step.action], here.second[step.action]
         here.q[step.action] = min(first, second) if self.optimistic else (first + second) / 2
 

@@ -34,7 +34,7 @@ class PrioritizedSweeping(NamedTuple):
     def back_up(self, learner: LearnerState, row: int, action: int, step: Step) -> None:
         """Updates one value, and queues its state if the states that lead there should hear of it."""
         here = learner.rows[row]
-        learner.nudge(
+        learner.update_value(
             here.q, action, self.model.expected_target(learner, row, action, step.gamma), step.alpha
         )
         news = abs(highest(here.q) - here.announced)

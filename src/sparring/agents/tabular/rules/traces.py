@@ -40,10 +40,10 @@ class QLambda(NamedTuple):
             if strength >= FAINTEST and (self.optimistic or row != step.row or action != step.action):
                 if not self.optimistic:
                     earlier = learner.rows[row].q
-                    learner.nudge(earlier, action, earlier[action] + strength * error, step.alpha)
+                    learner.update_value(earlier, action, earlier[action] + strength * error, step.alpha)
                 traces[kept].row, traces[kept].action, traces[kept].strength = row, action, strength
                 kept += 1
-        learner.nudge(values, step.action, goal, step.alpha)
+        learner.update_value(values, step.action, goal, step.alpha)
         if self.optimistic:
             self.pass_back(learner, kept, highest(values) - best_before, step.gamma)
         traces[kept].row, traces[kept].action, traces[kept].strength = step.row, step.action, 1.0
@@ -56,7 +56,9 @@ class QLambda(NamedTuple):
             trace = self.traces[learner.lane, count]
             values = learner.rows[trace.row].q
             best_before = highest(values)
-            learner.nudge(values, trace.action, values[trace.action] + gamma * self.trace_decay * change, 1.0)
+            learner.update_value(
+                values, trace.action, values[trace.action] + gamma * self.trace_decay * change, 1.0
+            )
             change = highest(values) - best_before
 
     def choose(self, learner: LearnerState) -> int:

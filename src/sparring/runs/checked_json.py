@@ -11,11 +11,11 @@ from sparring.core.io.files import read_text, write_text
 FORMAT = 2
 
 
-def write_sealed(path: Path, fields: dict[str, Any], indent: int | None = 1) -> None:
+def write_checked_json(path: Path, fields: dict[str, Any], indent: int | None = 1) -> None:
     write_text(path, json.dumps({**fields, "checksum": _checksum(fields)}, indent=indent, default=str) + "\n")
 
 
-def read_sealed(path: Path, megabytes: int, may_be_open: bool = False) -> dict[str, Any]:
+def read_checked_json(path: Path, megabytes: int, may_be_open: bool = False) -> dict[str, Any]:
     """A file that people may write by hand `may_be_open`, and have no checksum."""
     try:
         fields = json.loads(text := read_text(path, megabytes))
