@@ -108,14 +108,14 @@ def test_a_worker_that_always_dies_ends_the_run():
         sparring.train(Fatal, agent="a3c", settings={"workers": 1})
 
 
-def test_workers_that_absorb_at_once_leave_no_negative_variance():
+def test_concurrent_updates_leave_no_negative_variance():
     values, together = torch.zeros(2, 20_000), threading.Barrier(2)
 
-    def absorb(layer):
+    def update(layer):
         together.wait()
-        layer.absorb(values)
+        layer.update(values)
 
     layers = [Standardiser(20_000) for _ in range(200)]
     with ThreadPoolExecutor(2) as threads:
-        list(threads.map(absorb, [layer for layer in layers for _ in range(2)]))
+        list(threads.map(update, [layer for layer in layers for _ in range(2)]))
     assert min(layer.variance.min() for layer in layers) >= 0

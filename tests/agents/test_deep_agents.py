@@ -212,7 +212,7 @@ def test_a_reward_function_that_fails_is_named():
     )
 
 
-def test_weights_that_stop_being_numbers_leave_the_last_save():
+def test_nan_weights_leave_the_last_save():
     class Spoiled(Recall):
         spoiled = False
 

@@ -17,7 +17,7 @@ from sparring.agents.deep.networks.sprites import Sprites
 from sparring.agents.deep.optimiser import Adam
 from sparring.agents.deep.settings import NetworkSettings
 from sparring.api.game import Spec
-from sparring.api.metrics import MOST_ROWS, Metrics
+from sparring.api.metrics import MAX_ROWS, Metrics
 from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import section
 from sparring.core.rng import GENERATOR
@@ -155,8 +155,8 @@ def test_sprites_skip_only_what_is_empty(shape):
     layer, scenery = Sprites(*shape), torch.randint(256, shape, dtype=torch.uint8)
     pictures = scenery.repeat(7, 1, 1, 1)
     pictures[0], pictures[1, -1, -1], pictures[2, 2:9, 1:7] = 255 - scenery, 255 - scenery[-1, -1], 3
-    layer.settle(pictures)
-    outputs = layer.sum_sparsely(pictures), layer.sum_everywhere(pictures)
+    layer.fit_background(pictures)
+    outputs = layer.sum_sparsely(pictures), layer.sum_densely(pictures)
     assert outputs[0].flatten(1).any(dim=1).tolist() == [True] * 3 + [False] * 4
     torch.testing.assert_close(*outputs)
     gradients = (torch.autograd.grad(each.square().mean(), layer.kernels) for each in outputs)
@@ -167,13 +167,13 @@ def test_sprites_skip_only_what_is_empty(shape):
 
 def test_the_standardiser_merges_batches_exactly():
     values, layer = 5 + 3 * torch.randn(100, 2), Standardiser(2)
-    layer.absorb(values[:30]), layer.absorb(values[30:])
+    layer.update(values[:30]), layer.update(values[30:])
     torch.testing.assert_close((layer.mean, layer.variance), (values.mean(0), values.var(0, correction=0)))
 
 
 def test_metrics_stay_bounded_and_lose_nothing():
     metrics = Metrics()
-    for update in range(5 * MOST_ROWS + 3):
+    for update in range(5 * MAX_ROWS + 3):
         metrics.add(update, update + 1, {"loss": (update, 1)})
-    assert len(metrics.steps) <= MOST_ROWS
+    assert len(metrics.steps) <= MAX_ROWS
     assert np.array_equal(metrics.sums()["loss"][:, 1].cumsum(), metrics.steps)

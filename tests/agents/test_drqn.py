@@ -59,7 +59,7 @@ def test_returns_look_ahead_but_never_into_the_next_episode():
         (True, True, 2 + 3 - 2, 0.25 + 0.5 * (1 + 4 - 5), [-0.5, 0.5, 1]),
     ],
 )
-def test_the_target_and_the_loss(double, dueling, value, goal, slopes):
+def test_the_target_and_the_loss(double, dueling, value, td_target, gradients):
     online = np.array([[([1, 3], 2)], [([9, 7], 0)]], OUTPUT)  # it prefers action 0 later
     target = np.array([[([0, 0], 0)], [([4, 6], 1)]], OUTPUT)  # and this one action 1
     steps = window([0.25, 0], actions=1)
@@ -67,10 +67,10 @@ def test_the_target_and_the_loss(double, dueling, value, goal, slopes):
     gradient, errors, chosen = drqn_gradient(
         online, target, steps, returns_of(steps, 1), np.array([0.5]), settings
     )
-    error = value - goal
+    error = value - td_target
     assert (errors.item(), chosen.item()) == (error, value)
     pull = 0.5 * np.clip(error, -1, 1)
-    assert gradient.view("f4").tolist() == [[pull * slope for slope in slopes], [0, 0, 0]]
+    assert gradient.view("f4").tolist() == [[pull * slope for slope in gradients], [0, 0, 0]]
 
 
 def test_a_slot_that_was_not_played_is_left_out_of_the_loss():
@@ -105,7 +105,7 @@ def test_a_window_is_consecutive_steps_of_one_copy_with_the_memory_before_them(
     length = burn_in + trace + lookahead
     assert replay.is_empty == (written.max() < length)
     if not replay.is_empty:
-        batch = replay.draw(200, np.random.default_rng(0))
+        batch = replay.sample(200, np.random.default_rng(0))
         assert np.array_equal(batch.observations, batch.memory + np.arange(length)[:, None, None] * [0, 1])
         for copy in np.flatnonzero(written >= length):  # the newest whole window is among them
             newest = batch.memory[batch.memory[:, 0] == copy, 1].max()
@@ -116,7 +116,7 @@ def test_windows_are_drawn_by_priority_and_a_new_one_gets_the_highest():
     replay, _ = filled_replay([[0]] * 4, trace=1, burn_in=0, lookahead=1)
     replay.prioritise(np.array([0, 2, 4]), np.array([1.0, 2.0, 3.5]))
     replay.add(np.array([0]), np.zeros((1, 2)), np.zeros((1, 2), np.float32), np.zeros(1, STEP))
-    batch = replay.draw(1000, np.random.default_rng(0))
+    batch = replay.sample(1000, np.random.default_rng(0))
     assert np.bincount(batch.windows)[::2] == pytest.approx([100, 200, 350, 350], abs=1)
     assert np.unique(batch.probs) == pytest.approx([0.1, 0.2, 0.35])
 
@@ -135,7 +135,7 @@ def test_replay_from_stored_memory_gives_the_values_that_were_played():
         {"round_seconds": 1.3}, envs=3, horizon=40, epsilon=0, learning_rate=0, warm_up=0
     )
     learner.advance(game, 1)
-    batch = learner.replay.draw(20, np.random.default_rng(0))
+    batch = learner.replay.sample(20, np.random.default_rng(0))
     outputs = learner.network.unroll(batch.observations, batch.memory.copy(), batch.steps["episode_start"])
     assert batch.memory.any()
     assert batch.steps["episode_start"][1:].any()

@@ -42,7 +42,7 @@ class Algorithm(ABC):
     metrics: Metrics | None = None
 
     def __init__(self, spec: Spec, settings: Any, seed: int, budget: Budget, curve_points: int) -> None:
-        """`curve_points` is the most that its learning curve keeps."""
+        """Stores the run's arguments. The learning curve keeps at most `curve_points` points."""
         self.spec, self.settings, self.seed, self.budget = spec, settings, seed, budget
 
     # What the algorithm suits, and its defaults.
@@ -124,7 +124,7 @@ class Algorithm(ABC):
 
     @property
     def converged(self) -> bool | None:
-        """None unless the budget is `until_converged`."""
+        """Whether training has converged, or None unless the budget is `until_converged`."""
         return None
 
     @abstractmethod
@@ -156,7 +156,7 @@ class Algorithm(ABC):
         raise InputError("this agent cannot be a rival.")
 
     def past_player(self, pool: int, pool_steps: int) -> Player:
-        """Returns a player that keeps changing to one of `pool` past policies, one from every `pool_steps`."""
+        """Returns a player that switches among `pool` past policies, saved every `pool_steps` steps."""
         raise InputError("this agent cannot play against itself.")
 
     def running(self, make_game: Callable[[], Game]) -> contextlib.AbstractContextManager[None]:

@@ -24,7 +24,7 @@ class GameFactory(ABC):
     own_settings: Mapping[str, Any] = {}
     """Settings that override the defaults and those of a run from elsewhere, but not the user's."""
     per_seat_settings: tuple[str, ...] = ()
-    """The settings that concern one seat alone, such as what it observes, and so can differ between players."""
+    """The settings that concern one seat alone, such as what it observes, and so can differ by player."""
     period_setting: str | None = None
     """The setting for the milliseconds between decisions, if each seat can have its own."""
     is_single = False

@@ -76,10 +76,11 @@ class Game(ABC):
     max_copies: int | None = 2
     """How many copies an evaluation may play at once. None means as many as the player trained in."""
     viewed_only = False
-    """Set by a caller that reads observations through `viewer` alone. The game may then skip `observation`."""
+    """Set by a caller that reads only through `viewer`. The game may then skip `observation`."""
 
     def __init__(self, spec: Spec, copies: int) -> None:
-        self.spec, self.copies, shape = spec, copies, (copies, spec.seats)
+        self.spec, self.copies = spec, copies
+        shape = copies, spec.seats
         self.observation = np.zeros((*shape, *spec.observations.shape), spec.observations.dtype)
         self.final_observation = np.zeros_like(self.observation)
         self.acting = np.ones(shape, np.bool_)

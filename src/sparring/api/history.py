@@ -1,4 +1,4 @@
-"""How training went, episode by episode, in bounded memory."""
+"""The learning curve, recorded episode by episode in bounded memory."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ RECENT = 100
 
 @kernel
 class History(NamedTuple):
-    """Each point sums 2**`doublings` episodes. When the points run out, neighbours merge."""
+    """The curves of several runs. A point sums 2**`doublings` episodes. When full, neighbours merge."""
 
     points: Array
     recent: Array
@@ -81,7 +81,7 @@ class Curves(NamedTuple):
 
 
 def point_ends(episodes: int, points: int) -> Array:
-    """The last episode of each point, where a history of so many `points` has logged so many episodes."""
+    """Returns the last episode of each point, for a history of `points` that has logged `episodes`."""
     width = 1
     while width * points < episodes:
         width *= 2

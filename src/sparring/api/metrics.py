@@ -10,18 +10,18 @@ from sparring.core.arrays import Array, Arrays, flatten, section
 Measures: TypeAlias = dict[str, tuple[float, float]]
 """For each name, a sum and how many things it sums."""
 
-MOST_ROWS = 512
+MAX_ROWS = 512
 
 
 class Metrics:
-    """A row for each update at first. When the rows run out, neighbours merge."""
+    """Sums of measures, with a row for each update at first. When the rows run out, neighbours merge."""
 
     def __init__(self, state: Mapping[str, Array] = {}) -> None:
         self.steps = state.get("steps", np.zeros(0, np.int64)).copy()
         self._sums = {name: array.copy() for name, array in section(state, "sums").items()}
 
     def add(self, update: int, steps: int, measures: Measures) -> None:
-        row = update >> (update // MOST_ROWS).bit_length()
+        row = update >> (update // MAX_ROWS).bit_length()
         if row < len(self.steps) - 1:
             self.steps = self.steps[1::2]
             self._sums = {name: sums[::2] + sums[1::2] for name, sums in self._sums.items()}
@@ -35,7 +35,7 @@ class Metrics:
             self._sums[name][row] += pair
 
     def sums(self) -> Arrays:
-        """Each measure as [row, (sum, count)]."""
+        """Returns each measure as [row, (sum, count)]."""
         return self._sums
 
     def latest(self, rows: int) -> dict[str, float]:
@@ -43,7 +43,7 @@ class Metrics:
         return {name: total / count for name, (total, count) in totals.items() if count}
 
     def table(self) -> tuple[list[str], list[list[float | None]]]:
-        """Column names and rows of means. A mean of nothing is None."""
+        """Returns column names and rows of means. A mean of nothing is None."""
         columns = [
             [total / count if count else None for total, count in sums.tolist()]
             for sums in self._sums.values()

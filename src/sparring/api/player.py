@@ -50,5 +50,5 @@ class Player(ABC):
         return None
 
     def state(self) -> Arrays:
-        """Returns views, with a row for each copy, of what changes as it plays. Restoring writes into them."""
+        """Returns views, a row for each copy, of what changes as it plays. Restoring writes into them."""
         return {}

@@ -87,4 +87,4 @@ class Incident(NamedTuple):
 @runtime_checkable
 class ReportsIncidents(Protocol):
     on_incident: Callable[[Incident], None]
-    """The caller replaces it to hear of them."""
+    """The caller replaces it to be told of incidents."""

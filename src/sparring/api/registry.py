@@ -68,17 +68,14 @@ def game_entry(name: str) -> GameEntry:
     """Returns the entry for a game's name. A name that has none is a user's `MODULE:OBJECT`."""
     kind, _, argument = name.partition(":")
     entry = GAMES.get(name.lower()) or GAMES.get(kind.lower())
-    is_complete = entry and (bool(argument) == bool(entry.arguments))
-    return entry if entry and is_complete else _PYTHON_GAME
+    return entry if entry and bool(argument) == bool(entry.arguments) else _PYTHON_GAME
 
 
 def game_forms() -> list[str]:
     """Returns the ways to name a game, for messages."""
     kinds = [(name, entry.arguments or [""]) for name, entry in GAMES.items() if ":" not in name]
-    return [
-        *(f"{name}:{each}".rstrip(":") for name, arguments in kinds for each in arguments),
-        "MODULE:CLASS",
-    ]
+    forms = [f"{name}:{argument}".rstrip(":") for name, arguments in kinds for argument in arguments]
+    return [*forms, "MODULE:CLASS"]
 
 
 def find_algorithm(name: str) -> type[Algorithm]:

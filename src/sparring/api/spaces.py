@@ -55,11 +55,11 @@ class ObservationSpace:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The size of one observation, in bytes."""
         return math.prod(self.shape) * np.dtype(self.dtype).itemsize
 
     def channel_axis(self) -> int | None:
-        """Where a picture keeps its colours or stacked frames: its one short end. None if it is flat."""
+        """Returns a picture's axis of colours or stacked frames (its short end), or None if it is 2D."""
         if len(self.shape) == 2:
             return None
         first, middle, last = self.shape
@@ -76,7 +76,7 @@ class ObservationSpace:
         return count if self.discrete and self.digits and count < STATE_LIMIT else None
 
     def encode(self, observation: Any) -> Any:
-        """An observation as the outside game gives it, in our form."""
+        """Converts an outside game's observation to this space's form."""
         if self.discrete:
             return self.number(observation)
         parts = []
@@ -86,17 +86,17 @@ class ObservationSpace:
         return np.concatenate(parts) if parts else observation
 
     def number(self, observation: Any) -> int:
-        """The state number of an observation as the outside game gives it."""
+        """Returns the state number of an outside game's observation."""
         try:
-            return self._remembered_number(observation)
+            return self._cached_number(observation)
         except TypeError:  # it cannot be a dictionary key
-            return self._work_out_number(observation)
+            return self._compute_number(observation)
 
     @functools.cached_property
-    def _remembered_number(self) -> Callable[[Any], int]:
-        return functools.lru_cache(2**16)(self._work_out_number)
+    def _cached_number(self) -> Callable[[Any], int]:
+        return functools.lru_cache(2**16)(self._compute_number)
 
-    def _work_out_number(self, observation: Any) -> int:
+    def _compute_number(self, observation: Any) -> int:
         if not self.digits:
             return _hash(observation)
         number = 0
@@ -121,9 +121,8 @@ class ObservationSpace:
 
     def __str__(self) -> str:
         if not self.discrete:
-            return f"{self.dtype} observations of shape {self.shape}" + (
-                self.look and f" in look={self.look}"
-            )
+            look = f" in look={self.look}" if self.look else ""
+            return f"{self.dtype} observations of shape {self.shape}{look}"
         return f"{self.states:,} states" if self.states else "uncounted states"
 
 
@@ -150,7 +149,7 @@ class ActionSpace:
 
     @classmethod
     def discrete(cls, n: int, start: int = 0) -> "ActionSpace":
-        """One choice among `n` actions, like Gymnasium's `Discrete`."""
+        """Returns a space of one choice among `n` actions, like Gymnasium's `Discrete`."""
         return cls((n,), (start,) if start else ())
 
     @property
@@ -208,7 +207,7 @@ def _plain(value: Any) -> Any:
 
 
 def _canonical(value: Any) -> Any:
-    """A form in which equal states, such as 1 and 1.0, are written alike."""
+    """Returns a form in which equal states, such as 1 and 1.0, are written alike."""
     value = _plain(value)
     if isinstance(value, tuple | list):
         return [_canonical(item) for item in value]
@@ -226,6 +225,6 @@ def _canonical(value: Any) -> Any:
 
 
 def _hash(value: Any) -> int:
-    """63 bits, the same in every process. Among a million states, two collide once in 18 million runs."""
+    """Returns 63 bits, the same in any process. Of a million states, two collide once in 18 million runs."""
     text = json.dumps(_canonical(value))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1

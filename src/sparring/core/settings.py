@@ -84,7 +84,7 @@ class Settings(pydantic.BaseModel):
         return []
 
     def accept_moved(self, keys: Iterable[str]) -> dict[str, Any]:
-        """Returns those of `keys` that are paths on this machine, which `resume` may change, and trusts them."""
+        """Trusts and returns those of `keys` that are local paths, which `resume` may change."""
         return {}
 
     def without_code(self, named: Mapping[str, Any] = {}) -> dict[str, Any]:

@@ -31,21 +31,21 @@ class ShapedReward(Wrapper):
 
 
 class AggressionBonus(ShapedReward):
-    """Also pays a seat that is not behind for each step in which it gains, and charges it for a draw.
+    """Also rewards a seat that is not behind for each step with progress, and penalises it for a draw.
 
     Where a perfect defence punishes every attack, plain self-play ends in two players who wait. A learner
-    that is always paid to attack is beaten by one who waits. This one risks its lead, and no more.
+    that is always rewarded for attacking is beaten by one who waits. This one risks its lead, and no more.
     """
 
     def __init__(self, game: Game, weight: float, blow_bonus: float, draw_cost: float) -> None:
         super().__init__(game, weight)
         self._blow_bonus, self._draw_cost = blow_bonus, draw_cost
         self._lead = game.lead if isinstance(game, HasLead) else np.zeros(game.copies)
-        self._was_level = np.ones_like(game.won)
+        self._was_not_behind = np.ones_like(game.won)
 
     def bonus(self) -> Array:
-        is_level = self._lead[:, None] * [1, -1] >= 0
+        not_behind = self._lead[:, None] * [1, -1] >= 0
         is_drawn = self.terminated[:, None] & ~(self.won | self.lost)
-        gains = self._was_level & (self._progress > 0)
-        self._was_level = is_level | (self.terminated | self.truncated)[:, None]
-        return self._progress + self._blow_bonus * gains - self._draw_cost * (is_drawn & is_level)
+        gains = self._was_not_behind & (self._progress > 0)
+        self._was_not_behind = not_behind | (self.terminated | self.truncated)[:, None]
+        return self._progress + self._blow_bonus * gains - self._draw_cost * (is_drawn & not_behind)

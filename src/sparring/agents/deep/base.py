@@ -23,7 +23,7 @@ from sparring.core.arrays import Arrays, fill, flatten, require_below, section
 from sparring.core.errors import InputError
 from sparring.core.jit.simd import LONGEST
 
-GB, MOST_BATCH_GB = 2**30, 4
+GB, MAX_BATCH_GB = 2**30, 4
 _Settings = TypeVar("_Settings", bound=DeepSettings)
 
 
@@ -62,7 +62,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
     @classmethod
     @abstractmethod
     def play_epsilon(cls, is_random: bool, settings: Any) -> float | None:
-        """Returns its player's epsilon, or None to sample. By default play `is_random` or else greedy."""
+        """Returns its player's epsilon, or None to sample. `is_random` asks for a stochastic default."""
 
     @classmethod
     def check_game(cls, spec: Spec, game: str) -> None:
@@ -80,7 +80,9 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
     def default_settings(cls, spec: Spec, preset: str | None) -> dict[str, Any]:
         settings = cls._defaults_for(spec, preset).settings | {"standardise": not spec.scaled}
         if not spec.observations.is_picture:
-            settings |= {"convolutions": None} | ({"layers": 1} if settings.get("layers") == 0 else {})
+            settings["convolutions"] = None
+            if settings.get("layers") == 0:
+                settings["layers"] = 1
         return settings
 
     @classmethod
@@ -99,7 +101,9 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
 
     @classmethod
     def _defaults_for(cls, spec: Spec, preset: str | None) -> Defaults:
-        kind = "pictures" if spec.observations.is_picture else "two seats" if spec.seats == 2 else "one seat"
+        kind = "two seats" if spec.seats == 2 else "one seat"
+        if spec.observations.is_picture:
+            kind = "pictures"
         return cls.defaults.get(preset or kind) or cls.defaults[kind]
 
     @classmethod
@@ -112,7 +116,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
     ) -> Player:
         network = Network(spec, NetworkSettings.read(trained_with))
         network.restore(arrays)
-        # An opponent could exploit a fixed answer.
+        # An opponent could exploit a deterministic policy.
         return NetworkPlayer(network, cls.play_epsilon(spec.seats == 2 or spec.sticks, settings))
 
     def live_player(self) -> Player:
@@ -191,7 +195,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
 
 def require_fits_in_memory(steps: int, spec: Spec, what: str, settings: str) -> None:
     size = steps * (spec.observations.size + 32) / GB
-    if size > MOST_BATCH_GB:
+    if size > MAX_BATCH_GB:
         raise InputError(
-            f"{what} would take {size:.1f} GB, and the limit is {MOST_BATCH_GB}. Lower {settings}."
+            f"{what} would take {size:.1f} GB, and the limit is {MAX_BATCH_GB}. Lower {settings}."
         )

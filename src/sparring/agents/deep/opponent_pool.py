@@ -13,7 +13,7 @@ STEPS_PER_DRAW = 256
 class OpponentPool:
     """Keeps snapshots of a network's weights as it learns. Now and then each opponent loads one of them.
 
-    The first opponent always loads the latest weights, so that the learner also meets its present habits.
+    The first opponent always loads the latest weights, so that the learner also meets its current policy.
     """
 
     def __init__(self, network: Network, envs: int, horizon: int) -> None:
@@ -22,7 +22,7 @@ class OpponentPool:
         self._opponents: list[Network] = []
 
     def add_opponent(self, size: int, period: int) -> Network:
-        """Returns a network that `refresh` fills. `size` snapshots are kept, one from every `period` steps."""
+        """Returns a network that `refresh` fills from `size` snapshots, taken every `period` steps."""
         self._size, self._period = size, max(1, period // (self._envs * self._horizon))
         self._opponents.append(Network(self._network.spec, self._network.settings))
         return self._opponents[-1]
@@ -46,8 +46,8 @@ class OpponentPool:
         )
 
     def restore(self, state: Arrays) -> None:
-        kept = sum(name.startswith("selves.") for name in state)
-        self._snapshots = [self._weights() for _ in range(kept)]
+        count = sum(name.startswith("selves.") for name in state)
+        self._snapshots = [self._weights() for _ in range(count)]
         fill(self.state(), state, exactly=True)
 
     def _weights(self) -> Array:

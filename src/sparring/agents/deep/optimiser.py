@@ -17,11 +17,8 @@ class Adam:
     def __init__(self, network: Network, max_norm: float) -> None:
         self._network, self._max_norm = network, max_norm
         self._size = sum(parameter.numel() for parameter in network.trainable)
-        self._mean, self._square, self._count = (
-            torch.zeros(self._size),
-            torch.zeros(self._size),
-            torch.zeros(()),
-        )
+        self._mean, self._square = torch.zeros(self._size), torch.zeros(self._size)
+        self._count = torch.zeros(())
         self.tensors = FlatParameters([self._mean, self._square, self._count])
 
     def step(self, gradient: Tensor, learning_rate: float) -> None:

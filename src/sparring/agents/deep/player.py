@@ -1,4 +1,4 @@
-"""Plays from a network, and leaves it as it is."""
+"""The player that acts from a network, without training it."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -19,7 +19,7 @@ class NetworkSettings(Settings):
     layers: int = Field(2, ge=0, le=16)
     memory: Memory = "none"
     convolutions: str | None = None
-    """FILTERS:KERNEL:STRIDE for each, parted by slashes. By default, the layer of sprites.py."""
+    """FILTERS:KERNEL:STRIDE for each layer, separated by slashes. By default, networks/sprites.py is used."""
     network: str | None = None
     """A user's encoder, as MODULE:CLASS, in place of the built-in ones."""
     activation: Literal["relu", "elu"] = "relu"
@@ -28,7 +28,7 @@ class NetworkSettings(Settings):
 
     @field_validator("convolutions")
     @classmethod
-    def _is_stack(cls, stack: str | None) -> str | None:
+    def _check_convolutions(cls, stack: str | None) -> str | None:
         layer = r"[1-9]\d{0,3}:[1-9]\d?:[1-9]\d?"
         if stack is not None and not re.fullmatch(f"{layer}(/{layer}){{0,15}}", stack):
             raise ValueError("it should be FILTERS:KERNEL:STRIDE for each layer, such as 16:8:4/32:4:2")

@@ -21,9 +21,6 @@ class A2C(PolicyGradient[_Settings]):
         policy_loss = -(batch.advantages * policy.log_prob(batch.actions)).mean()
         value_loss = 0.5 * (values - batch.returns).square().mean()
         entropy = policy.entropy().mean()
-        loss = (
-            policy_loss
-            + self.settings.value_weight * value_loss
-            - self.current(self.settings.entropy) * entropy
-        )
+        settings = self.settings
+        loss = policy_loss + settings.value_weight * value_loss - self.current(settings.entropy) * entropy
         return loss, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

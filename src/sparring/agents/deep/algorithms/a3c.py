@@ -2,7 +2,7 @@
 
 Each worker process copies the global network, plays games of its own, and applies A2C's gradient to the
 global network. That and Adam's moments lie in shared memory, and nobody takes a lock (Recht et al., 2011).
-The parent only keeps the books: it hands out a ticket for each rollout of the budget, a few in advance.
+The parent only gathers statistics, and requests each rollout of the budget a few in advance.
 """
 
 import contextlib
@@ -27,17 +27,17 @@ from sparring.core.processes import Worker, count_cores
 from sparring.core.rng import Stream, spawn
 from sparring.wrappers.base import reset_for_training
 
-TICKETS_AHEAD = 4
-MOST_FALSE_STARTS = 3
+MAX_PENDING_ROLLOUTS = 4
+MAX_FAILED_STARTS = 3
 READY = "ready"
 
 
 class A3cSettings(PolicyGradientSettings):
     workers: int = Field(default_factory=lambda: min(count_cores(), 4), ge=1, le=64)
-    """Each has `envs` copies of its own."""
+    """The number of worker processes. Each plays `envs` copies of its own."""
 
 
-def work(
+def run_worker(
     make_local: Callable[[], "A3C"],
     shared: Network,
     optimiser: Adam,
@@ -70,8 +70,8 @@ class A3C(A2C[A3cSettings]):
     def prepare(self) -> None:
         super().prepare()
         self._workers: list[Worker] = []
-        self._tickets = [0] * self.settings.workers
-        self._false_starts = [0] * self.settings.workers
+        self._pending = [0] * self.settings.workers
+        self._failed_starts = [0] * self.settings.workers
         self._launches = itertools.count()
 
     def own_state(self) -> Arrays:
@@ -89,7 +89,7 @@ class A3C(A2C[A3cSettings]):
         try:
             self._workers.extend(map(self._launch, range(self.settings.workers)))
             for index in range(self.settings.workers):
-                while self._hear(index) != READY:
+                while self._receive(index) != READY:
                     continue
             yield
         finally:
@@ -100,31 +100,30 @@ class A3C(A2C[A3cSettings]):
     def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
         stats = None
         while not isinstance(stats, RolloutStats):
-            self._hand_out_tickets()
+            self._request_rollouts()
             pipes = [worker.pipe for worker in self._workers]
-            # Any of those that have something to say, so that none is left waiting for tickets.
+            # A random one of the ready workers, so that none is left waiting for requests.
             index = pipes.index(rng.choice(np.array(wait(pipes), object)))
-            stats = self._hear(index)
-        self._tickets[index] -= 1
-        self._false_starts[index] = 0
-        earned = stats.episodes["return"]
-        for each in range(self.settings.workers):
-            stats.measures[f"return/worker {each + 1}"] = (
-                (earned.sum(), len(earned)) if each == index else (0, 0)
-            )
+            stats = self._receive(index)
+        self._pending[index] -= 1
+        self._failed_starts[index] = 0
+        returns = stats.episodes["return"]
+        for worker in range(self.settings.workers):
+            measure = (returns.sum(), len(returns)) if worker == index else (0, 0)
+            stats.measures[f"return/worker {worker + 1}"] = measure
         return stats
 
-    def _hand_out_tickets(self) -> None:
+    def _request_rollouts(self) -> None:
         size = self.settings.envs * self.settings.horizon
-        while min(self._tickets) < TICKETS_AHEAD:
-            if self.budget.spent(self.steps + size * sum(self._tickets), self.episodes) >= 1:
+        while min(self._pending) < MAX_PENDING_ROLLOUTS:
+            if self.budget.spent(self.steps + size * sum(self._pending), self.episodes) >= 1:
                 return
-            index = self._tickets.index(min(self._tickets))
+            index = self._pending.index(min(self._pending))
             self._workers[index].send(self.totals)
-            self._tickets[index] += 1
+            self._pending[index] += 1
 
-    def _hear(self, index: int) -> RolloutStats | str | None:
-        """A worker's next message. One that has died is replaced, and its tickets are handed out again."""
+    def _receive(self, index: int) -> RolloutStats | str | None:
+        """Returns a worker's next message. A dead one is replaced, and its rollouts are requested again."""
         message = self._workers[index].receive()
         if message is None:
             self._workers[index].stop()
@@ -132,13 +131,13 @@ class A3C(A2C[A3cSettings]):
         return message
 
     def _launch(self, index: int) -> Worker:
-        if self._false_starts[index] == MOST_FALSE_STARTS:
+        if self._failed_starts[index] == MAX_FAILED_STARTS:
             raise OSError(
                 f"worker {index + 1} keeps dying. Any earlier save is intact, and `resume` goes on."
             )
-        self._false_starts[index] += 1
-        self._tickets[index] = 0
+        self._failed_starts[index] += 1
+        self._pending[index] = 0
         seed = int(np.random.default_rng([self.seed, self.steps, next(self._launches)]).integers(2**63))
         make_local = functools.partial(type(self), self.spec, self.settings, seed, self.budget, 2)
         arguments = make_local, self.network, self.optimiser, self._make_game
-        return Worker(functools.partial(work, *arguments))
+        return Worker(functools.partial(run_worker, *arguments))

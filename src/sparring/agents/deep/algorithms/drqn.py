@@ -39,7 +39,7 @@ from sparring.core.errors import InputError
 from sparring.core.settings import Settings
 
 PLAY_EPSILON = 0.01
-FEWEST_ENVS = 10
+MIN_ENVS = 10
 """Enough for each default opponent to have a copy."""
 
 
@@ -104,7 +104,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         is_warm = self.steps >= settings.warm_up or self.budget.spent(0, self.episodes) >= 0.5
         if is_warm and not self.replay.is_empty:
             for update in range(self.iterations * settings.updates, (self.iterations + 1) * settings.updates):
-                batch = self.replay.draw(max(1, round(settings.minibatch / settings.trace)), rng)
+                batch = self.replay.sample(max(1, round(settings.minibatch / settings.trace)), rng)
                 if not game.spec.scaled:
                     totals = self.totals + stats.totals
                     standardise(batch.steps["reward"], batch.steps["terminated"], totals, settings.gamma)
@@ -126,16 +126,13 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         def tensor(array: Array) -> Tensor:
             return torch.as_tensor(array.copy(), device=online.device)
 
-        trace, (q, target_q) = (
-            len(returns),
-            (q_values(each, self.settings.dueling) for each in (online, target)),
-        )
-        later = tensor(returns["step"]), torch.arange(returns.shape[1])  # where each return bootstraps
+        trace = len(returns)
+        q, target_q = q_values(online, self.settings.dueling), q_values(target, self.settings.dueling)
+        bootstrap = tensor(returns["step"]), torch.arange(returns.shape[1])  # where each return bootstraps
         # Double Q-learning lets the online network pick the action that the target network values.
-        best = (q if self.settings.double else target_q)[later].argmax(2, keepdim=True)
-        td_target = (
-            tensor(returns["reward"]) + tensor(returns["discount"]) * target_q[later].gather(2, best)[..., 0]
-        )
+        best = (q if self.settings.double else target_q)[bootstrap].argmax(2, keepdim=True)
+        next_q = target_q[bootstrap].gather(2, best)[..., 0]
+        td_target = tensor(returns["reward"]) + tensor(returns["discount"]) * next_q
         chosen = q[:trace].gather(2, tensor(steps["action"][:trace]).long()[..., None])[..., 0]
         played = tensor(steps["played"][:trace])
         td_errors = played * (chosen - td_target)
@@ -203,20 +200,18 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         settings: DrqnSettings = super().complete_settings(spec, preset, chosen)
         if settings.memory == "none":
             settings = settings.model_copy(update={"burn_in": 0})
-        require_fits_in_memory(
-            settings.minibatch * settings.window // settings.trace, spec, "a minibatch", "minibatch"
-        )
+        batch_steps = settings.minibatch * settings.window // settings.trace
+        require_fits_in_memory(batch_steps, spec, "a minibatch", "minibatch")
         limit, lowered = settings.replay_gb * GB, {}
         if not preset:
-            room = min(limit, psutil.virtual_memory().total / 4) / 2
-            lowered["replay"] = max(
-                1, min(settings.replay, int(room / step_bytes(spec.observations, settings)))
-            )
+            max_bytes = min(limit, psutil.virtual_memory().total / 4) / 2
+            capacity = int(max_bytes / step_bytes(spec.observations, settings))
+            lowered["replay"] = max(1, min(settings.replay, capacity))
         # Learning begins after the warm-up, and once each copy has played a whole window of steps.
         if budget and budget.steps and budget.steps <= settings.warm_up:
             lowered["warm_up"] = budget.steps // 4
         if budget and budget.steps and budget.steps <= settings.envs * settings.window:
-            lowered["envs"] = min(settings.envs, max(FEWEST_ENVS, budget.steps // (4 * settings.window)))
+            lowered["envs"] = min(settings.envs, max(MIN_ENVS, budget.steps // (4 * settings.window)))
         settings = settings.model_copy(update={key: lowered[key] for key in lowered.keys() - chosen.keys()})
         if (size := cls.replay_bytes(spec, settings)) > limit:
             raise InputError(
@@ -235,7 +230,8 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
 
     @classmethod
     def play_epsilon(cls, is_random: bool, settings: Any) -> float:
-        return PLAY_EPSILON * is_random if settings.epsilon is None else settings.epsilon
+        default = PLAY_EPSILON if is_random else 0.0
+        return default if settings.epsilon is None else settings.epsilon
 
     @classmethod
     def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:

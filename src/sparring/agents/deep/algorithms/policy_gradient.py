@@ -43,14 +43,7 @@ _Settings = TypeVar("_Settings", bound=PolicyGradientSettings)
 # They suit one gradient step for each rollout. Once a task is solved, normalised advantages are all noise.
 _DEFAULTS = {
     "one seat": annealed(
-        600_000,
-        0.003,
-        envs=8,
-        horizon=64,
-        normalise=False,
-        value_weight=0.25,
-        entropy=0.001,
-        **{"lambda": 1},
+        600_000, 0.003, envs=8, horizon=64, normalise=False, value_weight=0.25, entropy=0.001, **{"lambda": 1}
     ),
     "two seats": annealed(
         10_000_000, 0.003, envs=256, horizon=8, entropy=0.02, **TWO_SEATS | {"gamma": 0.99, "lambda": 0.9}
@@ -111,13 +104,10 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
             gradient = self.network.backward(outputs, output_grad)
         else:
             tensors = Minibatch(*(torch.as_tensor(array, device=outputs.device) for array in batch))
-            loss, terms = self.loss(
-                Categorical(logits=outputs[:, :-1], validate_args=False), outputs[:, -1], tensors
-            )
-            gradient, scalars = (
-                self.network.backward(loss),
-                {name: term.item() for name, term in terms.items()},
-            )
+            policy = Categorical(logits=outputs[:, :-1], validate_args=False)
+            loss, terms = self.loss(policy, outputs[:, -1], tensors)
+            gradient = self.network.backward(loss)
+            scalars = {name: term.item() for name, term in terms.items()}
         self.optimiser.step(gradient, self.current(self.settings.learning_rate))
         for name, value in scalars.items():
             total, count = log.get(name, (0, 0))
@@ -136,7 +126,8 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
 
     @classmethod
     def play_epsilon(cls, is_random: bool, settings: Any) -> float | None:
-        return None if (settings.policy or ("sample" if is_random else "greedy")) == "sample" else 0.0
+        samples = settings.policy == "sample" if settings.policy else is_random
+        return None if samples else 0.0
 
     @classmethod
     def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The books that a deep learner keeps as it plays."""
+"""The episode statistics that a deep algorithm gathers as it plays."""
 
 from typing import NamedTuple
 
@@ -17,11 +17,11 @@ _RUNNING = np.dtype([("steps", "i8"), ("return", "f8"), ("discounted", "f8")])
 
 
 class RolloutStats(NamedTuple):
-    """What happened between two updates."""
+    """The statistics of the steps between two updates."""
 
     totals: Array
     episodes: Array
-    """Those that ended, in order."""
+    """The episodes that ended, in order."""
     measures: Measures
 
 
@@ -31,12 +31,12 @@ class EpisodeStats:
         self.running = np.zeros(copies, _RUNNING)
         self._totals, self._episodes = np.zeros(len(TOTALS)), np.zeros(copies * horizon, EPISODE)
 
-    def note(self, game: Game, rewards: Array, ended: Array) -> None:
-        """After each step. Fills in the rewards to learn from, and which episodes have ended."""
+    def record_step(self, game: Game, rewards: Array, ended: Array) -> None:
+        """Counts the last step, and fills rewards[copy] (shaped) and ended[copy]."""
         outcome = game.reward, game.shaped_reward, game.terminated, game.truncated, game.won, game.lost
-        _note(*outcome, self._gamma, rewards, ended, self.running, self._totals, self._episodes)
+        _record_step(*outcome, self._gamma, rewards, ended, self.running, self._totals, self._episodes)
 
-    def close(self, game: Game) -> RolloutStats:
+    def end_rollout(self, game: Game) -> RolloutStats:
         totals, episodes = self._totals.copy(), self._episodes[: int(self._totals[EPISODES])].copy()
         self._totals[:] = 0
         measures: Measures = {
@@ -44,10 +44,9 @@ class EpisodeStats:
             "episode_length": (episodes["steps"].sum(), len(episodes)),
         }
         if isinstance(game, Versus):
-            met = game.rivals[episodes["copy"]]
-            wins, rounds = (
-                np.bincount(met, each, len(game.names)).tolist() for each in (episodes["won"], None)
-            )
+            opponents = game.rivals[episodes["copy"]]
+            wins = np.bincount(opponents, episodes["won"], len(game.names)).tolist()
+            rounds = np.bincount(opponents, minlength=len(game.names)).tolist()
             for name, won, played in zip(game.names, wins, rounds, strict=True):
                 measures[f"win_rate/{name}"] = won, played
         elif game.reports_wins:
@@ -63,16 +62,16 @@ def standardise(rewards: Array, terminated: Array, totals: Array, gamma: float) 
     """Shifts every state's value by the same amount, to around 0, and scales it to around 1.
 
     That changes no policy's rank. Without the shift, a network on its way to a large common value
-    gets there unevenly, and the policy chases the bumps.
+    gets there unevenly, and the policy mistakes those errors for advantages.
     """
-    steps, _, terminations, earned, squared_returns = totals.tolist()
-    typical_value = earned / steps / max(1 - gamma * (1 - terminations / steps), 1e-4)
+    steps, _, terminations, reward_sum, squared_returns = totals.tolist()
+    typical_value = reward_sum / steps / max(1 - gamma * (1 - terminations / steps), 1e-4)
     rewards -= typical_value * (1 - gamma * ~terminated)
     rewards /= (squared_returns / steps + 1e-8) ** 0.5
 
 
 @compiled
-def _note(
+def _record_step(
     reward: Array,
     shaped_reward: Array,
     terminated: Array,

@@ -1,6 +1,6 @@
-"""Recent steps, each stored once, from which runs of consecutive steps are drawn.
+"""The replay buffer: recent steps, each stored once, sampled as runs of consecutive steps.
 
-Each copy of the game writes round a ring of its own. A *window* begins every `trace` slots and holds the
+Each copy of the game has a ring buffer of its own. A *window* begins every `trace` slots and holds the
 burn-in, the trace and the steps that its returns look ahead to. So windows overlap but traces do not, and
 the memory that the network had is kept only where a window begins. Nothing is ever padded: a window may
 run into the next episode, where the memory is wiped and returns stop.
@@ -48,13 +48,13 @@ class Batch(NamedTuple):
 
 
 def count_slots(settings: ReplaySettings) -> int:
-    """Of each copy's ring: whole traces, and enough for a window beside the one being overwritten."""
-    least = settings.window + settings.trace
-    return settings.trace * math.ceil(max(settings.replay / settings.envs, least) / settings.trace)
+    """Returns the length of a copy's ring: whole traces, and a window more than is being overwritten."""
+    min_slots = settings.window + settings.trace
+    return settings.trace * math.ceil(max(settings.replay / settings.envs, min_slots) / settings.trace)
 
 
 def step_bytes(observations: ObservationSpace, settings: ReplaySettings) -> float:
-    """At most."""
+    """Returns an upper bound on the bytes that one stored step takes."""
     return observations.size + STEP.itemsize + (8 * settings.hidden + 32) / settings.trace
 
 
@@ -66,8 +66,8 @@ class Replay:
         self._steps = np.zeros((slots, copies), STEP)
         self._memories = np.zeros((slots // self._trace, copies, memory_size), np.float32)
         self._written = np.zeros(copies, np.int64)
-        # Each window's priority is a leaf, and each node the sum of its two children. Node 0 is spare, and
-        # holds the priority that a new window gets: the highest so far.
+        # A sum tree: each window's priority is a leaf, and each node the sum of its two children. The spare
+        # node 0 holds the priority that a new window gets: the highest so far.
         self._tree = np.zeros(2 << (slots // self._trace * copies - 1).bit_length())
         self._tree[0] = 1
 
@@ -76,7 +76,7 @@ class Replay:
         return not self._tree[1] > 0
 
     def add(self, copies: Array, observations: Array, memories: Array, steps: Array) -> None:
-        """One step for each of `copies`, with the memory from before it."""
+        """Stores one step for each of `copies`, with the recurrent state from before it."""
         slots = self._written[copies] % len(self._steps)
         self._observations[slots, copies], self._steps[slots, copies] = observations, steps
         _advance(copies, memories, self._trace, self._length, self._written, self._memories, self._tree)
@@ -85,9 +85,9 @@ class Replay:
         """Keeps only the observation of their last step, since what followed it will never be known."""
         self._steps["played"][(self._written[copies] - 1) % len(self._steps), copies] = False
 
-    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+    def sample(self, count: int, rng: np.random.Generator) -> Batch:
         windows = np.empty(count, np.int64)
-        _find(self._tree, rng.random(count), windows)
+        _sample_windows(self._tree, rng.random(count), windows)
         rows, copies = np.divmod(windows, len(self._written))
         slots = (rows * self._trace + np.arange(self._length)[:, None]) % len(self._steps)
         probs = self._tree[len(self._tree) // 2 + windows] / self._tree[1]
@@ -95,7 +95,7 @@ class Replay:
         return Batch(windows, probs, *found)
 
     def prioritise(self, windows: Array, priorities: Array) -> None:
-        _set_all(self._tree, windows, priorities)
+        _set_priorities(self._tree, windows, priorities)
 
     def state(self) -> Arrays:
         used = int(self._written.max())
@@ -117,22 +117,22 @@ class Replay:
 
 @compiled
 def _advance(
-    copies: Array, memories: Array, trace: int, length: int, written: Array, kept: Array, tree: Array
+    copies: Array, memories: Array, trace: int, length: int, written: Array, stored: Array, tree: Array
 ) -> None:
     for index, copy in enumerate(copies):
         if written[copy] % trace == 0:  # a new window begins over an old one
-            row = written[copy] // trace % len(kept)
-            _set(tree, row * len(written) + copy, 0.0)
-            for unit in range(kept.shape[2]):
-                kept[row, copy, unit] = memories[index, unit]
+            row = written[copy] // trace % len(stored)
+            _set_priority(tree, row * len(written) + copy, 0.0)
+            for unit in range(stored.shape[2]):
+                stored[row, copy, unit] = memories[index, unit]
         written[copy] += 1
         start = written[copy] - length
         if start >= 0 and start % trace == 0:  # a window is now whole
-            _set(tree, start // trace % len(kept) * len(written) + copy, tree[0])
+            _set_priority(tree, start // trace % len(stored) * len(written) + copy, tree[0])
 
 
 @inline
-def _set(tree: Array, window: int, priority: float) -> None:
+def _set_priority(tree: Array, window: int, priority: float) -> None:
     node = len(tree) // 2 + window
     tree[node], tree[0] = priority, max(tree[0], priority)
     while node > 1:
@@ -141,19 +141,19 @@ def _set(tree: Array, window: int, priority: float) -> None:
 
 
 @compiled
-def _set_all(tree: Array, windows: Array, priorities: Array) -> None:
+def _set_priorities(tree: Array, windows: Array, priorities: Array) -> None:
     for index, window in enumerate(windows):
-        _set(tree, window, priorities[index])
+        _set_priority(tree, window, priorities[index])
 
 
 @compiled
-def _find(tree: Array, uniforms: Array, windows: Array) -> None:
-    """One window from each of equal slices of the total priority (Schaul et al., 2016)."""
+def _sample_windows(tree: Array, uniforms: Array, windows: Array) -> None:
+    """Samples one window from each of equal slices of the total priority (Schaul et al., 2016)."""
     for index in range(len(windows)):
-        node, mark = 1, (index + uniforms[index]) / len(windows) * tree[1]
+        node, mass = 1, (index + uniforms[index]) / len(windows) * tree[1]
         while node < len(tree) // 2:
             node *= 2
-            if mark >= tree[node] and tree[node + 1] > 0:
-                mark -= tree[node]
+            if mass >= tree[node] and tree[node + 1] > 0:
+                mass -= tree[node]
                 node += 1
         windows[index] = node - len(tree) // 2

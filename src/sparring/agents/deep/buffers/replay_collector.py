@@ -1,4 +1,4 @@
-"""Epsilon-greedy play into a replay."""
+"""Collects epsilon-greedy experience into a replay buffer."""
 
 import numpy as np
 from pydantic import Field
@@ -32,44 +32,47 @@ class ExplorationSettings(DeepSettings):
 
 class ReplayCollector:
     def __init__(self, network: Network, settings: ExplorationSettings, seed: int) -> None:
-        self._settings, self._player, seen = settings, NetworkPlayer(network), network.spec.observations
+        self._settings, self._player = settings, NetworkPlayer(network)
         self._player.seed(spawn(seed, Stream.LEARNER, settings.envs))
         self._episode_stats = EpisodeStats(settings.envs, settings.horizon, settings.gamma)
         self._episode_start, self._stalemate = np.ones(settings.envs, np.bool_), np.zeros(1, _STALEMATE)
-        self.observations = np.zeros((settings.horizon, settings.envs, *seen.shape), seen.dtype)
+        space = network.spec.observations
+        self.observations = np.zeros((settings.horizon, settings.envs, *space.shape), space.dtype)
 
     def begin(self, replay: Replay) -> None:
-        """An episode that is dropped ends as if a time limit had cut it short at its last decision."""
+        """Starts new episodes. An unfinished one counts as truncated at its last decision."""
         replay.drop_last(np.flatnonzero(~self._episode_start))
         self._episode_start[:] = True
         self._episode_stats.running[:] = 0
 
     def epsilon(self, totals: Array) -> float:
         settings, now = self._settings, clock(totals)
-        warmed = max(0, now.earlier_steps - settings.warm_up)
-        usual = value_at(settings.epsilon, now._replace(earlier_steps=warmed))
+        steps_after_warm_up = max(0, now.earlier_steps - settings.warm_up)
+        scheduled = value_at(settings.epsilon, now._replace(earlier_steps=steps_after_warm_up))
         raised = max(0, self._stalemate["raised_until"].item() - now.earlier_steps) / settings.raised_steps
-        return usual + raised * max(0.0, settings.raised_epsilon - usual)
+        return scheduled + raised * max(0.0, settings.raised_epsilon - scheduled)
 
     def play(self, game: Game, replay: Replay, totals: Array) -> RolloutStats:
         player, copies = self._player, np.arange(game.copies)
         steps, rewards = np.zeros(game.copies, STEP), np.empty(game.copies, np.float32)
         player.epsilon, steps["played"] = self.epsilon(totals), True
-        for seen in self.observations:
-            seen[:], memory, steps["episode_start"] = (
-                game.observation[:, 0],
-                player.memory.copy(),
-                self._episode_start,
-            )
-            actions = player.act_batch(seen, self._episode_start)
+        for obs in self.observations:
+            obs[:], steps["episode_start"] = game.observation[:, 0], self._episode_start
+            memory = player.memory.copy()
+            actions = player.act_batch(obs, self._episode_start)
             game.step(actions[:, None])
-            self._episode_stats.note(game, rewards, self._episode_start)
+            self._episode_stats.record_step(game, rewards, self._episode_start)
             steps["action"], steps["reward"], steps["terminated"] = actions, rewards, game.terminated
-            replay.add(copies, seen, memory, steps)
+            replay.add(copies, obs, memory, steps)
             if game.truncated.any():
-                cut = np.flatnonzero(game.truncated)
-                replay.add(cut, game.final_observation[cut, 0], player.memory[cut], np.zeros(len(cut), STEP))
-        stats = self._episode_stats.close(game)
+                truncated = np.flatnonzero(game.truncated)
+                replay.add(
+                    truncated,
+                    game.final_observation[truncated, 0],
+                    player.memory[truncated],
+                    np.zeros(len(truncated), STEP),
+                )
+        stats = self._episode_stats.end_rollout(game)
         stats.measures["epsilon"] = player.epsilon, 1
         if self._settings.draws and isinstance(game, OneSeat):
             seats = 2 if isinstance(game, BothSeats) else 1  # a round ends once for each of ours

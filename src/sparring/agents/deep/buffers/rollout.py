@@ -28,14 +28,14 @@ class Minibatch(NamedTuple, Generic[_Values]):
 
 
 class Rollout:
-    """Its arrays are [step, copy], and every `collect` reuses them."""
+    """Stores one rollout. Its arrays are [step, copy], and every `collect` reuses them."""
 
     def __init__(self, network: Network, envs: int, horizon: int, gamma: float, seed: int) -> None:
         self._network, self._gamma, space = network, gamma, network.spec.observations
-        shape, longer = (horizon, envs), (horizon + 1, envs)
+        shape, with_last = (horizon, envs), (horizon + 1, envs)
         self.obs, self.actions = np.zeros(shape + space.shape, space.dtype), np.zeros(shape, np.int64)
         self.log_probs, self.rewards, self.advantages, self.returns = np.zeros((4, *shape), np.float32)
-        self.values, self.episode_start = np.zeros(longer, np.float32), np.ones(longer, np.bool_)
+        self.values, self.episode_start = np.zeros(with_last, np.float32), np.ones(with_last, np.bool_)
         self.first_memory, self._memory = network.blank_memory(envs), network.blank_memory(envs)
         self._terminated = np.zeros(shape, np.bool_)
         self._generators = spawn(seed, Stream.LEARNER, envs).astype(GENERATOR)
@@ -57,16 +57,16 @@ class Rollout:
             self.values[step] = outputs["value"]
             sample(outputs, self._generators, self.actions[step], self.log_probs[step])
             game.step(self.actions[step, :, None])
-            self._episode_stats.note(game, self.rewards[step], episode_start[step + 1])
+            self._episode_stats.record_step(game, self.rewards[step], episode_start[step + 1])
             self._terminated[step] = game.terminated
             if game.truncated.any():  # a time limit is no true ending, so bootstrap from the last observation
-                cut = np.flatnonzero(game.truncated)
-                final_obs, goes_on = game.final_observation[cut, 0], np.zeros(len(cut), np.bool_)
-                final_values[step, cut] = network.action_scores(final_obs, memory[cut], goes_on)["value"]
-        self.values[-1] = network.action_scores(game.observation[:, 0], memory.copy(), episode_start[-1])[
-            "value"
-        ]
-        stats = self._episode_stats.close(game)
+                truncated = np.flatnonzero(game.truncated)
+                final_obs, no_start = game.final_observation[truncated, 0], np.zeros(len(truncated), np.bool_)
+                outputs = network.action_scores(final_obs, memory[truncated], no_start)
+                final_values[step, truncated] = outputs["value"]
+        last_outputs = network.action_scores(game.observation[:, 0], memory.copy(), episode_start[-1])
+        self.values[-1] = last_outputs["value"]
+        stats = self._episode_stats.end_rollout(game)
         if not game.spec.scaled:
             standardise(self.rewards, self._terminated, totals + stats.totals, self._gamma)
         self.rewards += self._gamma * final_values
@@ -90,10 +90,5 @@ class Rollout:
         return (obs, self.first_memory[copies], episode_start), batch
 
     def state(self) -> Arrays:
-        running = self._episode_stats.running
-        return flatten(
-            episode_start=self.episode_start[-1],
-            memory=self._memory,
-            generators=self._generators,
-            running=running,
-        )
+        start, running = self.episode_start[-1], self._episode_stats.running
+        return flatten(episode_start=start, memory=self._memory, generators=self._generators, running=running)

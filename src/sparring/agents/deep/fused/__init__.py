@@ -1,1 +1,1 @@
-"""Compiled versions of what the algorithms and networks define in PyTorch. Tests hold each to its original."""
+"""Compiled versions of the algorithms' and networks' PyTorch code. Tests compare each with its original."""

@@ -19,8 +19,8 @@ from sparring.core.rng import uniform
 
 
 @inline
-def odds(logits: Vector) -> Vector:
-    """exp of logits up to 30, as the 64th power of a short series. That stays in SIMD registers.
+def fast_exp(logits: Vector) -> Vector:
+    """Approximates exp(logits) up to 30, as the 64th power of a short series that stays in SIMD registers.
 
     It is within 0.01% from -14 to 14.
     """
@@ -35,7 +35,7 @@ def odds(logits: Vector) -> Vector:
 
 
 @inline
-def centred(logits: Array) -> Vector:
+def minus_max(logits: Array) -> Vector:
     return vector(logits) - largest(vector(logits))
 
 
@@ -43,9 +43,9 @@ def centred(logits: Array) -> Vector:
 def sample(outputs: Array, generators: Array, actions: Array, log_probs: Array) -> None:
     for copy in range(len(outputs)):
         logits = outputs[copy].logits
-        bounds = running_sum(odds(centred(logits)))
-        actions[copy] = position(bounds, uniform(generators[copy]) * last(bounds))
-        log_probs[copy] = logits[actions[copy]] - largest(vector(logits)) - math.log(last(bounds))
+        cumulative = running_sum(fast_exp(minus_max(logits)))
+        actions[copy] = position(cumulative, uniform(generators[copy]) * last(cumulative))
+        log_probs[copy] = logits[actions[copy]] - largest(vector(logits)) - math.log(last(cumulative))
 
 
 @compiled
@@ -53,27 +53,29 @@ def epsilon_greedy(outputs: Array, epsilon: float, generators: Array, actions: A
     for copy in range(len(outputs)):
         values = vector(outputs[copy].logits)
         is_best = values == largest(values)
-        bounds = running_sum(is_best * ((1 - epsilon) / total(is_best)) + epsilon / len(outputs[copy].logits))
-        actions[copy] = position(bounds, uniform(generators[copy]) * last(bounds))
+        cumulative = running_sum(
+            is_best * ((1 - epsilon) / total(is_best)) + epsilon / len(outputs[copy].logits)
+        )
+        actions[copy] = position(cumulative, uniform(generators[copy]) * last(cumulative))
 
 
 @inline
 def log_normaliser(logits: Array) -> float:
-    """What to take from a logit to get the log of its chance."""
-    return largest(vector(logits)) + math.log(total(odds(centred(logits))))
+    """Returns the log-sum-exp of the logits. A logit minus this is its action's log probability."""
+    return largest(vector(logits)) + math.log(total(fast_exp(minus_max(logits))))
 
 
 @inline
 def policy_gradient(
-    logits: Array, normaliser: float, action: int, pull: float, entropy_weight: float, gradient: Array
+    logits: Array, normaliser: float, action: int, weight: float, entropy_weight: float, gradient: Array
 ) -> float:
-    """The gradient, by the logits, of -pull * log chance(action) - entropy_weight * entropy.
+    """Writes the gradient, by the logits, of -weight * log_prob(action) - entropy_weight * entropy.
 
     It returns the entropy.
     """
     log_probs = vector(logits) - normaliser
-    probs = odds(log_probs)
+    probs = fast_exp(log_probs)
     entropy = -total(probs * log_probs)
-    store(gradient, probs * (pull + entropy_weight * (log_probs + entropy)))
-    gradient[action] -= pull
+    store(gradient, probs * (weight + entropy_weight * (log_probs + entropy)))
+    gradient[action] -= weight
     return entropy

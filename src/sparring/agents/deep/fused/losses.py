@@ -61,10 +61,9 @@ def _actor_critic(
         )
         error = outputs[index].value - batch.returns[index]
         gradient[index].value = share * value_weight * error
-        for place, term in enumerate(
-            (-1.0 * objective, 0.5 * error * error, 1.0 * entropy, 1.0 * is_clipped)
-        ):
-            sums[place] += term
+        terms = -1.0 * objective, 0.5 * error * error, 1.0 * entropy, 1.0 * is_clipped  # all as floats
+        for scalar, term in enumerate(terms):
+            sums[scalar] += term
 
 
 def drqn_gradient(
@@ -72,18 +71,8 @@ def drqn_gradient(
 ) -> tuple[Array, Array, Array]:
     """Takes the arguments of `DRQN.loss`. Returns the gradient, the TD errors and the chosen Q-values."""
     gradient, (td_errors, q_values) = np.zeros_like(online), np.zeros((2, *returns.shape))
-    _q_learning(
-        online,
-        target,
-        steps,
-        returns,
-        weights,
-        settings.double,
-        settings.dueling,
-        gradient,
-        td_errors,
-        q_values,
-    )
+    double, dueling = settings.double, settings.dueling
+    _q_learning(online, target, steps, returns, weights, double, dueling, gradient, td_errors, q_values)
     return gradient, td_errors, q_values
 
 

@@ -1,4 +1,4 @@
-"""From an observation to a vector of features."""
+"""Encoders, which turn an observation into a vector of features."""
 
 import itertools
 import math
@@ -16,7 +16,7 @@ _ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU}
 
 
 class Standardiser(nn.Module):
-    """Rescales by the mean and spread of all that was seen in training. They are saved with the weights."""
+    """Standardises inputs by their running mean and variance, which are saved with the weights."""
 
     count: Tensor
     mean: Tensor
@@ -31,8 +31,8 @@ class Standardiser(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         return ((values - self.mean) * (self.variance + 1e-6).rsqrt()).clamp(-10, 10)
 
-    def absorb(self, values: Tensor) -> None:
-        """Chan's rule for merging two samples."""
+    def update(self, values: Tensor) -> None:
+        """Merges a batch into the running statistics by Chan's rule."""
         values = values.reshape(-1, len(self.mean)).float()
         self.count += len(values)
         # From copies: if two of A3C's workers both added their change, the variance could turn negative.
@@ -58,7 +58,7 @@ class _ChannelsLast(nn.Module):
 
 
 class _AsPlanes(nn.Module):
-    """Bytes to [batch, channel, row, column], still stored channel-last, which convolves fastest on a CPU."""
+    """Converts bytes to floats[batch, channel, row, column], stored channel-last for speed on a CPU."""
 
     def forward(self, pixels: Tensor) -> Tensor:
         return pixels.movedim(3, 1).to(torch.float32, memory_format=torch.channels_last).mul_(1 / 255)
@@ -70,7 +70,8 @@ def make_encoder(observations: ObservationSpace, settings: NetworkSettings) -> n
     if settings.network:
         parts, width = _user_encoder(settings.network, observations)
     elif observations.discrete:
-        parts, width, layers = [nn.Embedding(observations.states or 0, hidden)], hidden, max(0, layers - 1)
+        parts, width = [nn.Embedding(observations.states or 0, hidden)], hidden
+        layers = max(0, layers - 1)  # the embedding is the first
     elif observations.is_picture:
         parts, width = _picture_layers(observations, settings)
     else:
@@ -87,10 +88,10 @@ def make_encoder(observations: ObservationSpace, settings: NetworkSettings) -> n
 
 def _user_encoder(name: str, observations: ObservationSpace) -> tuple[list[nn.Module], int]:
     """Returns the user's module, and how many features it gives."""
-    kind = user_class(name)
-    if not issubclass(kind, nn.Module):
+    encoder_type = user_class(name)
+    if not issubclass(encoder_type, nn.Module):
         raise InputError(f"network={name} should be a subclass of torch.nn.Module.")
-    encoder = kind(observations).eval()
+    encoder = encoder_type(observations).eval()
     features = encoder(torch.zeros(2, *observations.shape, dtype=getattr(torch, observations.dtype)))
     if not (isinstance(features, Tensor) and features.ndim == 2 and features.dtype == torch.float32):
         raise InputError(f"network={name} should return a float32 tensor of shape [batch, features].")
@@ -98,7 +99,7 @@ def _user_encoder(name: str, observations: ObservationSpace) -> tuple[list[nn.Mo
 
 
 def _picture_layers(observations: ObservationSpace, settings: NetworkSettings) -> tuple[list[nn.Module], int]:
-    """The layers, and how many features they give."""
+    """Returns the layers that encode pictures, and how many features they give."""
     axis = observations.channel_axis()
     channels = 1 if axis is None else observations.shape[axis]
     sides = [size for index, size in enumerate(observations.shape) if index != axis]

@@ -52,26 +52,25 @@ class Network(nn.Module):
         self.eval()  # acting and learning must compute the same function, even in a user's encoder
 
     def forward(self, observations: Array, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
-        """From [step, copy] observations to an output for each, flattened, and the memory after the last."""
+        """Returns outputs[step * copy, output] for observations[step, copy], and the last step's memory."""
         features = self.encoder(torch.as_tensor(observations, device=self.tensors.flat.device).flatten(0, 1))
         if not self.core.size:
             return self.head(features), features
-        features, after = self.core(
-            features.view(*episode_start.shape, -1), memory, np.ascontiguousarray(episode_start)
-        )
-        return self.head(features.flatten(0, 1)), after
+        starts = np.ascontiguousarray(episode_start)
+        features, next_memory = self.core(features.view(*starts.shape, -1), memory, starts)
+        return self.head(features.flatten(0, 1)), next_memory
 
     @torch.inference_mode()
     def unroll(self, observations: Array, memory: Array, episode_start: Array) -> Array:
-        """Without gradients. Updates `memory`, and returns flattened `output` records."""
+        """Runs `forward` without gradients. Updates `memory`, and returns flattened `output` records."""
         adapt_to_load()
-        outputs, after = self.forward(observations, memory, episode_start)
+        outputs, next_memory = self.forward(observations, memory, episode_start)
         if self.core.size:
-            memory[:] = after.numpy()
+            memory[:] = next_memory.numpy()
         return self.records(outputs)
 
     def action_scores(self, observations: Array, memory: Array, episode_start: Array) -> Array:
-        """One step for each copy."""
+        """Returns an `output` record for each of observations[copy], and updates `memory`."""
         return self.unroll(observations[None], memory, episode_start[None])
 
     def backward(self, result: Tensor, output_grad: Array | None = None) -> Tensor:
@@ -92,16 +91,16 @@ class Network(nn.Module):
         return np.zeros((copies, self.core.size), np.float32)
 
     def calibrate(self, observations: Array) -> None:
-        """Before any learning, given a first observation from each copy."""
+        """Initialises the encoder's statistics from each copy's first observation, before any learning."""
         for layer in self.encoder:
             if isinstance(layer, Sprites):
-                layer.settle(self.encoder[0](torch.as_tensor(observations)))
+                layer.fit_background(self.encoder[0](torch.as_tensor(observations)))
 
     def update_input_stats(self, observations: Array) -> None:
         """Moves the statistics that inputs are rescaled by, given the latest [step, copy] observations."""
         for layer in self.encoder:
             if isinstance(layer, Standardiser):
-                layer.absorb(torch.as_tensor(observations, device=layer.mean.device))
+                layer.update(torch.as_tensor(observations, device=layer.mean.device))
             elif isinstance(layer, Sprites):
                 layer.recentre(self.encoder[0](torch.as_tensor(observations[-1])))
 
@@ -110,9 +109,8 @@ class Network(nn.Module):
         self.tensors.flat.lerp_(other.tensors.flat, share)
 
     def state(self) -> Arrays:
-        return flatten(
-            network={name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
-        )
+        arrays = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+        return flatten(network=arrays)
 
     def restore(self, state: Arrays) -> None:
         fill(arrays := self.state(), state, exactly=True)
@@ -127,6 +125,6 @@ class Network(nn.Module):
 
 
 def q_values(outputs: Tensor, dueling: bool) -> Tensor:
-    """Reads outputs[..., output] as Q-values. With `dueling` they are advantages and then the state's value."""
+    """Returns outputs[..., output] as Q-values. With `dueling` they are advantages, then the value."""
     advantages, value = outputs[..., :-1], outputs[..., -1:]
     return value + advantages - advantages.mean(-1, keepdim=True) if dueling else advantages

@@ -16,17 +16,17 @@ class _OneStep(nn.Module):
 
     def forward(self, observation: Tensor, memory: Tensor | None = None) -> list[Tensor]:
         features = self.network.encoder(observation)
-        after: list[Tensor] = []
+        next_memory: list[Tensor] = []
         if memory is not None:
-            features, *after = self.network.core.step(features, memory)
+            features, *next_memory = self.network.core.step(features, memory)
         scores = q_values(self.network.head(features), self.dueling)
-        return [scores, scores.argmax(1) + self.network.spec.actions.start, *after]
+        return [scores, scores.argmax(1) + self.network.spec.actions.start, *next_memory]
 
 
 def onnx_model(network: Network, dueling: bool) -> bytes:
-    """From `observation` and any `memory`, to `scores`, the best `action` and any `next_memory`."""
-    seen = network.spec.observations
-    inputs = {"observation": torch.zeros(2, *seen.shape, dtype=getattr(torch, seen.dtype))}
+    """Returns a model from `observation` and any `memory` to `scores`, `action` and any `next_memory`."""
+    space = network.spec.observations
+    inputs = {"observation": torch.zeros(2, *space.shape, dtype=getattr(torch, space.dtype))}
     if network.core.size:
         inputs["memory"] = torch.zeros(2, network.core.size)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it reports on packages that we do not use

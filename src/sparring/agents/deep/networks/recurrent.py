@@ -1,8 +1,8 @@
-"""What a network remembers from one step to the next.
+"""Recurrent cores, which carry a network's memory from one step to the next.
 
 A core maps `features[step, copy]` and each copy's `memory` to new features and the last memory. The memory
-is wiped wherever `episode_start[step, copy]` says that an episode begins. PyTorch's own recurrent layers cannot do
-that midway, so PyTorch multiplies the matrices and compiled code does the rest, on the CPU.
+is reset wherever `episode_start[step, copy]` is set. PyTorch's own recurrent layers cannot do that midway,
+so PyTorch multiplies the matrices and compiled code does the rest, on the CPU.
 Each core's `step` says the same for one step in plain PyTorch, for reading and for export.
 """
 
@@ -17,7 +17,7 @@ from sparring.core.arrays import Array
 
 
 def _blocks(tensor: Tensor) -> Array:
-    """The same memory, with its last axis in blocks of eight."""
+    """Returns a view of a tensor with its last axis in blocks of eight."""
     return tensor.detach().numpy().view(cells.BLOCK)
 
 
@@ -32,7 +32,7 @@ class NoMemory(nn.Module):
 
 
 class Lstm(nn.Module):
-    """Hochreiter and Schmidhuber (1997). Its memory is the last output beside the cell."""
+    """An LSTM (Hochreiter and Schmidhuber, 1997). Its memory is the last output, followed by the cell."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -42,9 +42,10 @@ class Lstm(nn.Module):
 
     def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         output, cell = memory.chunk(2, 1)
-        admit, forget, candidate, emit = (self.from_input(features) + self.from_output(output)).chunk(4, 1)
-        cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-        output = emit.sigmoid() * cell.tanh()
+        gates = self.from_input(features) + self.from_output(output)
+        in_gate, forget_gate, candidate, out_gate = gates.chunk(4, 1)
+        cell = forget_gate.sigmoid() * cell + in_gate.sigmoid() * candidate.tanh()
+        output = out_gate.sigmoid() * cell.tanh()
         return output, torch.cat([output, cell], 1)
 
     def forward(self, features: Tensor, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
@@ -56,34 +57,35 @@ class Lstm(nn.Module):
 class _LstmScan(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, gates: Tensor, weight: Tensor, memory: Array, episode_start: Array
+        ctx: Any, gates: Tensor, weight: Tensor, memory: Array, episode_start: Array
     ) -> tuple[Tensor, Tensor]:
         gates = gates.data  # overwritten with the activations: the layer that made it does not need it back
         steps, copies, width = len(gates), len(memory), weight.shape[1]
-        outputs, fed_back, squashed = (torch.empty(steps, copies, width) for _ in range(3))
+        outputs, previous_h, tanh_cell = (torch.empty(steps, copies, width) for _ in range(3))
         cell = torch.empty(steps + 1, copies, width)
         output, cell[0] = torch.as_tensor(memory).chunk(2, 1)
-        kept = torch.as_tensor(~episode_start)[..., None].float()
-        arrays = _blocks(gates), _blocks(cell), _blocks(squashed), episode_start
+        keep = torch.as_tensor(~episode_start)[..., None].float()
+        arrays = _blocks(gates), _blocks(cell), _blocks(tanh_cell), episode_start
         for step in range(steps):
-            gates[step].addmm_(torch.mul(output, kept[step], out=fed_back[step]), weight.T)
+            gates[step].addmm_(torch.mul(output, keep[step], out=previous_h[step]), weight.T)
             cells.lstm_step(step, *arrays, _blocks(output := outputs[step]))
-        context.saved, context.arrays = (gates, weight, fed_back), arrays
+        ctx.saved, ctx.arrays = (gates, weight, previous_h), arrays
         return outputs, torch.cat([output, cell[-1]], 1)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        gates, weight, fed_back = context.saved
-        arrays: tuple[Array, Array, Array, Array] = context.arrays
-        arriving, (to_output, to_cell) = _blocks(gradient.contiguous()), torch.zeros(2, *gradient.shape[1:])
+    def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        gates, weight, previous_h = ctx.saved
+        arrays: tuple[Array, Array, Array, Array] = ctx.arrays
+        upstream = _blocks(gradient.contiguous())
+        next_h_grad, next_c_grad = torch.zeros(2, *gradient.shape[1:])
         for step in reversed(range(len(gates))):  # each step's activations give way to their gradients
-            cells.lstm_step_backward(step, *arrays, arriving, _blocks(to_output), _blocks(to_cell))
-            torch.mm(gates[step], weight, out=to_output)
-        return gates, gates.flatten(0, 1).T @ fed_back.flatten(0, 1), None, None
+            cells.lstm_step_backward(step, *arrays, upstream, _blocks(next_h_grad), _blocks(next_c_grad))
+            torch.mm(gates[step], weight, out=next_h_grad)
+        return gates, gates.flatten(0, 1).T @ previous_h.flatten(0, 1), None, None
 
 
 class MinGru(nn.Module):
-    """After Feng et al. (2024): memory += gate * (feature - memory), where the gate sees only the input.
+    """A minGRU (Feng et al., 2024): memory += gate * (feature - memory). The gate sees only the input.
 
     So one matrix product serves all steps, and what is left of the recurrence is a cheap scan.
     """
@@ -105,23 +107,21 @@ class MinGru(nn.Module):
 class _MinGruScan(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, gates: Tensor, features: Tensor, memory: Array, episode_start: Array
+        ctx: Any, gates: Tensor, features: Tensor, memory: Array, episode_start: Array
     ) -> tuple[Tensor, Tensor]:
-        outputs, gaps, after = torch.empty_like(features), torch.empty_like(features), torch.tensor(memory)
-        cells.min_gru(
-            _blocks(gates), _blocks(gaps), episode_start, _blocks(features), _blocks(after), _blocks(outputs)
-        )
-        context.saved = gates.data, gaps, episode_start
+        outputs, deltas, after = torch.empty_like(features), torch.empty_like(features), torch.tensor(memory)
+        results = _blocks(after), _blocks(outputs)
+        cells.min_gru(_blocks(gates), _blocks(deltas), episode_start, _blocks(features), *results)
+        ctx.saved = gates.data, deltas, episode_start
         return outputs, after
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        gates, gaps, episode_start = context.saved
-        carried = np.zeros(gradient.shape[1:], np.float32).view(cells.BLOCK)
-        cells.min_gru_backward(
-            _blocks(gates), _blocks(gaps), episode_start, _blocks(gradient.contiguous()), carried
-        )
-        return gates, gaps, None, None
+    def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        gates, deltas, episode_start = ctx.saved
+        next_memory_grad = np.zeros(gradient.shape[1:], np.float32).view(cells.BLOCK)
+        upstream = _blocks(gradient.contiguous())
+        cells.min_gru_backward(_blocks(gates), _blocks(deltas), episode_start, upstream, next_memory_grad)
+        return gates, deltas, None, None
 
 
 CORES: dict[str, type[NoMemory | Lstm | MinGru]] = {"none": NoMemory, "lstm": Lstm, "mingru": MinGru}

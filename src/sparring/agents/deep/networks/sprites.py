@@ -1,4 +1,4 @@
-"""The default way to see pictures, which costs a CPU time only where they differ from the background.
+"""The default encoder of pictures, which costs CPU time only where they differ from the background.
 
 Take away the background, cut what is left into square patches, and pass each through one convolution with
 no bias and a ReLU. An empty patch then gives zeros, and need not be computed. The results are summed along
@@ -21,12 +21,12 @@ FILTERS = 32
 PATCHES_ACROSS = 8
 """Along the shorter side."""
 SCALE = np.float32(1 / 512)
-SAMPLE, RECENTRING = 32, 0.1
+SAMPLE_SIZE, RECENTRE_RATE = 32, 0.1
 """At each update, the centre moves this share of the way to the mean of so many pictures."""
 
 
 class Sprites(nn.Module):
-    """Takes bytes as [batch, row, column, channel]."""
+    """Encodes pictures given as bytes[batch, row, column, channel]."""
 
     background: Tensor
     centre: Tensor
@@ -37,100 +37,101 @@ class Sprites(nn.Module):
         self.rows, self.columns = -(-height // side), -(-width // side)
         self.features = (self.rows + self.columns) * FILTERS
         colours, shapes = torch.randn(FILTERS, 1, 1, channels), torch.randn(FILTERS, side, side, channels)
-        colours -= 0.8 * (channels == 3) * colours.mean(3, keepdim=True)  # hue, more than brightness
+        if channels == 3:  # respond to hue more than to brightness
+            colours -= 0.8 * colours.mean(3, keepdim=True)
         self.kernels = nn.Parameter((6 * colours / side + 0.3 * shapes) / side)
         self.register_buffer("centre", torch.zeros(self.features))
         self.register_buffer("background", torch.zeros(height, width, channels))
 
-    def settle(self, pictures: Tensor) -> None:
-        """What most of the first pictures have in common is the background."""
+    def fit_background(self, pictures: Tensor) -> None:
+        """Sets the background to the median of the first pictures."""
         self.background.copy_(pictures.median(0).values)
         self.recentre(pictures, share=1)
 
     @torch.no_grad()
-    def recentre(self, pictures: Tensor, share: float = RECENTRING) -> None:
-        self.centre += share * self(pictures[:: -(-len(pictures) // SAMPLE)]).mean(0)
+    def recentre(self, pictures: Tensor, share: float = RECENTRE_RATE) -> None:
+        self.centre += share * self(pictures[:: -(-len(pictures) // SAMPLE_SIZE)]).mean(0)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        sums = self.sum_everywhere(pictures) if torch.compiler.is_exporting() else self.sum_sparsely(pictures)
+        sums = self.sum_densely(pictures) if torch.compiler.is_exporting() else self.sum_sparsely(pictures)
         from_left = sums[:, self.rows :].cumsum(1)
-        return (
-            torch.cat([sums[:, : self.rows], from_left - from_left[:, -1:] / 2], 1).flatten(1) - self.centre
-        )
+        column_features = from_left - from_left[:, -1:] / 2
+        return torch.cat([sums[:, : self.rows], column_features], 1).flatten(1) - self.centre
 
     def sum_sparsely(self, pictures: Tensor) -> Tensor:
-        """[picture, each row and then each column, filter]"""
+        """Returns the summed activations as [picture, each row and then each column, filter]."""
         lines = pictures.cpu().contiguous().flatten(2).numpy()
         background = self.background.cpu().flatten(1).byte().numpy()
-        across, grid = self.side * pictures.shape[3], (self.rows, self.columns)
-        places = np.empty((3, len(lines) * self.rows * self.columns), np.int64)
-        count = _find(
-            lines, background, self.side, across, np.empty(self.columns * across, np.uint8), grid, places
-        )
-        patches = np.empty((count, self.side, across), np.float32)
-        _cut(lines, background, grid, places[0], patches)
+        patch_bytes, grid = self.side * pictures.shape[3], (self.rows, self.columns)
+        indexes = np.empty((3, len(lines) * self.rows * self.columns), np.int64)
+        changed = np.empty(self.columns * patch_bytes, np.uint8)
+        count = _find_patches(lines, background, self.side, patch_bytes, changed, grid, indexes)
+        patches = np.empty((count, self.side, patch_bytes), np.float32)
+        _cut_patches(lines, background, grid, indexes[0], patches)
 
         device = self.background.device
-        seen = (torch.as_tensor(patches, device=device).flatten(1) @ self.kernels.flatten(1).T).relu_()
+        activations = (torch.as_tensor(patches, device=device).flatten(1) @ self.kernels.flatten(1).T).relu_()
         sums = torch.zeros(len(lines) * sum(grid), FILTERS, device=device)
-        for line in places[1:, :count]:
-            sums.index_add_(0, torch.as_tensor(line, device=device), seen)
+        for line in indexes[1:, :count]:
+            sums.index_add_(0, torch.as_tensor(line, device=device), activations)
         return sums.view(len(lines), -1, FILTERS)
 
-    def sum_everywhere(self, pictures: Tensor) -> Tensor:
-        """The same in plain PyTorch, for reading and for export."""
+    def sum_densely(self, pictures: Tensor) -> Tensor:
+        """Computes `sum_sparsely` in plain PyTorch, for reading and for export."""
         height, width, _ = self.background.shape
         margins = (0, self.columns * self.side - width, 0, self.rows * self.side - height)
         change = nn.functional.pad(((pictures - self.background) * float(SCALE)).permute(0, 3, 1, 2), margins)
         kernels = self.kernels.permute(0, 3, 1, 2)
-        seen = nn.functional.conv2d(change, kernels, stride=self.side).relu().permute(0, 2, 3, 1)
-        return torch.cat([seen.sum(2), seen.sum(1)], 1)
+        activations = nn.functional.conv2d(change, kernels, stride=self.side).relu().permute(0, 2, 3, 1)
+        return torch.cat([activations.sum(2), activations.sum(1)], 1)
 
 
 @compiled
-def _find(
+def _find_patches(
     lines: Array,
     background: Array,
     side: int,
-    across: int,
+    patch_bytes: int,
     changed: Array,
     grid: tuple[int, int],
-    places: Array,
+    indexes: Array,
 ) -> int:
-    """For each patch that is not empty: its number, and those of the two sums that it goes into."""
+    """Writes each non-empty patch's number, and those of its two sums, to `indexes`. Returns how many."""
     (rows, columns), count = grid, 0
     for picture in range(len(lines)):
         for row in range(rows):
             for byte in range(len(changed)):
                 changed[byte] = 0
             for y in range(row * side, min(row * side + side, len(background))):
-                line, usual = lines[picture, y], background[y]
+                line, background_line = lines[picture, y], background[y]
                 for byte in range(len(line)):
-                    changed[byte] |= line[byte] ^ usual[byte]
+                    changed[byte] |= line[byte] ^ background_line[byte]
             for column in range(columns):
-                part, differs = changed[column * across : column * across + across], 0
+                part, differs = changed[column * patch_bytes : column * patch_bytes + patch_bytes], 0
                 for byte in range(len(part)):
                     differs |= part[byte]
                 if differs:
-                    places[0, count] = (picture * rows + row) * columns + column
-                    places[1, count] = picture * (rows + columns) + row
-                    places[2, count] = picture * (rows + columns) + rows + column
+                    indexes[0, count] = (picture * rows + row) * columns + column
+                    indexes[1, count] = picture * (rows + columns) + row
+                    indexes[2, count] = picture * (rows + columns) + rows + column
                     count += 1
     return count
 
 
 @compiled
-def _cut(lines: Array, background: Array, grid: tuple[int, int], numbers: Array, patches: Array) -> None:
-    (rows, columns), (_, side, across) = grid, patches.shape
+def _cut_patches(
+    lines: Array, background: Array, grid: tuple[int, int], numbers: Array, patches: Array
+) -> None:
+    (rows, columns), (_, side, patch_bytes) = grid, patches.shape
     for index in range(len(patches)):
         picture, place = divmod(numbers[index], rows * columns)
-        top, left = place // columns * side, place % columns * across
+        top, left = place // columns * side, place % columns * patch_bytes
         for y in range(side):
-            part, known = patches[index, y], 0
+            part, inside = patches[index, y], 0
             if top + y < len(background):
-                line, usual = lines[picture, top + y, left:], background[top + y, left:]
-                known = min(across, len(line))
-                for byte in range(known):
-                    part[byte] = (np.float32(line[byte]) - np.float32(usual[byte])) * SCALE
-            for byte in range(known, across):  # beyond the picture's edge
+                line, background_line = lines[picture, top + y, left:], background[top + y, left:]
+                inside = min(patch_bytes, len(line))
+                for byte in range(inside):
+                    part[byte] = (np.float32(line[byte]) - np.float32(background_line[byte])) * SCALE
+            for byte in range(inside, patch_bytes):  # beyond the picture's edge
                 part[byte] = 0
