@@ -16,14 +16,7 @@ from sparring import InputError
 from sparring.core.arrays import section
 from sparring.runs.saved_run import SavedRun
 
-SMALL = {
-    "envs": 16,
-    "horizon": 16,
-    "hidden": 16,
-    "pool_steps": 512,
-    "pool": 3,
-    "round_seconds": 4,
-}
+SMALL = {"envs": 16, "horizon": 16, "hidden": 16, "pool_steps": 512, "pool": 3, "round_seconds": 4}
 
 
 @pytest.mark.parametrize(

@@ -15,15 +15,13 @@ from sparring.api.registry import find_algorithm
 from sparring.bridges.python.plain_class import plain_spec
 
 
-class Desk:
+class ManualLearner:
     """Drives a learner by hand, from the given values."""
 
     def __init__(self, agent, values, seed=0, **settings):
         values = np.array(values, float)
-        spec, chosen = (
-            plain_spec(values.shape[1], len(values), None),
-            {"alpha": 0.5, "gamma": 0.9, "policy": "greedy"},
-        )
+        spec = plain_spec(values.shape[1], len(values), None)
+        chosen = {"alpha": 0.5, "gamma": 0.9, "policy": "greedy"}
         settings = find_algorithm(agent).complete_settings(spec, None, chosen | settings)
         self.learner = find_algorithm(agent)(spec, settings, seed, Budget(), 16)
         self.learner.adopt({"rows.q": values[None]})
@@ -46,48 +44,48 @@ class Desk:
     ("ending", "target"), [({}, 1 + 0.9 * 10), ({"truncated": True}, 1 + 0.9 * 10), ({"terminated": True}, 1)]
 )
 def test_one_greedy_step(agent, ending, target):
-    desk = Desk(agent, [[4, 2], [6, 10]], **({"tries": 0} if "sweeping" in agent else {}))
-    assert desk.step(1, 1, **ending) == 0
+    manual = ManualLearner(agent, [[4, 2], [6, 10]], **({"tries": 0} if "sweeping" in agent else {}))
+    assert manual.step(1, 1, **ending) == 0
     moved = 0.25 if agent == "double-q" else 0.5  # only one of its two tables moves
-    assert desk.values() == pytest.approx(np.array([[4 + moved * (target - 4), 2], [6, 10]]))
+    assert manual.values() == pytest.approx(np.array([[4 + moved * (target - 4), 2], [6, 10]]))
 
 
 def test_q_learning_ignores_what_it_plays_next_and_sarsa_does_not():
     played = set()
     for seed in range(12):
         for agent in ("q-learning", "sarsa"):
-            desk = Desk(agent, [[4, 4], [6, 10]], seed, policy="epsilon-greedy", epsilon=1)
-            first, second = desk.step(1, 1), desk.decide()
+            manual = ManualLearner(agent, [[4, 4], [6, 10]], seed, policy="epsilon-greedy", epsilon=1)
+            first, second = manual.step(1, 1), manual.decide()
             future = [6, 10][second] if agent == "sarsa" else 10
-            assert desk.values()[0, first] == pytest.approx(2 + 0.5 * (1 + 0.9 * future))
+            assert manual.values()[0, first] == pytest.approx(2 + 0.5 * (1 + 0.9 * future))
             played.add((agent, second))
     assert len(played) == 4
 
 
 def test_expected_sarsa_averages_over_the_policy():
-    desk = Desk("expected-sarsa", [[4, 4], [6, 10]], policy="epsilon-greedy", epsilon=0.2)
-    action = desk.step(1, 1)
-    assert desk.values()[0, action] == pytest.approx(2 + 0.5 * (1 + 0.9 * (0.1 * 6 + 0.9 * 10)))
+    manual = ManualLearner("expected-sarsa", [[4, 4], [6, 10]], policy="epsilon-greedy", epsilon=0.2)
+    action = manual.step(1, 1)
+    assert manual.values()[0, action] == pytest.approx(2 + 0.5 * (1 + 0.9 * (0.1 * 6 + 0.9 * 10)))
 
 
-def test_double_q_picks_with_one_table_and_prices_with_the_other():
+def test_double_q_selects_with_one_table_and_evaluates_with_the_other():
     outcomes = set()
     for seed in range(12):
-        desk = Desk("double-q", [[4, 2], [0, 0]], seed, alpha=1, gamma=1)
-        desk.values("first")[1], desk.values("second")[1] = [9, 1], [3, 7]
-        desk.step(0, 1)
-        outcomes.add((desk.values("first")[0, 0], desk.values("second")[0, 0], desk.values()[0, 0]))
+        manual = ManualLearner("double-q", [[4, 2], [0, 0]], seed, alpha=1, gamma=1)
+        manual.values("first")[1], manual.values("second")[1] = [9, 1], [3, 7]
+        manual.step(0, 1)
+        outcomes.add((manual.values("first")[0, 0], manual.values("second")[0, 0], manual.values()[0, 0]))
     assert outcomes == {(3, 4, 3.5), (4, 1, 2.5)}
 
 
 def test_optimistic_double_q_counts_an_action_as_the_lower_of_its_two_values():
     outcomes = set()
     for seed in range(12):
-        desk = Desk("double-q", [[8, 2], [0, 0]], seed, alpha=1, gamma=1, optimistic=True)
-        desk.values("first")[1], desk.values("second")[1] = [9, 1], [3, 7]
-        desk.values()[1] = [3, 1]
-        desk.step(0, 1)
-        outcomes.add((desk.values("first")[0, 0], desk.values("second")[0, 0], desk.values()[0, 0]))
+        manual = ManualLearner("double-q", [[8, 2], [0, 0]], seed, alpha=1, gamma=1, optimistic=True)
+        manual.values("first")[1], manual.values("second")[1] = [9, 1], [3, 7]
+        manual.values()[1] = [3, 1]
+        manual.step(0, 1)
+        outcomes.add((manual.values("first")[0, 0], manual.values("second")[0, 0], manual.values()[0, 0]))
     assert outcomes == {(3, 8, 3), (8, 3, 3)}
 
 
@@ -97,46 +95,46 @@ def test_optimistic_double_q_counts_an_action_as_the_lower_of_its_two_values():
 )
 def test_optimistic_traces_pass_back_only_the_fall_of_the_best_value(optimistic, other, expected):
     values, settings = [[8, -1], [8, -1], [8, other]], {"alpha": 1, "gamma": 1, "lambda": 0.5}
-    desk = Desk("q-lambda", values, optimistic=optimistic, **settings)
-    desk.step(0, 1), desk.step(0, 2), desk.step(0, 0, terminated=True)
-    assert desk.values()[:, 0].tolist() == expected
+    manual = ManualLearner("q-lambda", values, optimistic=optimistic, **settings)
+    manual.step(0, 1), manual.step(0, 2), manual.step(0, 0, terminated=True)
+    assert manual.values()[:, 0].tolist() == expected
 
 
 def test_traces_carry_an_error_back_until_the_episode_ends():
-    desk = Desk("q-lambda", [[0, -1]] * 4, **{"lambda": 0.5})
-    desk.step(0, 1), desk.step(0, 2), desk.step(8, 3, terminated=True)
-    assert desk.values()[:, 0] == pytest.approx([4 * 0.45**2, 4 * 0.45, 4, 0])
-    desk.learner.begin_episode(0, 3)
-    desk.step(2, 3, terminated=True)
-    assert desk.values()[:, 0] == pytest.approx([4 * 0.45**2, 4 * 0.45, 4, 1])
+    manual = ManualLearner("q-lambda", [[0, -1]] * 4, **{"lambda": 0.5})
+    manual.step(0, 1), manual.step(0, 2), manual.step(8, 3, terminated=True)
+    assert manual.values()[:, 0] == pytest.approx([4 * 0.45**2, 4 * 0.45, 4, 0])
+    manual.learner.begin_episode(0, 3)
+    manual.step(2, 3, terminated=True)
+    assert manual.values()[:, 0] == pytest.approx([4 * 0.45**2, 4 * 0.45, 4, 1])
 
 
 def test_an_exploring_action_cuts_the_traces():
     seen = set()
     for seed in range(12):
-        desk = Desk(
+        manual = ManualLearner(
             "q-lambda", [[0, 0], [0, -1], [0, 0]], seed, policy="epsilon-greedy", epsilon=1, **{"lambda": 1}
         )
-        first, second = desk.step(0, 1), desk.step(8, 2, terminated=True)
-        seen.add((second, desk.values()[0, first]))
+        first, second = manual.step(0, 1), manual.step(8, 2, terminated=True)
+        seen.add((second, manual.values()[0, first]))
     assert seen == {(0, 4 * 0.9), (1, 0)}
 
 
 def test_sweeping_plans_backward_and_averages_outcomes():
-    desk = Desk("prioritized-sweeping", [[0, -99]] * 5, alpha=1, tries=0)
-    desk.step(0, 1), desk.step(0, 2), desk.step(10, 3, terminated=True)
-    assert desk.values()[:3, 0] == pytest.approx([8.1, 9, 10])
+    manual = ManualLearner("prioritized-sweeping", [[0, -99]] * 5, alpha=1, tries=0)
+    manual.step(0, 1), manual.step(0, 2), manual.step(10, 3, terminated=True)
+    assert manual.values()[:3, 0] == pytest.approx([8.1, 9, 10])
     for _ in range(3):
-        desk.learner.begin_episode(0, 2)
-        desk.step(2, 4, terminated=True)
-    assert desk.values()[:3, 0] == pytest.approx([3.24, 3.6, 4])
+        manual.learner.begin_episode(0, 2)
+        manual.step(2, 4, terminated=True)
+    assert manual.values()[:3, 0] == pytest.approx([3.24, 3.6, 4])
 
 
 def test_the_floor_clips_and_its_absence_does_not():
     for floor, value in ((0, 0), (None, -4.5)):
-        desk = Desk("q-learning", [[1, 0], [0, 0]], floor=floor)
-        desk.step(-10, 1, terminated=True)
-        assert desk.values()[0, 0] == value
+        manual = ManualLearner("q-learning", [[1, 0], [0, 0]], floor=floor)
+        manual.step(-10, 1, terminated=True)
+        assert manual.values()[0, 0] == value
 
 
 @pytest.mark.parametrize(
@@ -148,13 +146,13 @@ def test_the_floor_clips_and_its_absence_does_not():
     ],
 )
 def test_schedules(schedule, alphas):
-    desk = Desk("q-learning", [[0, -1], [0, -1]], alpha=schedule)
+    manual = ManualLearner("q-learning", [[0, -1], [0, -1]], alpha=schedule)
     for episode, alpha in enumerate(alphas):
         state = episode % 2
-        desk.values()[state, 0] = 0
-        desk.learner.begin_episode(0, state)
-        desk.step(1, state, terminated=True)
-        assert desk.values()[state, 0] == pytest.approx(alpha)
+        manual.values()[state, 0] = 0
+        manual.learner.begin_episode(0, state)
+        manual.step(1, state, terminated=True)
+        assert manual.values()[state, 0] == pytest.approx(alpha)
 
 
 def test_a_time_limit_bootstraps_from_the_last_observation():

@@ -20,13 +20,13 @@ _EPISODES, _STEPS = CLOCKS.index(EPISODES), CLOCKS.index(STEPS)
 class Constant(NamedTuple):
     value: float
 
-    def now(self, me: Record, visits: float) -> float:
+    def current_value(self, progress: Record, visits: float) -> float:
         return self.value
 
 
 @kernel
 class Decay(NamedTuple):
-    """Linear and exponential shapes reach `last` after `span`. The inverse shape is then halfway."""
+    """A decaying schedule. Linear and exponential ones reach `last` after `span`, an inverse one halfway."""
 
     curve: int
     first: float
@@ -34,11 +34,11 @@ class Decay(NamedTuple):
     span: float
     clock: int
 
-    def now(self, me: Record, visits: float) -> float:
+    def current_value(self, progress: Record, visits: float) -> float:
         if self.clock == _EPISODES:
-            elapsed = me.episodes / self.span
+            elapsed = progress.episodes / self.span
         elif self.clock == _STEPS:
-            elapsed = (me.earlier_steps + me.episode_steps) / self.span
+            elapsed = (progress.earlier_steps + progress.episode_steps) / self.span
         else:
             elapsed = visits / self.span
         if self.curve == _LINEAR:
@@ -52,7 +52,7 @@ Schedule = Constant | Decay
 
 
 class Clock(NamedTuple):
-    """What a schedule reads, for learners that keep no record of their own."""
+    """The counts that a schedule reads, for algorithms that have no `PROGRESS` record."""
 
     episodes: int
     earlier_steps: int
@@ -60,7 +60,7 @@ class Clock(NamedTuple):
 
 
 def value_at(setting: float | str, clock: Clock) -> float:
-    return parse_schedule(setting).now(clock, clock.earlier_steps)
+    return parse_schedule(setting).current_value(clock, clock.earlier_steps)
 
 
 @functools.lru_cache(256)
@@ -88,10 +88,10 @@ def parse_schedule(setting: float | str) -> Schedule:
 
 
 def scheduled(*, zero_allowed: bool, most: float) -> PlainValidator:
-    """Accepts a number, or a schedule between two numbers, within a range."""
-    bounds = ("at least 0" if zero_allowed else "above 0") + (
-        f" and at most {most:g}" if most < math.inf else ""
-    )
+    """Returns a validator for a number, or a schedule between two numbers, within a range."""
+    bounds = "at least 0" if zero_allowed else "above 0"
+    if most < math.inf:
+        bounds += f" and at most {most:g}"
 
     def check(setting: Any) -> float | str:
         if isinstance(setting, bool) or not isinstance(setting, str | int | float):

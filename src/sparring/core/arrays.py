@@ -16,7 +16,7 @@ class DamagedStateError(ValueError):
 
 
 def flatten(**parts: Array | Mapping[str, Any]) -> Arrays:
-    """Views of every array, with dotted names for the members of mappings and the fields of records."""
+    """Returns views of all arrays, with dotted names for the members of mappings and fields of records."""
     flat = {}
     for name, part in parts.items():
         if isinstance(part, np.ndarray):
@@ -29,7 +29,7 @@ def flatten(**parts: Array | Mapping[str, Any]) -> Arrays:
 
 
 def section(arrays: Mapping[str, Array], name: str) -> Arrays:
-    """The arrays that `flatten` put under `name`."""
+    """Returns the arrays that `flatten` put under `name`."""
     prefix = name + "."
     return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
 
@@ -40,16 +40,14 @@ def fill(targets: Mapping[str, Array], saved: Mapping[str, Array], exactly: bool
         source = saved.get(name)
         if source is None or source.dtype != target.dtype or source.ndim != target.ndim:
             raise DamagedStateError(f"{name} is missing or of the wrong type")
-        if any(
-            have > room or (exactly and have < room)
-            for have, room in zip(source.shape, target.shape, strict=True)
-        ):
+        is_too_large = any(size > limit for size, limit in zip(source.shape, target.shape, strict=True))
+        if is_too_large or (exactly and source.shape != target.shape):
             raise DamagedStateError(f"{name} has the wrong size")
         target[tuple(map(slice, source.shape))] = source
 
 
 def cache_aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """An uninitialised array that begins on a cache line, so that a row of eight floats fills just one."""
+    """Returns an uninitialised array that begins on a cache line, so a row of eight floats fills one."""
     size = math.prod(shape) * dtype.itemsize
     buffer = np.empty(size + 64, np.uint8)
     offset = -buffer.ctypes.data % 64
@@ -57,6 +55,6 @@ def cache_aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
 
 
 def require_below(name: str, indexes: Array, limit: int | Array) -> None:
-    """Compiled code does not check its indexes, so those that come from a file are checked here."""
+    """Checks indexes that come from a file, since compiled code does not."""
     if ((indexes < 0) | (indexes >= limit)).any():
         raise DamagedStateError(f"{name} is out of range")

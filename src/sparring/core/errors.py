@@ -1,4 +1,4 @@
-"""The errors that are no fault of ours."""
+"""Errors that come from bad input or the outside world, and helpers that word them."""
 
 import difflib
 import traceback
@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 
 class UntrustedError(InputError):
-    """A run names Python code that the user has not."""
+    """A run names Python code that the user has not trusted."""
 
 
 class UnfinishedWarning(UserWarning):
@@ -32,7 +32,7 @@ class PartnerLeftError(GameLostError):
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
-    """The error for a name that does not exist, with the nearest one that does."""
+    """Returns the error for a name that does not exist, with the nearest one that does."""
     names = list(valid)
     lowered = {each.lower(): each for each in names}
     nearest = difflib.get_close_matches(name.lower(), lowered, n=1)
@@ -48,13 +48,12 @@ def require_count(name: str, value: int | None, least: int = 1, most: int = 10**
 
 
 def describe_error(error: BaseException) -> str:
-    """One line: our own message, or another exception with the place where it was raised."""
+    """Returns one line: our own message, or another exception with the place where it was raised."""
     if isinstance(error, InputError | OSError):
         return " ".join(str(error).split())
     place = traceback.extract_tb(error.__traceback__)[-1]
-    return " ".join(
-        f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})".split()
-    )
+    message = f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
+    return " ".join(message.split())
 
 
 def require_seed(seed: int) -> None:

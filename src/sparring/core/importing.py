@@ -10,7 +10,7 @@ from sparring.core.errors import InputError
 
 
 def import_object(name: str) -> Any | None:
-    """What `module:object` names, or None if there is no such module. The working folder is searched too."""
+    """Imports `module:object`, or returns None if there is no such module. The working folder counts too."""
     module_name, _, attribute = name.partition(":")
     module_name = module_name.removesuffix(".py")
     if not all(part.isidentifier() for part in module_name.split(".")):
@@ -40,7 +40,7 @@ def require_object(name: str) -> Any:
 
 
 def name_of(source: Any) -> str:
-    """The `module:object` that imports a class or function. A script goes by its file's name."""
+    """Returns the `module:object` that imports a class or function. A script goes by its file's name."""
     module = source.__module__
     if module == "__main__" and (file := getattr(sys.modules[module], "__file__", None)):
         module = getattr(sys.modules[module].__spec__, "name", None) or Path(file).stem
@@ -50,7 +50,8 @@ def name_of(source: Any) -> str:
 def is_named(source: Any, name: str) -> bool:
     """Whether `module:object` names that class or function. Nothing is imported to find out."""
     module, _, attribute = name.partition(":")
-    module, (own_module, _, own_attribute) = module.removesuffix(".py"), name_of(source).partition(":")
+    module = module.removesuffix(".py")
+    own_module, _, own_attribute = name_of(source).partition(":")
     # What a notebook defined has no module to be compared with.
     if attribute == own_attribute and module in (own_module, "__main__"):
         return True

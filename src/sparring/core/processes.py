@@ -20,7 +20,7 @@ def count_cores() -> int:
 
 
 def serve_parent(parent: int) -> None:
-    """The first thing that a worker calls."""
+    """Sets up a worker, as its first call: it ignores Ctrl-C, and exits when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     import psutil
@@ -36,25 +36,25 @@ def serve_parent(parent: int) -> None:
 
 
 class Worker:
-    """A process with one thread for numbers, which runs `work` on the other end of `pipe`."""
+    """A process with one OpenMP thread, which runs `work` on the other end of `pipe`."""
 
     def __init__(self, work: Callable[[Connection], None]) -> None:
         # loky starts a fresh interpreter as `spawn` does, but does not run the user's script again in it.
         from loky.backend import get_context
 
         context = get_context("loky")
-        self.pipe, theirs = context.Pipe()
-        arguments = os.getpid(), _Packed(work), theirs
+        self.pipe, child_end = context.Pipe()
+        arguments = os.getpid(), _Packed(work), child_end
         self._process = context.Process(target=_run, args=arguments, env=ONE_THREAD)
         self._process.start()
-        theirs.close()
+        child_end.close()
 
     def send(self, message: object) -> None:
         with contextlib.suppress(OSError):  # the next `receive` tells that it has died
             self.pipe.send(message)
 
     def receive(self) -> Any:
-        """Its next message, or None if it has died. What it raised is raised here."""
+        """Returns its next message, or None if it has died. What it raised is raised here."""
         try:
             message = self.pipe.recv()
         except (EOFError, OSError):
@@ -70,7 +70,7 @@ class Worker:
 
 
 class _Packed:
-    """Arrives as bytes, so that the worker is deaf to Ctrl-C before its slow imports begin."""
+    """Pickles as bytes, so that the worker ignores Ctrl-C before its slow imports begin."""
 
     def __init__(self, content: object) -> None:
         self._content = content

@@ -1,4 +1,4 @@
-"""How long jobs say how far they have got, and how they are interrupted."""
+"""Progress reports from long jobs, and interrupting those jobs safely."""
 
 import _thread
 import contextlib
@@ -33,16 +33,14 @@ def deferred_interrupt() -> Iterator[threading.Event]:
     A second Ctrl-C is not deferred.
     """
     requested, thread = threading.Event(), threading.get_ident()
-    hears_ctrl_c = (
-        thread == threading.main_thread().ident
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
+    is_main = thread == threading.main_thread().ident
+    handles_ctrl_c = is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
     def defer(*_: object) -> None:
         requested.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    if hears_ctrl_c:
+    if handles_ctrl_c:
         signal.signal(signal.SIGINT, defer)
     _deferring.setdefault(thread, requested)
     try:
@@ -50,7 +48,7 @@ def deferred_interrupt() -> Iterator[threading.Event]:
     finally:
         if _deferring[thread] is requested:
             del _deferring[thread]
-        if hears_ctrl_c:
+        if handles_ctrl_c:
             signal.signal(signal.SIGINT, signal.default_int_handler)
     if requested.is_set():
         raise KeyboardInterrupt

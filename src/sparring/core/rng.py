@@ -28,19 +28,18 @@ class Stream(IntEnum):
 
 
 def spawn(seed: int, stream: Stream, count: int = 1) -> NDArray[np.uint64]:
-    """`count` independent seeds. Asking for more leaves the first ones unchanged."""
-    return (
-        np.random.SeedSequence(seed, spawn_key=(stream,)).generate_state(count, np.uint64).astype(np.uint64)
-    )
+    """Returns `count` independent seeds. Asking for more leaves the first ones unchanged."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(stream,))
+    return sequence.generate_state(count, np.uint64).astype(np.uint64)
 
 
 def derive(seeds: NDArray[np.uint64], stream: Stream) -> NDArray[np.uint64]:
-    """From seeds that one thing uses, as many for another. It is quick enough to call for every episode."""
+    """Returns a seed of another stream for each of `seeds`. It is quick enough to call every episode."""
     return scramble.py_func(seeds + np.uint64(stream))  # type: ignore[attr-defined]
 
 
 def spawn_each(seeds: Sequence[int], stream: Stream) -> NDArray[np.uint64]:
-    """One seed for each of several runs, the same as each would get alone."""
+    """Returns one seed for each of several runs, the same as each would get alone."""
     return np.concatenate([spawn(seed, stream) for seed in seeds])
 
 
@@ -53,7 +52,7 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 @inline
 def uniform(owner: Record) -> float:
-    """The next number in [0, 1) of a record that has a `random` field."""
+    """Returns the next random number in [0, 1) from a record that has a `random` field."""
     owner.random += _INCREMENT
     return float(np.int64(scramble(owner.random) >> np.uint64(11))) * 2.0**-53
 

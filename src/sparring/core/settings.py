@@ -45,7 +45,7 @@ class Settings(pydantic.BaseModel):
 
     @classmethod
     def takes(cls, key: str) -> bool:
-        """Whether `key` is ours. `env.size` belongs to the table `env`."""
+        """Whether this model declares `key`. `env.size` belongs to the table `env`."""
         name, dot, _ = key.partition(".")
         field = cls.declared().get(name)
         return field is not None and (not dot or get_origin(field.annotation) is dict)
@@ -76,11 +76,11 @@ class Settings(pydantic.BaseModel):
         return cls.read(values)
 
     def code(self) -> dict[str, str]:
-        """The settings that name Python code, which a stored run must not make us import."""
+        """Returns the settings that name Python code, which a stored run must not make us import."""
         return {}
 
     def folders(self) -> list[Path]:
-        """Those of this machine that the game reads as it plays."""
+        """Returns the local folders that the game reads as it plays."""
         return []
 
     def accept_moved(self, keys: Iterable[str]) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class Settings(pydantic.BaseModel):
         return {}
 
     def without_code(self, named: Mapping[str, Any] = {}) -> dict[str, Any]:
-        """Play does not depend on rewards, so it can do without a function that a folder names.
+        """Returns the settings without those that name code, such as a reward function, which play ignores.
 
         Code that play does depend on is refused, unless the user has `named` that setting too.
         """
@@ -99,12 +99,12 @@ class Settings(pydantic.BaseModel):
 
 
 def reason(problem: Mapping[str, Any]) -> str:
-    """One of pydantic's errors, as the end of a sentence."""
+    """Words one of pydantic's errors as the end of a sentence."""
     return problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
 
 
 def first_problem(error: pydantic.ValidationError) -> str:
-    """Where it lies, and what it is."""
+    """Returns the location and the reason of a validation's first error."""
     problem = error.errors()[0]
     return f"{'.'.join(map(str, problem['loc'])) or 'the whole'}: {reason(problem)}"
 
@@ -122,7 +122,7 @@ def refuse_unknown(values: Iterable[str], *models: type[Settings]) -> None:
 
 
 def read_config(path: str | Path) -> dict[str, Any]:
-    """The settings in a TOML file."""
+    """Returns the settings in a TOML file."""
     try:
         return {key.lower(): value for key, value in tomllib.loads(read_text(path, megabytes=1)).items()}
     except tomllib.TOMLDecodeError as error:

@@ -21,12 +21,12 @@ class Estimate(NamedTuple):
 
 
 def margin(samples: Array) -> Array:
-    """Half the width of Student's interval for the mean over the first axis. NaN for a single sample."""
+    """Returns half the width of Student's interval for the mean over the first axis. NaN for one sample."""
     count = len(samples)
     if count < 2:
         return np.full(samples.shape[1:], np.nan)
     error = samples.std(axis=0, ddof=1) / math.sqrt(count)
-    return _student(count) * error if error.any() else error
+    return _t_quantile(count) * error if error.any() else error
 
 
 def estimate_mean(samples: Array, lowest: float = -math.inf, highest: float = math.inf) -> Estimate:
@@ -47,7 +47,7 @@ def is_surely_positive(differences: Array) -> Array:
 
 
 def interquartile_means(samples: Array) -> tuple[Array, Array, Array]:
-    """The mean of the middle half over the first axis, and the ends of its bootstrap interval.
+    """Returns the mean of the middle half over the first axis, and the ends of its bootstrap interval.
 
     One lucky or failed seed moves it less than it moves the mean (Agarwal et al., 2021). The percentiles
     are widened as Student's interval is (Hesterberg, 2015), since plain ones are too narrow for few seeds.
@@ -57,7 +57,7 @@ def interquartile_means(samples: Array) -> tuple[Array, Array, Array]:
     middle = np.where(np.isnan(ordered[-1]), np.nan, ordered[cut : count - cut].mean(axis=0))
     ends = np.full((2, len(middle)), np.nan) if count < 2 else np.stack([middle, middle])
     if len(varied := np.flatnonzero(ordered[0] < ordered[-1])):
-        tail = NormalDist().cdf(-_student(count) * math.sqrt(count / (count - 1)))
+        tail = NormalDist().cdf(-_t_quantile(count) * math.sqrt(count / (count - 1)))
         for columns in np.array_split(varied, -(-len(varied) // 2048)):
             resampled = np.concatenate([weights @ ordered[:, columns] for weights in _middle_weights(count)])
             ends[:, columns] = np.quantile(resampled, (tail, 1 - tail), axis=0)
@@ -69,7 +69,7 @@ def interquartile_means(samples: Array) -> tuple[Array, Array, Array]:
 
 
 def _middle_weights(count: int) -> Iterator[Array]:
-    """[resample, rank]: what each sorted sample weighs in a resample's interquartile mean.
+    """Yields weights[resample, rank]: each sorted sample's weight in a resample's interquartile mean.
 
     With these, one matrix product resamples every cell of a sweep. SciPy would sort each resample of each.
     """
@@ -79,14 +79,14 @@ def _middle_weights(count: int) -> Iterator[Array]:
         yield np.diff(drawn.cumsum(axis=1).clip(cut, count - cut), prepend=cut) / (count - 2 * cut)
 
 
-def _student(count: int) -> float:
+def _t_quantile(count: int) -> float:
     from scipy.special import stdtrit  # slow to import, and a solved maze never needs it
 
     return stdtrit(count - 1, 0.975)
 
 
 def estimate_share(successes: float, trials: float) -> Estimate:
-    """Wilson's interval, which stays honest at 0% and 100%."""
+    """Returns a proportion with Wilson's interval, which stays valid at 0% and 100%."""
     z, share = NormalDist().inv_cdf(0.975), successes / trials
     centre = (successes + z * z / 2) / (trials + z * z)
     half = z * math.sqrt(trials * share * (1 - share) + z * z / 4) / (trials + z * z)

@@ -30,9 +30,8 @@ class RandomPlayer(Player):
             actions = (draws * self._counts).astype(np.int64)
         else:
             ranks = [mask.cumsum(axis=1) for mask in np.split(legal, self._counts.cumsum()[:-1], axis=1)]
-            actions = np.stack(
-                [(rank > draws[:, [i]] * rank[:, -1:]).argmax(axis=1) for i, rank in enumerate(ranks)], 1
-            )
+            choices = [(rank > draws[:, [i]] * rank[:, -1:]).argmax(axis=1) for i, rank in enumerate(ranks)]
+            actions = np.stack(choices, 1)
         return actions.reshape(-1, *space.shape)
 
     def state(self) -> Arrays:

@@ -21,7 +21,7 @@ from sparring.api.metrics import Metrics
 from sparring.api.player import Player
 from sparring.core.arrays import Arrays, fill, flatten, require_below, section
 from sparring.core.errors import InputError
-from sparring.core.jit.simd import LONGEST
+from sparring.core.jit.simd import MAX_VECTOR_LENGTH
 
 GB, MAX_BATCH_GB = 2**30, 4
 _Settings = TypeVar("_Settings", bound=DeepSettings)
@@ -71,8 +71,8 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
             raise InputError(
                 f"a network needs arrays, or at most 2^20 states, but {game} has {spec.observations}."
             )
-        if spec.actions.n > LONGEST:
-            raise InputError(f"a network takes at most {LONGEST} actions, but {game} has {spec.actions.n}.")
+        if (n := spec.actions.n) > MAX_VECTOR_LENGTH:
+            raise InputError(f"a network takes at most {MAX_VECTOR_LENGTH} actions, but {game} has {n}.")
         if spec.observations.is_picture:
             spec.observations.channel_axis()
 

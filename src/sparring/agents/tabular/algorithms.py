@@ -48,14 +48,14 @@ class QLambda(CompiledTabular):
     settings_type = TraceSettings
 
     def make_rule(self, lanes: int, rows: int, edges: int) -> traces.QLambda:
-        active, live = np.zeros((lanes, traces.MOST_TRACES), traces.TRACE), np.zeros(lanes, np.int64)
+        active, live = np.zeros((lanes, traces.MAX_TRACES), traces.TRACE), np.zeros(lanes, np.int64)
         return traces.QLambda(self.settings.trace_decay, self.settings.optimistic, active, live)
 
     def rule_state(self, rule: traces.QLambda) -> Arrays:
         return flatten(traces=rule.traces, live=rule.live)
 
     def check_rule(self, rule: traces.QLambda, rows: Array) -> None:
-        require_below("the number of traces", rule.live, traces.MOST_TRACES + 1)
+        require_below("the number of traces", rule.live, traces.MAX_TRACES + 1)
         require_below("a trace's row", rule.traces["row"], rows.shape[1])
         require_below("a trace's action", rule.traces["action"], rows["q"].shape[2])
 
@@ -65,14 +65,14 @@ class Sweeping(CompiledTabular):
 
     @classmethod
     def default_settings(cls, spec: Spec, preset: str | None) -> dict[str, Any]:
-        """Its model averages over the game's luck and directs its exploration, so it needs no optimism."""
+        """Returns defaults without optimism: the model averages over randomness and directs exploration."""
         defaults: dict[str, Any] = {"alpha": 1.0}
         if spec.deterministic:
             defaults |= super().default_settings(spec, None) | {"initial_value": 0.0, "tries": 1}
         return defaults | (THESIS if preset else {})
 
     def row_fields(self, actions: int) -> list[Any]:
-        """`announced` is a state's value when its predecessors were last updated."""
+        """The field `announced` is a state's value when its predecessors were last updated."""
         return [("announced", "f8"), *QUEUE_FIELDS, *model_fields(actions), *EXPLORER_FIELDS]
 
     def set_values(self, rows: Array, values: Array) -> None:
@@ -83,14 +83,10 @@ class Sweeping(CompiledTabular):
         heap, route = (np.zeros((lanes, rows + 1), np.uint32) for _ in range(2))
         searches = make_search(lanes, rows), make_search(lanes, rows)
         last_edge, length, remaining = (np.zeros(lanes, np.int64) for _ in range(3))
-        return PrioritizedSweeping(
-            self.settings.planning,
-            Model(np.zeros((lanes, edges), EDGE), last_edge),
-            RowQueue(heap, length),
-            Explorer(
-                self.settings.tries, self.spec.max_steps, self.spec.deterministic, *searches, route, remaining
-            ),
-        )
+        spec, settings = self.spec, self.settings
+        model = Model(np.zeros((lanes, edges), EDGE), last_edge)
+        explorer = Explorer(settings.tries, spec.max_steps, spec.deterministic, *searches, route, remaining)
+        return PrioritizedSweeping(settings.planning, model, RowQueue(heap, length), explorer)
 
     def edges_used(self, rule: PrioritizedSweeping) -> int:
         return int(rule.model.last_edge.max()) + 1

@@ -11,7 +11,7 @@ from sparring.api.game import Game, Spec
 from sparring.api.protocols import HasTwin
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
-from sparring.core.jit.simd import LONGEST
+from sparring.core.jit.simd import MAX_VECTOR_LENGTH
 from sparring.core.settings import Settings
 
 THESIS = {"alpha": 0.9, "gamma": 0.1, "policy": "proportional", "initial_value": 1.0, "floor": 0.0}
@@ -32,9 +32,9 @@ class Tabular(Algorithm):
             raise InputError(
                 f"tabular agents need discrete observations, but {game} has {spec.observations}."
             )
-        if spec.seats != 1 or spec.actions.n > LONGEST:
+        if spec.seats != 1 or spec.actions.n > MAX_VECTOR_LENGTH:
             raise InputError(
-                f"tabular agents need one seat and at most {LONGEST} actions, "
+                f"tabular agents need one seat and at most {MAX_VECTOR_LENGTH} actions, "
                 f"but {game} has {spec.seats} and {spec.actions.n}."
             )
 
@@ -44,7 +44,7 @@ class Tabular(Algorithm):
         if spec.deterministic:
             defaults = _deterministic_defaults(spec)
         elif spec.best_return is not None:
-            # Random moves seldom reach a distant goal. The small alpha averages over the game's luck.
+            # Random moves seldom reach a distant goal. The small alpha averages over the game's randomness.
             defaults = _optimistic_defaults(spec) | {"alpha": 0.3}
         return defaults | (THESIS | {"optimistic": False} if preset else {})
 
@@ -83,7 +83,7 @@ class Tabular(Algorithm):
 
 
 def _step_limit(states: int) -> int:
-    """When to give up on settings that never converge. Optimism wears off in fewer steps.
+    """Returns the steps after which to give up on converging. Optimism wears off in fewer.
 
     It takes up to 6 steps for each pair of states. In a single row of states, the best path takes up
     nearly all of an episode and leaves few steps for trying other actions, so there it takes up to 50.
@@ -92,7 +92,7 @@ def _step_limit(states: int) -> int:
 
 
 def _deterministic_defaults(spec: Spec) -> dict[str, Any]:
-    """Without noise nothing needs averaging, and optimism alone explores enough to find the best path.
+    """Returns defaults for a game without noise: no averaging, and exploration by optimism alone.
 
     Every value starts above the best return and only falls, so a path that changes none is the best.
     Starting strictly above keeps an untested value from ever tying with a tested one.

@@ -32,14 +32,14 @@ from sparring.core.jit.compiled import bind, compiled
 from sparring.core.jit.simd import total, vector
 from sparring.core.rng import Stream, spawn_each
 
-DENSE_BY_DEFAULT = 2**20
-DENSE_AT_MOST = 2**26
+MAX_AUTO_DENSE_SIZE = 2**20
+MAX_DENSE_SIZE = 2**26
 """Limits on states times actions."""
-FIRST_ROOM = 4096
+INITIAL_CAPACITY = 4096
 
 
-class Moves(NamedTuple):
-    """The compiled moves of `loop`, bound for calls from Python. Each takes the learner's `lanes` first."""
+class LoopFunctions(NamedTuple):
+    """The compiled functions of `loop`, bound for calls from Python. Each takes `lanes` first."""
 
     begin: Callable[..., None]
     decide: Callable[..., int]
@@ -65,12 +65,12 @@ class CompiledTabular(Tabular):
         self._progress["random"] = spawn_each(seeds, Stream.LEARNER)
         self._history = make_history(len(seeds), curve_points, spec.max_steps)
         self._may_be_negative = settings.floor is None or min(settings.floor, settings.initial_value) < 0
-        self._moves: Moves | None = None
+        self._moves: LoopFunctions | None = None
         self._action = np.zeros((1, 1), np.int64)
-        self._allocate(FIRST_ROOM, FIRST_ROOM)
+        self._allocate(INITIAL_CAPACITY, INITIAL_CAPACITY)
 
     def row_fields(self, actions: int) -> list[Any]:
-        """What the rule adds to each row of the table."""
+        """Returns the fields that the rule adds to each row of the table."""
         return []
 
     def set_values(self, rows: Array, values: Array) -> None:
@@ -81,7 +81,7 @@ class CompiledTabular(Tabular):
         """Returns the rule's kernel, with room for so many runs, rows of the table and edges of a model."""
 
     def edges_used(self, rule: Any) -> int:
-        """A step adds at most one edge to a model. 0 for a rule that has none."""
+        """Returns the number of edges in the rule's model, or 0 without one. A step adds at most one."""
         return 0
 
     def rule_state(self, rule: Any) -> Arrays:
@@ -116,9 +116,9 @@ class CompiledTabular(Tabular):
             self.begin_episode(lane, int(game.observation[lane, 0]))
 
     def begin_episode(self, lane: int, state: int) -> None:
-        me = self._progress[lane]
-        me["earlier_steps"] += me["episode_steps"]
-        me["episode_steps"] = me["episode_return"] = 0
+        progress = self._progress[lane]
+        progress["earlier_steps"] += progress["episode_steps"]
+        progress["episode_steps"] = progress["episode_return"] = 0
         self.make_room(1)
         loop.begin(self.lanes, lane, state)
 
@@ -134,7 +134,7 @@ class CompiledTabular(Tabular):
                 return
 
     def play_step(self, game: Game) -> int:
-        """One step of the first run, through the game's own interface. Returns the action."""
+        """Plays one step of the first run through the `Game` interface, and returns the action."""
         lanes, (begin, decide, observe) = self.lanes, self.moves
         action = self._action[0, 0] = decide(lanes, 0)
         game.step(self._action)
@@ -148,9 +148,9 @@ class CompiledTabular(Tabular):
         return action
 
     @property
-    def moves(self) -> Moves:
+    def moves(self) -> LoopFunctions:
         if self._moves is None:
-            self._moves = Moves(
+            self._moves = LoopFunctions(
                 bind(loop.begin, self.lanes, 0, 0),
                 bind(loop.decide, self.lanes, 0),
                 bind(loop.observe, self.lanes, 0, 0, 0.0, False, False, False),
@@ -160,18 +160,19 @@ class CompiledTabular(Tabular):
     def make_room(self, steps: int) -> int:
         """Grows what is nearly full, replacing `lanes`. Returns how many of `steps` are sure to fit."""
         rows, edges = self._rows_used(), self.edges_used(self.lanes.rule)
-        rows_full = not self._dense and rows > self._row_room * 7 // 8
-        edges_full = edges > self._edge_room * 7 // 8
+        rows_full = not self._dense and rows > self._row_capacity * 7 // 8
+        edges_full = edges > self._edge_capacity * 7 // 8
         if rows_full or edges_full:
-            learned = self._learned()
-            self._allocate(self._row_room << rows_full, self._edge_room << edges_full)
-            self._refill(learned)
+            saved = self._growable_arrays()
+            row_growth, edge_growth = 2 if rows_full else 1, 2 if edges_full else 1
+            self._allocate(self._row_capacity * row_growth, self._edge_capacity * edge_growth)
+            self._refill(saved)
         if not self._dense:
-            steps = min(steps, (self._row_room - rows) // 2)  # a step can meet a last state and a first
-        return min(steps, self._edge_room - edges) if edges else steps
+            steps = min(steps, (self._row_capacity - rows) // 2)  # a step can meet a last state and a first
+        return min(steps, self._edge_capacity - edges) if edges else steps
 
     def visits(self) -> tuple[Array, Array, Array]:
-        """The run, the state and the number of steps taken from it, wherever that is not zero."""
+        """Returns the run, the state and the number of steps taken from it, wherever that is not zero."""
         counts = np.empty((len(self._progress), self._rows_used()), np.int64)
         _count_visits(self.lanes.rows, counts)
         run, row = np.nonzero(counts)
@@ -180,7 +181,7 @@ class CompiledTabular(Tabular):
 
     def state(self) -> Arrays:
         history = history_state(self._history, int(self._progress["episodes"].max()))
-        return self._learned() | flatten(progress=self._progress, history=history)
+        return self._growable_arrays() | flatten(progress=self._progress, history=history)
 
     def restore(self, state: Arrays) -> None:
         if self._dense and state.get("rows.q", self._blank_row).shape != self.lanes.rows["q"].shape:
@@ -192,13 +193,12 @@ class CompiledTabular(Tabular):
         require_below("the current row", self._progress["row"], self._rows_used())
         require_below("the current action", self._progress["action"], self.spec.actions.n)
         self.check_rule(self.lanes.rule, self.lanes.rows)
-        self._progress["stopped"] = (self._progress["episodes"] >= self.lanes.most_episodes) | bool(
-            self.converged
-        )
+        out_of_episodes = self._progress["episodes"] >= self.lanes.max_episodes
+        self._progress["stopped"] = out_of_episodes | bool(self.converged)
 
     def adopt(self, state: Arrays) -> None:
         states, values = read_table(state, self.spec)
-        self._allocate(2 * len(states) + FIRST_ROOM, FIRST_ROOM)
+        self._allocate(2 * len(states) + INITIAL_CAPACITY, INITIAL_CAPACITY)
         adopted = self._blank_row.repeat(len(states))
         self.set_values(adopted, values)
         if isinstance(self.lanes.table, Sparse):
@@ -214,54 +214,52 @@ class CompiledTabular(Tabular):
         return math.inf if self.budget.steps is None else self.budget.steps - int(self.steps_by_run.max())
 
     def _rows_used(self) -> int:
-        return int(self.lanes.table.used.max()) if isinstance(self.lanes.table, Sparse) else self._row_room
+        table = self.lanes.table
+        return int(table.used.max()) if isinstance(table, Sparse) else self._row_capacity
 
     def _allocate(self, rows: int, edges: int) -> None:
         settings, count = self.settings, len(self._progress)
-        self._row_room = (self.spec.observations.states or 0) if self._dense else rows
-        self._edge_room = edges
-        table = cache_aligned((count, self._row_room), self._blank_row.dtype)
+        self._row_capacity = (self.spec.observations.states or 0) if self._dense else rows
+        self._edge_capacity = edges
+        table = cache_aligned((count, self._row_capacity), self._blank_row.dtype)
         _repeat(self._blank_row.view(np.uint64), table.reshape(-1).view(np.uint64))
         self.lanes = loop.Lanes(
             progress=self._progress,
             rows=table,
-            table=Dense() if self._dense else make_sparse(count, self._row_room),
-            rule=self.make_rule(count, self._row_room, edges),
+            table=Dense() if self._dense else make_sparse(count, self._row_capacity),
+            rule=self.make_rule(count, self._row_capacity, edges),
             policy=make_policy(settings, self._may_be_negative),
             alpha=parse_schedule(settings.alpha),
             gamma=parse_schedule(settings.gamma),
             floor=-math.inf if settings.floor is None else settings.floor,
             history=self._history,
-            most_episodes=2**62 if self.budget.episodes is None else self.budget.episodes,
+            max_episodes=2**62 if self.budget.episodes is None else self.budget.episodes,
             patience=settings.patience if self.budget.until_converged else 0,
         )
 
     def _allocate_for(self, state: Arrays) -> None:
-        rows, edges = (
-            state[name].shape[-1] if name in state else 0 for name in ("table.states", "rule.edges.seen")
-        )
-        self._allocate(rows * 5 // 4 + FIRST_ROOM, edges * 5 // 4 + FIRST_ROOM)
+        rows = state["table.states"].shape[-1] if "table.states" in state else 0
+        edges = state["rule.edges.seen"].shape[-1] if "rule.edges.seen" in state else 0
+        self._allocate(rows * 5 // 4 + INITIAL_CAPACITY, edges * 5 // 4 + INITIAL_CAPACITY)
 
-    def _learned(self) -> Arrays:
-        """Views of the parts in use of everything that can grow."""
+    def _growable_arrays(self) -> Arrays:
+        """Returns views of the used part of every array that can grow."""
         rows, table = self._rows_used(), self.lanes.table
-        index: dict[str, Any] = (
-            {"states": table.states[:, :rows], "used": table.used} if isinstance(table, Sparse) else {}
-        )
+        index = {"states": table.states[:, :rows], "used": table.used} if isinstance(table, Sparse) else {}
         return flatten(rows=self.lanes.rows[:, :rows], table=index, rule=self.rule_state(self.lanes.rule))
 
     def _refill(self, saved: Arrays) -> None:
         # The counts say how much of each array is in use, so they go in first.
-        fill({name: view for name, view in self._learned().items() if view.ndim == 1}, saved)
+        fill({name: view for name, view in self._growable_arrays().items() if view.ndim == 1}, saved)
         if isinstance(self.lanes.table, Sparse):
-            require_below("the number of states", self.lanes.table.used, self._row_room)
-        fill(self._learned(), saved)
+            require_below("the number of states", self.lanes.table.used, self._row_capacity)
+        fill(self._growable_arrays(), saved)
         if isinstance(self.lanes.table, Sparse):
             reindex(self.lanes.table)
         self._allow_for_negatives()
 
     def _allow_for_negatives(self) -> None:
-        """Values that came from elsewhere may lie below the floor."""
+        """Updates the policy if loaded values are negative, as they may be despite the floor."""
         if not self._may_be_negative and (self.lanes.rows["q"] < 0).any():
             self._may_be_negative = True
             self.lanes = self.lanes._replace(policy=make_policy(self.settings, may_be_negative=True))
@@ -269,9 +267,9 @@ class CompiledTabular(Tabular):
 
 def _is_dense(spec: Spec, settings: TabularSettings) -> bool:
     size = (spec.observations.states or math.inf) * spec.actions.n
-    if settings.table == "dense" and size > DENSE_AT_MOST:
-        raise InputError(f"a dense table for {spec.observations} would not fit in self. Set table=sparse.")
-    return settings.table == "dense" or (settings.table == "auto" and size <= DENSE_BY_DEFAULT)
+    if settings.table == "dense" and size > MAX_DENSE_SIZE:
+        raise InputError(f"a dense table for {spec.observations} would not fit in memory. Set table=sparse.")
+    return settings.table == "dense" or (settings.table == "auto" and size <= MAX_AUTO_DENSE_SIZE)
 
 
 @compiled

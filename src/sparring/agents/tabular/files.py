@@ -15,10 +15,9 @@ from sparring.core.io.sheets import Line, as_number, read_lines, shorten
 
 
 def read_q_table(path: str | Path) -> Array:
-    """The values, as [state, action]."""
-    lines = itertools.dropwhile(
-        _is_title, read_lines(read_text(path, megabytes=1024), str(path), separators=";\t|")
-    )
+    """Returns a Q-table file's values[state, action]."""
+    text = read_text(path, megabytes=1024)
+    lines = itertools.dropwhile(_is_title, read_lines(text, str(path), separators=";\t|"))
     states, actions = (_read_count(next(lines, None), what, path) for what in ("states", "actions"))
     rows = [_read_row(line, actions, path) for line in lines]
     if len(rows) != states:
@@ -35,7 +34,7 @@ def write_q_table(path: Path, table: Table, states: int, unseen_value: float) ->
 
 
 def _fields(line: Line, expected: int) -> list[str]:
-    """A comma is a decimal mark, unless only splitting at commas gives the expected number of fields."""
+    """Splits a line. A comma is a decimal mark, unless only commas give the expected number of fields."""
     fields = list(itertools.dropwhile(lambda field: not field, line.fields))
     if len(fields) == 1 and (expected > 1 or fields[0].endswith(",")):
         return next(csv.reader([line.text.strip().strip(",")]), [])

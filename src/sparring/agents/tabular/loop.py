@@ -1,4 +1,4 @@
-"""The life of a tabular agent: begin an episode, then decide and observe in turn.
+"""The tabular training loop: begin an episode, then decide and observe in turn.
 
 A *lane* is one independent run. One run is a chain of loads that each wait for the last, so the loop
 steps several lanes in turn and the processor overlaps them.
@@ -27,7 +27,7 @@ class Lanes(NamedTuple):
     gamma: Schedule
     floor: float
     history: History
-    most_episodes: int
+    max_episodes: int
     patience: int
     """Stop after this many wins with no value changed. 0 never stops."""
 
@@ -38,8 +38,8 @@ class Lanes(NamedTuple):
         learner = LearnerState(
             lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0
         )
-        learner.me.action = self.rule.choose(learner)
-        return learner.me.action
+        learner.progress.action = self.rule.choose(learner)
+        return learner.progress.action
 
     def observe(
         self, lane: int, state: int, reward: float, terminated: bool, truncated: bool, won: bool
@@ -48,25 +48,29 @@ class Lanes(NamedTuple):
         learner = LearnerState(
             lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0
         )
-        me, visits = learner.me, learner.rows[learner.me.row].visits
-        alpha, gamma = self.alpha.now(me, visits[me.action]), self.gamma.now(me, learner.visits_to(me.row))
-        step = Step(me.row, me.action, reward, self.table.row_of(lane, state), terminated, alpha, gamma)
-        visits[me.action] += 1
-        me.episode_steps += 1
-        me.episode_return += reward
-        me.row = step.next_row
+        progress = learner.progress
+        row, action = progress.row, progress.action
+        visits = learner.rows[row].visits
+        alpha = self.alpha.current_value(progress, visits[action])
+        gamma = self.gamma.current_value(progress, learner.visits_to(row))
+        step = Step(row, action, reward, self.table.row_of(lane, state), terminated, alpha, gamma)
+        visits[action] += 1
+        progress.episode_steps += 1
+        progress.episode_return += reward
+        progress.row = step.next_row
         self.rule.learn(learner, step)
         if terminated or truncated:
             self.end_episode(lane, won)
 
     def end_episode(self, lane: int, won: bool) -> None:
-        me = self.progress[lane]
-        self.history.log_episode(lane, me.episodes, me.episode_steps, me.episode_return, won)
-        me.earlier_steps += me.episode_steps
-        me.episode_steps, me.episode_return = 0, 0.0
-        me.episodes += 1
-        me.quiet_wins += won and self.patience > 0
-        me.stopped = me.episodes >= self.most_episodes or me.quiet_wins >= self.patience > 0
+        progress = self.progress[lane]
+        steps = progress.episode_steps
+        self.history.log_episode(lane, progress.episodes, steps, progress.episode_return, won)
+        progress.earlier_steps += steps
+        progress.episode_steps, progress.episode_return = 0, 0.0
+        progress.episodes += 1
+        progress.quiet_wins += won and self.patience > 0
+        progress.stopped = progress.episodes >= self.max_episodes or progress.quiet_wins >= self.patience > 0
 
 
 @compiled
@@ -81,15 +85,15 @@ def play_twin(lanes: Lanes, twin: Twin, steps: int) -> None:
         if not playing:
             return
         for lane in range(len(lanes.progress)):  # two short loops overlap better than one long one
-            me = lanes.progress[lane]
-            if not me.stopped:
-                state, reward, terminated, truncated, won = twin.play(lane, me.action)
+            progress = lanes.progress[lane]
+            if not progress.stopped:
+                state, reward, terminated, truncated, won = twin.play(lane, progress.action)
                 lanes.observe(lane, state, reward, terminated, truncated, won)
                 if terminated or truncated:
                     lanes.begin(lane, twin.start(lane))
 
 
-# The same three moves, for games that are played from Python.
+# The same three methods, for games that are played from Python.
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""Plays from a finished table."""
+"""The player that acts from a trained table."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from sparring.core.rng import GENERATOR, below
 
 
 class TablePlayer(Player):
-    """In a state that the table lacks, it acts at random."""
+    """Chooses actions from a table, and at random in a state that the table lacks."""
 
     def __init__(self, spec: Spec, table: Table, settings: PlaySettings) -> None:
         self.spec = spec
@@ -52,7 +52,7 @@ def _choose(
 
 @inline
 def _bisect(known: Array, state: int) -> int:
-    """`np.searchsorted`, whose compiled form would import SciPy at every start."""
+    """Computes `np.searchsorted`, whose compiled form would import SciPy at every start."""
     low, high = 0, len(known)
     while low < high:
         middle = (low + high) // 2

@@ -1,4 +1,4 @@
-"""Policies. Each weighs a state's actions, and an action's chance is its share of the total weight."""
+"""Tabular policies. Each weighs a state's actions, and probabilities are proportional to the weights."""
 
 from typing import NamedTuple
 
@@ -10,49 +10,49 @@ from sparring.core.rng import uniform
 
 
 @inline
-def highest(values: Array) -> float:
+def max_value(values: Array) -> float:
     return largest(vector(values))
 
 
 @kernel
 class Greedy(NamedTuple):
-    """The best action. Ties break at random."""
+    """Takes the best action, and breaks ties at random."""
 
     stateless: None = None
 
-    def weigh(self, me: Record, values: Array, visits: float) -> Vector:
-        return vector(values) == highest(values)
+    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
+        return vector(values) == max_value(values)
 
 
 @kernel
 class EpsilonGreedy(NamedTuple):
-    """Any action with chance epsilon, and otherwise the best."""
+    """Takes a random action with probability epsilon, and otherwise the best."""
 
     epsilon: Schedule
 
-    def weigh(self, me: Record, values: Array, visits: float) -> Vector:
-        epsilon = self.epsilon.now(me, visits)
-        is_best = vector(values) == highest(values)
+    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
+        epsilon = self.epsilon.current_value(progress, visits)
+        is_best = vector(values) == max_value(values)
         return (1 - epsilon) * is_best + epsilon / len(values) * total(is_best)
 
 
 @kernel
 class Softmax(NamedTuple):
-    """Chances in proportion to exp(value / temperature)."""
+    """Samples in proportion to exp(value / temperature)."""
 
     temperature: Schedule
 
-    def weigh(self, me: Record, values: Array, visits: float) -> Vector:
-        return exp((vector(values) - highest(values)) / self.temperature.now(me, visits))
+    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
+        return exp((vector(values) - max_value(values)) / self.temperature.current_value(progress, visits))
 
 
 @kernel
 class Proportional(NamedTuple):
-    """Chances in proportion to the values. A row with negative ones is first raised until its lowest is 0."""
+    """Samples in proportion to the values. A row with negative ones is first shifted to a minimum of 0."""
 
     may_be_negative: bool
 
-    def weigh(self, me: Record, values: Array, visits: float) -> Vector:
+    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
         if self.may_be_negative:
             return vector(values) - min(0.0, smallest(vector(values)))
         return vector(values)
@@ -62,19 +62,19 @@ Policy = Greedy | EpsilonGreedy | Softmax | Proportional
 
 
 @inline
-def sample(policy: Policy, me: Record, values: Array, visits: float) -> int:
+def sample(policy: Policy, progress: Record, values: Array, visits: float) -> int:
     """Draws an action. If all weights are zero, all actions are equally likely."""
-    chance = uniform(me)
-    bounds = running_sum(policy.weigh(me, values, visits))
-    if last(bounds) == 0:
-        return int(chance * len(values))
-    return position(bounds, chance * last(bounds))
+    draw = uniform(progress)
+    cumulative = running_sum(policy.action_weights(progress, values, visits))
+    if last(cumulative) == 0:
+        return int(draw * len(values))
+    return position(cumulative, draw * last(cumulative))
 
 
 @inline
-def expectation(policy: Policy, me: Record, values: Array, visits: float) -> float:
-    """The mean value of the action that `sample` draws."""
-    weights = policy.weigh(me, values, visits)
+def expectation(policy: Policy, progress: Record, values: Array, visits: float) -> float:
+    """Returns the expected value of the action that `sample` draws."""
+    weights = policy.action_weights(progress, values, visits)
     if total(weights) == 0:
         return values[0]  # then the values are all equal
     return total(weights / total(weights) * vector(values))

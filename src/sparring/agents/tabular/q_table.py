@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.tabular.base import Tabular
-from sparring.agents.tabular.compiled import DENSE_AT_MOST
+from sparring.agents.tabular.compiled import MAX_DENSE_SIZE
 from sparring.agents.tabular.tables import read_table
 from sparring.api.algorithm import Budget
 from sparring.api.game import Game, Spec
@@ -47,7 +47,7 @@ class QTableAlgorithm(Tabular):
     @classmethod
     def check_game(cls, spec: Spec, game: str) -> None:
         super().check_game(spec, game)
-        if not 0 < (spec.observations.states or 0) * spec.actions.n <= DENSE_AT_MOST:
+        if not 0 < (spec.observations.states or 0) * spec.actions.n <= MAX_DENSE_SIZE:
             raise InputError(f"this agent needs a row for every state, but {game} has {spec.observations}.")
 
     @classmethod

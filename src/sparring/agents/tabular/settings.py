@@ -28,10 +28,10 @@ class TabularSettings(Settings):
 
 
 class OptimismSettings(TabularSettings):
-    """For the two rules whose usual form can push a value below the truth."""
+    """The settings of the two rules whose usual form can underestimate a value."""
 
     optimistic: bool = False
-    """Whether to limit updates so that, in a deterministic game, no value falls below the truth."""
+    """Whether to limit updates so that, in a deterministic game, no value falls below its true value."""
 
 
 class TraceSettings(OptimismSettings):
@@ -56,7 +56,7 @@ class PlaySettings(Settings):
 
 
 def with_implied_policy(chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """Whoever sets epsilon or temperature, and no policy, means the policy that uses it."""
+    """Adds the policy that a chosen epsilon or temperature implies, unless a policy was chosen too."""
     implied = {"epsilon": "epsilon-greedy", "temperature": "softmax"}
     policies = [policy for key, policy in implied.items() if key in chosen]
     return {"policy": policies[0], **chosen} if policies else dict(chosen)

@@ -1,4 +1,4 @@
-"""Which row of the table holds a state."""
+"""Dense and sparse indexes from a state to its row of the table."""
 
 from typing import NamedTuple
 
@@ -46,9 +46,8 @@ class Sparse(NamedTuple):
 
 def make_sparse(lanes: int, rows: int) -> Sparse:
     slots = 1 << (2 * rows - 1).bit_length()
-    return Sparse(
-        np.zeros((lanes, rows), np.int64), np.zeros(lanes, np.int64), np.zeros((lanes, slots), np.uint32)
-    )
+    states, used = np.zeros((lanes, rows), np.int64), np.zeros(lanes, np.int64)
+    return Sparse(states, used, np.zeros((lanes, slots), np.uint32))
 
 
 @compiled
@@ -71,7 +70,7 @@ POLICY_ARRAYS = ("rows.q", "table.states", "table.used")
 
 
 def read_table(state: Arrays, spec: Spec, field: str = "q") -> Table:
-    """The first run's values, or another field of its rows, from a learner's state."""
+    """Returns the first run's values, or another field of its rows, from an algorithm's state."""
     values = state.get(f"rows.{field}", np.zeros(0))
     if values.ndim != 3 or values.shape[2] != spec.actions.n or values.dtype != np.float64:
         raise DamagedStateError("the table is missing or does not fit the game")
@@ -88,7 +87,7 @@ def read_table(state: Arrays, spec: Spec, field: str = "q") -> Table:
 
 
 def best_actions(table: Table, visited: Array, states: int) -> Array:
-    """For each of a game's states the action of highest value, or -1 unless it is among the `visited`."""
+    """Returns each state's action of highest value, or -1 for a state that is not among the `visited`."""
     actions = np.full(states, -1)
     actions[visited] = table.values[np.searchsorted(table.states, visited)].argmax(axis=1)
     return actions

@@ -131,7 +131,7 @@ def is_shareable(path: Path, folder: Path) -> bool:
 
 
 def new_file(path: str | Path, overwrite: bool) -> Path:
-    """Makes ready to write a file that the user named."""
+    """Checks that a file that the user named may be written, creates its folder and returns its path."""
     path = Path(path).expanduser()
     if path.exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")

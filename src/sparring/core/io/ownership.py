@@ -1,7 +1,7 @@
 """Keeps a writer to the folders that it locked.
 
 A path can come to name another folder, after a rename or a delete. So whoever locks a folder leaves a unique
-token in it, and every write in `core/files.py` first checks that the token is still at that path.
+token in it, and every write in `files.py` first checks that the token is still at that path.
 """
 
 import contextlib

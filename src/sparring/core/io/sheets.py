@@ -16,7 +16,7 @@ class Line(NamedTuple):
 
 
 def read_lines(text: str, source: str, separators: str) -> Iterator[Line]:
-    """The lines that hold something, without quotes or trailing separators.
+    """Yields the lines that are not empty, without quotes or trailing separators.
 
     Each is split at the first of `separators` that it contains, or else at spaces.
     """
@@ -40,7 +40,7 @@ def read_lines(text: str, source: str, separators: str) -> Iterator[Line]:
 
 
 def as_number(field: str) -> float | None:
-    """The value of a field with a decimal point or comma, or None if it is no number."""
+    """Returns the value of a field with a decimal point or comma, or None if it is no number."""
     try:
         return float(field.replace(",", "."))
     except ValueError:
@@ -53,13 +53,10 @@ def shorten(field: str) -> str:
 
 def write_rows(path: Path, rows: Iterable[Iterable[Any]], may_be_open: bool = False) -> None:
     with replacing(path, may_be_open) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([_inert(value) for value in row] for row in rows)
+        csv.writer(file).writerows([_escape_formula(value) for value in row] for row in rows)
 
 
-def _inert(value: Any) -> Any:
+def _escape_formula(value: Any) -> Any:
     """Keeps a spreadsheet from taking text for a formula."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value

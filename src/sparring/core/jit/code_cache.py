@@ -22,7 +22,7 @@ from sparring.core.io.files import cache_folder
 
 
 class CodeCache(caching.NullCache):  # type: ignore[misc]
-    """A file for each function and signature. The folder is the user's own, and no run ever names it."""
+    """Keeps a file for each function and signature, in the user's own folder, which no run can name."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
@@ -32,7 +32,7 @@ class CodeCache(caching.NullCache):  # type: ignore[misc]
             saved = self._path(signature, context.codegen()).read_bytes()
         except OSError:
             return None
-        if saved != _sealed(saved[4:]) or len(saved) <= 4:  # damaged machine code must never run
+        if saved != _with_checksum(saved[4:]) or len(saved) <= 4:  # damaged machine code must never run
             return None
         return compiler.CompileResult._rebuild(context, *pickle.loads(saved[4:]))
 
@@ -41,7 +41,7 @@ class CodeCache(caching.NullCache):  # type: ignore[misc]
         with contextlib.suppress(OSError):  # without a cache we are only slower
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                file.write(_sealed(serialize.dumps(result._reduce())))
+                file.write(_with_checksum(serialize.dumps(result._reduce())))
             Path(file.name).replace(path)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
@@ -49,13 +49,13 @@ class CodeCache(caching.NullCache):  # type: ignore[misc]
         return _folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
 
 
-def _sealed(content: bytes) -> bytes:
+def _with_checksum(content: bytes) -> bytes:
     return zlib.crc32(content).to_bytes(4) + content
 
 
 @functools.cache
 def _folder() -> Path:
-    """Named after every source file that holds compiled code."""
+    """Returns the cache's folder, named by a hash of every source file that holds compiled code."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[2].rglob("*.py")):
         source = path.read_bytes()

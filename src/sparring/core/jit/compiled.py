@@ -1,4 +1,4 @@
-"""How we use Numba.
+"""The decorators through which all code is compiled with Numba.
 
 Compiled state lives in *kernels*: named tuples of arrays and numbers whose methods run in compiled
 code. Numba compiles a function once for each combination of kernel classes that it is given, and
@@ -40,11 +40,13 @@ class _Stopwatch(threading.local, event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: object) -> None:
         self._depth += 1
-        self.seconds -= time.perf_counter() * (self._depth == 1)
+        if self._depth == 1:
+            self.seconds -= time.perf_counter()
 
     def on_end(self, _: object) -> None:
         self._depth -= 1
-        self.seconds += time.perf_counter() * (self._depth == 0)
+        if self._depth == 0:
+            self.seconds += time.perf_counter()
 
 
 compiling = _Stopwatch()
@@ -64,7 +66,7 @@ def compiled(function: _Function) -> _Function:
 
 
 def bind(function: _Function, *example: Any) -> _Function:
-    """A compiled function fixed to the types of `example`.
+    """Returns a compiled function fixed to the types of `example`.
 
     Working out a kernel's type takes Numba several microseconds, too long to repeat at every step.
     """

@@ -16,7 +16,7 @@ from sparring.core.jit.compiled import INLINE
 
 Vector: TypeAlias = Any
 
-LONGEST = 1024
+MAX_VECTOR_LENGTH = 1024
 """Longer vectors take too long to compile."""
 
 _INDEX = ir.IntType(32)
@@ -34,22 +34,19 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.VectorType(manager[kind.dtype].get_value_type(), kind.length))
 
 
-def _pick(builder: Any, values: Any, indexes: Iterable[int]) -> Any:
-    """The elements at `indexes`. An index one past the end gives zero."""
+def _shuffle(builder: Any, values: Any, indexes: Iterable[int]) -> Any:
+    """Returns the elements at `indexes`. An index one past the end gives zero."""
     chosen = [_INDEX(index) for index in indexes]
     return builder.shuffle_vector(values, values.type(None), ir.VectorType(_INDEX, len(chosen))(chosen))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, like: _VectorType) -> Any:
-    """A vector as it is, or a number repeated."""
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, like: _VectorType) -> Any:
+    """Returns a vector as it is, or a number repeated to the length of `like`."""
     if isinstance(kind, _VectorType):
         return value
     number = context.cast(builder, value, kind, like.dtype)
-    return _pick(
-        builder,
-        builder.insert_element(ir.VectorType(number.type, 1)(None), number, _INDEX(0)),
-        [0] * like.length,
-    )
+    single = builder.insert_element(ir.VectorType(number.type, 1)(None), number, _INDEX(0))
+    return _shuffle(builder, single, [0] * like.length)
 
 
 def _call(builder: Any, name: str, value: Any) -> Any:
@@ -82,7 +79,7 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 
 
 def at_least(values: Vector, floor: float) -> Vector:
-    """Each element, or `floor` if that is larger."""
+    """Returns the elementwise maximum of `values` and `floor`."""
     raise NotImplementedError("it is for compiled code only")
 
 
@@ -94,8 +91,10 @@ def _reduction(combine: Callable[[Any, Any, Any], Any], padding: int) -> Any:
             rest = args[0]
             while (length := rest.type.count) > 1:
                 half = (length + 1) // 2
-                upper = [*range(half, length), *[padding % (length + 1)] * (length % 2)]
-                rest = combine(builder, _pick(builder, rest, range(half)), _pick(builder, rest, upper))
+                upper = list(range(half, length))
+                if length % 2:
+                    upper.append(padding % (length + 1))
+                rest = combine(builder, _shuffle(builder, rest, range(half)), _shuffle(builder, rest, upper))
             return builder.extract_element(rest, _INDEX(0))
 
         return values.dtype(values), emit
@@ -109,7 +108,7 @@ def _running_sum(typing: Any, values: Any) -> Any:
         sums, block = args[0], 1
         while block < values.length:  # every second block adds the last sum of the block before it
             carried = [i // block * block - 1 if i & block else values.length for i in range(values.length)]
-            sums = builder.fadd(sums, _pick(builder, sums, carried))
+            sums = builder.fadd(sums, _shuffle(builder, sums, carried))
             block *= 2
         return sums
 
@@ -125,16 +124,16 @@ def _last(typing: Any, values: Any) -> Any:
 
 
 @intrinsic
-def _position(typing: Any, values: Any, mark: Any) -> Any:
+def _position(typing: Any, values: Any, threshold: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = ir.IntType(values.length)
-        passed = builder.fcmp_ordered("<=", args[0], _spread(context, builder, args[1], mark, values))
+        passed = builder.fcmp_ordered("<=", args[0], _broadcast(context, builder, args[1], threshold, values))
         all_but_last = builder.and_(builder.bitcast(passed, bits), bits(2 ** (values.length - 1) - 1))
         count = _call(builder, f"llvm.ctpop.{bits}", all_but_last)
         resize = builder.zext if bits.width < 32 else builder.trunc
         return resize(count, _INDEX)
 
-    return types.uint32(values, mark), emit
+    return types.uint32(values, threshold), emit
 
 
 @intrinsic
@@ -152,7 +151,7 @@ def _elementwise(operation: Callable[[Any, Any], Any], combine: Callable[[Any, A
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             pairs = zip(args, signature.args, strict=True)
-            return combine(builder, *(_spread(context, builder, *pair, kind) for pair in pairs))
+            return combine(builder, *(_broadcast(context, builder, *pair, kind) for pair in pairs))
 
         return kind(left, right), emit
 
@@ -164,9 +163,8 @@ def _elementwise(operation: Callable[[Any, Any], Any], combine: Callable[[Any, A
 
 
 def _ones_where_equal(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(
-        builder.fcmp_ordered("==", left, right), left.type([1.0] * left.type.count), left.type(None)
-    )
+    ones, zeros = left.type([1.0] * left.type.count), left.type(None)
+    return builder.select(builder.fcmp_ordered("==", left, right), ones, zeros)
 
 
 _elementwise(operator.add, ir.IRBuilder.fadd)
@@ -189,5 +187,5 @@ total: Callable[[Vector], float] = _reduction(ir.IRBuilder.fadd, _ZERO)
 running_sum: Callable[[Vector], Vector] = _running_sum
 last: Callable[[Vector], float] = _last
 position: Callable[[Vector, float], int] = _position
-"""In ascending values, the index of the first above a mark, or else the last index."""
+"""In ascending values, the index of the first above a threshold, or else the last index."""
 exp: Callable[[Vector], Vector] = _exp

@@ -41,8 +41,10 @@ class Step(NamedTuple):
 
 @kernel
 class LearnerState(NamedTuple):
+    """One run's table, policy and progress, as an update rule sees them."""
+
     lane: int
-    me: Record
+    progress: Record
     """This run's `PROGRESS`."""
     rows: Array
     """A record for each state: `q` and `visits` for each action, and any fields that the rule adds."""
@@ -53,11 +55,11 @@ class LearnerState(NamedTuple):
     def visits_to(self, row: int) -> float:
         return total(vector(self.rows[row].visits))
 
-    def draw_action(self, row: int) -> int:
-        return sample(self.policy, self.me, self.rows[row].q, self.visits_to(row))
+    def sample_action(self, row: int) -> int:
+        return sample(self.policy, self.progress, self.rows[row].q, self.visits_to(row))
 
     def expected_value(self, row: int) -> float:
-        return expectation(self.policy, self.me, self.rows[row].q, self.visits_to(row))
+        return expectation(self.policy, self.progress, self.rows[row].q, self.visits_to(row))
 
     def update_value(self, values: Array, action: int, target: float, alpha: float) -> None:
         """Moves a value toward a target. With alpha 1 it lands exactly, however small the target is."""
@@ -66,4 +68,4 @@ class LearnerState(NamedTuple):
         new = new if new > self.floor else self.floor
         values[action] = new
         if self.watches_changes:
-            self.me.quiet_wins *= abs(new - old) <= TOLERANCE * abs(old)
+            self.progress.quiet_wins *= abs(new - old) <= TOLERANCE * abs(old)

@@ -77,9 +77,8 @@ class Search(NamedTuple):
 
 
 def make_search(lanes: int, rows: int) -> Search:
-    return Search(
-        np.zeros((lanes, rows), np.uint32), np.zeros((lanes, rows), _MARK), np.zeros(lanes, _CURSOR)
-    )
+    found, marks = np.zeros((lanes, rows), np.uint32), np.zeros((lanes, rows), _MARK)
+    return Search(found, marks, np.zeros(lanes, _CURSOR))
 
 
 @kernel
@@ -88,32 +87,32 @@ class Explorer(NamedTuple):
     max_steps: int
     deterministic: bool
     from_start: Search
-    from_here: Search
+    from_current: Search
     route: Array
     remaining: Array
     """The edges of `route` still to walk, or NOTHING for the rest of an episode in which a search failed."""
 
-    def suggest(self, learner: LearnerState, model: Model) -> int:
-        """An action that explores, or NOTHING."""
-        lane, here, first_step = learner.lane, learner.rows[learner.me.row], learner.me.episode_steps == 0
+    def exploring_action(self, learner: LearnerState, model: Model) -> int:
+        """Returns an action that explores, or NOTHING."""
+        lane, progress = learner.lane, learner.progress
+        current, first_step = learner.rows[progress.row], progress.episode_steps == 0
         edges, route, size = model.edges[lane], self.route[lane], model.last_edge[lane] + 1
         if first_step:
-            self.remaining[lane] = NOTHING if here.exhausted_at == size else 0
-        untried = count_untried(here, self.tries)
+            self.remaining[lane] = NOTHING if current.exhausted_at == size else 0
+        untried = count_untried(current, self.tries)
         if untried:
             self.remaining[lane] = 0
-            return self.nth_untried(here, below(learner.me, untried))
+            return self.nth_untried(current, below(progress, untried))
         remaining = self.remaining[lane]
-        if remaining == 0 or (remaining > 0 and edges[route[remaining - 1]].source != learner.me.row):
-            search = self.from_start if first_step else self.from_here
+        if remaining == 0 or (remaining > 0 and edges[route[remaining - 1]].source != progress.row):
+            search = self.from_start if first_step else self.from_current
             # In a deterministic game, what the last search from the start passed over has not changed.
             if not (first_step and self.deterministic and search.cursors[lane].count):
-                search.restart(lane, learner.me.row)
-            remaining = search.find_route(
-                learner, edges, self.tries, self.max_steps - learner.me.episode_steps, route
-            )
+                search.restart(lane, progress.row)
+            steps_left = self.max_steps - progress.episode_steps
+            remaining = search.find_route(learner, edges, self.tries, steps_left, route)
             if remaining == NOTHING and first_step:
-                here.exhausted_at = size
+                current.exhausted_at = size
         if remaining == NOTHING:
             self.remaining[lane] = NOTHING
             return NOTHING

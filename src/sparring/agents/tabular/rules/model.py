@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.agents.tabular.policies import highest
+from sparring.agents.tabular.policies import max_value
 from sparring.agents.tabular.rules.context import LearnerState, Step
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import kernel
@@ -37,35 +37,32 @@ class Model(NamedTuple):
     edges: Array
     last_edge: Array
 
-    def remember(self, learner: LearnerState, step: Step) -> None:
-        edges, here, there = self.edges[learner.lane], learner.rows[step.row], learner.rows[step.next_row]
-        index = here.first_out[step.action]
+    def add_transition(self, learner: LearnerState, step: Step) -> None:
+        edges = self.edges[learner.lane]
+        current, successor = learner.rows[step.row], learner.rows[step.next_row]
+        index = current.first_out[step.action]
         while index and (edges[index].target != step.next_row or edges[index].terminal != step.terminated):
             index = edges[index].next_out
         if not index:
             self.last_edge[learner.lane] += 1
             index = self.last_edge[learner.lane]
             new = edges[index]
-            new.source, new.action, new.target, new.terminal = (
-                step.row,
-                step.action,
-                step.next_row,
-                step.terminated,
-            )
-            new.next_out, here.first_out[step.action] = here.first_out[step.action], index
-            new.next_in, there.first_in = there.first_in, index
+            new.source, new.action = step.row, step.action
+            new.target, new.terminal = step.next_row, step.terminated
+            new.next_out, current.first_out[step.action] = current.first_out[step.action], index
+            new.next_in, successor.first_in = successor.first_in, index
         edge = edges[index]
         edge.seen += 1
         edge.reward += (step.reward - edge.reward) / edge.seen
 
     def expected_target(self, learner: LearnerState, row: int, action: int, gamma: float) -> float:
-        """Q-learning's target, averaged over every outcome seen."""
-        edges, here = self.edges[learner.lane], learner.rows[row]
+        """Returns Q-learning's target, averaged over every observed outcome."""
+        edges, current = self.edges[learner.lane], learner.rows[row]
         mean = 0.0
-        index = here.first_out[action]
+        index = current.first_out[action]
         while index:
             edge = edges[index]
-            future = 0.0 if edge.terminal else highest(learner.rows[edge.target].q)
-            mean += edge.seen / here.visits[action] * (edge.reward + gamma * future)
+            next_value = 0.0 if edge.terminal else max_value(learner.rows[edge.target].q)
+            mean += edge.seen / current.visits[action] * (edge.reward + gamma * next_value)
             index = edge.next_out
         return mean

@@ -17,7 +17,7 @@ class RowQueue(NamedTuple):
     heap: Array
     length: Array
 
-    def offer(self, learner: LearnerState, row: int, priority: float) -> None:
+    def push_row(self, learner: LearnerState, row: int, priority: float) -> None:
         heap, rows = self.heap[learner.lane], learner.rows
         place = int(rows[row].place)
         if not place:
@@ -27,11 +27,11 @@ class RowQueue(NamedTuple):
             return
         rows[row].priority = priority
         while place > 1 and rows[heap[place // 2]].priority < priority:
-            self.put(learner, heap[place // 2], place)
+            self.set_position(learner, heap[place // 2], place)
             place //= 2
-        self.put(learner, row, place)
+        self.set_position(learner, row, place)
 
-    def take_first(self, learner: LearnerState) -> int:
+    def pop_row(self, learner: LearnerState) -> int:
         heap, rows = self.heap[learner.lane], learner.rows
         first, last = heap[1], heap[self.length[learner.lane]]
         self.length[learner.lane] -= 1
@@ -42,12 +42,12 @@ class RowQueue(NamedTuple):
                 child += 1
             if rows[heap[child]].priority <= rows[last].priority:
                 break
-            self.put(learner, heap[child], place)
+            self.set_position(learner, heap[child], place)
             place = child
-        self.put(learner, last, place)
+        self.set_position(learner, last, place)
         rows[first].place = 0
         return first
 
-    def put(self, learner: LearnerState, row: int, place: int) -> None:
+    def set_position(self, learner: LearnerState, row: int, place: int) -> None:
         self.heap[learner.lane, place] = row
         learner.rows[row].place = place

@@ -1,18 +1,18 @@
-"""Q(lambda): one surprise corrects the whole run of greedy steps that led to it."""
+"""Q(lambda): eligibility traces spread each TD error over the greedy steps that led to it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.tabular.policies import highest
+from sparring.agents.tabular.policies import max_value
 from sparring.agents.tabular.rules.context import LearnerState, Step
-from sparring.agents.tabular.rules.one_step import target
+from sparring.agents.tabular.rules.one_step import td_target
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import kernel
 
 TRACE = np.dtype([("row", "u4"), ("action", "u4"), ("strength", "f8")], align=True)
-MOST_TRACES = 1024
-FAINTEST = 1e-4
+MAX_TRACES = 1024
+MIN_TRACE = 1e-4
 
 
 @kernel
@@ -30,41 +30,40 @@ class QLambda(NamedTuple):
 
     def learn(self, learner: LearnerState, step: Step) -> None:
         values, traces = learner.rows[step.row].q, self.traces[learner.lane]
-        goal = target(step, highest(learner.rows[step.next_row].q))
-        error, best_before = goal - values[step.action], highest(values)
+        target = td_target(step, max_value(learner.rows[step.next_row].q))
+        td_error, best_before = target - values[step.action], max_value(values)
         live, kept = self.live[learner.lane], 0
         for index in range(int(live == len(traces)), live):  # a full list drops its oldest
             row, action = traces[index].row, traces[index].action
             strength = traces[index].strength * step.gamma * self.trace_decay
-            # `pass_back` needs every step in order, so it keeps a repeated one.
-            if strength >= FAINTEST and (self.optimistic or row != step.row or action != step.action):
+            # `propagate_change` needs every step in order, so it keeps a repeated one.
+            if strength >= MIN_TRACE and (self.optimistic or row != step.row or action != step.action):
                 if not self.optimistic:
                     earlier = learner.rows[row].q
-                    learner.update_value(earlier, action, earlier[action] + strength * error, step.alpha)
+                    learner.update_value(earlier, action, earlier[action] + strength * td_error, step.alpha)
                 traces[kept].row, traces[kept].action, traces[kept].strength = row, action, strength
                 kept += 1
-        learner.update_value(values, step.action, goal, step.alpha)
+        learner.update_value(values, step.action, target, step.alpha)
         if self.optimistic:
-            self.pass_back(learner, kept, highest(values) - best_before, step.gamma)
+            self.propagate_change(learner, kept, max_value(values) - best_before, step.gamma)
         traces[kept].row, traces[kept].action, traces[kept].strength = step.row, step.action, 1.0
         self.live[learner.lane] = kept + 1
 
-    def pass_back(self, learner: LearnerState, count: int, change: float, gamma: float) -> None:
+    def propagate_change(self, learner: LearnerState, count: int, change: float, gamma: float) -> None:
         """Carries the change in a state's best value back through the first `count` traces, newest first."""
         while count and change:
             count -= 1
             trace = self.traces[learner.lane, count]
             values = learner.rows[trace.row].q
-            best_before = highest(values)
-            learner.update_value(
-                values, trace.action, values[trace.action] + gamma * self.trace_decay * change, 1.0
-            )
-            change = highest(values) - best_before
+            best_before = max_value(values)
+            target = values[trace.action] + gamma * self.trace_decay * change
+            learner.update_value(values, trace.action, target, 1.0)
+            change = max_value(values) - best_before
 
     def choose(self, learner: LearnerState) -> int:
-        values = learner.rows[learner.me.row].q
-        action = learner.draw_action(learner.me.row)
+        values = learner.rows[learner.progress.row].q
+        action = learner.sample_action(learner.progress.row)
         # What follows an exploring action says nothing of the greedy policy.
-        if learner.me.episode_steps == 0 or values[action] < highest(values):
+        if learner.progress.episode_steps == 0 or values[action] < max_value(values):
             self.live[learner.lane] = 0
         return action
