@@ -51,7 +51,7 @@ def test_returns_look_ahead_but_never_into_the_next_episode():
 
 
 @pytest.mark.parametrize(
-    ("double", "dueling", "value", "goal", "slopes"),
+    ("double", "dueling", "value", "td_target", "gradients"),
     [
         (False, False, 3, 0.25 + 0.5 * 6, [0, 1, 0]),
         (True, False, 3, 0.25 + 0.5 * 4, [0, 1, 0]),
