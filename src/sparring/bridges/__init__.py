@@ -1,1 +1,1 @@
-"""Outside games behind our interface, and our games behind outside interfaces."""
+"""Adapts external games to the `Game` interface, and serves our games over TCP."""

@@ -1,4 +1,4 @@
-"""`gym:ID`: any Gymnasium environment with discrete actions."""
+"""The factory for `gym:ID`: any Gymnasium environment with discrete actions."""
 
 import contextlib
 import json
@@ -40,7 +40,7 @@ class PythonSettings(Settings):
         return {name: _decoded(value) for name, value in arguments.items()}
 
     def code(self) -> dict[str, str]:
-        """An environment may import an argument such as `module:object`, as our own does."""
+        """Returns the arguments that look like `module:object`, which an environment may import."""
         return {
             f"env.{name}": value
             for name, value in self.env.items()
@@ -58,7 +58,7 @@ def untrusted_game(name: str) -> InputError:
 
 
 def _decoded(value: Any) -> Any:
-    """The command line gives text, but `env.is_slippery=False` must not arrive as a true string."""
+    """Parses text as JSON where it can, so that `env.is_slippery=False` is not a truthy string."""
     if isinstance(value, str):
         with contextlib.suppress(ValueError, RecursionError):
             return json.loads(value.lower() if value.lower() in ("true", "false") else value)
@@ -70,17 +70,17 @@ class GymSettings(PythonSettings):
     """Train in a compiled twin where there is one. Evaluation always plays the environment itself."""
 
 
-class GymCopy:
+class GymEnv:
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         self._env, self._win_rule = env, known_win_rule(env)
 
-    def start(self, seed: int | None) -> Any:
+    def reset(self, seed: int | None) -> Any:
         result: Any = self._env.reset(seed=seed)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise InputError("reset() should return (observation, info).")
         return result[0]
 
-    def play(self, action: int) -> tuple[Any, float, bool, bool]:
+    def step(self, action: int) -> tuple[Any, float, bool, bool]:
         result: Any = self._env.step(action)
         if len(result) != 5:
             raise InputError("step() should return (observation, reward, terminated, truncated, info).")
@@ -109,7 +109,7 @@ def gym_spec(env: gymnasium.Env[Any, Any], settings: PythonSettings) -> Spec:
 
 
 def gym_game(envs: list[gymnasium.Env[Any, Any]], settings: PythonSettings) -> Game:
-    game = PythonGame(gym_spec(envs[0], settings), [GymCopy(env) for env in envs], settings.win_return)
+    game = PythonGame(gym_spec(envs[0], settings), [GymEnv(env) for env in envs], settings.win_return)
     if getattr(envs[0], "render_mode", None) == "human":  # they would share one window
         game.max_copies = 1
     return game
@@ -119,9 +119,8 @@ class GymFactory(GameFactory):
     settings_type, bot_observations = GymSettings, AS_GIVEN
 
     def __init__(self, name: str, env_id: str) -> None:
-        self.name = name
-        self._env_id = env_id
-        # Worker processes do not share our registry, so the entry travels with the recipe.
+        self.name, self._env_id = name, env_id
+        # Worker processes do not share our registry, so the entry is sent with the factory.
         self._entry = gymnasium.registry.get(env_id)
         self._twins: dict[str, ToyText | None] = {}
 
@@ -136,7 +135,7 @@ class GymFactory(GameFactory):
         return cls.from_name(name)
 
     def matches(self, name: str, content: str | None) -> bool:
-        """`gym:module:ID` only imports the module that registers `gym:ID`."""
+        """Compares IDs alone, since `gym:module:ID` only imports the module that registers `gym:ID`."""
         return name.startswith("gym:") and name.rpartition(":")[2] == self.name.rpartition(":")[2]
 
     def make(self, settings: GymSettings, copies: int = 1, training: bool = False) -> Game:
@@ -147,17 +146,14 @@ class GymFactory(GameFactory):
     def replay_frames(self, settings: GymSettings, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
         from PIL import Image
 
-        env = self._make_env(
-            settings.model_copy(update={"env": {**settings.env, "render_mode": "rgb_array"}})
-        )
+        arguments = {**settings.env, "render_mode": "rgb_array"}
+        env = self._make_env(settings.model_copy(update={"env": arguments}))
         with gym_game([env], settings) as game:
             game.reset(np.array([seed], np.uint64))
             for action in actions:
                 try:
-                    yield (
-                        Image.fromarray(np.asarray(env.render())),
-                        1000 // env.metadata.get("render_fps", 10),
-                    )
+                    frame = Image.fromarray(np.asarray(env.render()))
+                    yield frame, 1000 // env.metadata.get("render_fps", 10)
                 except gymnasium.error.DependencyNotInstalled as error:
                     raise InputError(f"{self.name} cannot draw itself: {error}") from None
                 game.step(action[None])

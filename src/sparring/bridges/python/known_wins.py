@@ -1,10 +1,10 @@
-"""What counts as a win in well-known environments, by their own documentation."""
+"""Win conditions of well-known Gymnasium environments, as their documentation gives them."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 WinRule: TypeAlias = Callable[[Any, float], bool]
-"""Whether an episode that has terminated was won, given the bare environment and the last reward."""
+"""Tells whether a terminated episode was won, given the unwrapped environment and the last reward."""
 
 
 def _always(env: Any, reward: float) -> bool:
@@ -15,7 +15,7 @@ def _if_rewarded(env: Any, reward: float) -> bool:
     return reward > 0
 
 
-# By the start of the class's full name. A subclass may have other rules, so it inherits none.
+# The keys are prefixes of the class's module. A subclass may have other rules, so it inherits none.
 _RULES: dict[str, WinRule] = {
     "gymnasium.envs.toy_text.frozen_lake.": lambda env, reward: env.desc.flat[env.s] == b"G",
     "gymnasium.envs.toy_text.cliffwalking.": _always,
@@ -29,4 +29,4 @@ _RULES: dict[str, WinRule] = {
 
 def known_win_rule(env: Any) -> WinRule | None:
     module = type(getattr(env, "unwrapped", env)).__module__ + "."
-    return next((rule for start, rule in _RULES.items() if module.startswith(start)), None)
+    return next((rule for prefix, rule in _RULES.items() if module.startswith(prefix)), None)

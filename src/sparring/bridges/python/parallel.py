@@ -1,4 +1,4 @@
-"""A PettingZoo parallel environment with two agents, as a two-seat game."""
+"""Adapts a two-agent PettingZoo parallel environment to a two-seat game."""
 
 import math
 from collections.abc import Sequence
@@ -16,40 +16,42 @@ from sparring.core.errors import InputError
 PROBE_STEPS = 2000
 
 
-class ParallelCopy:
+class TwoAgentEnv:
     def __init__(self, env: Any, spec: Spec) -> None:
         self._env, self._spec, self._names = env, spec, list(env.possible_agents)
 
-    def start(self, seed: int | None) -> Any:
-        return self._both(self._env.reset(seed=seed)[0])
+    def reset(self, seed: int | None) -> Any:
+        return self._by_seat(self._env.reset(seed=seed)[0])
 
-    def play(self, action: int) -> tuple[Any, Any, bool, bool]:
+    def step(self, action: int) -> tuple[Any, Any, bool, bool]:
         actions = (each + self._spec.actions.start for each in divmod(action, self._spec.actions.n))
-        seen, paid, terminated, truncated, _ = self._env.step(dict(zip(self._names, actions, strict=True)))
-        rewards = [finite_reward(each) for each in self._both(paid)]
-        return self._both(seen), rewards, any(terminated.values()), any(truncated.values())
+        obs, reward_by_name, terminated, truncated, _ = self._env.step(
+            dict(zip(self._names, actions, strict=True))
+        )
+        rewards = [finite_reward(each) for each in self._by_seat(reward_by_name)]
+        return self._by_seat(obs), rewards, any(terminated.values()), any(truncated.values())
 
     def won(self, terminated: bool) -> None:
-        """`ParallelGame` decides that from the returns."""
+        """Returns None, because `ParallelGame` finds the winner from the returns."""
 
     def close(self) -> None:
         self._env.close()
 
-    def _both(self, by_name: dict[str, Any]) -> list[Any]:
+    def _by_seat(self, by_name: dict[str, Any]) -> list[Any]:
         if any(name not in by_name for name in self._names):
             raise InputError(f"both of {self._names} should be in every step, not only {list(by_name)}.")
         return [by_name[name] for name in self._names]
 
 
 class ParallelGame(PythonGame):
-    """An episode ends when either agent's does, and whoever has earned more by then wins it."""
+    """A two-seat game that ends when either agent's episode does. The higher return wins."""
 
     def __init__(self, envs: Sequence[Any], max_steps: int | None) -> None:
         spec = _parallel_spec(envs[0], max_steps)
-        super().__init__(spec, [ParallelCopy(env, spec) for env in envs])
+        super().__init__(spec, [TwoAgentEnv(env, spec) for env in envs])
         self.lead = np.zeros(self.copies)
-        self._seats, self._first_action, self._paid = slice(None), 0, tuple
-        self._encode = lambda both: [spec.observations.encode(each) for each in both]
+        self._seats, self._first_action, self._check_reward = slice(None), 0, tuple
+        self._encode = lambda pair: [spec.observations.encode(each) for each in pair]
 
     def reset(self, seeds: Seeds) -> None:
         super().reset(seeds)
@@ -63,21 +65,19 @@ class ParallelGame(PythonGame):
         return super().restore(state)
 
     def step(self, actions: NDArray[np.int64]) -> None:
-        so_far = self.lead * ~(self.terminated | self.truncated)
+        previous_lead = np.where(self.terminated | self.truncated, 0.0, self.lead)
         super().step(actions)
-        self.lead[:] = so_far + self.reward[:, 0] - self.reward[:, 1]
+        self.lead[:] = previous_lead + self.reward[:, 0] - self.reward[:, 1]
         self.won[:] = (self.terminated | self.truncated)[:, None] & (self.lead[:, None] * [1, -1] > 1e-9)
         self.lost[:] = self.won[:, ::-1]
 
-    def _numbered(self, chosen: list[int]) -> list[int]:
-        return [
-            first * self.spec.actions.n + second
-            for first, second in zip(chosen[::2], chosen[1::2], strict=True)
-        ]
+    def _joint_actions(self, chosen: list[int]) -> list[int]:
+        pairs = zip(chosen[::2], chosen[1::2], strict=True)
+        return [first * self.spec.actions.n + second for first, second in pairs]
 
 
 def refuse_cooperative(game: ParallelGame, name: str) -> None:
-    """Plays at random. If rewards vary, yet never differ between the two agents, they are one team."""
+    """Raises InputError if, in random play, rewards vary but never differ between the two agents."""
     rng, rewards = np.random.default_rng(0), set()
     with game:
         game.reset(np.zeros(1, np.uint64))

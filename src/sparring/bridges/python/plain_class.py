@@ -1,4 +1,4 @@
-"""A user's game as a plain class, with `actions`, `reset` and `step`."""
+"""Adapts a user's plain class, with `actions`, `reset` and `step`, to the game interface."""
 
 import inspect
 import operator
@@ -12,37 +12,37 @@ from sparring.bridges.python.python_game import DEFAULT_MAX_STEPS
 from sparring.core.errors import InputError
 
 
-class PlainCopy:
-    """Over a class with `actions`, `reset(seed) -> state` and `step(action) -> (state, reward, done)`."""
+class PlainEnv:
+    """Wraps an object with `reset(seed) -> state` and `step(action) -> (state, reward, done)`."""
 
     def __init__(self, game: Any) -> None:
         self._game = game
         self._takes_seed = "seed" in inspect.signature(game.reset).parameters
         self._seed = self._episode = 0
 
-    def start(self, seed: int | None) -> Any:
+    def reset(self, seed: int | None) -> Any:
         # The class gets a seed for every episode, so that it need not keep a generator between them.
-        self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
-        return (
-            self._game.reset(seed=(self._seed + self._episode) % 2**31)
-            if self._takes_seed
-            else self._game.reset()
-        )
+        if seed is None:
+            self._episode += 1
+        else:
+            self._seed, self._episode = seed, 0
+        if self._takes_seed:
+            return self._game.reset(seed=(self._seed + self._episode) % 2**31)
+        return self._game.reset()
 
-    def play(self, action: int) -> tuple[Any, float, bool, bool]:
+    def step(self, action: int) -> tuple[Any, float, bool, bool]:
         result = self._game.step(action)
         if not isinstance(result, tuple) or len(result) != 3:
             raise InputError(f"step() should return (state, reward, done), not {result!r}.")
-        state, reward, done = result
-        return state, reward, done, False
+        return (*result, False)
 
     def won(self, terminated: bool) -> bool | None:
         won = getattr(self._game, "won", None)
         return None if won is None else bool(terminated and (won() if callable(won) else won))
 
     def vector_shape(self) -> tuple[int, ...] | None:
-        """States with fractions never recur, so they are for a network. A first state may be all zeros."""
-        first, second = self.start(0), self.play(0)[0]
+        """Returns the states' shape if they hold floats, which never recur and so need a network."""
+        first, second = self.reset(0), self.step(0)[0]  # the first alone may be all integer zeros
         try:
             states = np.array([first, second])
         except ValueError:  # of uneven shapes
@@ -59,9 +59,5 @@ def plain_spec(actions: Any, states: Any, max_steps: int | None) -> Spec:
         if not hasattr(count, "__index__") or count < 1:
             raise InputError(f"`{name}` should be the number of {name}, not {count!r}.")
     observations = ObservationSpace() if states is None else ObservationSpace.numbered(operator.index(states))
-    return Spec(
-        observations,
-        ActionSpace.discrete(operator.index(actions)),
-        max_steps or DEFAULT_MAX_STEPS,
-        can_win=False,
-    )
+    action_space = ActionSpace.discrete(operator.index(actions))
+    return Spec(observations, action_space, max_steps or DEFAULT_MAX_STEPS, can_win=False)

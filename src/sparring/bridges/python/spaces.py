@@ -1,4 +1,4 @@
-"""Gymnasium's spaces in our terms."""
+"""Converts Gymnasium's spaces to ours."""
 
 import functools
 import math
@@ -14,7 +14,7 @@ from sparring.core.errors import InputError
 
 
 def read_observations(space: spaces.Space[Any]) -> ObservationSpace:
-    """Whole numbers, however nested, make one numbered state. Anything else becomes one array."""
+    """Converts integer spaces, however nested, to one discrete state, and others to one array."""
     if isinstance(space, spaces.Box) and _is_array(space):
         return ObservationSpace(space.shape, "uint8" if space.dtype == np.uint8 else "float32")
     digits = tuple(_digits(space, ()))
@@ -60,5 +60,5 @@ def _integer_bounds(space: spaces.Space[Any]) -> tuple[Any, Any]:
 
 
 def _is_array(space: spaces.Box) -> bool:
-    is_picture = space.dtype == np.uint8 and len(space.shape) > 1 and space.high.max() == 255
-    return bool(is_picture) or space.low.dtype.kind not in "iub"
+    is_image = space.dtype == np.uint8 and len(space.shape) > 1 and space.high.max() == 255
+    return bool(is_image) or space.low.dtype.kind not in "iub"

@@ -1,4 +1,4 @@
-"""Compiled twins of FrozenLake, CliffWalking and Taxi, drawn from the transition tables that they publish."""
+"""Compiled twins of FrozenLake, CliffWalking and Taxi, built from their transition tables."""
 
 from collections.abc import Container
 from typing import Any, NamedTuple
@@ -23,27 +23,27 @@ _TAXI = "gymnasium.envs.toy_text.taxi.TaxiEnv"
 class TransitionRules(NamedTuple):
     positions: Array
     outcomes: Array
-    """[state * actions + action, outcome]"""
+    """Indexed by [state * actions + action, outcome]."""
     bounds: Array
-    """The running sum of those outcomes' chances."""
+    """The cumulative probabilities of those outcomes."""
     actions: int
     first_states: Array
-    """All equally likely."""
+    """The start states, which are equally likely."""
     max_steps: int
 
     def start(self, copy: int) -> int:
-        me = self.positions[copy]
-        me.state, me.steps = self.first_states[int(uniform(me) * len(self.first_states))], 0
-        return me.state
+        record = self.positions[copy]
+        record.state, record.steps = self.first_states[int(uniform(record) * len(self.first_states))], 0
+        return record.state
 
     def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
-        me = self.positions[copy]
-        pair = np.uint32(me.state * self.actions + action)
-        drawn = position(vector(self.bounds[pair].sums), uniform(me))
+        record = self.positions[copy]
+        pair = np.uint32(record.state * self.actions + action)
+        drawn = position(vector(self.bounds[pair].sums), uniform(record))
         outcome = self.outcomes[pair, drawn]
-        me.state = outcome.state
-        me.steps += 1
-        truncated = me.steps >= self.max_steps and not outcome.terminal
+        record.state = outcome.state
+        record.steps += 1
+        truncated = record.steps >= self.max_steps and not outcome.terminal
         return outcome.state, outcome.reward, outcome.terminal, truncated, outcome.won
 
 
@@ -57,35 +57,34 @@ class ToyText(NamedTuple):
 
 
 def _winning_states(env: Any) -> Container[int] | None:
-    """Where an episode that terminates is won, or None if this is not a game that we know."""
-    core = getattr(env, "unwrapped", env)
+    """Returns the states in which a terminated episode is won, or None for an unknown game."""
+    unwrapped = getattr(env, "unwrapped", env)
     if _class_name(env) == _LAKE:
-        return set(np.flatnonzero(core.desc == b"G").tolist())
-    return range(len(core.P)) if _class_name(env) in (_CLIFF, _TAXI) else None
+        return set(np.flatnonzero(unwrapped.desc == b"G").tolist())
+    return range(len(unwrapped.P)) if _class_name(env) in (_CLIFF, _TAXI) else None
 
 
 def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
-    """None unless the table is known to be the whole truth: no subclass, wrapper or option adds a rule."""
-    core, winning = env.unwrapped, _winning_states(env)
-    if winning is None or env.spec.additional_wrappers:
+    """Returns the twin, or None if a subclass, wrapper or option may add a rule that the table lacks."""
+    unwrapped, winning = env.unwrapped, _winning_states(env)
+    if winning is None or env.spec.additional_wrappers or getattr(unwrapped, "fickle_passenger", False):
         return None
-    if getattr(core, "fickle_passenger", False):
-        return None
-    choices = [core.P[state][action] for state in range(len(core.P)) for action in range(spec.actions.n)]
-    most = max(map(len, choices))
-    outcomes = np.zeros((len(choices), most), _OUTCOME)
-    bounds = np.zeros(len(choices), [("sums", "f8", (most,))])
+    transitions = [
+        unwrapped.P[state][action] for state in range(len(unwrapped.P)) for action in range(spec.actions.n)
+    ]
+    max_outcomes = max(map(len, transitions))
+    outcomes = np.zeros((len(transitions), max_outcomes), _OUTCOME)
+    bounds = np.zeros(len(transitions), [("sums", "f8", (max_outcomes,))])
     bounds["sums"] = np.inf
-    for pair, choice in enumerate(choices):
-        bounds["sums"][pair, : len(choice) - 1] = np.cumsum([chance for chance, *_ in choice[:-1]])
-        for index, (_, state, reward, terminal) in enumerate(choice):
-            won = terminal and state in winning
-            outcomes[pair, index] = reward, state, terminal, won
-    first_states = np.flatnonzero(core.initial_state_distrib)
-    return ToyText(
-        spec,
-        TransitionRules(np.zeros(0, COPY), outcomes, bounds, spec.actions.n, first_states, spec.max_steps),
-    )
+    for pair, possible in enumerate(transitions):
+        bounds["sums"][pair, : len(possible) - 1] = np.cumsum(
+            [probability for probability, *_ in possible[:-1]]
+        )
+        for index, (_, state, reward, terminal) in enumerate(possible):
+            outcomes[pair, index] = reward, state, terminal, terminal and state in winning
+    first_states = np.flatnonzero(unwrapped.initial_state_distrib)
+    rules = TransitionRules(np.zeros(0, COPY), outcomes, bounds, spec.actions.n, first_states, spec.max_steps)
+    return ToyText(spec, rules)
 
 
 def _class_name(env: Any) -> str:
