@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from sparring.cli import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-RUN_AS_WRITTEN = ("student", "researcher", "game-maker", "own-games")
+RUN_AS_WRITTEN = ("student", "researcher", "game-maker", "own-games", "extending")
 # Reference pages show commands that take minutes or hours, so those run with the least that they can do.
 LEAST = {
     "train": "--steps=1",
@@ -102,6 +102,13 @@ def test_the_readme_gives_the_accepted_range_of_pytorch():
     lowest, highest = re.search(r"PyTorch (\S+) to (\S+) is accepted", PAGES[0].read_text("utf-8")).groups()
     assert lowest != highest
     assert all(version in accepted for version in (lowest, highest, metadata.version("torch")))
+
+
+def test_the_architecture_page_names_files_that_exist():
+    paths = re.findall(r"`((?:\w+/)+(?:\w+\.(?:py|js))?)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    roots = ROOT / "src/sparring", ROOT / "tests", ROOT
+    assert len(paths) > 40
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
 def test_links_lead_somewhere():
