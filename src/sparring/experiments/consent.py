@@ -7,7 +7,7 @@ from sparring.api.factory import GameFactory
 from sparring.api.registry import find_algorithm, user_class
 from sparring.core.errors import InputError
 from sparring.core.settings import untrusted
-from sparring.play.players import is_own_bot
+from sparring.play.players import is_custom_bot
 from sparring.runs.plans import Setup
 
 
@@ -24,7 +24,7 @@ class TrustedCode(NamedTuple):
             if code[key] != self.settings.get(key):
                 raise untrusted(key, code[key])
         for name in players:
-            if is_own_bot(name) and name not in self.bots:
+            if is_custom_bot(name) and name not in self.bots:
                 raise InputError(
                     f"one of this run's players is Python code. If you trust it, pass --bot {name}"
                 )

@@ -13,7 +13,7 @@ from sparring.runs.plans import Setup
 from sparring.wrappers.base import WrapperSettings
 
 PRESETS = ("thesis",)
-MOST_STATES_FOR_OPTIMISM = 64 * 64
+MAX_STATES_FOR_OPTIMISM = 64 * 64
 
 
 def default_agent(spec: Spec, preset: str | None, adopts: bool = False) -> str:
@@ -22,7 +22,7 @@ def default_agent(spec: Spec, preset: str | None, adopts: bool = False) -> str:
         return default_network(preset)
     # In a deterministic game Q-learning explores by optimism alone. That takes time that grows with the
     # square of the game's size, and fails once it has adopted other values.
-    is_large = (spec.observations.states or 0) > MOST_STATES_FOR_OPTIMISM
+    is_large = (spec.observations.states or 0) > MAX_STATES_FOR_OPTIMISM
     return (
         "prioritized-sweeping" if spec.deterministic and (is_large or adopts) and not preset else "q-learning"
     )

@@ -40,7 +40,7 @@ class Evaluation(NotebookResult):
     mean_steps_interval: Interval
     mean_return_interval: Interval
     opponent: str | None = None
-    """With two seats, the rest count rounds over both seatings."""
+    """With two seats, the other fields count rounds over both seatings."""
     wins: int | None = None
     draws: int | None = None
     losses: int | None = None
@@ -56,7 +56,7 @@ class Evaluation(NotebookResult):
 
 
 def load(player: PathLike, *, game: GameName | None = None, seed: int = 0, **settings: Any) -> Player:
-    """A run folder, Q-table file or `bot:NAME`, ready to `act`. A bot's `game` is by default the fight."""
+    """Loads a run folder, Q-table file or `bot:NAME`, ready to `act`. A bot's default game is the fight."""
     require_seed(seed)
     player_ref = PlayerRef(player, may_be_untrained=True)
     refuse_unknown(settings, player_ref.play_settings_type)
@@ -83,36 +83,36 @@ def evaluate(
     return measure(Matchup.arrange(player, opponent, game, seed, settings), episodes, watcher)
 
 
-def measure(match: Matchup, episodes: int | None, watcher: Watcher) -> Evaluation:
-    episodes = episodes or (DEFAULT_ROUNDS if match.opponent else _fitting_episodes(match.player.run))
-    steps, returns, won, lost = match.play(episodes, watcher).T
+def measure(matchup: Matchup, episodes: int | None, watcher: Watcher) -> Evaluation:
+    episodes = episodes or (DEFAULT_ROUNDS if matchup.opponent else _default_episodes(matchup.player.run))
+    steps, returns, won, lost = matchup.play(episodes, watcher).T
     episodes = len(steps)
     wins, losses = int(won.sum()), int(lost.sum())
-    rate = estimate_share(wins, episodes) if match.can_win else (None, None, None)
-    length, earned = estimate_mean(steps, lowest=1), estimate_mean(returns)
+    win_rate = estimate_share(wins, episodes) if matchup.can_win else (None, None, None)
+    length, episode_return = estimate_mean(steps, lowest=1), estimate_mean(returns)
     result = Evaluation(
         episodes,
-        rate[0],
+        win_rate[0],
         length.mean,
-        earned.mean,
-        rate[1:],
+        episode_return.mean,
+        win_rate[1:],
         length[1:],
-        earned[1:],
-        can_win=match.can_win,
+        episode_return[1:],
+        can_win=matchup.can_win,
         mean_steps_to_win=float(steps[won > 0].mean()) if wins else None,
-        optimal_steps=match.factory.optimal_steps,
-        play_settings=match.player.play_settings(match.play_settings),
-        unfinished=[each.name for each in (match.player, match.opponent) if each and each.is_unfinished],
+        optimal_steps=matchup.factory.optimal_steps,
+        play_settings=matchup.player.play_settings(matchup.play_settings),
+        unfinished=[each.name for each in (matchup.player, matchup.opponent) if each and each.is_unfinished],
     )
-    if match.opponent is None:
+    if matchup.opponent is None:
         return result
     return dataclasses.replace(
-        result, opponent=match.opponent.name, wins=wins, draws=episodes - wins - losses, losses=losses
+        result, opponent=matchup.opponent.name, wins=wins, draws=episodes - wins - losses, losses=losses
     )
 
 
-def _fitting_episodes(run: SavedRun | None) -> int:
-    """Enough to see through a noisy game's luck, in at most a fifth of the steps that training took."""
+def _default_episodes(run: SavedRun | None) -> int:
+    """Returns enough episodes to average out a game's noise, in at most a fifth of the training steps."""
     if run is None or run.spec.deterministic or not run.facts["episodes"]:
         return DEFAULT_EPISODES
     length = run.curves.final[0, MEASURES.index("steps")]

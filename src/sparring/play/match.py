@@ -30,9 +30,10 @@ class Match:
         self._deciding = game.deciding if isinstance(game, RealTime) else None
 
     def step(self) -> None:
-        game, by_place = self.game, self.actions.reshape(-1, *self.game.spec.actions.shape)
+        game = self.game
+        flat_actions = self.actions.reshape(-1, *game.spec.actions.shape)
         for each in self.seated:
-            by_place[each.places] = (
+            flat_actions[each.places] = (
                 each.act(self.episode_start[each.copies]) if each.is_due(self.steps) else NO_ACTION
             )
         if self._queue is not None:

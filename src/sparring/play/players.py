@@ -39,21 +39,21 @@ def trained_bots() -> dict[str, Path]:
     }
 
 
-def is_own_bot(name: str) -> bool:
-    """Whether it is `bot:MODULE:OBJECT`, which an `PlayerRef` imports."""
+def is_custom_bot(name: str) -> bool:
+    """Returns whether the name is `bot:MODULE:OBJECT`, which a `PlayerRef` imports."""
     return name.startswith("bot:") and name.count(":") > 1
 
 
 class PlayerRef:
     """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
 
-    def __init__(self, name: PathLike, called: str | None = None, may_be_untrained: bool = False) -> None:
+    def __init__(self, name: PathLike, label: str | None = None, may_be_untrained: bool = False) -> None:
         if not isinstance(name, str | os.PathLike):
             raise InputError(
                 f"a player is named by its run folder or as bot:NAME, not by a {type(name).__name__}."
             )
-        address = name if isinstance(name, str) else str(Path(name))
-        self.name = called or address
+        reference = name if isinstance(name, str) else str(Path(name))
+        self.name = label or reference
         self.run: SavedRun | None = None
         self.algorithm: type[Algorithm] | None = None
         self.spec: Spec | None = None
@@ -62,18 +62,20 @@ class PlayerRef:
         self.facts: dict[str, Any] = {"steps": 0}
         self.is_unfinished = False
         self._play_settings: dict[str, Any] = {}
-        self._source: Callable[..., Any] | None = None
-        if address in trained_bots():
-            name = trained_bots()[address]
-        elif address.startswith("bot:"):
-            self._source = require_object(address.removeprefix("bot:")) if is_own_bot(address) else None
+        self._custom_bot: Callable[..., Any] | None = None
+        if reference in trained_bots():
+            name = trained_bots()[reference]
+        elif reference.startswith("bot:"):
+            self._custom_bot = (
+                require_object(reference.removeprefix("bot:")) if is_custom_bot(reference) else None
+            )
             return
-        if not Path(name).exists() and f"bot:{address}" in bot_names(find_game(DEFAULT_BOT_GAME)):
+        if not Path(name).exists() and f"bot:{reference}" in bot_names(find_game(DEFAULT_BOT_GAME)):
             raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
         if Path(name).suffix.lower() == ".json" and Path(name).is_file():
             raise InputError(f"{self.name} is no player. For a replay, use export --to FILE.gif")
         if Path(name).is_file():
-            values = read_q_table(address)
+            values = read_q_table(reference)
             self.algorithm, self.policy_arrays = find_algorithm("q-learning"), {"rows.q": values[None]}
             self.spec = Spec(
                 ObservationSpace.numbered(len(values)), ActionSpace.discrete(values.shape[1]), max_steps=1
@@ -83,17 +85,15 @@ class PlayerRef:
             folder = Folder(name)
             self.run = SavedRun(folder.champion.path if folder.read_plan().kind == "league" else name)
             self.run.require_trained(may_be_untrained)
-            self.is_unfinished, self._play_settings = (
-                bool(self.run.unfinished_note()),
-                self.run.play_settings(),
-            )
+            self.is_unfinished = bool(self.run.unfinished_note())
+            self._play_settings = self.run.play_settings()
             self.algorithm, self.spec = self.run.algorithm, self.run.spec
             self.trained_with = self.run.plan.setup.agent_settings
             self.policy_arrays, self.facts = self.run.read(self.algorithm.is_policy_array)
 
     @classmethod
     def in_memory(cls, name: str, setup: Setup, policy_arrays: Arrays) -> "PlayerRef":
-        """A trained player that has no folder."""
+        """Makes a reference to a trained player that has no folder."""
         player_ref = cls(RANDOM, name)
         player_ref.policy_arrays, player_ref.trained_with = policy_arrays, setup.agent_settings
         player_ref.algorithm, player_ref.spec = find_algorithm(setup.agent), setup.spec
@@ -107,17 +107,15 @@ class PlayerRef:
     def is_tabular(self) -> bool:
         return "rows.q" in self.policy_arrays
 
-    def play_settings(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
-        """Those among the user's `chosen` settings or, if there are none, those that training chose."""
-        return {
-            key: value for key, value in chosen.items() if self.play_settings_type.takes(key)
-        } or self._play_settings
+    def play_settings(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the play settings among `overrides` or, if there are none, those that training chose."""
+        chosen = {key: value for key, value in overrides.items() if self.play_settings_type.takes(key)}
+        return chosen or self._play_settings
 
     def align_to(self, factory: GameFactory, settings: Settings) -> None:
-        if self.run is None and "rows.q" in self.policy_arrays:
-            self.policy_arrays = {
-                "rows.q": factory.align_table(self.policy_arrays["rows.q"][0], settings)[None]
-            }
+        if self.run is None and self.is_tabular:
+            table = factory.align_table(self.policy_arrays["rows.q"][0], settings)
+            self.policy_arrays = {"rows.q": table[None]}
 
     def require_fit(self, spec: Spec, game: str) -> None:
         if self.spec is not None:
@@ -127,34 +125,31 @@ class PlayerRef:
             self.spec.require_same_spaces(spec, self.name, game)
 
     def make(
-        self, spec: Spec, chosen: Mapping[str, Any] = {}, seed: int = 0, factory: GameFactory | None = None
+        self, spec: Spec, overrides: Mapping[str, Any] = {}, seed: int = 0, factory: GameFactory | None = None
     ) -> Player:
-        """Seated at one copy of a game. Only a bot needs its `factory`."""
+        """Makes the player, seeded for one copy of a game. Only a bot needs `factory`."""
         player: Player
-        if self._source is not None:
-            seen = (factory and factory.bot_observations) or spec.observations
-            player = CustomBot(self.name, self._source, dataclasses.replace(spec, observations=seen))
+        if self._custom_bot is not None:
+            observations = (factory and factory.bot_observations) or spec.observations
+            player = CustomBot(
+                self.name, self._custom_bot, dataclasses.replace(spec, observations=observations)
+            )
         elif self.algorithm is None:
-            bots = {RANDOM: RandomPlayer} | {
-                f"bot:{name}": bot for name, bot in (factory.bots if factory else {}).items()
-            }
+            game_bots = factory.bots if factory else {}
+            bots = {RANDOM: RandomPlayer} | {f"bot:{name}": bot for name, bot in game_bots.items()}
             if self.name not in bots:
                 raise unknown("bot", self.name, [*bot_names(factory), "bot:MODULE:OBJECT"])
             player = bots[self.name](spec)
         else:
             with reporting_damage(self.run.folder.checkpoint if self.run else Path(self.name)):
-                player = self.algorithm.make_player(
-                    spec,
-                    self.policy_arrays,
-                    self.trained_with,
-                    self.play_settings_type.read(self.play_settings(chosen)),
-                )
+                settings = self.play_settings_type.read(self.play_settings(overrides))
+                player = self.algorithm.make_player(spec, self.policy_arrays, self.trained_with, settings)
         player.steps = self.facts["steps"]
         player.seed(spawn(seed, Stream.PLAYER))
         return player
 
     def make_for(self, factory: GameFactory, game: Game) -> Player:
-        """In the other seat it may use any view that the game offers."""
+        """Makes the player as an opponent, which may use any observation space that the game offers."""
         spec = game.spec
         if self.spec is not None and game.viewer(self.spec.observations) is not None:
             spec = dataclasses.replace(spec, observations=self.spec.observations)
@@ -181,19 +176,19 @@ def require_two_seats(factory: GameFactory, game: Game) -> None:
 
 
 def find_common_game(
-    player_refs: Sequence[PlayerRef], game: GameName | None, chosen: Mapping[str, Any]
+    players: Sequence[PlayerRef], game: GameName | None, overrides: Mapping[str, Any]
 ) -> tuple[GameFactory, Settings]:
-    """Where players meet: by default the first run's own game, with the settings that it was trained with."""
-    plan = next((player_ref.run.plan for player_ref in player_refs if player_ref.run), None)
+    """Returns the players' game and its settings, by default those that the first run was trained with."""
+    plan = next((player_ref.run.plan for player_ref in players if player_ref.run), None)
     if game is not None:
         factory = find_game(game)
     elif plan is not None:
         factory = reopen_game(plan.game)
-    elif len(player_refs) == 2 or (player_refs[0].algorithm is None and player_refs[0].name != RANDOM):
+    elif len(players) == 2 or (players[0].algorithm is None and players[0].name != RANDOM):
         factory = find_game(DEFAULT_BOT_GAME)
     else:
-        raise InputError(f"{player_refs[0].name} has no game of its own. Name one with --game.")
-    inherited = settings_from(plan.game, plan.setup, factory, chosen) if plan else factory.own_settings
-    settings = factory.settings_type.read({**inherited, **chosen})
-    player_refs[0].align_to(factory, settings)
+        raise InputError(f"{players[0].name} has no game of its own. Name one with --game.")
+    inherited = settings_from(plan.game, plan.setup, factory, overrides) if plan else factory.own_settings
+    settings = factory.settings_type.read({**inherited, **overrides})
+    players[0].align_to(factory, settings)
     return factory, settings

@@ -26,7 +26,7 @@ _NEW_DEEP = {"network": None, "fused": True}
 
 
 def _upgrade_setups(value: Any) -> Any:
-    """Format 2 has a space of actions for their number, and keeps seating and shaping apart from the agent."""
+    """Replaces each setup's action count by a space, and moves seating and shaping out of its agent."""
     if isinstance(value, list):
         return [_upgrade_setups(each) for each in value]
     if not isinstance(value, dict):

@@ -14,7 +14,7 @@ from sparring.api.registry import with_user_classes
 from sparring.core.errors import require_count
 from sparring.core.processes import ONE_THREAD, count_cores, serve_parent
 from sparring.experiments.execution.cluster import Cluster
-from sparring.play.players import PlayerRef, is_own_bot
+from sparring.play.players import PlayerRef, is_custom_bot
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -52,7 +52,7 @@ class Executor:
         if self._cluster is not None:
             for settings in {repr(each): each for each in game_settings}.values():
                 self._cluster.bring(factory, factory.settings_type.read(settings))
-            for name in filter(is_own_bot, players):
+            for name in filter(is_custom_bot, players):
                 PlayerRef(name)  # imports its module
 
     def run(

@@ -173,10 +173,7 @@ def _require_small(league_state: LeagueState) -> LeagueState:
 def _play(league_state: LeagueState, factory: GameFactory, executor: Executor, watcher: Watcher) -> League:
     watcher(Progress("Preparing", 0, None, str(league_state.folder.path)))
     executor.bring(factory, [league_state.plan.main.game_settings])
-    with (
-        deferred_interrupt() as interrupted,
-        reporting_damage(league_state.folder.checkpoint),
-    ):
+    with deferred_interrupt() as interrupted, reporting_damage(league_state.folder.checkpoint):
         while league_state.books.legs < league_state.last_leg:
             watcher(_progress(league_state))
             began = time.perf_counter()

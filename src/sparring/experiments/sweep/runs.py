@@ -12,7 +12,7 @@ from sparring.core.errors import InputError
 from sparring.core.progress import Progress, Watcher
 from sparring.experiments.execution.executor import Executor
 from sparring.experiments.sweep.table_job import repeat_seeds
-from sparring.experiments.train.opponents import kept_opponent
+from sparring.experiments.train.opponents import load_opponent
 from sparring.experiments.train.planning import PlannedRun
 from sparring.experiments.train.result import stored_result
 from sparring.experiments.train.run_jobs import RunJob, max_parallel_runs, train_run_jobs
@@ -87,7 +87,7 @@ def _draft(folder: Folder, plan: SweepPlan, cell: Cell, seed: int) -> list[Plann
         seed=seed, budget=cell.budget, opponents=cell.opponents, setup=cell.setup, game=plan.games[cell.game]
     )
     opponents = [
-        name if name in LEARNERS else kept_opponent(folder, index, name)
+        name if name in LEARNERS else load_opponent(folder, index, name)
         for index, name in enumerate(cell.opponents)
     ]
     return [PlannedRun(run, None, opponents)]

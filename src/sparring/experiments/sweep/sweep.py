@@ -14,8 +14,8 @@ from sparring.experiments.sweep.grid import MOST_KEPT_RUNS, lay_out
 from sparring.experiments.sweep.runs import train_runs
 from sparring.experiments.sweep.summary import Sweep, read_outcomes, summarise
 from sparring.experiments.sweep.tables import train_lanes
-from sparring.experiments.train.opponents import find_opponents, keep_opponents
-from sparring.experiments.train.planning import chosen_budget, listed
+from sparring.experiments.train.opponents import find_opponents, save_opponents
+from sparring.experiments.train.planning import as_player_list, chosen_budget
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SweepPlan
 from sparring.runs.stored_games import GameName, find_game, reopen_game, store_game
@@ -49,7 +49,7 @@ def sweep(
     require_seed(seed)
     require_count("repeats", repeats, most=MOST_RUNS)
     executor, factories = Executor(workers, cluster), [find_game(game) for game in games]
-    opponents = listed(opponent)
+    opponents = as_player_list(opponent)
     cells = lay_out(
         factories,
         grid,
@@ -72,7 +72,7 @@ def sweep(
         games=[store_game(factory) for factory in factories],
     )
     folder = Folder.choose(out, _kind)
-    with folder.opened_for(plan, lambda: keep_opponents(folder, find_opponents(opponents))), executor:
+    with folder.opened_for(plan, lambda: save_opponents(folder, find_opponents(opponents))), executor:
         return _complete(folder, plan, factories, executor, watcher)
 
 

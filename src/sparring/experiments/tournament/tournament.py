@@ -20,17 +20,17 @@ from sparring.experiments.execution.executor import Executor
 from sparring.experiments.setup import complete_game_settings
 from sparring.experiments.tournament.batch import RoundBatch, play_batch
 from sparring.experiments.tournament.standings import SavedTournament, Tournament
-from sparring.experiments.train.opponents import keep_opponents
-from sparring.experiments.train.planning import listed
+from sparring.experiments.train.opponents import save_opponents
+from sparring.experiments.train.planning import as_player_list
 from sparring.play.matchup import PYTHON_GAME_COPIES
-from sparring.play.players import PlayerRef, is_own_bot, require_two_seats
+from sparring.play.players import PlayerRef, is_custom_bot, require_two_seats
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SELF, Participant, TournamentPlan
 from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from, short_name, store_game
 from sparring.runs.tournament_store import UNPLAYED, TournamentStore
 
 MOST_PLAYERS, MOST_ROUNDS = 1000, 25_000_000
-MOST_COPIES, MOST_SEEN_BYTES = 4096, 2**27
+MAX_COPIES, MOST_SEEN_BYTES = 4096, 2**27
 
 
 def tournament(
@@ -46,7 +46,7 @@ def tournament(
     watcher: Watcher = ignore,
 ) -> Tournament:
     """Every pair of runs and bots plays `rounds` rounds in each seating, all on the same seeds."""
-    names = [name for each in players for name in listed(each)]
+    names = [name for each in players for name in as_player_list(each)]
     with Executor(workers, cluster) as executor:
         return run_tournament(find_game(game), names, rounds, preset, settings, seed, out, executor, watcher)
 
@@ -96,7 +96,7 @@ def run_tournament(
             for player_ref, name, period in zip(player_refs, _told_apart(player_refs), periods, strict=True)
         ],
         actions=probe.spec.actions.n,
-        copies=min(MOST_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
+        copies=min(MAX_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
         if probe.is_compiled
         else PYTHON_GAME_COPIES,
         game_settings=game_settings,
@@ -106,7 +106,7 @@ def run_tournament(
         raise InputError("under the thesis's rules no two of these players meet.")
     folder = Folder.choose(out, f"tournament {short_name(factory.name)}")
     with folder.claimed():
-        keep_opponents(folder, player_refs)
+        save_opponents(folder, player_refs)
         folder.write_plan(plan)
         return _play(folder, plan, factory, executor, watcher)
 
@@ -188,7 +188,7 @@ def _play(
     done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
     # Compiled games and their own bots release the GIL. Only those play more copies than outside games do.
     is_compiled = plan.copies > PYTHON_GAME_COPIES and all(
-        each.bot and not is_own_bot(each.bot) for each in plan.players
+        each.bot and not is_custom_bot(each.bot) for each in plan.players
     )
     with deferred_interrupt() as interrupted:
         for parts in executor.run(play_batch, jobs, interrupted, len(batches), in_threads=is_compiled):

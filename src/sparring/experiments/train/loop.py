@@ -1,4 +1,4 @@
-"""The training loop. It trains in slices of about 50 ms, and between them reports, saves and hears Ctrl-C."""
+"""The training loop. It trains in slices of about 50 ms, between which it reports, saves and can stop."""
 
 import contextlib
 import time
@@ -47,7 +47,7 @@ class Trainee:
         return flatten(learner=self.algorithm.state(), game=self.game.state())
 
     def restore(self, state: Arrays) -> None:
-        """Continues from a saved state. Without one, or if the game cannot be restored, new episodes begin."""
+        """Continues from a saved state. Without one, or if the game cannot be restored, resets the game."""
         if state:
             self.algorithm.restore(section(state, "learner"))
         if not (state and self.game.restore(section(state, "game"))):
@@ -66,7 +66,7 @@ def train_loop(run: SavedRun, factory: GameFactory, options: RunOptions) -> None
         seconds = _restore(trainees)
         for trainee in trainees:
             stack.enter_context(trainee.algorithm.running(trainee.make_game))
-            trainee.algorithm.advance(trainee.game, 0)  # compiles now, while Ctrl-C is still heard at once
+            trainee.algorithm.advance(trainee.game, 0)  # compiles now, while Ctrl-C still acts at once
         first, timer = trainees[0], SaveTimer()
         slices = train_in_slices(first.algorithm, first.game) if len(trainees) == 1 else _alternate(trainees)
         with deferred_interrupt() as interrupted:
@@ -87,10 +87,10 @@ def train_loop(run: SavedRun, factory: GameFactory, options: RunOptions) -> None
 
 def train_in_slices(algorithm: Algorithm, game: Game, first_steps: int = 1) -> Iterator[float]:
     """Trains to the end of the budget, and yields the seconds of each slice."""
-    steps, most_growth = first_steps, 32 if game.is_compiled else 2
+    steps, max_growth = first_steps, 32 if game.is_compiled else 2
     while not algorithm.finished:
         seconds = _timed_advance(algorithm, game, steps)
-        steps = max(1, min(int(steps * SLICE_SECONDS / max(seconds, 1e-6)), most_growth * steps, 2**22))
+        steps = max(1, min(int(steps * SLICE_SECONDS / max(seconds, 1e-6)), max_growth * steps, 2**22))
         yield seconds
 
 

@@ -54,12 +54,12 @@ class LoopAgent:
         self._folder = Folder.choose(out, f"loop {setup.agent}")
         # The game runs between our calls, and its own writes must not depend on our folder.
         self._context = contextvars.copy_context()
-        with contextlib.ExitStack() as opening:
-            self._context.run(opening.enter_context, self._folder.opened_for(plan))
-            self._learner, self._earlier_seconds = self._take_up()
+        with contextlib.ExitStack() as stack:
+            self._context.run(stack.enter_context, self._folder.opened_for(plan))
+            self._learner, self._earlier_seconds = self._load_learner()
             self._moves = self._learner.moves  # compiles now, and not in the middle of a frame
-            self._closing = opening.pop_all()
-        self._number = setup.spec.observations.number
+            self._exit_stack = stack.pop_all()
+        self._state_index = setup.spec.observations.number
         self._opened, self._timer = time.monotonic(), SaveTimer()
         self._playing = self._closed = False
         self._reward = 0.0
@@ -97,12 +97,12 @@ class LoopAgent:
         ended = terminated or truncated
         if not (self._playing if ended else ready):
             return None
-        learner, number = self._learner, self._number(state)
+        learner, state_index = self._learner, self._state_index(state)
         if self._playing:
             learner.make_room(1)
-            self._moves.observe(learner.lanes, 0, number, self._reward, terminated, truncated, bool(won))
+            self._moves.observe(learner.lanes, 0, state_index, self._reward, terminated, truncated, bool(won))
         else:
-            learner.begin_episode(0, number)
+            learner.begin_episode(0, state_index)
         self._playing, self._reward = not ended, 0.0
         if self._timer.due:
             with self._timer.saving():
@@ -133,9 +133,9 @@ class LoopAgent:
 
     def _release(self) -> None:
         self._closed = True
-        self._context.run(self._closing.close)
+        self._context.run(self._exit_stack.close)
 
-    def _take_up(self) -> tuple[CompiledTabular, float]:
+    def _load_learner(self) -> tuple[CompiledTabular, float]:
         learner = SavedRun(self.run).make_algorithm()
         assert isinstance(learner, CompiledTabular)
         if not self._folder.checkpoint.exists():

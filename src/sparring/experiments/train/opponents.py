@@ -26,12 +26,12 @@ def default_opponents(factory: GameFactory) -> list[PathLike]:
 
 
 def find_opponents(names: Sequence[PathLike]) -> list[PlayerRef | str]:
-    """Those that learn stay names."""
+    """Returns a `PlayerRef` for each fixed opponent. Those that learn (self and rival) stay names."""
     return [str(name) if name in LEARNERS else PlayerRef(name) for name in names]
 
 
 def choose_opponents(factory: GameFactory, game: Game, names: Sequence[PathLike]) -> list[PlayerRef | str]:
-    """Each gets an equal share of the copies."""
+    """Returns the opponents, having checked that they fit the game. Each gets an equal share of copies."""
     if names:
         require_two_seats(factory, game)
     opponents = find_opponents(names)
@@ -41,14 +41,14 @@ def choose_opponents(factory: GameFactory, game: Game, names: Sequence[PathLike]
     return opponents
 
 
-def keep_opponents(folder: Folder, opponents: Sequence[PlayerRef | str]) -> None:
+def save_opponents(folder: Folder, opponents: Sequence[PlayerRef | str]) -> None:
     """Copies trained opponents into the run's folder, so that it resumes whatever becomes of theirs."""
     for index, opponent in enumerate(opponents):
         if isinstance(opponent, PlayerRef) and opponent.run is not None:
             freeze(folder.opponent(index), opponent.run.plan, opponent.policy_arrays, opponent.facts)
 
 
-def kept_opponent(folder: Folder, index: int, name: str) -> PlayerRef:
+def load_opponent(folder: Folder, index: int, name: str) -> PlayerRef:
     is_scripted = name.startswith("bot:") and name not in trained_bots()
     return PlayerRef(name if is_scripted else folder.opponent(index).path, name)
 
@@ -59,7 +59,7 @@ class TrainingGame:
 
     factory: GameFactory
     settings: Settings
-    wrapping: WrapperSettings
+    wrapper_settings: WrapperSettings
     copies: int
     opponents: list[tuple[str, Player]]
     both_seats: bool
@@ -70,32 +70,28 @@ class TrainingGame:
         cls, run: SavedRun, factory: GameFactory, learner: Algorithm, rival: Algorithm | None
     ) -> "TrainingGame":
         names, settings = run.plan.opponents, factory.settings_type.read(run.plan.setup.game_settings)
-        wrapping, both_seats, opponents = (
-            WrapperSettings.read(run.plan.setup.wrapper_settings),
-            names == [SELF],
-            [],
-        )
+        wrapper_settings = WrapperSettings.read(run.plan.setup.wrapper_settings)
+        both_seats, opponents = names == [SELF], []
         if names and not both_seats:
             with factory.make(settings, training=True) as probe:
                 for index, name in enumerate(names):
                     if name == SELF:
-                        player = learner.past_player(wrapping.pool, wrapping.pool_steps)
+                        player = learner.past_player(wrapper_settings.pool, wrapper_settings.pool_steps)
                     elif name == RIVAL and rival is not None:
                         player = rival.live_player()
                     else:
-                        player = kept_opponent(run.folder, index, name).make_for(factory, probe)
+                        player = load_opponent(run.folder, index, name).make_for(factory, probe)
                     opponents.append((name, player))
         incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
-        return cls(factory, settings, wrapping, learner.copies, opponents, both_seats, incidents)
+        return cls(factory, settings, wrapper_settings, learner.copies, opponents, both_seats, incidents)
 
     def __call__(self) -> Game:
-        game = self.factory.make(
-            self.settings, self.copies // 2 if self.both_seats else self.copies, training=True
-        )
+        copies = self.copies // 2 if self.both_seats else self.copies
+        game = self.factory.make(self.settings, copies, training=True)
         if isinstance(game, ReportsIncidents):
             game.on_incident = self.incidents
         if isinstance(game, HasProgress):
-            game = ShapedReward(game, self.wrapping.shaping)
+            game = ShapedReward(game, self.wrapper_settings.shaping)
         if self.opponents:
-            return Versus(game, self.opponents, self.wrapping.seat_index)
+            return Versus(game, self.opponents, self.wrapper_settings.seat_index)
         return BothSeats(game) if self.both_seats else game

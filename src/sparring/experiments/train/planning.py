@@ -14,7 +14,7 @@ from sparring.api.registry import ALGORITHMS, find_algorithm, trust
 from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import make_folder
 from sparring.experiments.setup import complete_game_settings, complete_setup, default_network
-from sparring.experiments.train.opponents import choose_opponents, default_opponents, keep_opponents
+from sparring.experiments.train.opponents import choose_opponents, default_opponents, save_opponents
 from sparring.play.players import RANDOM, PlayerRef
 from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
@@ -23,7 +23,7 @@ from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import settings_from, store_game
 from sparring.wrappers.seating import other_seat
 
-_FOR_RIVAL = f"{RIVAL}."
+_RIVAL_PREFIX = f"{RIVAL}."
 
 
 @dataclass
@@ -36,7 +36,7 @@ class PlannedRun:
         make_folder(folder.path)
         if self.source_run is not None:
             save_checkpoint(folder.starting_point, self.source_run.policy_arrays, {})
-        keep_opponents(folder, self.opponents)
+        save_opponents(folder, self.opponents)
         folder.write_plan(self.plan)
 
 
@@ -50,40 +50,47 @@ class RunRequest:
     opponents: list[PathLike]
 
     def planned(
-        self, agent: str | None, start_from: PathLike | None, chosen: Mapping[str, Any], seed: int
+        self, agent: str | None, start_from: PathLike | None, overrides: Mapping[str, Any], seed: int
     ) -> PlannedRun:
-        factory, source_run = self.factory, None if start_from is None else PlayerRef(start_from)
+        factory = self.factory
+        source_run = None if start_from is None else PlayerRef(start_from)
         if source_run is not None and source_run.run is not None and not source_run.is_tabular:
             agent = agent or source_run.run.plan.setup.agent
-            chosen = self._inherited(source_run.run, agent, chosen) | dict(chosen)
-        game_settings = complete_game_settings(factory, self.preset, chosen)
+            overrides = self._inherited(source_run.run, agent, overrides) | dict(overrides)
+        game_settings = complete_game_settings(factory, self.preset, overrides)
         if source_run is not None:
             source_run.align_to(factory, game_settings)
         with factory.make(game_settings, training=True) as probe:
             spec, names = probe.spec, self.opponents
             setup = complete_setup(
-                factory, spec, game_settings, agent, self.preset, chosen, source_run is not None, self.budget
+                factory,
+                spec,
+                game_settings,
+                agent,
+                self.preset,
+                overrides,
+                source_run is not None,
+                self.budget,
             )
             budget = self.budget or default_budget(factory, probe, setup.agent, self.preset)
             if not names and spec.seats == 2:
                 names = [RANDOM] if self.preset else default_opponents(factory)
             opponents = choose_opponents(factory, probe, names)
         if names == [SELF]:  # a copy is then a seat, and each round ends for two
-            if chosen.get("seat"):
+            if overrides.get("seat"):
                 raise InputError(
                     "with self as its only opponent an agent plays both seats, so it takes no seat."
                 )
             setup.agent_settings["envs"] += setup.agent_settings["envs"] % 2
             setup.wrapper_settings["seat"] = None
-            budget = self.budget or dataclasses.replace(
-                budget, episodes=budget.episodes and 2 * budget.episodes
-            )
+            if self.budget is None and budget.episodes:
+                budget = dataclasses.replace(budget, episodes=2 * budget.episodes)
         if names and setup.agent_settings["envs"] < len(names):
             raise InputError(
                 f"each of {len(names)} opponents needs a copy of the game. Set envs={len(names)} or more."
             )
         if source_run is not None:
-            _require_teachable(source_run, setup, factory.name)
+            _require_compatible_source(source_run, setup, factory.name)
         plan = RunPlan(
             seed=seed,
             budget=budget,
@@ -95,52 +102,50 @@ class RunRequest:
         )
         return PlannedRun(plan, source_run, opponents)
 
-    def _inherited(self, source_run: SavedRun, agent: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
-        """Its network's shape and, in the same game, that game's settings."""
+    def _inherited(self, source_run: SavedRun, agent: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns what a source run passes on: its network's shape and, in the same game, its settings."""
         setup = source_run.plan.setup
         inherited = find_algorithm(agent).inherited_settings(setup.agent_settings)
-        played = settings_from(source_run.plan.game, setup, self.factory, chosen)
-        return inherited | played | (self.factory.preset(self.preset) if self.preset else {})
+        game_settings = settings_from(source_run.plan.game, setup, self.factory, overrides)
+        return inherited | game_settings | (self.factory.preset(self.preset) if self.preset else {})
 
 
 def plan_run(
-    order: RunRequest,
+    request: RunRequest,
     agent: str | None,
     start_from: PathLike | None,
     rival: PathLike | None,
-    chosen: Mapping[str, Any],
+    overrides: Mapping[str, Any],
     seed: int,
 ) -> list[PlannedRun]:
-    """A draft for the learner, and one for its rival if it has one."""
+    """Plans the learner's run, and its rival's if it has one."""
     if rival is None:
-        if RIVAL in order.opponents or any(key.startswith(_FOR_RIVAL) for key in chosen):
+        if RIVAL in request.opponents or any(key.startswith(_RIVAL_PREFIX) for key in overrides):
             raise InputError("there is no rival. Name its agent with --rival.")
-        planned_runs = [order.planned(agent, start_from, chosen, seed)]
-    else:
-        if RIVAL not in order.opponents:
-            order = dataclasses.replace(order, opponents=[RIVAL, *order.opponents])
-        planned_runs = _draft_pair(order, agent, start_from, rival, chosen, seed)
-    return planned_runs
+        return [request.planned(agent, start_from, overrides, seed)]
+    if RIVAL not in request.opponents:
+        request = dataclasses.replace(request, opponents=[RIVAL, *request.opponents])
+    return _plan_pair(request, agent, start_from, rival, overrides, seed)
 
 
 def write_planned_runs(folder: Folder, planned_runs: Sequence[PlannedRun]) -> None:
-    for planned in reversed(planned_runs):  # once the first plan is there, all is
+    for planned in reversed(planned_runs):  # the main plan comes last, to mark the folder complete
         planned.write(folder.rival if planned.plan.is_rival else folder)
 
 
-def listed(players: PathLike | Sequence[PathLike]) -> list[PathLike]:
+def as_player_list(players: PathLike | Sequence[PathLike]) -> list[PathLike]:
     return [players] if isinstance(players, str | os.PathLike) else list(players)
 
 
-def _draft_pair(
-    order: RunRequest,
+def _plan_pair(
+    request: RunRequest,
     agent: str | None,
     start_from: PathLike | None,
     rival: PathLike,
-    chosen: Mapping[str, Any],
+    overrides: Mapping[str, Any],
     seed: int,
 ) -> list[PlannedRun]:
-    """A setting goes to each learner that has it. One that begins with `rival.` is the rival's alone."""
+    """Plans both runs. A setting goes to each learner that has it, or with `rival.` to the rival alone."""
     is_class = ":" in str(rival) and not str(rival).startswith("bot:") and not Path(rival).exists()
     rival = trust(str(rival)) if is_class else rival
     rival_from = rival if str(rival) not in ALGORITHMS and not is_class and Path(rival).exists() else None
@@ -149,41 +154,47 @@ def _draft_pair(
             f"--rival takes an agent or a run folder, and {rival} is neither. A bot is an --opponent."
         )
     names = [
-        name or (SavedRun(run).plan.setup.agent if run else default_network(order.preset))
+        name or (SavedRun(run).plan.setup.agent if run else default_network(request.preset))
         for name, run in ((agent, start_from), (None if rival_from else str(rival), rival_from))
     ]
-    own = {key.removeprefix(_FOR_RIVAL): value for key, value in chosen.items() if key.startswith(_FOR_RIVAL)}
-    for key in own:
+    rival_overrides = {
+        key.removeprefix(_RIVAL_PREFIX): value
+        for key, value in overrides.items()
+        if key.startswith(_RIVAL_PREFIX)
+    }
+    for key in rival_overrides:
         if key == "seat" or (
-            order.factory.settings_type.takes(key) and key not in order.factory.per_seat_settings
+            request.factory.settings_type.takes(key) and key not in request.factory.per_seat_settings
         ):
             raise InputError(f"the two play one game, so the rival cannot have its own {key}.")
 
-    def shared_with(me: str, other: str) -> dict[str, Any]:
-        mine, theirs = (find_algorithm(name).settings_type.takes for name in (me, other))
+    def shared_with(name_a: str, name_b: str) -> dict[str, Any]:
+        a_takes, b_takes = (find_algorithm(name).settings_type.takes for name in (name_a, name_b))
         return {
             key: value
-            for key, value in chosen.items()
-            if not key.startswith(_FOR_RIVAL) and (mine(key) or not theirs(key))
+            for key, value in overrides.items()
+            if not key.startswith(_RIVAL_PREFIX) and (a_takes(key) or not b_takes(key))
         }
 
-    first = order.planned(names[0], start_from, shared_with(*names), seed)
+    first = request.planned(names[0], start_from, shared_with(*names), seed)
     seat = first.plan.setup.wrapper_settings["seat"]
     game = {
         key: value
         for key, value in first.plan.setup.game_settings.items()
-        if key not in order.factory.per_seat_settings
+        if key not in request.factory.per_seat_settings
     }
-    own = shared_with(*reversed(names)) | game | {"seat": seat and other_seat(seat)} | own
-    second = order.planned(names[1], rival_from, own, seed ^ 2**63)
+    rival_overrides = (
+        shared_with(*reversed(names)) | game | {"seat": seat and other_seat(seat)} | rival_overrides
+    )
+    second = request.planned(names[1], rival_from, rival_overrides, seed ^ 2**63)
     second.plan = second.plan.model_copy(update={"is_rival": True})
     return [first, second]
 
 
-def count_fitting(setups: Sequence[Setup]) -> int | None:
-    """How many such runs this machine has memory for, or None if that sets no limit.
+def count_runs_that_fit(setups: Sequence[Setup]) -> int | None:
+    """Returns how many such runs this machine has memory for, or None if that sets no limit.
 
-    Replays fill slowly, so one that is too large would fail only after hours. It is refused.
+    Replay buffers fill slowly, so one that is too large would fail only after hours. It is refused.
     """
     agents = [find_algorithm(setup.agent) for setup in setups]
     sizes = [
@@ -195,16 +206,16 @@ def count_fitting(setups: Sequence[Setup]) -> int | None:
     import psutil
 
     memory = psutil.virtual_memory()
-    room = min(memory.available / 2**30, memory.total / 2**30 - max(sizes))  # resuming holds one twice
-    if sum(sizes) > room:
+    free_gb = min(memory.available / 2**30, memory.total / 2**30 - max(sizes))  # resuming holds one twice
+    if sum(sizes) > free_gb:
         raise InputError(
             f"replay would take {sum(sizes):,.1f} GB, but this machine has "
-            f"room for {max(room, 0):.1f}. Lower replay."
+            f"room for {max(free_gb, 0):.1f}. Lower replay."
         )
-    return int(room / sum(sizes))
+    return int(free_gb / sum(sizes))
 
 
-def _require_teachable(source_run: PlayerRef, setup: Setup, game: str) -> None:
+def _require_compatible_source(source_run: PlayerRef, setup: Setup, game: str) -> None:
     if (
         source_run.algorithm is None
         or source_run.algorithm.policy_prefixes != find_algorithm(setup.agent).policy_prefixes
@@ -222,8 +233,8 @@ def _require_teachable(source_run: PlayerRef, setup: Setup, game: str) -> None:
 
 
 def default_budget(factory: GameFactory, game: Game, agent: str, preset: str | None) -> Budget:
-    advised = None if preset else factory.defaults(game.spec, agent).get("steps")
-    return chosen_budget(advised, None) or find_algorithm(agent).default_budget(game, preset)
+    suggested_steps = None if preset else factory.defaults(game.spec, agent).get("steps")
+    return chosen_budget(suggested_steps, None) or find_algorithm(agent).default_budget(game, preset)
 
 
 def chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:

@@ -12,28 +12,30 @@ from sparring.play.matchup import Matchup
 from sparring.runs.saved_run import SavedRun
 
 
-def evaluate_best_way(run: SavedRun, match: Matchup, watcher: Watcher) -> Evaluation:
+def evaluate_best_policy(run: SavedRun, matchup: Matchup, watcher: Watcher) -> Evaluation:
     """Evaluates the default policy. If training did clearly better, it tries the agent's other ones."""
-    default = measure(match, None, watcher)
-    if match.factory.is_single or not run.facts["episodes"]:
+    default = measure(matchup, None, watcher)
+    if matchup.factory.is_single or not run.facts["episodes"]:
         return default
     recent = dict(zip(MEASURES, run.curves.final[0].tolist(), strict=True))
     if not _beats(recent["win_rate"], recent["return"], default):
         return default
     # The choice is made on other seeds than the reported result, which would otherwise be too high.
     trials = [
-        measure(dataclasses.replace(match, seed=match.seed ^ 1, play_settings=way), None, watcher)
-        for way in run.algorithm.ways_to_play(run.plan.setup.agent_settings)
+        measure(
+            dataclasses.replace(matchup, seed=matchup.seed ^ 1, play_settings=play_settings), None, watcher
+        )
+        for play_settings in run.algorithm.ways_to_play(run.plan.setup.agent_settings)
     ]
     better = [trial for trial in trials if _beats(trial.win_rate or 0, trial.mean_return, default)]
     if not better:
         return default
     best = max(better, key=lambda trial: (trial.win_rate or 0, trial.mean_return))
-    return measure(dataclasses.replace(match, play_settings=best.play_settings), None, watcher)
+    return measure(dataclasses.replace(matchup, play_settings=best.play_settings), None, watcher)
 
 
 def _beats(win_rate: float, mean_return: float, other: Evaluation) -> bool:
-    """Whether the win rate lies above the other's interval, or within it and the return lies above its."""
+    """Returns whether the win rate is above the other's interval, or within it and the return above its."""
     low, high = other.win_rate_interval
     if low is not None and high is not None and not low <= win_rate <= high:
         return win_rate > high

@@ -1,4 +1,4 @@
-"""Carrying a run out: learning, and then evaluating."""
+"""Trains a run, evaluates it and stores the result."""
 
 import dataclasses
 import functools
@@ -12,8 +12,8 @@ from sparring.api.factory import GameFactory
 from sparring.core.errors import InputError
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.train.loop import RunOptions, train_loop
-from sparring.experiments.train.opponents import kept_opponent
-from sparring.experiments.train.play_policy import evaluate_best_way
+from sparring.experiments.train.opponents import load_opponent
+from sparring.experiments.train.play_policy import evaluate_best_policy
 from sparring.play.evaluation import Evaluation, measure
 from sparring.play.matchup import Matchup
 from sparring.play.players import RANDOM, PlayerRef
@@ -48,7 +48,7 @@ def _adapter() -> pydantic.TypeAdapter[Training]:
 
 
 def stored_result(run: SavedRun) -> Training | None:
-    """The result of a finished run. One that cannot be read can be worked out again, so it counts as none."""
+    """Returns a finished run's result. An unreadable one counts as None, since it can be computed again."""
     try:
         result = _adapter().validate_python(run.folder.read_result())
     except (InputError, pydantic.ValidationError):
@@ -58,26 +58,26 @@ def stored_result(run: SavedRun) -> Training | None:
     return result if result.steps == run.facts["steps"] else None
 
 
-def train_and_evaluate(run: SavedRun, factory: GameFactory, running: RunOptions) -> Training:
-    """Takes a run whose folder we hold from its last save to its evaluation."""
-    running.watcher(Progress("Preparing", 0, None, str(run.folder.path)))
-    train_loop(run, factory, running)
+def train_and_evaluate(run: SavedRun, factory: GameFactory, options: RunOptions) -> Training:
+    """Trains a run from its last checkpoint, and evaluates it. The caller has locked its folder."""
+    options.watcher(Progress("Preparing", 0, None, str(run.folder.path)))
+    train_loop(run, factory, options)
     first, *rivals = SavedRun(run.folder.path).with_rival()
-    rival = _conclude(rivals[0], factory, first, None, running.watcher) if rivals else None
-    return _conclude(first, factory, rivals[0] if rivals else None, rival, running.watcher)
+    rival = _write_result(rivals[0], factory, first, None, options.watcher) if rivals else None
+    return _write_result(first, factory, rivals[0] if rivals else None, rival, options.watcher)
 
 
-def _conclude(
+def _write_result(
     run: SavedRun, factory: GameFactory, other: SavedRun | None, rival: Training | None, watcher: Watcher
 ) -> Training:
-    played = _examine(run, factory, other, watcher)
-    plan, against = run.plan, played if played[0].opponent else []
+    evaluations = _evaluate_run(run, factory, other, watcher)
+    plan, against = run.plan, evaluations if evaluations[0].opponent else []
     result = Training(
         run.folder.path,
         plan.game.name,
         plan.setup.agent,
         **run.facts,
-        eval=played[0],
+        eval=evaluations[0],
         against=against,
         rival=rival,
         notes=factory.notes(factory.settings_type.read(plan.setup.game_settings))
@@ -87,31 +87,29 @@ def _conclude(
     return result
 
 
-def _examine(
+def _evaluate_run(
     run: SavedRun, factory: GameFactory, other: SavedRun | None, watcher: Watcher
 ) -> list[Evaluation]:
-    """With two seats it keeps replays, and begins with its only opponent or else the examiner."""
+    """Evaluates a run. With two seats it saves replays, and its sole opponent or `eval_opponent` is first."""
     settings = factory.settings_type.read(run.plan.setup.game_settings)
-    me = PlayerRef(run.folder.path, run.plan.setup.agent)
+    player = PlayerRef(run.folder.path, run.plan.setup.agent)
     if run.spec.seats == 1:
-        return [evaluate_best_way(run, Matchup(factory, settings, me, seed=run.plan.seed), watcher)]
-    met = [
-        kept_opponent(run.folder, index, name)
+        return [evaluate_best_policy(run, Matchup(factory, settings, player, seed=run.plan.seed), watcher)]
+    fixed = [
+        load_opponent(run.folder, index, name)
         for index, name in enumerate(run.plan.opponents)
         if name not in LEARNERS
     ]
     if other is not None:
-        met.insert(0, PlayerRef(other.folder.path, RIVAL))
-    bots = [
-        PlayerRef(name) for name in (factory.eval_opponent, RANDOM, *(f"bot:{name}" for name in factory.bots))
-    ]
-    opponents = {each.name: each for each in (met + bots if len(run.plan.opponents) == 1 else bots + met)}
+        fixed.insert(0, PlayerRef(other.folder.path, RIVAL))
+    bot_names = factory.eval_opponent, RANDOM, *(f"bot:{name}" for name in factory.bots)
+    bots = [PlayerRef(name) for name in bot_names]
+    opponents = {each.name: each for each in (fixed + bots if len(run.plan.opponents) == 1 else bots + fixed)}
     results = []
     for number, opponent in enumerate(opponents.values(), start=1):
         watcher(Progress("Evaluating", number - 1, len(opponents)))
-        match = Matchup(factory, settings, me, opponent, run.plan.seed)
-        results.append(measure(match, PICTURE_ROUNDS if run.spec.observations.is_picture else None, ignore))
-        match.record().write(
-            run.folder.replays / f"{number}-{re.sub(r'[^a-zA-Z0-9]+', '-', opponent.name)[-40:]}.json"
-        )
+        matchup = Matchup(factory, settings, player, opponent, run.plan.seed)
+        results.append(measure(matchup, PICTURE_ROUNDS if run.spec.observations.is_picture else None, ignore))
+        slug = re.sub(r"[^a-zA-Z0-9]+", "-", opponent.name)[-40:]
+        matchup.record().write(run.folder.replays / f"{number}-{slug}.json")
     return results

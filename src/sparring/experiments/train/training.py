@@ -13,9 +13,9 @@ from sparring.experiments.consent import TrustedCode, require_trusted
 from sparring.experiments.train.loop import RunOptions
 from sparring.experiments.train.planning import (
     RunRequest,
+    as_player_list,
     chosen_budget,
-    count_fitting,
-    listed,
+    count_runs_that_fit,
     plan_run,
     write_planned_runs,
 )
@@ -48,25 +48,20 @@ def train(
     A `rival` is a second learner, named as an agent or as a run to start from. The two play each other.
     """
     require_seed(seed)
-    order = RunRequest(find_game(game), preset, chosen_budget(steps, episodes), listed(opponent))
+    request = RunRequest(find_game(game), preset, chosen_budget(steps, episodes), as_player_list(opponent))
     planned_runs = plan_run(
-        order, trust(agent) if agent else None, start_from, rival, trust_settings(settings), seed
+        request, trust(agent) if agent else None, start_from, rival, trust_settings(settings), seed
     )
-    count_fitting([planned.plan.setup for planned in planned_runs])
-    folder = Folder.choose(out, f"{short_name(order.factory.name)} {planned_runs[0].plan.setup.agent}")
+    count_runs_that_fit([planned.plan.setup for planned in planned_runs])
+    folder = Folder.choose(out, f"{short_name(request.factory.name)} {planned_runs[0].plan.setup.agent}")
     with folder.claimed():
         write_planned_runs(folder, planned_runs)
-        return train_and_evaluate(
-            SavedRun(folder.path), order.factory, RunOptions(device, tensorboard, watcher)
-        )
+        options = RunOptions(device, tensorboard, watcher)
+        return train_and_evaluate(SavedRun(folder.path), request.factory, options)
 
 
 def resume_run(
-    path: PathLike,
-    steps: int | None,
-    episodes: int | None,
-    named: TrustedCode,
-    running: RunOptions,
+    path: PathLike, steps: int | None, episodes: int | None, trusted: TrustedCode, options: RunOptions
 ) -> Training:
     budget, run = chosen_budget(steps, episodes), SavedRun(path)
     if run.plan.is_rival:
@@ -82,12 +77,11 @@ def resume_run(
                     f"{run.folder.path} has already played {run.facts[unit]:,} "
                     f"{unit}. --{unit} is the new total."
                 )
-        if budget in (None, run.plan.budget) and not named.settings and (result := stored_result(run)):
+        if budget in (None, run.plan.budget) and not trusted.settings and (result := stored_result(run)):
             return result
-    factory = reopen_game(run.plan.game, named.games)
-    named.require(
-        _stored_code(run, factory), [name for each in run.with_rival() for name in each.plan.opponents]
-    )
+    factory = reopen_game(run.plan.game, trusted.games)
+    opponents = [name for each in run.with_rival() for name in each.plan.opponents]
+    trusted.require(_stored_code(run, factory), opponents)
     for each in run.with_rival():
         require_trusted(each.plan.setup)
     with run.folder.held():
@@ -95,7 +89,7 @@ def resume_run(
             remove(each.folder.result_file)
             if budget is not None:
                 each.folder.write_plan(each.plan.model_copy(update={"budget": budget}))
-        return train_and_evaluate(SavedRun(run.folder.path), factory, running)
+        return train_and_evaluate(SavedRun(run.folder.path), factory, options)
 
 
 def _stored_code(run: SavedRun, factory: GameFactory) -> dict[str, str]:
