@@ -20,7 +20,8 @@ class Corridor:
         return ("at", self.position)
 
     def step(self, action):
-        time.sleep(self.pause) if self.pause else None
+        if self.pause:
+            time.sleep(self.pause)
         if self.rng.random() < 0.9:
             self.position = max(0, self.position + (1 if action else -1))
         done = self.won = self.position == self.length
@@ -36,7 +37,7 @@ class Forgetful(Corridor):
 
 
 class Matching(gymnasium.Env):
-    """One step, which pays for the action that the observation names. Nothing is numbered from zero."""
+    """One step, which rewards the action that the observation names. Nothing is numbered from zero."""
 
     action_space = spaces.Discrete(3, start=2)
     observation_space = spaces.Dict(
@@ -61,7 +62,7 @@ class Matching(gymnasium.Env):
 
 
 class Treadmill(gymnasium.Env):
-    """Starts in state 0, then stays in state 1 for ever. Only steps from state 1 pay."""
+    """Starts in state 0, then stays in state 1 for ever. Only steps from state 1 are rewarded."""
 
     action_space = spaces.Discrete(1)
     observation_space = spaces.Discrete(2)
@@ -84,7 +85,7 @@ class Paying(Treadmill):
 
 
 class Recall(gymnasium.Env):
-    """Shows a cue, then nothing for a few steps, and pays for naming the cue at the last."""
+    """Shows a cue, then nothing for a few steps, and rewards naming the cue at the last."""
 
     action_space = spaces.Discrete(2)
     observation_space = spaces.Box(-1, 1, (2,), np.float32)
@@ -102,7 +103,7 @@ class Recall(gymnasium.Env):
 
 
 class Lamp(gymnasium.Env):
-    """A picture that is lit on the left or on the right, and pays for saying which."""
+    """A picture that is lit on the left or on the right, and rewards saying which."""
 
     action_space = spaces.Discrete(2, start=5)
 
@@ -111,10 +112,8 @@ class Lamp(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.side, self.picture = (
-            int(self.np_random.integers(2)),
-            np.zeros(self.observation_space.shape, np.uint8),
-        )
+        self.side = int(self.np_random.integers(2))
+        self.picture = np.zeros(self.observation_space.shape, np.uint8)
         self.picture[:, 4 * self.side : 4 * self.side + 4] = 255
         return self.picture, {}
 
@@ -123,7 +122,7 @@ class Lamp(gymnasium.Env):
 
 
 class Hands(pettingzoo.ParallelEnv):
-    """Three throws of rock, paper, scissors. With a `favourite`, only throwing that pays."""
+    """Three throws of rock, paper, scissors. With a `favourite`, only throwing that is rewarded."""
 
     possible_agents = ("left", "right")
 
@@ -146,8 +145,8 @@ class Hands(pettingzoo.ParallelEnv):
         rewards = {"left": gain, "right": -gain}
         if self.favourite is not None:
             rewards = {name: float(hand - 1 == self.favourite) for name, hand in actions.items()}
-        seen, over, cut = (dict.fromkeys(actions, each) for each in (self.throws, self.throws == 3, False))
-        return seen, rewards, over, cut, {}
+        obs, terminated = dict.fromkeys(actions, self.throws), dict.fromkeys(actions, self.throws == 3)
+        return obs, rewards, terminated, dict.fromkeys(actions, False), {}
 
 
 def damage_dealt(facts):
@@ -159,7 +158,7 @@ def always_punch(observation):
 
 
 class Counter:
-    """A bot with a memory and chance of its own: it walks for a random time, then kicks."""
+    """A bot with its own memory and random generator: it walks for a random time, then kicks."""
 
     def reset(self, seed):
         self.left = random.Random(seed).randrange(5, 40)

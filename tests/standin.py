@@ -18,15 +18,8 @@ from sparring.games.marine.field import GONE, make_field
 from sparring.games.maze.files import load_marine_maze
 from sparring.games.maze.layout import GOAL, WALL
 
-UNITS, UNIT_SIZE, FRAME, IN_GAME, EVENTS, COMMANDS, ORDERS = (
-    69656,
-    336,
-    3446096,
-    10586548,
-    10586620,
-    32242636,
-    32482640,
-)
+UNITS, UNIT_SIZE, FRAME, IN_GAME = 69656, 336, 3446096, 10586548
+EVENTS, COMMANDS, ORDERS = 10586620, 32242636, 32482640
 US, THEM, MARINE_INDEX = 1, 0, 3
 MATCH_START, MATCH_END, MATCH_FRAME, MENU_FRAME = range(4)
 LEAVE, RESTART = 8, 9
@@ -56,32 +49,32 @@ class Server:
             Path(f"/dev/shm/bwapi_shared_memory_{os.getpid()}"),
             Path(f"/tmp/bwapi_socket_{os.getpid()}"),
         )
-        self.data = shared(self.files[0], 33_017_048)
+        self.data = open_shared_memory(self.files[0], 33_017_048)
         self.put(0, "i", 10002 if fault == "version" else 10003)
 
     def put(self, offset, layout, *values):
         struct.pack_into(f"<{layout}", self.data, offset, *values)
 
     def serve(self):
-        table, listener = shared(TABLE, 96), socket.socket(socket.AF_UNIX)
+        table, listener = open_shared_memory(TABLE, 96), socket.socket(socket.AF_UNIX)
         listener.bind(str(self.files[1]))
         listener.listen()
         struct.pack_into("<I?xxxI", table, 84, os.getpid(), False, 1)
         print("ready", flush=True)
-        self.line, _ = listener.accept()
-        self.clear_away()
+        self.connection, _ = listener.accept()
+        self.remove_files()
         table[88] = True
         while True:  # as the main loop of OpenBW's BWAPILauncher goes
-            self.hand_over()
+            self.exchange_frame()
             self.play_match()
-            self.hand_over(MATCH_FRAME)
-            self.hand_over(MATCH_FRAME, MATCH_END)
+            self.exchange_frame(MATCH_FRAME)
+            self.exchange_frame(MATCH_FRAME, MATCH_END)
             self.put(IN_GAME, "?", False)
-            self.hand_over(MENU_FRAME)
+            self.exchange_frame(MENU_FRAME)
             if self.fault == "no-auto-restart":
                 return
 
-    def clear_away(self):
+    def remove_files(self):
         for file in self.files:
             file.unlink(missing_ok=True)
 
@@ -91,8 +84,9 @@ class Server:
         shows_mines = False
         for frame in range(10**9):
             self.put(FRAME, "i", frame)
-            self.show_units(shows_mines, frame)
-            commands, orders = self.hand_over(*[MATCH_START] * (frame == 0), MATCH_FRAME)
+            self.write_units(shows_mines, frame)
+            events = [MATCH_START, MATCH_FRAME] if frame == 0 else [MATCH_FRAME]
+            commands, orders = self.exchange_frame(*events)
             shows_mines |= frame == 0 and (3, 0, 0) in commands
             if any(kind == RESTART for kind, _, _ in commands):
                 raise SystemExit("Error: execute_action: unknown action 8")  # OpenBW has no such action
@@ -119,11 +113,11 @@ class Server:
         walkable[: 4 * self.maze.width, : 4 * self.maze.height] = (
             (self.maze.cells != WALL).T.repeat(4, 0).repeat(4, 1)
         )
-        self.goals = np.argwhere(self.maze.cells == GOAL).tolist() * (self.fault != "no-beacon")
+        self.goals = [] if self.fault == "no-beacon" else np.argwhere(self.maze.cells == GOAL).tolist()
         for index, (row, column) in enumerate(self.goals, start=5):
             self.put_unit(index, 11, 195, 32 * column + 16, 32 * row + 16, 100_000, True)
 
-    def show_units(self, shows_mines, frame):
+    def write_units(self, shows_mines, frame):
         names = "x", "y", "hit_points", "is_moving", "has_stirred"
         x, y, hit_points, is_moving, has_stirred = (self.marine[name].item() for name in names)
         self.put_unit(MARINE_INDEX, US, 0, x, y, hit_points, hit_points > 0 and self.fault != "no-marine")
@@ -138,22 +132,19 @@ class Server:
         self.put(start + 8, "iiii24xi", player, kind, int(x), int(y), int(hit_points))
         self.put(start + 272, "?", exists)
 
-    def hand_over(self, *events):
-        """Returns the client's commands and orders."""
-        self.put(
-            EVENTS,
-            "i" + "iii" * len(events),
-            len(events),
-            *(part for each in events for part in (each, 0, 0)),
-        )
+    def exchange_frame(self, *events):
+        """Sends the events, waits for the client's turn to end, and returns its commands and orders."""
+        fields = [field for event in events for field in (event, 0, 0)]
+        self.put(EVENTS, "i" + "iii" * len(events), len(events), *fields)
         self.put(COMMANDS, "i", 0)
         self.put(ORDERS, "i", 0)
         self.frames += 1
         if self.frames == FAULT_AFTER_FRAMES and self.fault in ("quit", "freeze"):
-            time.sleep(600 * (self.fault == "freeze"))
+            if self.fault == "freeze":
+                time.sleep(600)
             raise ConnectionResetError
-        self.line.sendall(b"\2")
-        while (token := self.line.recv(1)) != b"\1":
+        self.connection.sendall(b"\2")
+        while (token := self.connection.recv(1)) != b"\1":
             if not token:
                 raise ConnectionResetError
         return self.records(COMMANDS, "3i", 12), self.records(ORDERS, "6i", 24)
@@ -163,7 +154,7 @@ class Server:
         return list(struct.iter_unpack(f"<{layout}", self.data[offset + 4 : offset + 4 + count * size]))
 
 
-def shared(path, size):
+def open_shared_memory(path, size):
     with path.open("a+b") as file:
         file.truncate(size)
         return mmap.mmap(file.fileno(), size)
@@ -180,4 +171,4 @@ if __name__ == "__main__":
     except ConnectionError:
         pass
     finally:
-        server.clear_away()
+        server.remove_files()

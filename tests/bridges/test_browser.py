@@ -49,11 +49,11 @@ def make(name, copies=1, seed=1, **settings):
 
 
 def play(game, *actions):
-    seen = []
+    observations = []
     for action in actions:
         game.step(np.broadcast_to(action, game.reward.shape).astype(np.int64))
-        seen.append(game.observation.copy())
-    return np.stack(seen)
+        observations.append(game.observation.copy())
+    return np.stack(observations)
 
 
 def last_numbers(name, *actions, **settings):
@@ -75,7 +75,7 @@ def test_an_agent_learns_a_page_and_its_run_plays_without_the_profile():
     )
     settings = {"envs": 8, "horizon": 32, "learning_rate": 0.005, "gamma": 0.8, "hidden": 32}
     run = sparring.train("browser:game/catch.toml", steps=6000, settings=settings)
-    assert run.eval.mean_return > 3.5  # of 4, where chance catches 0.8
+    assert run.eval.mean_return > 3.5  # of 4, where random play catches 0.8
     Path("game/catch.toml").unlink()
     assert sparring.evaluate(run, episodes=4).mean_return > 3
     assert "no page error" in sparring.report(run).read_text()
@@ -239,7 +239,7 @@ def test_scores_are_read_from_text_and_bars(page, score, gain):
 
 
 @pytest.mark.parametrize("ending", ["s.remove()", "s.innerText = 0"])
-def test_a_score_that_is_cleared_at_the_end_is_not_paid_back(ending):
+def test_a_score_that_is_cleared_at_the_end_gives_no_negative_reward(ending):
     page = f"""<p id=s>0</p><p id=m>Game<b hidden>
       Over</b></p><script>onkeydown = () => {{
       if (++seen < 3) return (s.innerText = seen); {ending}; m.children[0].hidden = false }}</script>"""
@@ -285,14 +285,14 @@ FAULTY = """<script>let presses = "";
 
 
 @pytest.mark.parametrize(
-    ("fault", "kind", "is_cut"),
+    ("fault", "kind", "is_truncated"),
     [("null.x", "error", False), ("alert('Oh')", "dialog", True), ("for (;;);", "hang", True)],
 )
-def test_a_fault_is_told_with_its_episode_and_spares_the_other_copies(fault, kind, is_cut):
+def test_a_fault_is_reported_with_its_episode_and_spares_the_other_copies(fault, kind, is_truncated):
     with make(profile(FAULTY % fault, seat='keys = ["a", "b"]'), 2, seed=7, patience=1) as game:
-        seen = play(game, [[1], [1]], [[1], [2]], [[1], [2]])
-        assert game.truncated.tolist() == [False, is_cut]
-        assert seen[-1, :, 0, 1].tolist() == [3, 0 if is_cut else 3]
+        observations = play(game, [[1], [1]], [[1], [2]], [[1], [2]])
+        assert game.truncated.tolist() == [False, is_truncated]
+        assert observations[-1, :, 0, 1].tolist() == [3, 0 if is_truncated else 3]
         assert [each[::2] + each[3:] for each in game.incidents] == [(kind, 8, [[1], [2], [2]])]
 
 
@@ -326,7 +326,7 @@ def test_play_goes_on_unchanged_in_a_new_browser(victim, monkeypatch):
         }[victim]:
             each.kill()
         if victim == "nobody":
-            monkeypatch.setattr(pages, "MOST_LOADS", 3)
+            monkeypatch.setattr(pages, "MAX_LOADS", 3)
         np.testing.assert_array_equal(np.concatenate([first, play(game, *actions[9:])]), expected)
         assert [each.kind for each in game.incidents] == ["crash"] * (victim != "nobody")
         assert process not in our_browsers()

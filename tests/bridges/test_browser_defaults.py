@@ -51,12 +51,12 @@ CANVAS = """<canvas id=c width=9 height=9></canvas><script>const pen = c.getCont
     ],
 )
 def test_draw_false_does_not_change_a_game_that_reads_its_canvas_in_mid_episode(reads):
-    seen = []
+    observations = []
     for draw in ("true", "false"):
         with make(profile(CANVAS % reads, f"draw = {draw}", seat='keys = ["a", "b"]'), 2) as game:
-            seen.append(play(game, 1, [[2], [0]], 2)[:, :, 0, 1].tolist())
-    assert seen[0] == seen[1]
-    assert all(seen[1][-1])
+            observations.append(play(game, 1, [[2], [0]], 2)[:, :, 0, 1].tolist())
+    assert observations[0] == observations[1]
+    assert all(observations[1][-1])
 
 
 @pytest.mark.parametrize(

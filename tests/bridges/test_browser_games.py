@@ -21,7 +21,7 @@ def npm_games(monkeypatch):
 
 
 @pytest.mark.usefixtures("npm_games")
-def test_2048_pays_what_its_numbers_foretell_and_ends_when_nothing_can_move():
+def test_2048_rewards_what_its_numbers_predict_and_ends_when_nothing_can_move():
     with make("browser:2048") as game:
         for step in range(2000):
             can_move, gain = game.observation[0, 0].reshape(4, 24)[step % 4, :2]

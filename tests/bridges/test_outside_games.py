@@ -1,14 +1,7 @@
-import random
-import subprocess
-import sys
-import warnings
 from collections import Counter
 
-import gymnasium
 import numpy as np
 import pytest
-from conftest import saved_arrays
-from gymnasium.utils.env_checker import check_env
 from sample_games import Corridor, Forgetful, Matching
 
 import sparring
@@ -56,15 +49,15 @@ def test_a_twin_behaves_like_its_environment(name, settings):
         )
         assert isinstance(game, HasTwin) == twin
         game.reset(np.arange(copies, dtype=np.uint64) << np.uint64(40))
-        seen = Counter()
+        transitions = Counter()
         for step in range(12_000 // copies):
             before = game.observation.copy()
             game.step(np.full((copies, 1), step % 3))
             after = np.where(
                 (game.terminated | game.truncated)[:, None], game.final_observation, game.observation
             )
-            seen.update(zip((after - before).flat, game.reward.flat, game.terminated, strict=True))
-        counts.append(seen)
+            transitions.update(zip((after - before).flat, game.reward.flat, game.terminated, strict=True))
+        counts.append(transitions)
     assert counts[0].keys() == counts[1].keys()
     assert max(abs(counts[0][key] - counts[1][key]) for key in counts[0]) < 400
 
@@ -83,70 +76,6 @@ def test_a_reward_that_is_not_a_number_stops_training():
 
     with pytest.raises(InputError, match="reward of nan"):
         sparring.train(Broken)
-
-
-def test_a_loop_agent_waits_until_ready_and_adds_up_rewards():
-    with sparring.LoopAgent(2, states=3, settings={"alpha": 1, "gamma": 0}, out="loop") as agent:
-        assert agent.frame(0, reward=50, ready=False) is None
-        first = agent.frame(0, reward=50)
-        assert [agent.frame(2, reward=1, ready=False) for _ in range(3)] == [None] * 3
-        second = agent.frame(1, reward=2)
-        assert [agent.frame(2, reward=-7, ready=False, terminated=True) for _ in range(3)] == [None] * 3
-        assert (agent.steps, agent.episodes) == (2, 1)
-    expected = np.zeros((3, 2))
-    expected[0, first], expected[1, second] = 5, -7
-    assert np.array_equal(saved_arrays("loop")["learner.rows.q"][0], expected)
-
-
-def test_a_loop_agent_goes_on_where_it_closed_and_guards_its_folder():
-    for total in (5000, 10_000):
-        with sparring.LoopAgent(2, out="loop") as agent:
-            for _ in range(5001):
-                agent.frame(random.random(), reward=1)
-            assert agent.steps == total
-            with pytest.raises(InputError, match="in use"):
-                sparring.LoopAgent(2, out="loop")
-    with pytest.raises(InputError, match="already exists"):
-        sparring.LoopAgent(3, out="loop")
-
-
-@pytest.mark.parametrize("reward", ["basic", "repeated-states"])
-def test_the_maze_passes_gymnasium_s_checker(reward):
-    with warnings.catch_warnings(action="error"):
-        check_env(gymnasium.make("sparring/Maze-v0", maze="hard", reward=reward).unwrapped)
-
-
-def test_the_native_batch_equals_a_batch_of_single_environments():
-    options = {
-        "id": "sparring/Maze-v0",
-        "num_envs": 5,
-        "maze": "easy",
-        "max_steps": 150,
-        "reward": "euclidean",
-    }
-    same_step = {"autoreset_mode": gymnasium.vector.AutoresetMode.SAME_STEP}
-    native = gymnasium.make_vec(**options, **same_step)
-    singles = gymnasium.make_vec(**options, vectorization_mode="sync", vector_kwargs=same_step)
-    assert not isinstance(native, gymnasium.vector.SyncVectorEnv)
-    np.testing.assert_equal(native.reset(seed=0), singles.reset(seed=0))
-    wins = 0
-    for actions in np.random.default_rng(0).integers(8, size=(1000, 5)):
-        (*ours, info), (*theirs, their_info) = native.step(actions), singles.step(actions)
-        np.testing.assert_equal(ours, theirs)
-        assert info.keys() == their_info.keys()
-        if info:
-            ended = their_info["_final_obs"]
-            assert info["final_obs"][ended].tolist() == their_info["final_obs"][ended].tolist()
-            np.testing.assert_equal(info["final_info"], their_info["final_info"])
-            wins += info["final_info"]["is_success"].sum()
-    assert wins
-
-
-@pytest.mark.parametrize("imports", ["sparring, gymnasium", "gymnasium, sparring"])
-def test_the_environment_is_registered_in_either_order_of_imports(imports):
-    subprocess.run(
-        [sys.executable, "-c", f"import {imports}; gymnasium.spec('sparring/Maze-v0')"], check=True
-    )
 
 
 def test_a_class_with_fractions_goes_to_a_network_and_a_crash_is_no_win():

@@ -84,8 +84,8 @@ def standin(maze, *options):
         pytest.skip("the stand-in speaks OpenBW's Linux protocol")
     arguments = [sys.executable, Path(__file__).parents[1] / "standin.py", maze, *options]
     with (
-        one_game(),
-        subprocess.Popen(arguments, stdout=subprocess.PIPE, preexec_fn=hear_interrupts) as server,
+        game_lock(),
+        subprocess.Popen(arguments, stdout=subprocess.PIPE, preexec_fn=exit_on_interrupt) as server,
     ):
         try:
             assert server.stdout.readline() == b"ready\n"
@@ -96,11 +96,11 @@ def standin(maze, *options):
             server.send_signal(signal.SIGINT)
 
 
-def one_game():
+def game_lock():
     return filelock.FileLock(Path(tempfile.gettempdir(), "sparring-standin.lock"))
 
 
-def hear_interrupts():
+def exit_on_interrupt():
     signal.signal(signal.SIGINT, lambda *_: sys.exit())
 
 
@@ -200,6 +200,6 @@ def test_a_game_that_does_not_suit_is_named(yard, fault, message):
 
 
 def test_no_running_game_is_named():
-    with one_game():
+    with game_lock():
         done = command("train", "starcraft")
     assert (done.returncode, "no StarCraft" in done.stderr, Path("runs").exists()) == (2, True, False)

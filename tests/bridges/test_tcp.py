@@ -36,7 +36,7 @@ def served(game="fight", **options):
         thread.join()
 
 
-def say(port, text, source=None):
+def request(port, text, source=None):
     with socket.create_connection(("127.0.0.1", port), 20, source and (source, 0)) as connection:
         connection.sendall(text.encode())
         with contextlib.suppress(ConnectionResetError):
@@ -45,19 +45,19 @@ def say(port, text, source=None):
 
 
 def info(port):
-    return json.loads(say(port, "info"))
+    return json.loads(request(port, "info"))
 
 
 def start(port):
-    assert [say(port, each).strip() for each in ("start1", "start2", "start1")] == [b"No", b"Yes", b"Yes"]
+    assert [request(port, each).strip() for each in ("start1", "start2", "start1")] == [b"No", b"Yes", b"Yes"]
 
 
 def test_the_replies_are_the_thesis_s_byte_for_byte():
     with served(lockstep=True) as port:
-        assert say(port, "set") == b"20;380;31;200       "
-        assert [say(port, "start1") for _ in range(2)] == [b"No" + b" " * 18] * 2
-        assert say(port + 1, "start2") == say(port, "start1") == b"Yes" + b" " * 17
-        frame = say(port + 1, "get")
+        assert request(port, "set") == b"20;380;31;200       "
+        assert [request(port, "start1") for _ in range(2)] == [b"No" + b" " * 18] * 2
+        assert request(port + 1, "start2") == request(port, "start1") == b"Yes" + b" " * 17
+        frame = request(port + 1, "get")
         assert frame[:32] == b"599     394     708018          "
         pixels = np.frombuffer(frame[32:], np.uint8).reshape(394, 599, 3)
         assert pixels[31, [19, 20, 219, 220, 380]].tolist() == [
@@ -66,7 +66,7 @@ def test_the_replies_are_the_thesis_s_byte_for_byte():
             [188, 120, 83],
             [60, 212, 0],
         ]
-        assert say(port, "135") == say(port + 1, "2") == b""
+        assert request(port, "135") == request(port + 1, "2") == b""
         assert info(port)["state"][7 + 1] == info(port + 1)["state"][33 + 7 + 1] == 1  # seat 1 squats
 
 
@@ -90,24 +90,24 @@ def test_the_documented_client_plays_a_round_and_reads_life_from_the_pixels():
 
 def test_the_documented_client_plays_real_mkjs(mkjs):
     with served("browser:mkjs", lockstep=True, preset="thesis", settings={"folder": mkjs}) as port:
-        assert say(port, "set").strip() == b"20;380;31;200"
-        assert say(port, "get")[:16] == b"599     394     "
+        assert request(port, "set").strip() == b"20;380;31;200"
+        assert request(port, "get")[:16] == b"599     394     "
         assert documented_client(port) == pytest.approx([100, 0], abs=2)
 
 
 def test_a_browser_game_is_served_with_its_keys(chromium):
     with served(f"browser:{ROOT / 'tests/pages/catch.toml'}", lockstep=True) as port:
-        assert say(port, "start1").strip() == b"Yes"
+        assert request(port, "start1").strip() == b"Yes"
         before = info(port)
-        say(port, "11")
+        request(port, "11")
         assert before["actions"] == ["", "0", "1"]
         assert info(port)["state"] == [before["state"][0] - 1, before["state"][1] - 1]
-        assert protocol.read_frame(say(port, "get")).shape == (120, 120, 3)
+        assert protocol.read_frame(request(port, "get")).shape == (120, 120, 3)
 
 
 def test_in_real_time_the_round_goes_on_without_its_clients():
     with served(opponent="bot:rusher", settings={"round_seconds": 0.5}) as port:
-        assert say(port, "start1").strip() == b"Yes"
+        assert request(port, "start1").strip() == b"Yes"
         began, first = time.monotonic(), info(port)
         while not (last := info(port))["ended"]:
             time.sleep(0.01)
@@ -117,8 +117,8 @@ def test_in_real_time_the_round_goes_on_without_its_clients():
 
 def lives_in(port):
     """Counts the green pixels of both bars, as the thesis's clients do."""
-    x1, x2, y, length = map(int, say(port, "set").split(b";"))
-    red, green, blue = protocol.read_frame(say(port, "get"))[y].T
+    x1, x2, y, length = map(int, request(port, "set").split(b";"))
+    red, green, blue = protocol.read_frame(request(port, "get"))[y].T
     return [((green > red) & (green > blue))[x : x + length + 1].sum() for x in (x1, x2)]
 
 
@@ -133,8 +133,8 @@ def test_clients_that_see_only_frames_play_past_the_clock_to_a_knock_out(lockste
             assert lives_in(port) == [200, 200]
             for step in range(400):
                 # Both squat for longer than the 144 decisions of a round. Then seat 1 steps and punches.
-                say(port, "13" if step < 150 else ("10", "15")[step % 2])
-                say(port + 1, "23" if step < 150 else "2")
+                request(port, "13" if step < 150 else ("10", "15")[step % 2])
+                request(port + 1, "23" if step < 150 else "2")
                 clock.now += 0.42
                 if step >= 150 and 0 in lives_in(port):
                     break
@@ -145,10 +145,10 @@ def test_in_real_time_the_opponent_waits_out_the_client_s_pause(monkeypatch):
     clock = types.SimpleNamespace(now=1.0)
     monkeypatch.setattr(table, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
     with served(opponent="bot:rusher", preset="thesis") as port:
-        assert say(port, "start1").strip() == b"Yes"
+        assert request(port, "start1").strip() == b"Yes"
         for _ in range(10):
             clock.now += 1
-            say(port, "set")  # any command makes the server play what is due
+            request(port, "set")  # any command makes the server play what is due
         assert info(port)["state"][-1] == 1  # the whole round is left
         clock.now += 1
         assert info(port)["state"][-1] < 1
@@ -186,12 +186,12 @@ def test_bad_clients_disturb_no_other_game(monkeypatch):
         )  # and never reads
         for junk in ("GET / HTTP/1.1\r\n", "3", "19999", "é", "1" * 5000):
             with contextlib.suppress(OSError):
-                assert say(port, junk) == b""
-        say(port, "10")  # and seat 2 has vanished
+                assert request(port, junk) == b""
+        request(port, "10")  # and seat 2 has vanished
         start(port + 2)
         for _ in range(3):
-            say(port + 2, "10")
-            say(port + 3, "2")
+            request(port + 2, "10")
+            request(port + 3, "2")
         assert info(port + 2)["state"][-1] == pytest.approx(1 - 3 / 600)
         assert info(port)["truncated"]
         start(port)
@@ -202,7 +202,7 @@ def test_other_peers_must_be_allowed_by_name():
         sparring.serve("fight", listen="0.0.0.0")
     for allow, reply in (([], b""), (["127.0.0.2"], b"No")):
         with served(allow=allow) as port:
-            assert say(port, "start1", source="127.0.0.2").strip() == reply
+            assert request(port, "start1", source="127.0.0.2").strip() == reply
             with pytest.raises(InputError, match=f"port {port}"):
                 sparring.serve("fight", port=port)
 

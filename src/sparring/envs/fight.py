@@ -1,4 +1,4 @@
-"""`sparring/Fight-v0`: one seat of the fight, against a bot or a trained agent."""
+"""The environment `sparring/Fight-v0`: one seat of the fight, against a bot or a trained agent."""
 
 from typing import Any
 
@@ -29,20 +29,21 @@ class _FightAdapter(EnvAdapter):
     ) -> None:
         if seat not in _SEATS:
             raise InputError(f"seat should be 1, 2 or 'both', not {seat!r}.")
-        factory, player_ref, chosen = FightFactory(), PlayerRef(opponent), FightSettings.read_all(settings)
+        factory, opponent_ref = FightFactory(), PlayerRef(opponent)
+        fight_settings = FightSettings.read_all(settings)
         # The fight keeps the state, and `Versus` draws pictures from it for the seats that need them.
-        self._fight = factory.make(chosen.model_copy(update={"observation": "state"}), copies)
-        self.metadata = {"render_fps": 1000 / chosen.decision_ms}
-        has_chosen_clock = "round_seconds" in settings and chosen.round_seconds is not None
-        if step_limit is not None and step_limit <= chosen.most_decisions:
+        self._fight = factory.make(fight_settings.model_copy(update={"observation": "state"}), copies)
+        self.metadata = {"render_fps": 1000 / fight_settings.decision_ms}
+        has_explicit_clock = "round_seconds" in settings and fight_settings.round_seconds is not None
+        if step_limit is not None and step_limit <= fight_settings.most_decisions:
             self._fight.limit_steps(step_limit)
-        elif step_limit is not None and not has_chosen_clock:
+        elif step_limit is not None and not has_explicit_clock:
             self._fight.remove_clock()
             self._fight.limit_steps(step_limit)
-        opponents = [(player_ref.name, player_ref.make_for(factory, self._fight))]
+        opponents = [(opponent_ref.name, opponent_ref.make_for(factory, self._fight))]
         # A single copy cannot be in both seats at once, so it draws one at each reset.
         seats = [0, 1] if seat == "both" and copies == 1 else [_SEATS[seat]]
-        self._seatings = [Versus(self._fight, opponents, each, chosen.observations) for each in seats]
+        self._seatings = [Versus(self._fight, opponents, each, fight_settings.observations) for each in seats]
         self.game = self._seatings[0]
 
     def reset(self, seeds: Seeds, options: Info) -> None:
@@ -55,7 +56,7 @@ class _FightAdapter(EnvAdapter):
     def episode_arrays(self) -> list[Array]:
         return [*self._fight.state().values(), self._fight.observation, *self.game.episode_arrays()]
 
-    def picture(self, copy: int, final: bool, mode: str) -> Any:
+    def render(self, copy: int, final: bool, mode: str) -> Any:
         return self._fight.render(copy, final)
 
 

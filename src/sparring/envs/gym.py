@@ -1,4 +1,4 @@
-"""Any of our one-seat games as a Gymnasium environment, single or batched."""
+"""Wraps our one-seat games as Gymnasium environments, single or vectorized."""
 
 import inspect
 from collections.abc import Callable
@@ -37,11 +37,11 @@ def checked_mode(mode: str | None, modes: list[str]) -> str | None:
     return mode
 
 
-def _checked_autoreset(given: AutoresetMode | str) -> AutoresetMode:
+def _checked_autoreset(requested: AutoresetMode | str) -> AutoresetMode:
     for mode in _AUTORESET_MODES:
-        if given in (mode, mode.value):
+        if requested in (mode, mode.value):
             return mode
-    raise InputError(f"autoreset_mode should be {' or '.join(map(str, _AUTORESET_MODES))}, not {given}.")
+    raise InputError(f"autoreset_mode should be {' or '.join(map(str, _AUTORESET_MODES))}, not {requested}.")
 
 
 def _checked_limit(max_episode_steps: int | None) -> int | None:
@@ -67,7 +67,7 @@ def _limit_given_to_make() -> int | None:
 
 
 class EnvAdapter:
-    """A game, and what Gymnasium asks of it beyond the game interface."""
+    """Holds a game, and supplies what Gymnasium needs beyond the game interface."""
 
     game: Game
     render_modes: ClassVar[list[str]]
@@ -77,14 +77,14 @@ class EnvAdapter:
         self.game.reset(seeds)
 
     def info(self, final: bool) -> dict[str, Array]:
-        """Facts about each copy now, or about the `final` moment of the episode that has just ended."""
+        """Returns each copy's info now or, with `final`, at the end of the episode that has just ended."""
         return {"is_success": self.game.won[:, 0].copy()} if final else {}
 
     def episode_arrays(self) -> list[Array]:
-        """The arrays, a row for each copy, that say where its episode stands."""
+        """Returns the arrays that hold the state of the episodes, with one row for each copy."""
         return [*self.game.state().values(), self.game.observation]
 
-    def picture(self, copy: int, final: bool, mode: str) -> Any:
+    def render(self, copy: int, final: bool, mode: str) -> Any:
         raise NotImplementedError
 
 
@@ -106,7 +106,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         self._adapter.reset(draw_seeds(self.np_random, 1), options or {})
         self._game, self._ended = self._adapter.game, False
-        return self._report()
+        return self._obs_and_info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         game = self._game
@@ -117,20 +117,20 @@ class SingleEnv(gymnasium.Env[Any, Any]):
             game.step(game.spec.actions.checked(action, game.reward.shape))
         terminated, truncated = game.terminated.item(), game.truncated.item()
         self._ended = terminated or truncated
-        observation, info = self._report()
+        observation, info = self._obs_and_info()
         return observation, game.reward.item(), terminated, truncated, info
 
     def render(self) -> Any:
-        return self._adapter.picture(0, self._ended, self.render_mode) if self.render_mode else None
+        return self._adapter.render(0, self._ended, self.render_mode) if self.render_mode else None
 
-    def _report(self) -> tuple[Any, Info]:
-        seen = self._game.final_observation if self._ended else self._game.observation
+    def _obs_and_info(self) -> tuple[Any, Info]:
+        obs = self._game.final_observation if self._ended else self._game.observation
         info = {name: values.item() for name, values in self._adapter.info(self._ended).items()}
-        return seen.item() if seen.ndim == 2 else seen[0, 0].copy(), info
+        return obs.item() if obs.ndim == 2 else obs[0, 0].copy(), info
 
 
 class BatchEnv(VectorEnv[Array, Array, Array]):
-    """A compiled batch of copies, with Gymnasium's next-step or same-step autoreset.
+    """A vector environment over compiled copies, with next-step or same-step autoreset.
 
     Our games restart a copy within the step that ends it. For next-step autoreset, that step shows the
     ending, and the following step puts the copy back at its start after the batch has been played.
@@ -171,13 +171,13 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         game = self._game
-        self._play(game.spec.actions.checked(actions, game.reward.shape))
+        self._step_game(game.spec.actions.checked(actions, game.reward.shape))
         observations, ended = game.observation[:, 0].copy(), game.terminated | game.truncated
         infos = self._infos(False, np.ones_like(ended))
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             [self._awaiting_reset] = ended.nonzero()
             if len(self._awaiting_reset):
-                self._show_endings(observations, infos, ended)
+                self._write_final_steps(observations, infos, ended)
         elif ended.any():
             infos |= {"final_obs": game.final_observation[:, 0].copy(), "_final_obs": ended}
             infos |= {"final_info": self._infos(True, ended), "_final_info": ended}
@@ -187,9 +187,9 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         mode, ended = self.render_mode, set(self._awaiting_reset.tolist())
         if mode is None:
             return None
-        return tuple(self._adapter.picture(copy, copy in ended, mode) for copy in range(self.num_envs))
+        return tuple(self._adapter.render(copy, copy in ended, mode) for copy in range(self.num_envs))
 
-    def _play(self, actions: Array) -> None:
+    def _step_game(self, actions: Array) -> None:
         """Steps the game. The copies that await their reset stay at the start of their new episode."""
         game, waiting = self._game, self._awaiting_reset
         if not len(waiting):
@@ -201,7 +201,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
             array[waiting] = rows
         game.reward[waiting] = game.terminated[waiting] = game.truncated[waiting] = 0
 
-    def _show_endings(self, observations: Array, infos: Info, ended: Array) -> None:
+    def _write_final_steps(self, observations: Array, infos: Info, ended: Array) -> None:
         """Overwrites the observations and infos of the copies that have just ended with their last ones."""
         copies = self._awaiting_reset
         observations[copies] = self._game.final_observation[copies, 0]
@@ -212,5 +212,5 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
                 infos[name], infos[f"_{name}"] = values, ended
 
     def _infos(self, final: bool, mask: Array) -> Info:
-        facts = self._adapter.info(final)
-        return facts | {f"_{name}": mask for name in facts}
+        info = self._adapter.info(final)
+        return info | {f"_{name}": mask for name in info}

@@ -1,4 +1,4 @@
-"""`sparring/Maze-v0`"""
+"""The environment `sparring/Maze-v0`."""
 
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,18 @@ class _MazeAdapter(EnvAdapter):
     def __init__(
         self, copies: int, step_limit: int | None, maze: str | Path = "easy", **settings: Any
     ) -> None:
-        chosen = MazeSettings.read_all(settings)
+        maze_settings = MazeSettings.read_all(settings)
         if step_limit is not None:
-            chosen = chosen.model_copy(update={"max_steps": min(step_limit, chosen.max_steps or step_limit)})
+            max_steps = min(step_limit, maze_settings.max_steps or step_limit)
+            maze_settings = maze_settings.model_copy(update={"max_steps": max_steps})
         self._maze = load_maze(maze)
-        self.game = MazeFactory(f"maze:{maze}", self._maze).make(chosen, copies)
+        self.game = MazeFactory(f"maze:{maze}", self._maze).make(maze_settings, copies)
 
-    def picture(self, copy: int, final: bool, mode: str) -> Any:
+    def render(self, copy: int, final: bool, mode: str) -> Any:
         state = int((self.game.final_observation if final else self.game.observation)[copy, 0])
         if mode == "ansi":
-            text, place = as_drawing(self._maze), state + state // self._maze.width
-            return text[:place] + "@" + text[place + 1 :]
+            text, index = as_drawing(self._maze), state + state // self._maze.width
+            return text[:index] + "@" + text[index + 1 :]
         from sparring.games.maze.draw import Canvas
 
         return np.asarray(Canvas(self._maze, 400).marks().walker(state).image())

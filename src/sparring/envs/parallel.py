@@ -37,7 +37,7 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
         self.action_spaces: dict[str, Any] = {
             name: gymnasium.spaces.Discrete(self._fight.spec.actions.n) for name in PLAYERS
         }
-        self._chance = np.random.default_rng()
+        self._rng = np.random.default_rng()
 
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
         return self.observation_spaces[agent]
@@ -47,10 +47,10 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Info, Info]:
         if seed is not None:
-            self._chance = np.random.default_rng(seed)
-        self._fight.reset(draw_seeds(self._chance, 1), (options or {}).get("x"))
+            self._rng = np.random.default_rng(seed)
+        self._fight.reset(draw_seeds(self._rng, 1), (options or {}).get("x"))
         self.agents = list(PLAYERS)
-        return self._report()
+        return self._obs_and_info()
 
     def step(self, actions: Info) -> tuple[Info, Info, Info, Info, Info]:
         fight = self._fight
@@ -64,21 +64,16 @@ class FightParallelEnv(ParallelEnv):  # type: ignore[misc]
         terminated, truncated = fight.terminated.item(), fight.truncated.item()
         if terminated or truncated:
             self.agents = []
-        observations, infos = self._report()
+        observations, infos = self._obs_and_info()
         rewards = dict(zip(PLAYERS, fight.reward[0].tolist(), strict=True))
-        return (
-            observations,
-            rewards,
-            dict.fromkeys(PLAYERS, terminated),
-            dict.fromkeys(PLAYERS, truncated),
-            infos,
-        )
+        terminations, truncations = dict.fromkeys(PLAYERS, terminated), dict.fromkeys(PLAYERS, truncated)
+        return observations, rewards, terminations, truncations, infos
 
     def render(self) -> Any:
         return self._fight.render(0, final=not self.agents) if self.render_mode else None
 
-    def _report(self) -> tuple[Info, Info]:
-        seen = self._fight.observation if self.agents else self._fight.final_observation
-        facts = self._fight.describe(not self.agents, _PLACES).items()
-        infos = {name: {key: values.item(seat) for key, values in facts} for seat, name in enumerate(PLAYERS)}
-        return dict(zip(PLAYERS, seen[0].copy(), strict=True)), infos
+    def _obs_and_info(self) -> tuple[Info, Info]:
+        obs = self._fight.observation if self.agents else self._fight.final_observation
+        arrays = self._fight.describe(not self.agents, _PLACES).items()
+        infos = {name: {key: array.item(seat) for key, array in arrays} for seat, name in enumerate(PLAYERS)}
+        return dict(zip(PLAYERS, obs[0].copy(), strict=True)), infos

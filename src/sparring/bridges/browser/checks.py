@@ -1,4 +1,4 @@
-"""Trying a profile out."""
+"""Checks a profile by playing it at random."""
 
 import os
 import tempfile
@@ -20,7 +20,7 @@ from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import new_file, replacing
 from sparring.core.rng import Stream, spawn
 
-CHECK_SECONDS, LONGEST_CHECK_SECONDS, REPEATED_STEPS = 3, 20, 50
+CHECK_SECONDS, MAX_CHECK_SECONDS, REPEATED_STEPS = 3, 20, 50
 _SHOTS, _SHOT_WIDTH = 4, 320
 
 
@@ -29,7 +29,7 @@ class BrowserCheck:
     observation: str
     lowest: float
     highest: float
-    """Of all that was seen, as is `lowest`."""
+    """The highest value in any observation. `lowest` is the lowest."""
     actions: int
     steps: int
     steps_per_second: float
@@ -55,78 +55,71 @@ def browser_check(
     to: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
 ) -> BrowserCheck:
-    """Plays at random. The picture has the screen at a few moments, above what an agent would see."""
+    """Plays a profile at random, and saves a picture of a few screens above the agent's observations."""
     require_count("steps", steps)
     require_count("seed", seed, least=0, most=2**64 - 1)
     if to is not None and Path(to).suffix.lower() != ".png":
         raise InputError(f"--to should end in .png, not {to}.")
     factory = browser_factory(os.fspath(profile).removeprefix("browser:"))
-    chosen = factory.settings_type.read_all({**factory.own_settings, **settings})
+    game_settings = factory.settings_type.read_all({**factory.own_settings, **settings})
     path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "check.png")), overwrite)
-    with factory.make(chosen) as probe:
-        most = probe.max_copies or 1
-    copies = most if factory.file.profile.reset else min(most, 8)  # loads are slow
+    with factory.make(game_settings) as probe:
+        max_copies = probe.max_copies or 1
+    copies = max_copies if factory.file.profile.reset else min(max_copies, 8)  # loads are slow
     incidents: dict[str, None] = {}
-    with factory.make(chosen, copies) as game:
+    with factory.make(game_settings, copies) as game:
         assert isinstance(game, ReportsIncidents)
         game.on_incident = lambda incident: incidents.update({str(incident): None})
-        first = _opening(game, seed)
-        figures = _play_at_random(game, steps, seed)
-        repeatable = np.array_equal(first, _opening(game, seed))
+        first = _first_observations(game, seed)
+        statistics = _play_at_random(game, steps, seed)
+        repeatable = np.array_equal(first, _first_observations(game, seed))
     with replacing(path) as partial:
-        _contact_sheet(factory, chosen, seed).save(partial, "PNG")
-    return BrowserCheck(
-        str(game.spec.observations),
-        actions=game.spec.actions.n,
-        repeatable=repeatable,
-        incidents=list(incidents),
-        picture=path,
-        **figures,
-    )
+        _contact_sheet(factory, game_settings, seed).save(partial, "PNG")
+    statistics |= {"observation": str(game.spec.observations), "actions": game.spec.actions.n}
+    return BrowserCheck(repeatable=repeatable, incidents=list(incidents), picture=path, **statistics)
 
 
 def _random_actions(game: Game, rng: np.random.Generator) -> Array:
     return rng.integers(game.spec.actions.n, size=game.reward.shape)
 
 
-def _opening(game: Game, seed: int) -> Array:
+def _first_observations(game: Game, seed: int) -> Array:
     game.reset(spawn(seed, Stream.GAME, game.copies))
-    rng, seen = np.random.default_rng(seed), []
+    rng, observations = np.random.default_rng(seed), []
     for _ in range(REPEATED_STEPS):
         game.step(_random_actions(game, rng))
-        seen.append(game.observation[:4].copy())
-    return np.stack(seen)
+        observations.append(game.observation[:4].copy())
+    return np.stack(observations)
 
 
-def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]:
-    """By default for a few seconds, or longer if no episode has ended."""
+def _play_at_random(game: Game, max_steps: int | None, seed: int) -> dict[str, Any]:
+    """Returns the statistics of random play: by default a few seconds, or more if no episode has ended."""
     game.reset(spawn(seed + 1, Stream.GAME, game.copies))
     rng, began, running = np.random.default_rng(seed), time.perf_counter(), np.zeros((game.copies, 2))
-    least = most = 0.0
+    min_reward = max_reward = 0.0
     ended: list[list[float]] = []
-    steps = endings = paying = 0
+    steps = endings = rewarded_steps = 0
     lowest, highest = float(game.observation.min()), float(game.observation.max())
-    while (
-        steps < wanted
-        if wanted
-        else time.perf_counter() - began < (CHECK_SECONDS if ended else LONGEST_CHECK_SECONDS)
-    ):
+
+    def is_finished() -> bool:
+        if max_steps:
+            return steps >= max_steps
+        return time.perf_counter() - began >= (CHECK_SECONDS if ended else MAX_CHECK_SECONDS)
+
+    while not is_finished():
         game.step(_random_actions(game, rng))
-        least, most = min(least, game.reward.min().item()), max(most, game.reward.max().item())
+        min_reward = min(min_reward, game.reward.min().item())
+        max_reward = max(max_reward, game.reward.max().item())
         running[:, 0] += 1
         running[:, 1] += game.reward[:, 0]
         is_over = game.terminated | game.truncated
         ended += running[is_over].tolist()
         running[is_over] = 0
-        steps, endings, paying = (
-            steps + game.copies,
-            endings + game.terminated.sum(),
-            paying + game.reward.any(axis=1).sum(),
-        )
-        lowest, highest = (
-            min(lowest, float(game.observation.min())),
-            max(highest, float(game.observation.max())),
-        )
+        steps += game.copies
+        endings += int(game.terminated.sum())
+        rewarded_steps += int(game.reward.any(axis=1).sum())
+        lowest = min(lowest, float(game.observation.min()))
+        highest = max(highest, float(game.observation.max()))
     mean_steps, mean_return = np.mean(ended, axis=0).tolist() if ended else (None, None)
     return {
         "lowest": lowest,
@@ -134,12 +127,12 @@ def _play_at_random(game: Game, wanted: int | None, seed: int) -> dict[str, Any]
         "steps": steps,
         "steps_per_second": steps / (time.perf_counter() - began),
         "episodes": len(ended),
-        "endings": int(endings),
+        "endings": endings,
         "mean_steps": mean_steps,
         "mean_return": mean_return,
-        "lowest_reward": least,
-        "highest_reward": most,
-        "paying_steps": int(paying),
+        "lowest_reward": min_reward,
+        "highest_reward": max_reward,
+        "paying_steps": rewarded_steps,
     }
 
 
@@ -150,31 +143,34 @@ def _contact_sheet(factory: PageFactory, settings: Any, seed: int) -> Image.Imag
         for shot in range(_SHOTS):
             for _ in range(shot * 15):
                 game.step(_random_actions(game, rng))
-            columns.append([_fitted(game.render(0), Image.Resampling.LANCZOS), _seen(game.observation[0, 0])])
-    screen, seen = (max(column[row].height for column in columns) for row in range(2))
-    sheet = Image.new("RGB", (_SHOTS * (_SHOT_WIDTH + 8) + 8, screen + seen + 56), "#e3e5ea")
+            screen = _resize(game.render(0), Image.Resampling.LANCZOS)
+            columns.append([screen, _draw_observation(game.observation[0, 0])])
+    screen_height, obs_height = (max(column[row].height for column in columns) for row in range(2))
+    sheet = Image.new("RGB", (_SHOTS * (_SHOT_WIDTH + 8) + 8, screen_height + obs_height + 56), "#e3e5ea")
     for index, (above, below) in enumerate(columns):
         sheet.paste(above, (8 + index * (_SHOT_WIDTH + 8), 24))
-        sheet.paste(below, (8 + index * (_SHOT_WIDTH + 8), screen + 48))
-    for y, title in ((5, "The screen, in random play"), (screen + 29, "What the agent sees")):
+        sheet.paste(below, (8 + index * (_SHOT_WIDTH + 8), screen_height + 48))
+    for y, title in ((5, "The screen, in random play"), (screen_height + 29, "What the agent sees")):
         ImageDraw.Draw(sheet).text((8, y), title, "#222836", font_size=14)
     return sheet
 
 
-def _fitted(picture: Array, resampling: Image.Resampling) -> Image.Image:
+def _resize(picture: Array, resampling: Image.Resampling) -> Image.Image:
     height, width, _ = picture.shape
     return Image.fromarray(picture).resize((_SHOT_WIDTH, max(1, _SHOT_WIDTH * height // width)), resampling)
 
 
-def _seen(observation: Array) -> Image.Image:
+def _draw_observation(observation: Array) -> Image.Image:
     if observation.ndim == 3:
-        return _fitted(observation, Image.Resampling.NEAREST)
-    words = [f"{value:.4g}" for value in observation[:240].tolist()] + ["..."] * (len(observation) > 240)
+        return _resize(observation, Image.Resampling.NEAREST)
+    words = [f"{value:.4g}" for value in observation[:240].tolist()]
+    if len(observation) > 240:
+        words.append("...")
     image, lines = Image.new("RGB", (_SHOT_WIDTH, 600), "white"), [""]
-    pen = ImageDraw.Draw(image)
+    draw = ImageDraw.Draw(image)
     for word in words:
-        if pen.textlength(f"{lines[-1]}  {word}", font_size=13) > _SHOT_WIDTH - 8:
+        if draw.textlength(f"{lines[-1]}  {word}", font_size=13) > _SHOT_WIDTH - 8:
             lines.append("")
         lines[-1] += f"  {word}"
-    pen.text((0, 4), "\n".join(lines), "#222836", font_size=13)
+    draw.text((0, 4), "\n".join(lines), "#222836", font_size=13)
     return image.crop((0, 0, _SHOT_WIDTH, min(600, 17 * len(lines) + 10)))

@@ -1,4 +1,4 @@
-"""Finding Chromium, and speaking its DevTools protocol over a pipe.
+"""Finds and starts Chromium, and talks to it by the DevTools protocol over a pipe.
 
 A pipe opens no port, and Chromium quits when it closes, so the browser never outlives us. Only the page's
 own calls cross it: a driver that follows every request and frame would cost more than the games do.
@@ -25,10 +25,10 @@ from sparring.core.errors import InputError
 VARIABLE = "SPARRING_CHROMIUM"
 SANDBOX_VARIABLE = "SPARRING_CHROMIUM_SANDBOX"
 """A variable and not a setting, so that no stored run can turn the sandbox off."""
-OLDEST_VERSION = 140
+MIN_VERSION = 140
 # Google Chrome comes first, because Ubuntu lets it have its sandbox.
 _NAMES = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome", "microsoft-edge")
-_PLACES = (
+_INSTALL_PATHS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
@@ -48,14 +48,14 @@ _FLAGS = (
     "--mute-audio",
     "--password-store=basic",
     "--use-mock-keychain",
-    # It talks to nobody but the game.
+    # These turn off the browser's own background requests.
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-extensions",
     "--disable-breakpad",
     "--disable-features=Translate,OptimizationHints,MediaRouter,BackForwardCache,NetworkTimeServiceQuerying",
-    # A page that nobody looks at keeps its full speed.
+    # A page in the background keeps its full speed.
     "--disable-renderer-backgrounding",
     "--disable-backgrounding-occluded-windows",
     "--disable-background-timer-throttling",
@@ -83,9 +83,9 @@ def find_chromium(chosen: str | None = None) -> str:
         if found := shutil.which(Path(named).expanduser()):
             return found
         raise InputError(f"{named} is not a program. Name Chromium or Chrome itself.")
-    playwrights = Path(platformdirs.user_cache_dir("ms-playwright", False, opinion=False))
-    downloads = [str(each) for each in playwrights.glob("chromium-*/**/*") if each.name in _DOWNLOADED]
-    for candidate in (*_NAMES, *_PLACES, *sorted(downloads, reverse=True)):
+    playwright_cache = Path(platformdirs.user_cache_dir("ms-playwright", False, opinion=False))
+    downloads = [str(each) for each in playwright_cache.glob("chromium-*/**/*") if each.name in _DOWNLOADED]
+    for candidate in (*_NAMES, *_INSTALL_PATHS, *sorted(downloads, reverse=True)):
         if found := shutil.which(candidate):
             return found
     raise InputError(
@@ -97,57 +97,59 @@ def find_chromium(chosen: str | None = None) -> str:
 
 class Chromium:
     def __init__(self, program: str, is_visible: bool) -> None:
-        self._home = tempfile.TemporaryDirectory(prefix="sparring-chromium-", ignore_cleanup_errors=True)
-        self._log = Path(self._home.name, "log.txt")
-        flags = [*_FLAGS, f"--user-data-dir={self._home.name}", *["--headless"] * (not is_visible)]
+        self._user_data = tempfile.TemporaryDirectory(prefix="sparring-chromium-", ignore_cleanup_errors=True)
+        self._log = Path(self._user_data.name, "log.txt")
+        flags = [*_FLAGS, f"--user-data-dir={self._user_data.name}"]
+        if not is_visible:
+            flags.append("--headless")
         is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium refuses to sandbox root
         if is_root or os.environ.get(SANDBOX_VARIABLE) == "off":
             flags.append("--no-sandbox")
-        (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
-        self._out = os.fdopen(ours_out, "wb", buffering=0)
+        (child_read, parent_write), (parent_read, child_write) = os.pipe(), os.pipe()
+        self._out = os.fdopen(parent_write, "wb", buffering=0)
         try:
-            self._process = psutil.Process(_spawn([program, *flags], theirs_in, theirs_out, self._log))
+            self._process = psutil.Process(_spawn([program, *flags], child_read, child_write, self._log))
         finally:
-            os.close(theirs_in)
-            os.close(theirs_out)
-        self._numbers, self._arrivals = itertools.count(1), queue.SimpleQueue[bytes | None]()
+            os.close(child_read)
+            os.close(child_write)
+        self._ids, self._messages = itertools.count(1), queue.SimpleQueue[bytes | None]()
         self._replies: dict[int | str, dict[str, Any]] = {}
-        threading.Thread(target=_read_messages, args=(ours_in, self._arrivals), daemon=True).start()
+        threading.Thread(target=_read_messages, args=(parent_read, self._messages), daemon=True).start()
         try:
             product = self.call("Browser.getVersion")["product"]
         except PageLostError:
             log = self._log.read_text(errors="replace")
             self.close()
             raise _start_failure(program, log) from None
-        if int(product.partition("/")[2].partition(".")[0]) < OLDEST_VERSION:
+        if int(product.partition("/")[2].partition(".")[0]) < MIN_VERSION:
             self.close()
             raise InputError(
-                f"{program} is {product}, and browser games need version {OLDEST_VERSION} or later."
+                f"{program} is {product}, and browser games need version {MIN_VERSION} or later."
             )
 
     def send(self, method: str, session: str | None = None, **params: Any) -> int:
-        number = next(self._numbers)
-        message = {"id": number, "method": method, "params": params} | (
-            {"sessionId": session} if session else {}
-        )
-        left = memoryview(json.dumps(message).encode() + b"\0")
-        with contextlib.suppress(OSError):  # `receive` tells that it has died
-            while left:
-                left = left[self._out.write(left) :]
+        number = next(self._ids)
+        message = {"id": number, "method": method, "params": params}
+        if session:
+            message["sessionId"] = session
+        unsent = memoryview(json.dumps(message).encode() + b"\0")
+        with contextlib.suppress(OSError):  # if the browser has died, `receive` reports it
+            while unsent:
+                unsent = unsent[self._out.write(unsent) :]
         return number
 
     def receive(self, number: int | str, seconds: float) -> Any:
-        """The reply to a call of that number, or an event of that name."""
+        """Returns the reply to the call with that number, or the next event with that name."""
         deadline = time.monotonic() + seconds
         while number not in self._replies:
             try:
-                arrival = self._arrivals.get(timeout=max(0, deadline - time.monotonic()))
+                raw = self._messages.get(timeout=max(0, deadline - time.monotonic()))
             except queue.Empty:
                 raise PageLostError("hang", "the page stopped answering") from None
-            if arrival is None:
-                self._arrivals.put(None)
+            if raw is None:
+                self._messages.put(None)
                 raise PageLostError("crash", "the browser died")
-            message = json.loads(arrival)
+            message = json.loads(raw)
             if message.get("method") in ("Inspector.targetCrashed", "Inspector.detached"):
                 raise PageLostError("crash", "the page crashed")
             self._replies[message.get("id") or message["method"]] = message
@@ -160,15 +162,15 @@ class Chromium:
         return self.receive(self.send(method, session, **params), 60)
 
     def close(self) -> None:
-        family = []
+        processes = []
         with contextlib.suppress(psutil.NoSuchProcess):
-            family = [self._process, *self._process.children(recursive=True)]
-        for process in family:
+            processes = [self._process, *self._process.children(recursive=True)]
+        for process in processes:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
-        psutil.wait_procs(family[:1], timeout=5)
+        psutil.wait_procs(processes[:1], timeout=5)
         self._out.close()
-        self._home.cleanup()
+        self._user_data.cleanup()
 
 
 def _start_failure(program: str, log: str) -> Exception:
@@ -182,7 +184,7 @@ def _start_failure(program: str, log: str) -> Exception:
 
 
 def _spawn(command: list[str], reading: int, writing: int, log: Path) -> int:
-    """In a group of its own, so that Ctrl-C reaches only us."""
+    """Starts Chromium in its own process group, so that Ctrl-C does not reach it, and returns its ID."""
     if sys.platform == "win32":
         import msvcrt
         import subprocess
@@ -209,14 +211,14 @@ def _spawn(command: list[str], reading: int, writing: int, log: Path) -> int:
     return os.posix_spawn(command[0], command, os.environ, file_actions=[*moves, *files], setpgroup=0)
 
 
-def _read_messages(pipe: int, arrivals: "queue.SimpleQueue[bytes | None]") -> None:
-    """Each ends with a zero byte. None stands for the end of the pipe."""
+def _read_messages(pipe: int, messages: "queue.SimpleQueue[bytes | None]") -> None:
+    """Queues the pipe's messages, which each end with a zero byte, and then None when it closes."""
     parts: list[bytes] = []
     with os.fdopen(pipe, "rb", buffering=0) as file, contextlib.suppress(OSError):
         while chunk := file.read(2**16):
             *ends, rest = chunk.split(b"\0")
             for end in ends:
-                arrivals.put(b"".join([*parts, end]))
+                messages.put(b"".join([*parts, end]))
                 parts.clear()
             parts.append(rest)
-    arrivals.put(None)
+    messages.put(None)

@@ -1,4 +1,4 @@
-"""A first profile, from what a page holds."""
+"""Drafts a first profile by inspecting a game's page."""
 
 import json
 import os
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sparring.bridges.browser.launches import Use
+from sparring.bridges.browser.launches import PlayOptions
 from sparring.bridges.browser.pages import Episode, Pages
 from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.settings import PageSettings
@@ -25,24 +25,26 @@ def browser_init(
     overwrite: bool = False,
 ) -> Path:
     """Opens a game's folder, page or URL, and writes a first profile from what it finds there."""
-    path, source, chosen = new_file(Path(to), overwrite), Path(game).expanduser(), dict(settings)
+    path, source, page_settings = new_file(Path(to), overwrite), Path(game).expanduser(), dict(settings)
     if "://" in str(game):
-        where = f"url = {_quoted(str(game))}\n"
+        location = f"url = {_quoted(str(game))}\n"
     elif not source.exists():
         raise InputError(f"{game} does not exist. Name the game's folder, its page or its URL.")
     else:
         folder, page = (source, "index.html") if source.is_dir() else (source.parent, source.name)
-        chosen["folder"] = str(folder)
+        page_settings["folder"] = str(folder)
         if not (folder / page).is_file():
             raise InputError(f"{folder} has no index.html. Name the game's page itself. {_NO_PAGE}")
         if source.suffix.lower() in (".js", ".mjs"):
             raise InputError(f"{game} is a script, not a page. {_NO_PAGE}")
-        where = f"folder = {_quoted(_path_from(path.parent, folder))}\npage = {_quoted(page)}\n"
-    bare = ProfileFile(f'{where}settle_ms = 1000\nobservation.pixels = "body"\nseat.keys = ["a"]', str(game))
-    pages = Pages(bare, PageSettings.read_all(chosen), Use(100, False, False, None), 1, lambda incident: None)
+        location = f"folder = {_quoted(_path_from(path.parent, folder))}\npage = {_quoted(page)}\n"
+    minimal = location + 'settle_ms = 1000\nobservation.pixels = "body"\nseat.keys = ["a"]'
+    file = ProfileFile(minimal, str(game))
+    options = PlayOptions(decision_ms=100, taps=False, numbers=False, pixels=None)
+    pages = Pages(file, PageSettings.read_all(page_settings), options, 1, lambda incident: None)
     try:
         pages.start({0: Episode(0)})
-        write_text(path, where + _draft(**pages.ask("inspect", page_script("survey"))))
+        write_text(path, location + _draft(**pages.ask("inspect", page_script("survey"))))
     finally:
         pages.close()
     return path

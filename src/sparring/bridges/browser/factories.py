@@ -22,8 +22,9 @@ class BrowserGames(BrowserFactory):
 
     @classmethod
     def from_stored(cls, name: str, content: str | None, trusted: bool = False) -> GameFactory:
-        """A profile is JavaScript, so a stored one runs only if it is ours or this user has run it before."""
-        text, built_in = content or "", None if trusted else BUILT_IN.get(name.removeprefix("browser:"))
+        """Accepts a stored profile, which holds JavaScript, only if it is built in or was run here before."""
+        text = content or ""
+        built_in = None if trusted else BUILT_IN.get(name.removeprefix("browser:"))
         if not (trusted or is_trusted(text) or (built_in and read_text(built_in, 1) == text)):
             raise InputError(
                 "this run's game is a profile, whose JavaScript has not run on this machine. If you trust "
@@ -43,12 +44,11 @@ def browser_factory(name: str) -> PageFactory:
     return profile_factory(f"browser:{name}", read_text(path, megabytes=1), path.parent)
 
 
-def profile_factory(name: str, text: str, home: Path | None) -> PageFactory:
-    file = ProfileFile(
-        text, name if name.removeprefix("browser:") in BUILT_IN else name.removeprefix("browser:")
-    )
+def profile_factory(name: str, text: str, base_folder: Path | None) -> PageFactory:
+    short_name = name.removeprefix("browser:")
+    file = ProfileFile(text, name if short_name in BUILT_IN else short_name)
     if name == "browser:mkjs":
         from sparring.bridges.browser.mkjs import MkjsFactory
 
-        return MkjsFactory(name, file, home)
-    return BrowserFactory(name, file, home)
+        return MkjsFactory(name, file, base_folder)
+    return BrowserFactory(name, file, base_folder)

@@ -16,13 +16,13 @@ COOKIE = "sparring"
 
 
 class FileServer(http.server.ThreadingHTTPServer):
-    """On loopback, and only to a browser that has its `secret` as a cookie."""
+    """An HTTP server on loopback that answers only a browser with its `secret` as a cookie."""
 
     request_queue_size = 128
 
     def __init__(self, folder: Path, own_page: str | None) -> None:
         self.folder, self.own_page, self.secret = folder.resolve(), own_page, secrets.token_hex(16)
-        self.asked_for: dict[Path, int | None] = {}
+        self.modified_times: dict[Path, int | None] = {}
         super().__init__(("127.0.0.1", 0), partial(_Handler, directory=str(self.folder)))
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -30,17 +30,17 @@ class FileServer(http.server.ThreadingHTTPServer):
         return f"http://127.0.0.1:{self.server_port}/{quote(page, safe='/?=&#')}"
 
     def has_changed(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in list(self.asked_for.items()))
+        return any(_modified_time(path) != modified for path, modified in list(self.modified_times.items()))
 
     def close(self) -> None:
         self.shutdown()
         self.server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that drops a request is no news."""
+        """Ignores the error, because browsers routinely drop requests."""
 
 
-def _stamp(path: Path) -> int | None:
+def _modified_time(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.is_file() else None
 
 
@@ -63,9 +63,9 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
             self.end_headers()
             return io.BytesIO(own_page.encode())
         path = Path(self.translate_path(self.path)).resolve()
-        if is_ours := is_shareable(path, folder):
-            self.server.asked_for[path] = _stamp(path)
-        if is_ours and path.is_file():
+        if is_served := is_shareable(path, folder):
+            self.server.modified_times[path] = _modified_time(path)
+        if is_served and path.is_file():
             return super().send_head()
         self.send_error(404)
         return None

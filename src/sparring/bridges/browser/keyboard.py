@@ -1,4 +1,4 @@
-"""The keys that a profile can name, with what pages read of them, on a US keyboard."""
+"""The keys that a profile can name, and the fields of their events on a US keyboard."""
 
 import string
 from typing import Any
@@ -21,29 +21,23 @@ _PUNCTUATION = {
 }
 _NAMED = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "Delete": 46}
 _NAMED |= {f"Arrow{side}": code for code, side in enumerate(("Left", "Up", "Right", "Down"), start=37)}
-_KEYS = {
-    **_PUNCTUATION,
-    **{name: (name, code) for name, code in _NAMED.items()},
-    **{
-        f"{name}{side}": (name, code)
-        for code, name in enumerate(("Shift", "Control", "Alt"), 16)
-        for side in ("Right", "Left")
-    },
-    **{f"Numpad{digit}": (digit, 96 + int(digit)) for digit in string.digits},
-    **{f"Digit{digit}": (digit, ord(digit)) for digit in string.digits},
-    **{f"Key{letter}": (letter.lower(), ord(letter)) for letter in string.ascii_uppercase},
-}
+_KEYS = _PUNCTUATION | {name: (name, code) for name, code in _NAMED.items()}
+_MODIFIERS = {"Shift": 16, "Control": 17, "Alt": 18}
+_KEYS |= {name + side: (name, code) for name, code in _MODIFIERS.items() for side in ("Right", "Left")}
+_KEYS |= {f"Numpad{digit}": (digit, 96 + int(digit)) for digit in string.digits}
+_KEYS |= {f"Digit{digit}": (digit, ord(digit)) for digit in string.digits}
+_KEYS |= {f"Key{letter}": (letter.lower(), ord(letter)) for letter in string.ascii_uppercase}
 
 KEYBOARD: dict[str, dict[str, Any]] = {
     name.lower(): {"code": code, "key": key, "keyCode": number}
     for code, (key, number) in _KEYS.items()
     for name in (code, key, code.removeprefix("Arrow"))
 }
-"""By every name that a key goes by, in lower case: `KeyA` or `a`, `ArrowUp` or `up`."""
+"""Maps each name of a key, in lower case, to its event fields: `KeyA` or `a`, `ArrowUp` or `up`."""
 
 
 def read_control(name: str) -> dict[str, Any]:
-    """A key, `click:SELECTOR` or `click:X,Y`."""
+    """Parses a key's name, `click:SELECTOR` or `click:X,Y`."""
     kind, _, target = name.partition(":")
     if kind.lower() == "click" and target:
         x, _, y = (part.strip() for part in target.partition(","))

@@ -1,4 +1,4 @@
-"""From a profile and its settings to what a browser is started with."""
+"""Builds a browser's launch configuration from a profile and its settings."""
 
 import json
 from pathlib import Path
@@ -6,36 +6,34 @@ from typing import Any, NamedTuple
 
 from sparring.bridges.browser.chromium import find_chromium
 from sparring.bridges.browser.keyboard import KEYBOARD, read_control
-from sparring.bridges.browser.profile import Place, ProfileFile, Reading
+from sparring.bridges.browser.profile import KeyPath, ProfileFile, Reading
 from sparring.bridges.browser.settings import PageSettings
 from sparring.bridges.browser.tabs import Launch
 from sparring.core.errors import InputError
 from sparring.core.io.job_payload import local_folder
 
 
-class Use(NamedTuple):
+class PlayOptions(NamedTuple):
     """How a game is played, and what is read from it."""
 
     decision_ms: int
     taps: bool
     numbers: bool
     pixels: tuple[int, int] | None
-    """The width and height."""
-    is_filmed: bool = False
+    """The width and height of pixel observations."""
+    is_rendered: bool = False
     shares_numbers: bool = False
     """Whether one list of numbers serves both seats."""
     settles_after_reset: bool = True
     """False where an episode must begin at the very moment of its reset."""
 
 
-def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
-    profile, seen = file.profile, file.profile.observation
-    is_watched = use.is_filmed or settings.visible
-    readings = [
-        profile.ready,
-        profile.over,
-        *(each for seat in profile.seat for each in (seat.score, seat.won)),
-    ]
+def plan_launch(file: ProfileFile, settings: PageSettings, options: PlayOptions) -> Launch:
+    profile, observation = file.profile, file.profile.observation
+    is_watched = options.is_rendered or settings.visible
+    readings = [profile.ready, profile.over]
+    readings += [reading for seat in profile.seat for reading in (seat.score, seat.won)]
+    reads_bar = any(reading and reading.bar for reading in readings)
     seats = [
         {
             "controls": [read_control(name) | {"place": ["seat", index, "keys"]} for name in seat.keys],
@@ -44,6 +42,8 @@ def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
         }
         for index, seat in enumerate(profile.seat)
     ]
+    size = options.pixels
+    pixels = pixels_view(file) | {"width": size[0], "height": size[1]} if size else None
     setup: dict[str, Any] = {
         **{name: _code(getattr(profile, name), [name]) for name in ("before", "start", "reset")},
         **{name: _reading(getattr(profile, name), [name]) for name in ("ready", "over")},
@@ -52,22 +52,19 @@ def plan_launch(file: ProfileFile, settings: PageSettings, use: Use) -> Launch:
         "keyboard": KEYBOARD,
         "window": profile.window,
         "settle_ms": profile.settle_ms,
-        "settles_after_reset": use.settles_after_reset,
-        "decision_ms": use.decision_ms,
-        "tap_ms": profile.tap_ms if use.taps else None,
-        "numbers": _code(seen.numbers, ["observation", "numbers"]) if use.numbers else None,
-        "shares_numbers": use.shares_numbers,
-        "pixels": use.pixels and pixels_view(file) | {"width": use.pixels[0], "height": use.pixels[1]},
-        "draws": profile.draw
-        or is_watched
-        or bool(use.pixels)
-        or any(each and each.bar for each in readings),
-        "is_watched": is_watched or bool(use.pixels),
+        "settles_after_reset": options.settles_after_reset,
+        "decision_ms": options.decision_ms,
+        "tap_ms": profile.tap_ms if options.taps else None,
+        "numbers": _code(observation.numbers, ["observation", "numbers"]) if options.numbers else None,
+        "shares_numbers": options.shares_numbers,
+        "pixels": pixels,
+        "draws": profile.draw or is_watched or bool(options.pixels) or reads_bar,
+        "is_watched": is_watched or bool(options.pixels),
         # Chromium does not paint a hidden page, but nor does it load its sounds or tell it of sizes.
         # A page that turns out to need any of that asks for it: see `shimPainting` in shims.js.
         "is_hidden": not (profile.draw or is_watched),
         "is_visible": settings.visible,
-        "is_paced": settings.visible and not use.is_filmed,
+        "is_paced": settings.visible and not options.is_rendered,
     }
     return Launch(find_chromium(settings.chromium), _folder(file, settings), json.dumps(setup), file.text)
 
@@ -77,7 +74,7 @@ def pixels_view(file: ProfileFile) -> dict[str, Any]:
 
 
 def screen_view(file: ProfileFile) -> dict[str, Any]:
-    """What people are shown."""
+    """Returns the element that is rendered for people to watch."""
     return {"selector": file.profile.view, "place": ["view"]} if file.profile.view else pixels_view(file)
 
 
@@ -85,28 +82,28 @@ def _folder(file: ProfileFile, settings: PageSettings) -> Path | None:
     profile = file.profile
     if profile.url and not settings.folder:
         return None
-    defaults = f" {profile.install}" if profile.install else ""
+    install_hint = f" {profile.install}" if profile.install else ""
     if settings.folder is None and profile.folder and not profile.install:
         raise file.fault(
             ["folder"], f"there is no {profile.folder} beside the profile. Mend it, or use --set folder=DIR"
         )
     if settings.folder is None:
-        raise InputError(f"say where the game's files are, with --set folder=DIR.{defaults}")
+        raise InputError(f"say where the game's files are, with --set folder=DIR.{install_hint}")
     folder, page = local_folder(Path(settings.folder)), profile.page.partition("?")[0].partition("#")[0]
     if not folder.is_dir():
         raise InputError(
-            f"the game's folder {folder} does not exist. Name another with --set folder=DIR.{defaults}"
+            f"the game's folder {folder} does not exist. Name another with --set folder=DIR.{install_hint}"
         )
     if not (folder / page).is_file():
-        raise file.fault(["page"], f"{folder} has no {page}.{defaults}")
+        raise file.fault(["page"], f"{folder} has no {page}.{install_hint}")
     return folder
 
 
-def _code(js: str | None, place: Place) -> dict[str, Any] | None:
+def _code(js: str | None, place: KeyPath) -> dict[str, Any] | None:
     return {"js": js, "place": place} if js else None
 
 
-def _reading(reading: Reading | None, place: Place) -> dict[str, Any] | None:
+def _reading(reading: Reading | None, place: KeyPath) -> dict[str, Any] | None:
     if reading is None:
         return None
     return reading.model_dump() | {"place": place, "colour": list(bytes.fromhex((reading.colour or "#")[1:]))}

@@ -1,7 +1,7 @@
-"""`browser:mkjs`: the real mk.js, seen and paid as its twin is.
+"""The game `browser:mkjs`: the real mk.js, with the observations and rewards of its twin.
 
 The page moves the fighters. We read them into the twin's records, and the twin's own code then judges
-the round, pays the rewards and makes the observations.
+the round, computes the rewards and makes the observations.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from sparring.api.game import ObservationWriter, Seeds, Spec
 from sparring.api.protocols import Incident
 from sparring.api.spaces import ObservationSpace
 from sparring.bridges.browser.game import COPIES, PageFactory
-from sparring.bridges.browser.launches import Use
+from sparring.bridges.browser.launches import PlayOptions
 from sparring.bridges.browser.pages import NO_CHANGE, Episode, Pages
 from sparring.bridges.browser.profile import ProfileFile
 from sparring.bridges.browser.settings import PageSettings
@@ -42,21 +42,15 @@ class Mkjs(Fight):
     is_compiled = False
 
     def __init__(
-        self, file: ProfileFile, settings: MkjsSettings, copies: int, is_filmed: bool = False
+        self, file: ProfileFile, settings: MkjsSettings, copies: int, is_rendered: bool = False
     ) -> None:
         is_canvas = settings.observations.look == _CANVAS
         size = (settings.width, settings.height) if is_canvas else None
-        use = Use(
-            settings.decision_ms,
-            settings.keys == "tap",
-            True,
-            size,
-            is_filmed,
-            shares_numbers=True,
-            settles_after_reset=False,
-        )
+        taps = settings.keys == "tap"
+        options = PlayOptions(settings.decision_ms, taps, numbers=True, pixels=size, is_rendered=is_rendered)
+        options = options._replace(shares_numbers=True, settles_after_reset=False)
         self.on_incident: Callable[[Incident], None] = lambda incident: None
-        self.pages = Pages(file, settings, use, copies, lambda incident: self.on_incident(incident))
+        self.pages = Pages(file, settings, options, copies, lambda incident: self.on_incident(incident))
         self._final_pixels = np.zeros_like(self.pages.pixels)
         self.max_copies = 1 if settings.visible else COPIES
         super().__init__(settings.model_copy(update={"reaction_ms": 0}), copies)
@@ -68,7 +62,7 @@ class Mkjs(Fight):
     def viewer(self, observations: ObservationSpace) -> ObservationWriter | None:
         if observations.look != _CANVAS:
             return super().viewer(observations)
-        return self._show_canvas if observations == self.spec.observations else None
+        return self._write_canvas if observations == self.spec.observations else None
 
     def render(self, copy: int, final: bool = False) -> Array:
         return self.pages.render(copy)
@@ -105,29 +99,30 @@ class Mkjs(Fight):
             self._start(ended, seeds)
 
     def _start(self, copies: Array, seeds: Seeds) -> None:
-        """Where the twin has put the fighters."""
-        self.pages.start(
-            {copy: Episode(seeds.item(copy), self.fighters["x"][copy].tolist()) for copy in copies.tolist()}
-        )
+        """Starts a round in the pages of `copies`, with the fighters where the twin has put them."""
+        x = self.fighters["x"]
+        self.pages.start({copy: Episode(seeds.item(copy), x[copy].tolist()) for copy in copies.tolist()})
         self._draw()
 
-    def _show_canvas(self, places: Array, pictures: Array, final: bool) -> None:
-        pictures[:] = (self._final_pixels if final else self.pages.pixels)[places // 2]
+    def _write_canvas(self, places: Array, out: Array, final: bool) -> None:
+        out[:] = (self._final_pixels if final else self.pages.pixels)[places // 2]
 
 
 @compiled
 def _read_fighters(numbers: Array, clocks: Array, fighters: Array) -> None:
     for copy in range(len(fighters)):
         for seat in range(2):
-            me, read = fighters[copy, seat], numbers[copy, seat]
-            me.x, me.y, me.life, me.facing = read[X], read[Y], read[LIFE], read[FACING]
-            me.move = min(max(int(read[MOVE]), 0), len(MOVE_TABLE) - 1)
-            move = MOVE_TABLE[me.move]
-            elapsed = int(read[AGE]) // move.period
-            me.last_tick = min(max(int(read[TICKS]) - 1, 0), move.last_tick) if move.dives else move.last_tick
-            me.tick = max(0, min(int(read[FIRST_TICK]) + elapsed, me.last_tick))
-            me.locked, me.since = read[IS_LOCKED] > 0, clocks[copy].now - int(read[AGE])
-            me.due = (me.since + (elapsed + 1) * move.period) << ORDER_BITS
+            fighter, values = fighters[copy, seat], numbers[copy, seat]
+            fighter.x, fighter.y = values[X], values[Y]
+            fighter.life, fighter.facing = values[LIFE], values[FACING]
+            fighter.move = min(max(int(values[MOVE]), 0), len(MOVE_TABLE) - 1)
+            move = MOVE_TABLE[fighter.move]
+            elapsed = int(values[AGE]) // move.period
+            last_dive_tick = min(max(int(values[TICKS]) - 1, 0), move.last_tick)
+            fighter.last_tick = last_dive_tick if move.dives else move.last_tick
+            fighter.tick = max(0, min(int(values[FIRST_TICK]) + elapsed, fighter.last_tick))
+            fighter.locked, fighter.since = values[IS_LOCKED] > 0, clocks[copy].now - int(values[AGE])
+            fighter.due = (fighter.since + (elapsed + 1) * move.period) << ORDER_BITS
 
 
 class MkjsFactory(PageFactory, FightFactory):
@@ -138,10 +133,10 @@ class MkjsFactory(PageFactory, FightFactory):
         return Mkjs(self.file, settings, copies)
 
     def make_for_display(self, settings: Any) -> Mkjs:
-        return Mkjs(self.file, settings, 1, is_filmed=True)
+        return Mkjs(self.file, settings, 1, is_rendered=True)
 
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         defaults = super().defaults(spec, agent)
-        return (
-            defaults if spec.observations.look == _CANVAS else defaults | {"convolutions": None, "layers": 2}
-        )
+        if spec.observations.look != _CANVAS:
+            return defaults | {"convolutions": None, "layers": 2}
+        return defaults

@@ -15,10 +15,11 @@ from sparring.bridges.browser.keyboard import read_control
 from sparring.core.errors import InputError, unknown
 from sparring.core.settings import reason
 
-MOST_LINES = 2000
+MAX_LINES = 2000
 
-Place = Sequence[str | int]
+KeyPath = Sequence[str | int]
 """The keys that lead to a value."""
+Length = Annotated[int, Field(ge=1, le=4096)]
 Side = Annotated[int, Field(ge=16, le=4096)]
 
 
@@ -27,14 +28,14 @@ class _Table(pydantic.BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _in_lower_case(cls, table: Any) -> Any:
+    def _lower_keys(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
         return {{"color": "colour"}.get(key.lower(), key.lower()): value for key, value in table.items()}
 
 
 class Reading(_Table):
-    """A number, or a truth, that is read off the page."""
+    """Says how to read a number or a boolean from the page."""
 
     js: str | None = None
     text: str | None = None
@@ -42,9 +43,7 @@ class Reading(_Table):
     bar: str | None = None
     contains: str | None = None
     colour: Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")] | None = None
-    area: (
-        tuple[int, int, Annotated[int, Field(ge=1, le=4096)], Annotated[int, Field(ge=1, le=4096)]] | None
-    ) = None
+    area: tuple[int, int, Length, Length] | None = None
     below: float | None = None
     times: float = 1
 
@@ -59,19 +58,22 @@ class Reading(_Table):
         return self
 
 
-def _is_control(name: str) -> str:
+def _check_control(name: str) -> str:
     read_control(name)
     return name
 
 
 Read = Annotated[Reading, BeforeValidator(lambda value: {"js": value} if isinstance(value, str) else value)]
-Control = Annotated[str, AfterValidator(_is_control)]
+Control = Annotated[str, AfterValidator(_check_control)]
 
 
 class Seat(_Table):
     keys: list[Control] = Field(min_length=1, max_length=1000)
     score: Read | None = None
     won: Read | None = None
+
+
+Seats = Annotated[list[Seat], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)]
 
 
 class Observation(_Table):
@@ -105,9 +107,7 @@ class Profile(_Table):
     """Whether the game waits for the player, so that an action may change nothing."""
     pairs: bool = False
     together: list[list[str]] = []
-    seat: Annotated[
-        list[Seat], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)
-    ] = Field(min_length=1, max_length=2)
+    seat: Seats = Field(min_length=1, max_length=2)
 
     observation: Observation
     draw: bool = True
@@ -117,11 +117,11 @@ class Profile(_Table):
 
     @property
     def key_lists(self) -> list[tuple[int, ...]]:
-        """Each action, as the numbers of its keys."""
+        """The indices of the keys that each action presses."""
         names = [name.lower() for name in self.seat[0].keys]
         keys = range(len(names))
         return [
-            *[()] * self.idle,
+            *([()] if self.idle else []),
             *((key,) for key in keys),
             *(itertools.permutations(keys, 2) if self.pairs else ()),
             *(tuple(names.index(name.lower()) for name in chord) for chord in self.together),
@@ -129,12 +129,12 @@ class Profile(_Table):
 
 
 class ProfileFile:
-    """A profile, and what it takes to blame one of its lines."""
+    """A parsed profile with its text, so that an error can name the line that caused it."""
 
     def __init__(self, text: str, name: str) -> None:
         self.text, self.name = text, name
-        if text.count("\n") > MOST_LINES:
-            raise InputError(f"{name} has over {MOST_LINES:,} lines, the limit for a profile.")
+        if text.count("\n") > MAX_LINES:
+            raise InputError(f"{name} has over {MAX_LINES:,} lines, the limit for a profile.")
         try:
             self.profile = Profile.model_validate(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
@@ -146,9 +146,10 @@ class ProfileFile:
             raise self.fault(problems[0]["loc"], _explain(problems[0])) from None
         self._require_consistent()
 
-    def fault(self, place: Place, message: str) -> InputError:
+    def fault(self, place: KeyPath, message: str) -> InputError:
         line, key = self._line_of(place), ".".join(part for part in place if isinstance(part, str))
-        return InputError(f"{self.name}{f', line {line}' if line else ''}: {key}: {message.rstrip('.')}.")
+        location = f"{self.name}, line {line}" if line else self.name
+        return InputError(f"{location}: {key}: {message.rstrip('.')}.")
 
     def _require_consistent(self) -> None:
         profile = self.profile
@@ -168,9 +169,9 @@ class ProfileFile:
         if profile.pairs and len(profile.seat[0].keys) > 31:
             raise self.fault(["pairs"], "it takes at most 31 keys")
 
-    def _line_of(self, place: Place) -> int | None:
-        """Where the statement begins that first gives it a value. tomllib keeps no positions."""
-        lines, begins = self.text.splitlines(keepends=True), 1
+    def _line_of(self, place: KeyPath) -> int | None:
+        """Returns the line of the statement that first sets `place`. tomllib keeps no positions."""
+        lines, first_line = self.text.splitlines(keepends=True), 1
         for count in range(1, len(lines) + 1):
             try:
                 table = _lowered(tomllib.loads("".join(lines[:count])))
@@ -179,9 +180,9 @@ class ProfileFile:
             try:
                 functools.reduce(operator.getitem, place, table)
             except (LookupError, TypeError):
-                begins = count + 1
+                first_line = count + 1
             else:
-                return begins
+                return first_line
         return self._line_of(place[:-1]) if len(place) > 1 else None
 
 

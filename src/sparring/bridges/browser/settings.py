@@ -1,4 +1,4 @@
-"""The settings of browser games, and which programs and pages this user has already let us run."""
+"""The settings of browser games, and the record of which profiles and programs the user trusts."""
 
 import contextlib
 import hashlib
@@ -22,7 +22,7 @@ class PageSettings(Settings):
 
     @field_validator("folder")
     @classmethod
-    def _in_full(cls, folder: str | None) -> str | None:
+    def _make_absolute(cls, folder: str | None) -> str | None:
         return folder and str(Path(folder).expanduser().absolute())
 
     def code(self) -> dict[str, str]:
@@ -40,7 +40,7 @@ class PageSettings(Settings):
 
 
 class BrowserSettings(PageSettings):
-    """Where one is None, the profile decides."""
+    """The settings of a profile's game. Where one is None, the profile decides."""
 
     observation: Literal["state", "pixels"] | None = None
     width: int | None = Field(None, ge=16, le=2048)
@@ -52,13 +52,13 @@ class BrowserSettings(PageSettings):
 def trust(named: str) -> None:
     """Remembers a profile, folder or program that the user has run, so that a stored run may name it too."""
     with contextlib.suppress(OSError):  # then it has to be named each time
-        _mark(named).parent.mkdir(parents=True, exist_ok=True)
-        _mark(named).touch()
+        _marker_file(named).parent.mkdir(parents=True, exist_ok=True)
+        _marker_file(named).touch()
 
 
 def is_trusted(named: str) -> bool:
-    return _mark(named).exists()
+    return _marker_file(named).exists()
 
 
-def _mark(named: str) -> Path:
+def _marker_file(named: str) -> Path:
     return cache_folder() / "trusted" / hashlib.sha256(named.encode(errors="replace")).hexdigest()

@@ -1,4 +1,4 @@
-"""A running browser whose tabs share out the copies of one game. Each tab computes on a core of its own."""
+"""A running browser that divides the copies of one game among tabs, each in its own process."""
 
 import atexit
 import base64
@@ -22,19 +22,18 @@ from sparring.core.arrays import Array
 
 SPARE_SECONDS = 10
 _SCRIPTS = ("clock", "shims", "readings", "controls", "host")
-_FIRST_SCRIPT = (
-    "try { top.adoptFrame(window) } catch {}"  # which fails in the top page, and in other sites' frames
-)
+# This fails in the top page, and in other sites' frames.
+_FIRST_SCRIPT = "try { top.adoptFrame(window) } catch {}"
 
 
 @dataclass(frozen=True)
 class Launch:
-    """All that a browser is started with. Games whose launches are equal can take turns at one."""
+    """A browser's launch configuration. Games with equal launches can reuse one browser."""
 
     program: str
     folder: Path | None
     setup: str
-    """For host.js, as JSON."""
+    """The configuration of host.js, as JSON."""
     profile: str
 
 
@@ -50,49 +49,46 @@ class Tabs:
         self._minimised: dict[int, int] = {}
         self.loads = 0
         self._browser = Chromium(launch.program, self._setup["is_visible"])
-        profile, self._server = file.profile, None
+        profile = file.profile
+        self._server, self._address = None, profile.url or ""
         if launch.folder is not None:
             self._server = FileServer(launch.folder, profile.html)
-        self._address = (
-            self._server.address(OWN_PAGE if profile.html else profile.page)
-            if self._server
-            else profile.url or ""
-        )
+            self._address = self._server.address(OWN_PAGE if profile.html else profile.page)
 
-    def ask(self, method: str, given: Mapping[int, Sequence[Any]], seconds: float) -> dict[int, Any]:
+    def ask(
+        self, method: str, arguments_by_tab: Mapping[int, Sequence[Any]], seconds: float
+    ) -> dict[int, Any]:
         """Calls a method of host.js in several tabs at once, each with its own arguments."""
-        asked = {
+        request_ids = {
             tab: self._browser.send(
                 "Runtime.evaluate",
                 self._session(tab),
                 expression=f"host.answer({method!r}, JSON.parse({json.dumps(json.dumps(arguments))}))",
                 awaitPromise=True,
             )
-            for tab, arguments in given.items()
+            for tab, arguments in arguments_by_tab.items()
         }
-        replies = {tab: self._browser.receive(number, seconds) for tab, number in asked.items()}
-        return {tab: self._value(reply) for tab, reply in replies.items()}
+        replies = {tab: self._browser.receive(number, seconds) for tab, number in request_ids.items()}
+        return {tab: self._parse_reply(reply) for tab, reply in replies.items()}
 
     def render(
         self, tab: int, copies: Sequence[int], view: Any, size: Sequence[int] | None, seconds: float
     ) -> Array:
-        """[copy, row, column, colour] of one element, at that size or its own."""
+        """Returns screenshots of one element as [copy, row, column, colour], at `size` or its own size."""
         if tab in self._minimised:
-            self._browser.call(
-                "Browser.setWindowBounds", windowId=self._minimised.pop(tab), bounds={"windowState": "normal"}
-            )
+            window = self._minimised.pop(tab)
+            self._browser.call("Browser.setWindowBounds", windowId=window, bounds={"windowState": "normal"})
         width, height = self.ask("show", {tab: [copies, view, size]}, seconds)[tab]
         self._resize(tab, width, height * len(copies))
         clip = {"x": 0, "y": 0, "width": width, "height": height * len(copies), "scale": 1}
-        number = self._browser.send(
-            "Page.captureScreenshot", self._session(tab), clip=clip, optimizeForSpeed=True
-        )
+        session = self._session(tab)
+        number = self._browser.send("Page.captureScreenshot", session, clip=clip, optimizeForSpeed=True)
         picture = Image.open(io.BytesIO(base64.b64decode(self._browser.receive(number, seconds)["data"])))
         self.ask("unstack", {tab: []}, seconds)
         return np.asarray(picture.convert("RGB")).reshape(len(copies), height, width, 3)
 
     def is_stale(self) -> bool:
-        """Whether the game's files have changed since it read them."""
+        """Returns whether the game's files have changed since the browser read them."""
         return self._server is not None and self._server.has_changed()
 
     def close(self) -> None:
@@ -100,7 +96,7 @@ class Tabs:
         if self._server is not None:
             self._server.close()
 
-    def _value(self, reply: dict[str, Any]) -> Any:
+    def _parse_reply(self, reply: dict[str, Any]) -> Any:
         if "exceptionDetails" in reply:
             raise PageLostError("crash", f"the page broke its controls: {reply['result'].get('description')}")
         answer = json.loads(reply["result"]["value"])
@@ -115,12 +111,9 @@ class Tabs:
         context = call("Target.createBrowserContext")["browserContextId"]  # which gets its own process
         call("Browser.setDownloadBehavior", behavior="deny", browserContextId=context)
         window = {"width": width, "height": height + 100, "newWindow": True}
-        target = call("Target.createTarget", url="about:blank", browserContextId=context, **window)[
-            "targetId"
-        ]
-        session = self._sessions[tab] = call("Target.attachToTarget", targetId=target, flatten=True)[
-            "sessionId"
-        ]
+        target = call("Target.createTarget", url="about:blank", browserContextId=context, **window)
+        session = call("Target.attachToTarget", targetId=target["targetId"], flatten=True)["sessionId"]
+        self._sessions[tab] = session
         call("Inspector.enable", session)
         call("Page.enable", session)
         call("Page.setBypassCSP", session, enabled=True)
@@ -134,34 +127,23 @@ class Tabs:
         navigation = self._browser.send("Page.navigate", session, url=top)
         request = self._browser.receive("Fetch.requestPaused", 60)["requestId"]
         headers, body = [{"name": "Content-Type", "value": "text/html"}], base64.b64encode(b"<body>").decode()
-        call(
-            "Fetch.fulfillRequest",
-            session,
-            requestId=request,
-            responseCode=200,
-            responseHeaders=headers,
-            body=body,
-        )
+        response = {"responseCode": 200, "responseHeaders": headers, "body": body}
+        call("Fetch.fulfillRequest", session, requestId=request, **response)
         self._browser.receive(navigation, 60)
         call("Fetch.disable", session)
         setup = json.dumps(self._setup | {"address": self._address})
         code = "\n".join([*map(page_script, _SCRIPTS), f"window.host = await Host.open({setup});"])
-        reply = call(
-            "Runtime.evaluate",
-            session,
-            expression=f"(async () => {{'use strict';\n{code}}})()",
-            awaitPromise=True,
-        )
+        expression = f"(async () => {{'use strict';\n{code}}})()"
+        reply = call("Runtime.evaluate", session, expression=expression, awaitPromise=True)
         assert "exceptionDetails" not in reply, reply
         if self._setup["is_hidden"]:  # until a screenshot is wanted
-            self._minimised[tab] = call("Browser.getWindowForTarget", targetId=target)["windowId"]
-            call(
-                "Browser.setWindowBounds", windowId=self._minimised[tab], bounds={"windowState": "minimized"}
-            )
+            window_id = call("Browser.getWindowForTarget", targetId=target["targetId"])["windowId"]
+            self._minimised[tab] = window_id
+            call("Browser.setWindowBounds", windowId=window_id, bounds={"windowState": "minimized"})
         return session
 
     def _resize(self, tab: int, width: int, height: int) -> None:
-        """It only grows, since each change costs a frame."""
+        """Enlarges the tab to at least this size. It never shrinks, since each change costs a frame."""
         before = self._sizes.get(tab, tuple(self._setup["window"]) if self._setup["is_visible"] else (0, 0))
         self._sizes[tab] = width, height = max(width, before[0]), max(height, before[1])
         if (width, height) != before:
@@ -169,7 +151,7 @@ class Tabs:
             self._browser.call("Emulation.setDeviceMetricsOverride", self._session(tab), **metrics)
 
 
-class _Spare:
+class _BrowserCache:
     """Keeps the last browser for a moment. One command makes many games, and a browser is slow to start."""
 
     def __init__(self) -> None:
@@ -198,4 +180,4 @@ class _Spare:
         self.take(None)
 
 
-SPARE = _Spare()
+SPARE = _BrowserCache()

@@ -25,9 +25,8 @@ class TwoAgentEnv:
 
     def step(self, action: int) -> tuple[Any, Any, bool, bool]:
         actions = (each + self._spec.actions.start for each in divmod(action, self._spec.actions.n))
-        obs, reward_by_name, terminated, truncated, _ = self._env.step(
-            dict(zip(self._names, actions, strict=True))
-        )
+        joint_action = dict(zip(self._names, actions, strict=True))
+        obs, reward_by_name, terminated, truncated, _ = self._env.step(joint_action)
         rewards = [finite_reward(each) for each in self._by_seat(reward_by_name)]
         return self._by_seat(obs), rewards, any(terminated.values()), any(truncated.values())
 

@@ -58,15 +58,15 @@ class ToyText(NamedTuple):
 
 def _winning_states(env: Any) -> Container[int] | None:
     """Returns the states in which a terminated episode is won, or None for an unknown game."""
-    unwrapped = getattr(env, "unwrapped", env)
-    if _class_name(env) == _LAKE:
-        return set(np.flatnonzero(unwrapped.desc == b"G").tolist())
-    return range(len(unwrapped.P)) if _class_name(env) in (_CLIFF, _TAXI) else None
+    class_name = f"{type(env).__module__}.{type(env).__qualname__}"
+    if class_name == _LAKE:
+        return set(np.flatnonzero(env.desc == b"G").tolist())
+    return range(len(env.P)) if class_name in (_CLIFF, _TAXI) else None
 
 
 def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
     """Returns the twin, or None if a subclass, wrapper or option may add a rule that the table lacks."""
-    unwrapped, winning = env.unwrapped, _winning_states(env)
+    unwrapped, winning = env.unwrapped, _winning_states(env.unwrapped)
     if winning is None or env.spec.additional_wrappers or getattr(unwrapped, "fickle_passenger", False):
         return None
     transitions = [
@@ -85,8 +85,3 @@ def read_toy_text(env: Any, spec: Spec) -> ToyText | None:
     first_states = np.flatnonzero(unwrapped.initial_state_distrib)
     rules = TransitionRules(np.zeros(0, COPY), outcomes, bounds, spec.actions.n, first_states, spec.max_steps)
     return ToyText(spec, rules)
-
-
-def _class_name(env: Any) -> str:
-    kind = type(getattr(env, "unwrapped", env))
-    return f"{kind.__module__}.{kind.__qualname__}"

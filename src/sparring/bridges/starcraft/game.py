@@ -1,4 +1,4 @@
-"""`starcraft`: the running game, with the states, actions and rewards of its map's maze."""
+"""The game `starcraft`: the running game, with the states, actions and rewards of its map's maze."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,7 +43,7 @@ class Starcraft(Game):
         self._rewards = make_rewards(settings.reward, maze, 1)
 
     def reset(self, seeds: Seeds) -> None:
-        """The game has its own seeds."""
+        """Starts a match. It ignores `seeds`, because the game has its own."""
         matches = self._matches = Matches.shared()
         if not np.array_equal(matches.maze.cells, self._maze.cells):
             raise InputError(
@@ -51,34 +51,35 @@ class Starcraft(Game):
             )
         matches.speed, matches.has_gui = self._settings.speed, self._settings.gui
         matches.client.patience = self._settings.patience_seconds
-        self._begin()
+        self._start_episode()
 
     def step(self, actions: NDArray[np.int64]) -> None:
         action, maze, matches = actions.item(), self._maze, self._matches
-        if not 0 <= action < self.spec.actions.n:
-            raise self.spec.actions.error(action)
-        here = matches.tile
-        matches.walk_to(here + maze.strides.item(maze.exits[here], action))
-        there, self._steps = matches.tile, self._steps + 1
-        is_at_goal = matches.is_victor or (matches.is_alive and maze.cells.flat[there] == GOAL)
-        has_lost = not matches.is_alive or (self._loses_on_waking and maze.danger.flat[there])
-        ending = GOAL if is_at_goal else TRAP if has_lost else EMPTY
-        self.reward[0] = _pay(self._rewards, here, there, ending, self._steps, self.spec.max_steps)
+        self.spec.actions.require_in_range(actions)
+        state = matches.tile
+        matches.walk_to(state + maze.strides.item(maze.exits[state], action))
+        next_state, self._steps = matches.tile, self._steps + 1
+        is_at_goal = matches.has_won or (matches.is_alive and maze.cells.flat[next_state] == GOAL)
+        has_lost = not matches.is_alive or (self._loses_on_waking and maze.danger.flat[next_state])
+        ending = TRAP if has_lost else EMPTY
+        if is_at_goal:
+            ending = GOAL
+        self.reward[0] = _reward(self._rewards, state, next_state, ending, self._steps, self.spec.max_steps)
         self.terminated[0], self.won[0] = ending != EMPTY, is_at_goal
         self.truncated[0] = ending == EMPTY and (matches.has_ended or self._steps >= self.spec.max_steps)
-        self.observation[0] = self.final_observation[0] = there
+        self.observation[0] = self.final_observation[0] = next_state
         if self.terminated[0] or self.truncated[0]:
-            self._begin()
+            self._start_episode()
 
-    def _begin(self) -> None:
+    def _start_episode(self) -> None:
         self._matches.begin()
         self.observation[0], self._steps = self._matches.tile, 0
         _begin_episode(self._rewards, self._matches.tile)
 
 
 @compiled
-def _pay(rewards: Rewards, here: int, there: int, ending: int, steps: int, max_steps: int) -> float:
-    return rewards.for_step(0, here, there, ending, steps, max_steps)
+def _reward(rewards: Rewards, state: int, next_state: int, ending: int, steps: int, max_steps: int) -> float:
+    return rewards.for_step(0, state, next_state, ending, steps, max_steps)
 
 
 @compiled
@@ -87,7 +88,7 @@ def _begin_episode(rewards: Rewards, start: int) -> None:
 
 
 class StarcraftFactory(MarineFactory):
-    """Its replays are filmed in the twin, whose mines may wake at other moments."""
+    """Makes the running game. Replays are rendered in the twin, whose mines may wake at other moments."""
 
     settings_type = StarcraftSettings
     own_settings: Mapping[str, Any] = {"mines": "avoid"}
@@ -105,14 +106,10 @@ class StarcraftFactory(MarineFactory):
         return Starcraft(spec, self.maze, settings, training and self.loses_on_waking(settings))
 
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
-        """Real steps are dear, so it plans more and tries each move less often."""
+        """Plans more and tries each move less often than in the twin, because real steps are expensive."""
         defaults = super().defaults(spec, agent)
-        return defaults and defaults | {
-            "steps": 80 * len(self.maze.reachable),
-            "tries": 3,
-            "planning": 200,
-            "epsilon": 0.02,
-        }
+        steps = 80 * len(self.maze.reachable)
+        return defaults | {"steps": steps, "tries": 3, "planning": 200, "epsilon": 0.02} if defaults else {}
 
 
 def starcraft_capture(to: str | Path, *, codes: bool = False, overwrite: bool = False) -> MazeFacts:

@@ -1,4 +1,4 @@
-"""Fresh matches in the running game, and the marine's moves in them."""
+"""Starts matches in the running game, and moves the marine in them."""
 
 import atexit
 import time
@@ -16,7 +16,7 @@ _HIDDEN_FRAME_SKIP = 256
 
 
 class Matches:
-    """A process has one, and keeps it to the end: OpenBW accepts a client only once."""
+    """The connection to the game. A process keeps one until it exits: OpenBW accepts a client only once."""
 
     _current: "Matches | None" = None
 
@@ -50,20 +50,20 @@ class Matches:
 
     @property
     def tile(self) -> int:
-        """Where the marine is, or was last seen."""
-        x, y = self._place
+        """The tile where the marine is, or was last seen."""
+        x, y = self._position
         return min(y // TILE, self.maze.height - 1) * self.maze.width + min(x // TILE, self.maze.width - 1)
 
     def walk_to(self, tile: int) -> None:
-        """Returns once the marine has stopped or died, or the match has ended."""
+        """Moves the marine, and returns once it has stopped or died, or the match has ended."""
         self._is_fresh = False
         if tile == self.tile:
             self._play_frame()
             return
         row, column = divmod(tile, self.maze.width)
-        self._carry_out(Order.MOVE, TILE * column + TILE // 2, TILE * row + TILE // 2)
-        if self._is_on_its_way():  # it is stuck, or taking a long way round
-            self._carry_out(Order.STOP, 0, 0)
+        self._execute_order(Order.MOVE, TILE * column + TILE // 2, TILE * row + TILE // 2)
+        if self._is_moving():  # it is stuck, or taking a long way round
+            self._execute_order(Order.STOP, 0, 0)
 
     def _leave_and_rejoin(self) -> None:
         """Leaves the match and waits for the next. BWAPI has a restart command, but OpenBW exits on it."""
@@ -77,21 +77,18 @@ class Matches:
         if self.data.map_hash.item() != self._map_hash:
             raise GameLostError("StarCraft began its next match on another map. Name one map in bwapi.ini.")
 
-    def _carry_out(self, order: Order, x: int, y: int) -> None:
+    def _execute_order(self, order: Order, x: int, y: int) -> None:
         self.client.order(order, self._marine, x, y)
         latency = self.data.latency.item()
         for frame in range(latency + MOVE_TIME_OUT):
             self._play_frame()
             # Until the latency has passed, it stands as if it had arrived.
-            if not self.is_alive or self.has_ended or (frame >= latency and not self._is_on_its_way()):
+            if not self.is_alive or self.has_ended or (frame >= latency and not self._is_moving()):
                 return
 
-    def _is_on_its_way(self) -> bool:
-        return (
-            self.is_alive
-            and not self.has_ended
-            and bool(self._unit["is_moving"] or not self._unit["is_idle"])
-        )
+    def _is_moving(self) -> bool:
+        is_busy = self._unit["is_moving"] or not self._unit["is_idle"]
+        return self.is_alive and not self.has_ended and bool(is_busy)
 
     def _play_frame(self) -> None:
         self.client.play_frame()
@@ -105,10 +102,10 @@ class Matches:
         self.has_ended = not self.data.is_in_game or self.data.has_event(Event.MATCH_END)
         if self.has_ended:
             ending = self.data.events[: self.data.event_count.item()]
-            self.is_victor = bool(ending["first"][ending["type"] == Event.MATCH_END].any())
+            self.has_won = bool(ending["first"][ending["type"] == Event.MATCH_END].any())
         self.is_alive = exists and hit_points > 0
         if self.is_alive and min(x, y) >= 0:
-            self._place = x, y
+            self._position = x, y
 
     def _await_match(self) -> None:
         deadline = time.monotonic() + MATCH_SECONDS
@@ -119,5 +116,5 @@ class Matches:
         # Buried mines show only with this flag, which is granted only now, and from the next frame on.
         self.client.command(Command.ENABLE_FLAG, COMPLETE_MAP_INFORMATION)
         self._marine = find_marine(self.data)
-        self._unit, self._is_fresh, self.is_victor = self.data.units[self._marine], True, False
+        self._unit, self._is_fresh, self.has_won = self.data.units[self._marine], True, False
         self._play_frame()

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 CLIENT_VERSION = 10003
-MOST_GAMES, MOST_UNITS, MOST_EVENTS, MOST_COMMANDS = 8, 10_000, 10_000, 20_000
+MAX_GAMES, MAX_UNITS, MAX_EVENTS, MAX_COMMANDS = 8, 10_000, 10_000, 20_000
 
 
 def _record(size: int, **fields: tuple[int, Any]) -> np.dtype[Any]:
     offsets, formats = zip(*fields.values(), strict=True)
-    return np.dtype(
-        {"names": list(fields), "formats": list(formats), "offsets": list(offsets), "itemsize": size}
-    )
+    layout: Any = {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+    return np.dtype(layout)
 
 
 GAME_ROW = _record(12, pid=(0, "<u4"), is_connected=(4, "?"), keep_alive=(8, "<u4"))
@@ -38,7 +37,7 @@ GAME_DATA = _record(
     33_017_048,
     client_version=(0, "<i4"),
     initial_units=(69_648, "<i4"),
-    units=(69_656, (UNIT, MOST_UNITS)),
+    units=(69_656, (UNIT, MAX_UNITS)),
     latency=(3_446_068, "<i4"),
     frame=(3_446_096, "<i4"),
     width=(3_446_400, "<i4"),
@@ -54,11 +53,11 @@ GAME_DATA = _record(
     enemy=(10_586_612, "<i4"),
     neutral=(10_586_616, "<i4"),
     event_count=(10_586_620, "<i4"),
-    events=(10_586_624, (MESSAGE, MOST_EVENTS)),
+    events=(10_586_624, (MESSAGE, MAX_EVENTS)),
     command_count=(32_242_636, "<i4"),
-    commands=(32_242_640, (MESSAGE, MOST_COMMANDS)),
+    commands=(32_242_640, (MESSAGE, MAX_COMMANDS)),
     order_count=(32_482_640, "<i4"),
-    orders=(32_482_644, (ORDER, MOST_COMMANDS)),
+    orders=(32_482_644, (ORDER, MAX_COMMANDS)),
 )
 
 
@@ -88,7 +87,7 @@ BEACONS = range(194, 200)
 
 
 class GameData:
-    """Each field as an array that lies in the buffer. A single number is an array of no dimensions."""
+    """Exposes each field as an array view of the buffer. A scalar is a zero-dimensional array."""
 
     def __init__(self, buffer: Any) -> None:
         record = np.ndarray((), GAME_DATA, buffer)
@@ -101,9 +100,6 @@ class GameData:
         return kind in self.events["type"][: self.event_count.item()].tolist()
 
     def title(self) -> str:
-        """Without its colour codes."""
-        return "".join(
-            each
-            for each in self.map_name.item().partition(b"\0")[0].decode("cp1252", "replace")
-            if each >= " "
-        )
+        """Returns the map's name without its colour codes."""
+        name = self.map_name.item().partition(b"\0")[0].decode("cp1252", "replace")
+        return "".join(character for character in name if character >= " ")

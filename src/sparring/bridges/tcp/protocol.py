@@ -1,4 +1,4 @@
-"""The bytes on the wire. Each connection carries one command, in ASCII with no terminator."""
+"""Encodes and parses the protocol. Each connection carries one ASCII command with no terminator."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.core.arrays import Array
 
-REPLY_SIZE, HEADER_SIZE, LONGEST_COMMAND = 20, 32, 16
+REPLY_SIZE, HEADER_SIZE, MAX_COMMAND_BYTES = 20, 32, 16
 MOST_KEYS = 10
 _WORDS = (b"set", b"get", b"info", b"start1", b"start2")
 
@@ -15,14 +15,14 @@ _WORDS = (b"set", b"get", b"info", b"start1", b"start2")
 class Command(NamedTuple):
     name: Literal["set", "get", "info", "start", "action"]
     seat: int | None = None
-    """From 0. Without one, the port tells."""
+    """Counted from 0. If it is None, the port identifies the seat."""
     keys: tuple[int, ...] = ()
 
 
 def parse(received: bytes) -> Command | None:
-    """None while it may yet become a command. Junk raises ValueError."""
+    """Returns the command, or None if it is still incomplete. Raises ValueError if it is invalid."""
     text = received.strip()  # a terminal adds a line end
-    if len(received) > LONGEST_COMMAND:
+    if len(received) > MAX_COMMAND_BYTES:
         raise ValueError(received)
     if text in _WORDS:
         return Command("start", int(text[-1:]) - 1) if text.startswith(b"start") else Command(text.decode())  # type: ignore[arg-type]
@@ -43,8 +43,10 @@ def short_reply(text: str) -> bytes:
 
 
 def bars_reply(bars: Sequence[Sequence[float]]) -> bytes:
-    """Where each life bar starts, a row near their top, which rounded corners spare, and their length."""
-    (first, top, length, _), (second, *_) = (bars[0], bars[-1]) if bars else ((0, -1, 0, 0), (0,))
+    """Encodes each life bar's left edge, a row near the top that misses rounded corners, and the length."""
+    if not bars:
+        return short_reply("0;0;0;0")
+    (first, top, length, _), second = bars[0], bars[-1][0]
     return short_reply(";".join(str(round(each)) for each in (first, second, top + 1, length)))
 
 
@@ -54,7 +56,7 @@ def frame_reply(frame: Array) -> bytes:
 
 
 def read_frame(reply: bytes) -> Array:
-    """Raises ValueError if it is none."""
+    """Decodes a frame as [height, width, 3]. Raises ValueError if the reply is not a frame."""
     width, height, size = int(reply[:8]), int(reply[8:16]), int(reply[16:HEADER_SIZE])
     if min(width, height) < 1 or size != len(reply) - HEADER_SIZE:
         raise ValueError("its size is wrong")

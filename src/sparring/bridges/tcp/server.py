@@ -1,10 +1,11 @@
-"""Sockets for tables. One loop reads every command, so each table gets its own in the order of arrival."""
+"""The server's sockets. One event loop reads all commands, so each game gets them in order of arrival."""
 
 import asyncio
 import contextlib
 import ipaddress
 import socket
 import threading
+from asyncio import StreamReader, StreamWriter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,9 +15,9 @@ from sparring.bridges.tcp import protocol
 from sparring.bridges.tcp.table import Table
 from sparring.core.errors import InputError
 
-SECONDS_TO_SPEAK = 5
-MOST_CONNECTIONS = 32
-"""On one port. A further one takes the place of the oldest."""
+CLIENT_TIMEOUT_SECONDS = 5
+MAX_CONNECTIONS = 32
+"""The limit for one port. A further connection replaces the oldest."""
 TICK_SECONDS = 0.05
 
 
@@ -38,92 +39,94 @@ def is_loopback(address: str) -> bool:
 
 
 class Host:
-    """Runs one table. A slow game gets a thread, so that it holds up no other."""
+    """Serves one game. A slow game gets its own thread, so that it delays no other."""
 
     def __init__(self, table: Table, is_slow: bool, allowed: set[str]) -> None:
         self.table, self._allowed = table, allowed
         self._thread = ThreadPoolExecutor(1) if is_slow else None
         self._changed = asyncio.Event()
         self._failure: Exception | None = None
-        self._connections: list[dict[asyncio.StreamWriter, None]] = [{} for _ in table.seats]
+        self._connections: list[dict[StreamWriter, None]] = [{} for _ in table.seats]
 
-    async def keep_time(self) -> None:
+    async def run_clock(self) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
             if self._failure is not None:
                 raise self._failure
             if self.table.is_playing:
-                await self._call(self.table.keep_time)
-                self._announce()
+                await self._call(self.table.play_due_steps)
+                self._wake_waiters()
 
-    async def attend(self, seat: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        others = self._connections[seat]
+    async def on_connect(self, seat: int, reader: StreamReader, writer: StreamWriter) -> None:
+        connections = self._connections[seat]
         with contextlib.suppress(OSError, ValueError, asyncio.CancelledError):  # a time-out is an OSError
             try:
                 if (writer.get_extra_info("peername") or [None])[0] in self._allowed:
-                    if len(others) >= MOST_CONNECTIONS:
-                        del others[oldest := next(iter(others))]
+                    if len(connections) >= MAX_CONNECTIONS:
+                        oldest = next(iter(connections))
+                        del connections[oldest]
                         oldest.transport.abort()
-                    others[writer] = None
-                    await self._converse(seat, reader, writer)
+                    connections[writer] = None
+                    await self._handle_command(seat, reader, writer)
             finally:
-                others.pop(writer, None)
+                connections.pop(writer, None)
                 writer.transport.abort()
 
     def close(self) -> None:
         if self._thread is not None:
             self._thread.shutdown(cancel_futures=True)
 
-    async def _converse(self, seat: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _handle_command(self, seat: int, reader: StreamReader, writer: StreamWriter) -> None:
         received, command = b"", None
-        async with asyncio.timeout(SECONDS_TO_SPEAK):
+        async with asyncio.timeout(CLIENT_TIMEOUT_SECONDS):
             while command is None:
-                if not (chunk := await reader.read(2 * protocol.LONGEST_COMMAND)):
+                if not (chunk := await reader.read(2 * protocol.MAX_COMMAND_BYTES)):
                     return
-                command = protocol.parse(received := received + chunk)
+                received += chunk
+                command = protocol.parse(received)
         while True:
             changed = self._changed
             try:
-                if (reply := await self._call(self.table.answer, command, seat)) is not None:
+                if (reply := await self._call(self.table.handle, command, seat)) is not None:
                     break
             except Exception as error:  # the game's fault, and not the client's
                 self._failure = error
                 return
             await changed.wait()
         if command.name in ("action", "start"):
-            self._announce()
+            self._wake_waiters()
         writer.write(reply)
         writer.close()
-        async with asyncio.timeout(SECONDS_TO_SPEAK):
+        async with asyncio.timeout(CLIENT_TIMEOUT_SECONDS):
             await writer.wait_closed()
 
-    def _announce(self) -> None:
+    def _wake_waiters(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def _call(self, method: Callable[..., Any], *given: Any) -> Any:
+    async def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         if self._thread is None:
-            return method(*given)
-        return await asyncio.get_running_loop().run_in_executor(self._thread, method, *given)
+            return method(*arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, method, *arguments)
 
 
 async def run_hosts(
     hosts: Sequence[Host], address: str, port: int, ready: Callable[[], None], stop: threading.Event
 ) -> None:
-    """Game i has its first seat on port + 2i, and its second on the next."""
+    """Serves until `stop` is set. Game i has its first seat on port + 2i, and its second on the next."""
     async with contextlib.AsyncExitStack() as stack:
         for index, host in enumerate(hosts):
             stack.callback(host.close)
             for seat in range(len(host.table.seats)):
                 number = port + 2 * index + seat
                 try:
-                    server = await asyncio.start_server(partial(host.attend, seat), address, number)
+                    server = await asyncio.start_server(partial(host.on_connect, seat), address, number)
                 except OSError as error:
                     raise InputError(
                         f"cannot listen on {address}, port {number}: {error.strerror}. Try another --port."
                     ) from None
                 stack.callback(server.close)
-        clocks = [asyncio.create_task(host.keep_time()) for host in hosts]
+        clocks = [asyncio.create_task(host.run_clock()) for host in hosts]
         ready()
         while not stop.is_set():
             for failed in (await asyncio.wait(clocks, timeout=0.1, return_when=asyncio.FIRST_EXCEPTION))[0]:

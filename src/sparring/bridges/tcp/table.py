@@ -1,7 +1,8 @@
-"""One served game: its seats, its rounds and its clock. It knows nothing of sockets."""
+"""The seats, rounds and clock of one served game, independent of sockets."""
 
-import collections
+import math
 import time
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,22 +18,22 @@ from sparring.core.arrays import Array
 from sparring.core.rng import Stream, derive
 from sparring.wrappers.seating import SeatedPlayer
 
-MOST_QUEUED = 64
+MAX_QUEUED_ACTIONS = 64
 _NO_STEP_LIMIT = 10**9
 
 
 @dataclass
 class _Seat:
-    actions: collections.deque[int] = field(default_factory=lambda: collections.deque(maxlen=MOST_QUEUED))
+    actions: deque[int] = field(default_factory=lambda: deque(maxlen=MAX_QUEUED_ACTIONS))
     asked_at: float | None = None
     is_granted: bool = False
-    """Whether a round has begun that its client has yet to hear of."""
+    """Whether a round has begun that its client has not yet been told of."""
     reads_info: bool = False
     """Whether its client has asked for `info` in this round. Nothing else tells that time has run out."""
     reward: float = 0
     total: float = 0
     progress: float = 0
-    """Like `total`, over the round, so that a client that looks late misses nothing."""
+    """Summed over the round like `total`, so that a client that polls late misses nothing."""
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Rules:
     """None in lockstep."""
     decision_ms: int
     patience: float
-    """Seconds for which a lockstep round waits for a silent seat, and an unanswered `start` stands."""
+    """Seconds for which a lockstep round waits for a silent seat, and a pending `start` is valid."""
 
 
 class Table:
@@ -50,13 +51,13 @@ class Table:
     ) -> None:
         assert isinstance(game, Servable)
         self._game, self._rules, self._seed, self._later_games = game, rules, seed, later_games
-        self._numbers = {tuple(keys): number for number, keys in enumerate(game.key_lists)}
+        self._action_of_keys = {tuple(keys): number for number, keys in enumerate(game.key_lists)}
         self._actions = [protocol.digits(keys) for keys in game.key_lists]
-        self._opponent = opponent and SeatedPlayer(
-            game, opponent, np.array([1]), max(1, rules.decision_ms // (rules.tick_ms or rules.decision_ms))
-        )
+        self._step_ms = rules.tick_ms or rules.decision_ms
+        steps_per_decision = max(1, rules.decision_ms // self._step_ms)
+        self._opponent = opponent and SeatedPlayer(game, opponent, np.array([1]), steps_per_decision)
         self.seats = [_Seat() for _ in range(game.spec.seats - (opponent is not None))]
-        self._chosen = np.zeros((1, game.spec.seats), np.int64)
+        self._joint_action = np.zeros((1, game.spec.seats), np.int64)
         self._began = self._stepped_at = 0.0
         self._active_at: float | None = None
         self._time_limited = game if isinstance(game, TimeLimited) else None
@@ -65,22 +66,22 @@ class Table:
         self._start()
         self.is_playing = False
 
-    def answer(self, command: Command, port_seat: int) -> bytes | None:
-        """None if it must wait for a step. A command for a seat that no client has is ignored."""
+    def handle(self, command: Command, port_seat: int) -> bytes | None:
+        """Returns the reply, or None if it must wait for a step. Commands for unserved seats are ignored."""
         number = port_seat if command.seat is None else command.seat
         if number >= len(self.seats):
             return protocol.short_reply("Yes") if command.name == "start" else b""
         seat = self.seats[number]
         if command.name not in ("start", "set"):
             self._note_activity(seat, command)
-        self.keep_time()
+        self.play_due_steps()
         match command.name:
             case "start":
                 return protocol.short_reply("Yes" if self._ask_to_start(seat) else "No")
             case "action":
-                if self.is_playing and command.keys in self._numbers:
-                    seat.actions.append(self._numbers[command.keys])
-                    self.keep_time()
+                if self.is_playing and command.keys in self._action_of_keys:
+                    seat.actions.append(self._action_of_keys[command.keys])
+                    self.play_due_steps()
                 return b""
             case "set":
                 return protocol.bars_reply(self._game.broadcast(self._has_ended)[1])
@@ -90,16 +91,16 @@ class Table:
             return protocol.frame_reply(self._game.broadcast(self._has_ended)[0])
         return pydantic_core.to_json(self._info(number))  # four times as quick as `json` with floats
 
-    def keep_time(self) -> None:
-        """Plays whatever is due."""
+    def play_due_steps(self) -> None:
+        """Plays the steps that are due: by the clock, or in lockstep once every seat has acted."""
         tick_ms, now = self._rules.tick_ms, time.monotonic()
         if tick_ms is None:
             while self.is_playing and all(seat.actions for seat in self.seats):
                 self._step()
-            is_awaited = self.is_playing and any(seat.actions for seat in self.seats)
-            if is_awaited and now - self._stepped_at > self._rules.patience:
+            is_waiting = self.is_playing and any(seat.actions for seat in self.seats)
+            if is_waiting and now - self._stepped_at > self._rules.patience:
                 self.is_playing = False
-            elif not is_awaited:
+            elif not is_waiting:
                 self._stepped_at = now
         elif self._is_clock_running(now):
             # A slow game slows the clock.
@@ -127,7 +128,7 @@ class Table:
         return all(seat.reads_info for seat in self.seats)
 
     def _set_time_limit(self) -> None:
-        """Lifts the limit for clients that cannot hear of it. They would wait for ever at the last frame."""
+        """Lifts the limit for clients that never read `info`: they would wait for ever at the end."""
         if self._time_limited is not None:
             steps = self._game.spec.max_steps if self._all_read_info() else _NO_STEP_LIMIT
             self._time_limited.limit_steps(steps)
@@ -135,9 +136,8 @@ class Table:
     def _ask_to_start(self, seat: _Seat) -> bool:
         if not seat.is_granted:
             self.is_playing, seat.asked_at = False, time.monotonic()  # whoever asks has left the last round
-            if all(
-                each.asked_at and seat.asked_at - each.asked_at < self._rules.patience for each in self.seats
-            ):
+            oldest_valid = seat.asked_at - self._rules.patience
+            if all(each.asked_at and each.asked_at > oldest_valid for each in self.seats):
                 self._start()
                 for each in self.seats:
                     each.asked_at, each.is_granted = None, True
@@ -155,7 +155,7 @@ class Table:
             seat.reads_info = False
         self._set_time_limit()
         self._active_at = None
-        self._chosen[:] = self._steps = 0
+        self._joint_action[:] = self._steps = 0
         self.is_playing, self._has_ended = True, False
         self._began = self._stepped_at = time.monotonic()
 
@@ -164,12 +164,12 @@ class Table:
         for number, seat in enumerate(self.seats):
             deciding[number] = bool(seat.actions)
             if seat.actions:
-                self._chosen[0, number], seat.reward = seat.actions.popleft(), 0
+                self._joint_action[0, number], seat.reward = seat.actions.popleft(), 0
         if self._opponent:
             deciding[1] = self._opponent.is_due(self._steps)
             if deciding[1]:
-                self._chosen[0, 1] = self._opponent.act(np.array([self._steps == 0]))[0]
-        game.step(self._chosen)
+                self._joint_action[0, 1] = self._opponent.act(np.array([self._steps == 0]))[0]
+        game.step(self._joint_action)
         for number, seat in enumerate(self.seats):
             seat.reward += game.reward.item(number)
             seat.total += game.reward.item(number)
@@ -180,7 +180,7 @@ class Table:
 
     def _info(self, number: int) -> dict[str, Any]:
         game, seat, has_ended = self._game, self.seats[number], self._has_ended
-        seen: Array = (game.final_observation if has_ended else game.observation)[0, number]
+        obs: Array = (game.final_observation if has_ended else game.observation)[0, number]
         return {
             "seat": number + 1,
             "actions": self._actions,
@@ -192,12 +192,10 @@ class Table:
             "can_win": game.spec.can_win,
             "won": has_ended and game.won.item(number),
             "lost": has_ended and game.lost.item(number),
-            "state": seen.tolist() if seen.ndim == 1 else None,
+            "state": obs.tolist() if obs.ndim == 1 else None,
             "scaled": game.spec.scaled,
             "lockstep": self._rules.tick_ms is None,
             "decision_ms": self._rules.decision_ms,
-            "max_steps": -(-game.spec.max_steps * (self._rules.tick_ms or 1) // self._rules.decision_ms)
-            if self._rules.tick_ms
-            else game.spec.max_steps,
+            "max_steps": math.ceil(game.spec.max_steps * self._step_ms / self._rules.decision_ms),
             "games": 1 + self._later_games,
         }

@@ -1,9 +1,9 @@
-// One copy's time. It stands still until `advance` is called, and then runs as fast as the page computes.
+// The virtual clock of one copy. It stands still until `advance` is called, and then runs as fast as the page computes.
 
-const FRAMES_A_SECOND = 60;
+const FRAMES_PER_SECOND = 60;
 const MICROTASK_TURNS = 6;
 
-const realPause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const realSleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function nextTask() {
   const { port1, port2 } = new MessageChannel(); // a timer would be held back by 4 ms
@@ -48,10 +48,10 @@ class Clock {
     return this.lastId;
   }
 
-  // In eighths of a millisecond, which floating point holds exactly however late it is.
+  // Returns the next frame's time, rounded to an eighth of a millisecond, which floating point holds exactly.
   nextFrame() {
-    const at = (frame) => this.origin + Math.floor((frame * 8000) / FRAMES_A_SECOND) / 8;
-    const frame = Math.floor(((this.now - this.origin) * FRAMES_A_SECOND) / 1000) + 1;
+    const at = (frame) => this.origin + Math.floor((frame * 8000) / FRAMES_PER_SECOND) / 8;
+    const frame = Math.floor(((this.now - this.origin) * FRAMES_PER_SECOND) / 1000) + 1;
     return at(frame) > this.now ? at(frame) : at(frame + 1);
   }
 
@@ -66,7 +66,7 @@ class Clock {
   }
 
   // Frames and intervals count from here, so that an episode does not depend on when the last one ended.
-  rephase() {
+  resetPhase() {
     this.origin = this.now = Math.ceil(this.now);
     for (const timer of this.timers.values()) if (timer.repeats) timer.due = this.now + timer.delay;
     if (this.hasFrameTimer) this.timers.get(this.frameTimer).due = this.nextFrame();
@@ -96,7 +96,7 @@ class Clock {
       const isDue = next && next.due <= end;
       this.now = isDue ? Math.max(this.now, next.due) : end;
       if (this.isPaced && realStart + this.now > performance.now()) {
-        await realPause(realStart + this.now - performance.now());
+        await realSleep(realStart + this.now - performance.now());
       }
       if (!isDue) return;
       if (next.repeats) {

@@ -1,4 +1,4 @@
-// Keys and clicks, as the events that a person's would cause.
+// Dispatches the events that a person's key presses and clicks would cause.
 
 const MODIFIERS = { Shift: "shiftKey", Control: "ctrlKey", Alt: "altKey" };
 
@@ -14,12 +14,12 @@ class Controls {
     wrap(win.HTMLElement.prototype, "focus", function () {
       controls.focused = this;
     });
-    const note = (target) => (target instanceof win.Element || !isOutermost) && controls.listeners.push([target, win]);
+    const recordListener = (target) => (target instanceof win.Element || !isOutermost) && controls.listeners.push([target, win]);
     wrap(win.EventTarget.prototype, "addEventListener", function (listen, type, ...rest) {
-      if (type === "keydown") note(this);
+      if (type === "keydown") recordListener(this);
       return listen(type, ...rest);
     });
-    for (const owner of [win, win.Document.prototype, win.HTMLElement.prototype]) afterSetting(owner, "onkeydown", note);
+    for (const owner of [win, win.Document.prototype, win.HTMLElement.prototype]) afterSetting(owner, "onkeydown", recordListener);
   }
 
   // A person would first have clicked whatever listens, and an event there also reaches its document and window.
@@ -36,25 +36,25 @@ class Controls {
     const repeat = isDown && this.held.has(control);
     if (isDown) this.held.add(control);
     else this.held.delete(control);
-    if (control.code) this.strike(control, isDown, repeat);
-    else this.point(control, isDown, repeat);
+    if (control.code) this.dispatchKey(control, isDown, repeat);
+    else this.dispatchPointer(control, isDown, repeat);
   }
 
-  strike({ key, code, keyCode }, isDown, repeat) {
+  dispatchKey({ key, code, keyCode }, isDown, repeat) {
     const { KeyboardEvent } = this.win;
     const details = { key, code, keyCode, which: keyCode, repeat, bubbles: true, cancelable: true, view: this.win };
     for (const each of this.held) if (each.key in MODIFIERS) details[MODIFIERS[each.key]] = true;
     const target = this.keyTarget();
-    const goesOn = target.dispatchEvent(new KeyboardEvent(isDown ? "keydown" : "keyup", details));
-    if (isDown && goesOn && (key.length === 1 || key === "Enter")) {
+    const isAllowed = target.dispatchEvent(new KeyboardEvent(isDown ? "keydown" : "keyup", details));
+    if (isDown && isAllowed && (key.length === 1 || key === "Enter")) {
       const charCode = key === "Enter" ? 13 : key.charCodeAt(0);
       target.dispatchEvent(new KeyboardEvent("keypress", { ...details, keyCode: charCode, which: charCode, charCode }));
     }
   }
 
-  point({ selector, x, y, place }, isDown, repeat) {
+  dispatchPointer({ selector, x, y, place }, isDown, repeat) {
     const { document, PointerEvent, MouseEvent } = this.win;
-    if (repeat) this.point({ selector, x, y, place }, false, false); // each decision is a click of its own
+    if (repeat) this.dispatchPointer({ selector, x, y, place }, false, false); // each decision is a click of its own
     const target = selector ? find(document, selector, place, !isDown) : document.elementFromPoint(x, y);
     if (!target?.checkVisibility({ visibilityProperty: true })) return; // no player could press it
     if (isDown) this.focused = target.closest("[tabindex]");

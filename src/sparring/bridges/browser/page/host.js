@@ -1,7 +1,7 @@
 // The top page. It holds the copies of a game, a frame each, and plays them all in one call.
 
-const LONGEST_WAIT_MS = 60_000;
-const OUT_OF_SIGHT = "-100000px";
+const MAX_WAIT_MS = 60_000;
+const OFF_SCREEN = "-100000px";
 const NO_CHANGE = -1;
 
 class Copy {
@@ -9,14 +9,14 @@ class Copy {
   databases = new Set();
   lastNumbers = [];
 
-  constructor(number, setup, troubles) {
-    Object.assign(this, { number, setup, troubles });
+  constructor(number, setup, incidents) {
+    Object.assign(this, { number, setup, incidents });
     this.box = document.body.appendChild(document.createElement("div"));
-    this.putAside();
+    this.moveOffScreen();
   }
 
-  putAside() {
-    this.box.style.cssText = this.setup.is_visible && !this.number ? "" : `top: ${OUT_OF_SIGHT}`;
+  moveOffScreen() {
+    this.box.style.cssText = this.setup.is_visible && !this.number ? "" : `top: ${OFF_SCREEN}`;
   }
 
   // sfc32, a small generator that passes the usual statistical tests.
@@ -33,19 +33,19 @@ class Copy {
   }
 
   report(kind, message) {
-    if (!this.reported.has(message) && this.reported.size < 20) this.troubles.push([this.number, kind, message]);
+    if (!this.reported.has(message) && this.reported.size < 20) this.incidents.push([this.number, kind, message]);
     this.reported.add(message);
   }
 
   async start({ seed, given }) {
     const { reset, seats } = this.setup;
-    const isSpoilt = this.hasLeft || this.dialog;
+    const needsReload = this.hasLeft || this.dialog;
     Object.assign(this, { isPlaying: false, hasLeft: false, dialog: null, reported: new Set(), pressed: seats.map(() => []) });
-    if (!this.win || !reset || isSpoilt) await this.load(seed);
+    if (!this.win || !reset || needsReload) await this.load(seed);
     if (reset) {
       this.controls.releaseAll();
       for (const items of Object.values(this.stored)) items.clear();
-      this.clock.rephase();
+      this.clock.resetPhase();
       this.seed(seed);
       await this.script(reset, given);
       // The page shows the last episode until it next draws.
@@ -100,7 +100,7 @@ class Copy {
 
   async until(condition, place) {
     for (let waited = 0; !condition(); waited += 20) {
-      if (waited > LONGEST_WAIT_MS) throw new ProfileError(place, "what it waits for did not happen in a minute");
+      if (waited > MAX_WAIT_MS) throw new ProfileError(place, "what it waits for did not happen in a minute");
       await this.clock.advance(20);
     }
   }
@@ -155,11 +155,11 @@ class Copy {
       seats.forEach((_, seat) => release(seat, []));
     }
     await this.clock.advance(left);
-    this.settle();
+    this.updateScores();
   }
 
   // As it ends, a game may take its score off the screen, or set it back for the next round.
-  settle() {
+  updateScores() {
     this.isOver = this.hasLeft || this.readers.over(1) !== 0;
     const shown = this.unlessOver(() => this.readScores(), this.scores);
     const before = shown.map((score, seat) => this.scoreBefore(score, seat));
@@ -171,7 +171,7 @@ class Copy {
     this.hasFallen ||= this.rewards.some((reward) => reward < 0);
   }
 
-  // A page that is slow to redraw still shows the last episode's score. Its fall to a fresh game's is no loss.
+  // A page that is slow to redraw still shows the last episode's score. Its reset must not count as a negative reward.
   scoreBefore(score, seat) {
     const [last, fresh] = [this.scores[seat], this.freshScores[seat]];
     if (!this.mayBeStale[seat] || score === last) return last;
@@ -179,11 +179,11 @@ class Copy {
     return Math.abs(score - fresh) < Math.abs(score - last) ? (this.firstScores[seat] = fresh) : last;
   }
 
-  unlessOver(read, instead) {
+  unlessOver(read, fallback) {
     try {
       return read();
     } catch (error) {
-      if (this.isOver && instead) return instead;
+      if (this.isOver && fallback) return fallback;
       throw error;
     }
   }
@@ -192,8 +192,8 @@ class Copy {
     return this.readers.scores.map((read, seat) => read(seat + 1));
   }
 
-  // Whether it is over or was cut short, then each seat's reward, score and win.
-  facts() {
+  // Returns whether the episode terminated and whether it was truncated, then each seat's reward, score and win.
+  results() {
     const wins = this.readers.wins.map((read, seat) => this.unlessOver(() => [+(read(seat + 1) !== 0)], [0])[0]);
     const isOver = this.isOver || wins.includes(1);
     if (this.dialog && !isOver) this.report("dialog", `the page opened ${this.dialog}`);
@@ -227,7 +227,7 @@ class Copy {
 
 class Host {
   copies = new Map();
-  troubles = [];
+  incidents = [];
 
   static async open(setup) {
     if (document.readyState !== "complete") await firstOf(window, "load");
@@ -241,31 +241,31 @@ class Host {
       div { position: absolute; top: 0; left: 0; overflow: clip; background: #fff; width: ${setup.window[0]}px; height: ${setup.window[1]}px }`;
   }
 
-  // What a game did without the painting that it needs does not count, and nor does a fault of its profile then.
-  async play(orders) {
+  // If a game turns out to need painting, its results and any error of its profile are discarded.
+  async play(requests) {
     const needsPainting = () => [...this.copies.values()].some((copy) => copy.needsPainting);
     try {
-      return { ...(await this.carryOut(orders)), needs_painting: needsPainting() };
+      return { ...(await this.playRequests(requests)), needs_painting: needsPainting() };
     } catch (error) {
       if (needsPainting()) return { needs_painting: true };
       throw error;
     }
   }
 
-  // Each order is a copy's number, perhaps an episode to start, and the steps to play.
-  async carryOut(orders) {
+  // Each request is a copy's number, perhaps an episode to start, and the steps to play.
+  async playRequests(requests) {
     const copies = [];
-    for (const [number, episode, steps] of orders) {
-      if (!this.copies.has(number)) this.copies.set(number, new Copy(number, this.setup, this.troubles));
+    for (const [number, episode, steps] of requests) {
+      if (!this.copies.has(number)) this.copies.set(number, new Copy(number, this.setup, this.incidents));
       const copy = this.copies.get(number);
       if (episode) await copy.start(episode);
       for (const actions of steps) await copy.step(actions);
       copies.push(copy);
     }
-    const facts = copies.map((copy) => copy.facts());
+    const results = copies.map((copy) => copy.results());
     const numbers = this.setup.numbers && this.packNumbers(copies);
     const pixels = this.setup.pixels && this.packCanvases(copies);
-    return { facts, numbers, pixels, troubles: this.troubles.splice(0) };
+    return { facts: results, numbers, pixels, troubles: this.incidents.splice(0) };
   }
 
   packNumbers(copies) {
@@ -282,21 +282,21 @@ class Host {
     return new Uint8Array(packed.buffer).toBase64();
   }
 
-  // Null where the element is no canvas, and has to be photographed.
+  // Returns null if the element is not a canvas, in which case Python takes a screenshot.
   packCanvases(copies) {
     const { selector, place, width, height } = this.setup.pixels;
     const canvases = copies.map((copy) => find(copy.win.document, selector, place));
     if (canvases[0].tagName !== "CANVAS") return null;
-    this.pen ??= new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true, alpha: false });
+    this.context ??= new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true, alpha: false });
     const packed = new Uint8Array(copies.length * width * height * 3);
     let next = 0;
     for (const canvas of canvases) {
-      this.pen.fillStyle = "#fff";
-      this.pen.fillRect(0, 0, width, height);
-      this.pen.imageSmoothingQuality = "medium";
+      this.context.fillStyle = "#fff";
+      this.context.fillRect(0, 0, width, height);
+      this.context.imageSmoothingQuality = "medium";
       try {
-        this.pen.drawImage(canvas, 0, 0, width, height);
-        const { data } = this.pen.getImageData(0, 0, width, height);
+        this.context.drawImage(canvas, 0, 0, width, height);
+        const { data } = this.context.getImageData(0, 0, width, height);
         for (let index = 0; index < data.length; index += 4) {
           packed[next++] = data[index];
           packed[next++] = data[index + 1];
@@ -311,7 +311,7 @@ class Host {
 
   // Stacks one element of each copy at the top of the page, at a given size or its own, for a screenshot.
   show(numbers, view, size) {
-    for (const copy of this.copies.values()) copy.box.style.top = OUT_OF_SIGHT;
+    for (const copy of this.copies.values()) copy.box.style.top = OFF_SCREEN;
     numbers.forEach((number, row) => {
       const copy = this.copies.get(number);
       copy.box.style.cssText = "";
@@ -325,12 +325,12 @@ class Host {
 
   unstack() {
     for (const copy of this.copies.values()) {
-      copy.putAside();
+      copy.moveOffScreen();
       copy.frame.style.transform = "";
     }
   }
 
-  // Where each element lies within the view, as x, y, width and height.
+  // Returns where each element lies within the view, as x, y, width and height.
   locate(number, view, parts) {
     const copy = this.copies.get(number);
     const origin = copy.element(view);

@@ -1,8 +1,8 @@
-// Reading a game as its profile says.
+// Reads values from a game's page, as its profile describes.
 
 const COLOUR_TOLERANCE = 48;
 
-// A fault of the profile. Its `place` is the path of keys that leads to the line to blame.
+// An error in the profile. Its `place` is the path of keys that leads to the line that caused it.
 class ProfileError extends Error {
   constructor(place, message) {
     super(message);
@@ -21,9 +21,9 @@ function find(document, selector, place, mayBeMissing = false) {
   throw new ProfileError(place, `nothing in the page matches ${JSON.stringify(selector)}`);
 }
 
-// The code is an expression, or else statements. It runs among the page's own globals.
+// Compiles an expression, or else statements, to a function that runs among the page's own globals.
 function compile(win, { js, place }, parameters, isAsync = false) {
-  const blame = (error) => {
+  const rethrow = (error) => {
     throw error instanceof ProfileError ? error : new ProfileError(place, `its JavaScript failed: ${error}`);
   };
   const make = (body) => win.eval(`(${isAsync ? "async " : ""}function (${parameters}) {\n${body}\n})`);
@@ -35,20 +35,20 @@ function compile(win, { js, place }, parameters, isAsync = false) {
       run = make(js);
     } catch (error) {
       if (/^[#.][\w-]+$/.test(js)) throw new ProfileError(place, `this is JavaScript. For an element, write { text = "${js}" }`);
-      blame(error);
+      rethrow(error);
     }
   }
-  if (isAsync) return (given) => run(given).catch(blame);
+  if (isAsync) return (given) => run(given).catch(rethrow);
   return (given) => {
     try {
       return run(given);
     } catch (error) {
-      blame(error);
+      rethrow(error);
     }
   };
 }
 
-// Text node by text node, or a score of 12 beside a badge of 4 would read as 124.
+// Reads text node by text node. Otherwise a score of 12 beside a badge of 4 would read as 124.
 function textWithNumber(element) {
   const walker = element.ownerDocument.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   while (walker.nextNode()) {
@@ -70,9 +70,9 @@ function numberReader(place) {
     if (!found && text.trim()) throw new ProfileError(place, `its text, ${JSON.stringify(text.slice(0, 40))}, has no number`);
     if (!found) return 0;
     const [whole, minus = "", grouped, mark, groupedFraction, fraction] = found;
-    const isOpen = grouped && ",.".includes(mark) && !groupedFraction && grouped.split(mark).length === 2;
-    const isGrouped = grouped && !(isOpen && (hasFractions ?? mark === "."));
-    if (!isOpen) hasFractions ||= !!fraction;
+    const isAmbiguous = grouped && ",.".includes(mark) && !groupedFraction && grouped.split(mark).length === 2;
+    const isGrouped = grouped && !(isAmbiguous && (hasFractions ?? mark === "."));
+    if (!isAmbiguous) hasFractions ||= !!fraction;
     const digits = isGrouped ? grouped.replaceAll(mark, "") + (groupedFraction ?? "") : whole.slice(minus.length);
     return (minus ? -1 : 1) * Number(digits.replace(",", "."));
   };
@@ -86,13 +86,13 @@ function showsWords(element, words) {
 
 const isNear = (pixel, start, colour) => colour.every((part, index) => Math.abs(pixel[start + index] - part) <= COLOUR_TOLERANCE);
 
-// The share of a canvas's area, or of another element's box, that has the colour.
+// Returns the share of a canvas's area, or of another element's box, that has the colour.
 function barShare(element, { colour, area }) {
   if (element.tagName === "CANVAS") {
     const [x, y, width, height] = area ?? [0, 0, element.width, element.height];
-    const pen = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
-    pen.drawImage(element, -x, -y);
-    const { data } = pen.getImageData(0, 0, width, height);
+    const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+    context.drawImage(element, -x, -y);
+    const { data } = context.getImageData(0, 0, width, height);
     let count = 0;
     for (let start = 0; start < data.length; start += 4) count += data[start + 3] > 0 && isNear(data, start, colour);
     return count / (width * height);

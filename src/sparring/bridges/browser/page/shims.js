@@ -1,7 +1,7 @@
-// What a game's window gets in place of the browser's time, chance and memory, before its first script runs.
+// Replaces the time, randomness and storage of a game's window, before its first script runs.
 
 const FIRST_DATE = Date.UTC(2024, 0, 1, 12);
-// All that a canvas records for later. One that is never painted would keep it for ever.
+// The calls that a canvas records until it is painted. One that is never painted would keep them for ever.
 const DRAWING = [
   ...["drawImage", "fillRect", "strokeRect", "clearRect", "fill", "stroke", "fillText", "strokeText", "putImageData"],
   ...["save", "restore", "clip", "translate", "rotate", "scale", "transform", "setTransform", "resetTransform"],
@@ -10,8 +10,8 @@ const DRAWING = [
 // Replaces a method with `replacement(original, ...arguments)`.
 function wrap(owner, name, replacement) {
   const original = owner[name];
-  owner[name] = function (...given) {
-    return replacement.call(this, (...passed) => original.apply(this, passed), ...given);
+  owner[name] = function (...args) {
+    return replacement.call(this, (...passed) => original.apply(this, passed), ...args);
   };
 }
 
@@ -26,8 +26,8 @@ const firstOf = (target, ...types) =>
   new Promise((resolve) => types.forEach((type) => target.addEventListener(type, resolve, { once: true })));
 
 function shimTime(win, clock) {
-  const timer = (repeats) => (handler, delay, ...given) => {
-    const callback = typeof handler === "function" ? () => handler.apply(win, given) : () => win.eval(handler);
+  const timer = (repeats) => (handler, delay, ...args) => {
+    const callback = typeof handler === "function" ? () => handler.apply(win, args) : () => win.eval(handler);
     return clock.set(callback, Math.max(1, Math.trunc(delay) || 0), repeats);
   };
   win.setTimeout = timer(false);
@@ -43,12 +43,12 @@ function shimTime(win, clock) {
   });
   const now = (win.Date.now = () => FIRST_DATE + Math.floor(clock.now));
   win.Date = new Proxy(win.Date, {
-    construct: (Real, given, target) => Reflect.construct(Real, given.length ? given : [now()], target),
+    construct: (Real, args, target) => Reflect.construct(Real, args.length ? args : [now()], target),
     apply: (Real) => new Real(now()).toString(),
   });
 }
 
-function shimChance(win, copy) {
+function shimRandom(win, copy) {
   win.Math.random = () => copy.random();
   win.crypto.getRandomValues = (array) => {
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
@@ -57,7 +57,7 @@ function shimChance(win, copy) {
   };
 }
 
-// Each copy has its own, and a new episode finds them empty.
+// Each copy has its own storage, cookies and databases, which a new episode finds empty.
 function shimStorage(win, copy) {
   for (const name of ["localStorage", "sessionStorage"]) {
     const items = copy.stored[name];
@@ -101,7 +101,7 @@ function shimLoading(win, clock) {
     [win.FontFace.prototype, ["load"]],
   ];
   for (const [owner, names] of slow) {
-    for (const name of names) wrap(owner, name, (call, ...given) => clock.waitFor(call(...given)));
+    for (const name of names) wrap(owner, name, (call, ...args) => clock.waitFor(call(...args)));
   }
   wrap(win.XMLHttpRequest.prototype, "send", function (send, body) {
     send(body);
@@ -115,10 +115,10 @@ function shimLoading(win, clock) {
     clock.waitFor(nextTask().then(() => script.isConnected && !script.noModule && loaded));
   });
   // React and others put off their work with a message to themselves.
-  wrap(win.MessagePort.prototype, "postMessage", (post, ...given) => void clock.waitFor(Promise.resolve(post(...given))));
+  wrap(win.MessagePort.prototype, "postMessage", (post, ...args) => void clock.waitFor(Promise.resolve(post(...args))));
 }
 
-// Nothing is heard. Sounds only take their time, and then end.
+// Sounds are silent. Each lasts its duration on the virtual clock, and then ends.
 function shimSound(win, clock, isHidden) {
   const endings = new WeakMap();
   const stop = (sound) => clock.clear(endings.get(sound));
@@ -131,7 +131,7 @@ function shimSound(win, clock, isHidden) {
   media.play = async function () {
     if (!isHidden && !this.readyState && !this.error && (this.src || this.querySelector("source"))) {
       this.preload = "auto";
-      await clock.waitFor(Promise.race([firstOf(this, "loadedmetadata", "error"), realPause(2000)]));
+      await clock.waitFor(Promise.race([firstOf(this, "loadedmetadata", "error"), realSleep(2000)]));
     }
     end(this, this.loop ? Infinity : this.duration || 0);
     for (const type of ["play", "playing"]) this.dispatchEvent(new win.Event(type));
@@ -166,7 +166,7 @@ function shimSound(win, clock, isHidden) {
 // Finding a page's animations costs a pass over its styles, so it is done only where they matter.
 function shimAnimations(win, clock, areSeen) {
   const kinds = { CSSAnimation: ["animationend", "webkitAnimationEnd"], CSSTransition: ["transitionend", "webkitTransitionEnd"] };
-  const begun = new WeakMap();
+  const startTimes = new WeakMap();
   const finish = (animation) => {
     if (animation.playState !== "paused") return; // it was cancelled
     const { target, pseudoElement } = animation.effect;
@@ -186,13 +186,13 @@ function shimAnimations(win, clock, areSeen) {
     if (isStale || styles.takeRecords().length) running = win.document.getAnimations();
     isStale = false;
     for (const animation of running) {
-      if (!begun.has(animation) && animation.playState === "running") {
-        begun.set(animation, clock.now);
+      if (!startTimes.has(animation) && animation.playState === "running") {
+        startTimes.set(animation, clock.now);
         animation.pause();
         const { endTime } = animation.effect.getComputedTiming();
         if (Number.isFinite(endTime)) clock.set(() => finish(animation), endTime);
       }
-      if (begun.has(animation) && animation.playState === "paused") animation.currentTime = clock.now - begun.get(animation);
+      if (startTimes.has(animation) && animation.playState === "paused") animation.currentTime = clock.now - startTimes.get(animation);
     }
   };
   const watch = () => {
@@ -207,8 +207,8 @@ function shimAnimations(win, clock, areSeen) {
     return listen(type, ...rest);
   });
   for (const name of ["onanimationend", "ontransitionend"]) afterSetting(win.HTMLElement.prototype, name, watch);
-  wrap(win.Element.prototype, "animate", (animate, ...given) => {
-    const animation = animate(...given);
+  wrap(win.Element.prototype, "animate", (animate, ...args) => {
+    const animation = animate(...args);
     animation.addEventListener("finish", mute);
     watch();
     return animation;
@@ -226,9 +226,9 @@ function shimWebgl(win) {
 // Calls `notice(target, arguments)` before each call of these methods.
 function beforeCalling(owner, names, notice) {
   for (const name of names) {
-    wrap(owner, name, function (call, ...given) {
-      notice(this, given);
-      return call(...given);
+    wrap(owner, name, function (call, ...args) {
+      notice(this, args);
+      return call(...args);
     });
   }
 }
@@ -239,8 +239,8 @@ function skipDrawing(win, needsPainting) {
   const skipped = (win.top.skippedCanvases ??= new WeakSet()); // frames can pass canvases to each other
   const restored = new WeakSet();
   const checkCanvas = (canvas) => skipped.has(canvas) && needsPainting();
-  const checkSources = (_, given) => given.forEach(checkCanvas);
-  beforeCalling(context, ["getImageData", "getTransform", "isPointInPath", "isPointInStroke"], (pen) => checkCanvas(pen.canvas));
+  const checkSources = (_, args) => args.forEach(checkCanvas);
+  beforeCalling(context, ["getImageData", "getTransform", "isPointInPath", "isPointInStroke"], (canvasContext) => checkCanvas(canvasContext.canvas));
   beforeCalling(win.HTMLCanvasElement.prototype, ["toDataURL", "toBlob", "captureStream"], checkCanvas);
   beforeCalling(win, ["createImageBitmap"], checkSources);
   for (const { prototype } of [win.CanvasRenderingContext2D, win.OffscreenCanvasRenderingContext2D]) {
@@ -251,7 +251,7 @@ function skipDrawing(win, needsPainting) {
   }
 
   // After a skipped `restore`, the font and the other settings may be wrong.
-  const checkSettings = (pen) => restored.has(pen) && needsPainting();
+  const checkSettings = (canvasContext) => restored.has(canvasContext) && needsPainting();
   beforeCalling(context, ["measureText", "getLineDash"], checkSettings);
   for (const [name, { get, set }] of Object.entries(Object.getOwnPropertyDescriptors(context))) {
     if (!set) continue;
@@ -286,8 +286,8 @@ function watchHiddenPage(win, needsPainting) {
     if (element instanceof win.HTMLMediaElement) queueMicrotask(() => element.closest("template") || needsPainting());
     return element;
   };
-  win.Audio = new Proxy(win.Audio, { construct: (...given) => checkMedia(Reflect.construct(...given)) });
-  wrap(win.Document.prototype, "createElement", (create, ...given) => checkMedia(create(...given)));
+  win.Audio = new Proxy(win.Audio, { construct: (...args) => checkMedia(Reflect.construct(...args)) });
+  wrap(win.Document.prototype, "createElement", (create, ...args) => checkMedia(create(...args)));
   beforeCalling(win.EventTarget.prototype, ["addEventListener"], checkMedia);
   win.addEventListener("DOMContentLoaded", () => win.document.querySelectorAll("audio, video").forEach(checkMedia));
 }
@@ -299,7 +299,7 @@ function shimPainting(win, copy, setup) {
   if (setup.is_hidden) watchHiddenPage(win, needsPainting);
 }
 
-function shimMishaps(win, copy) {
+function shimIncidents(win, copy) {
   const describe = (error) => `${error?.stack ?? error}`.split("\n").slice(0, 2).map((line) => line.trim()).join(" ");
   const report = (error) => copy.report("error", describe(error).replaceAll(`${location.origin}/`, ""));
   win.addEventListener("error", (event) => report(event.error ?? event.message));
@@ -328,12 +328,12 @@ function shimMishaps(win, copy) {
 
 function shim(win, copy, setup) {
   shimTime(win, copy.clock);
-  shimChance(win, copy);
+  shimRandom(win, copy);
   shimStorage(win, copy);
   shimLoading(win, copy.clock);
   shimSound(win, copy.clock, setup.is_hidden);
   shimAnimations(win, copy.clock, setup.is_watched);
   shimWebgl(win);
   shimPainting(win, copy, setup);
-  shimMishaps(win, copy);
+  shimIncidents(win, copy);
 }
