@@ -17,7 +17,7 @@ import sparring
 from sparring.bridges.starcraft.matches import Matches
 from sparring.bridges.starcraft.memory import GAME_DATA, Event, GameData
 from sparring.bridges.starcraft.survey import survey, terrain
-from sparring.games.marine.game import MOVE_TIME_OUT
+from sparring.games.marine.rules import MOVE_TIME_OUT
 from sparring.games.maze.files import as_drawing, load_maze
 from sparring.games.maze.layout import GOAL, START, WALL
 from sparring.runs.stored_games import find_game
