@@ -30,7 +30,7 @@ def test_a_bot_sees_the_state_whatever_its_opponent_sees():
 def test_a_bot_keeps_its_memory_as_a_batch_shrinks(monkeypatch):
     shrunk = sparring.tournament("fight", COUNTER, "bot:rusher", "bot:masher", rounds=40, workers=1)
     plan, factory = Folder(shrunk).read_plan(), FightFactory()
-    monkeypatch.setattr(bouts, "FEWEST_COPIES", 10**6)
+    monkeypatch.setattr(bouts, "MIN_COPIES", 10**6)
     player_refs = {0: PlayerRef(COUNTER), 2: PlayerRef("bot:masher")}
     whole = bouts.play_batch(
         bouts.RoundBatch(plan, factory, player_refs, np.array([[0, 2]]), np.arange(40)), None

@@ -176,7 +176,7 @@ def test_in_real_time_a_slow_client_misses_no_reward():
 
 
 def test_bad_clients_disturb_no_other_game(monkeypatch):
-    monkeypatch.setattr(serving, "PATIENCE", 0.5)
+    monkeypatch.setattr(serving, "TIMEOUT_SECONDS", 0.5)
     with served(lockstep=True, games=2) as port, contextlib.ExitStack() as stalled:
         start(port)
         for _ in range(100):

@@ -90,7 +90,7 @@ def test_a_sweep_is_the_same_with_one_worker_all_cores_and_two_nodes_of_which_on
     def kill_second_node(progress):
         if not killed_at and progress.done > 0.3 * (progress.total or 1):
             family = [node := psutil.Process(raylet.process.pid), *node.children(recursive=True)]
-            if any("_perform" in " ".join(each.cmdline()) for each in family):  # it is in the middle of a job
+            if any("_run_job" in " ".join(each.cmdline()) for each in family):  # it is in the middle of a job
                 killed_at.append(progress.done / progress.total)
                 for each in family:
                     each.kill()
@@ -110,12 +110,12 @@ def test_a_wrong_address_is_refused_before_any_folder_is_made(address, message):
     assert not list(Path().iterdir())
 
 
-def test_luggage_leaves_out_secrets_runs_and_links_that_lead_out():
+def test_the_payload_leaves_out_secrets_runs_and_links_that_lead_out():
     for name in ("game/index.html", "game/.env", "game/.git/config", "game/runs/old/run.json", "secret"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text("text")
     Path("game/link").symlink_to(Path("secret").absolute())
     Path("game/plain").symlink_to(".env")
-    pack_payload(Path("luggage"), [Path("game")])
-    assert [path.name for path in Path("luggage/game-folders").rglob("*") if path.is_file()] == ["index.html"]
-    assert Path("luggage/sparring/games/fight/champion/run.json").exists()
+    pack_payload(Path("payload"), [Path("game")])
+    assert [path.name for path in Path("payload/game-folders").rglob("*") if path.is_file()] == ["index.html"]
+    assert Path("payload/sparring/games/fight/champion/run.json").exists()

@@ -35,7 +35,7 @@ def test_opponents_are_drawn_by_the_square_of_the_share_not_won():
 
 def test_the_best_beaten_retire_first_and_bots_never():
     pool = pool_of((8, 0, 0), (4, 0, 4), (8, 0, 0))
-    pool.retire([3], most=2)
+    pool.retire([3], max_size=2)
     assert pool.active == [0, 1, 3]
 
 
@@ -108,7 +108,7 @@ def test_the_champion_is_small_and_does_not_stall():
     assert played.draws < 0.2 * played.episodes
 
 
-def test_the_champion_is_an_opponent_and_a_teacher_like_any_run():
+def test_the_champion_is_an_opponent_and_a_starting_point_like_any_run():
     run = sparring.train(
         "fight",
         start_from="bot:champion",

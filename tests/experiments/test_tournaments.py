@@ -9,7 +9,7 @@ from sample_games import Hands
 
 import sparring
 from sparring import InputError
-from sparring.experiments.tournament import batch as bouts
+from sparring.experiments.tournament import batch as batches
 from sparring.experiments.tournament import tournament as tournaments
 from sparring.experiments.tournament.standings import SavedTournament
 from sparring.games.fight.game import Fight
@@ -63,13 +63,13 @@ def test_results_do_not_depend_on_batches_or_workers(monkeypatch):
     options = {"rounds": 12, "settings": {"round_seconds": 20, "reaction_ms": 70}}
     apart = sparring.tournament("fight", players, workers=2, **options)
     plan, factory = saved(apart).plan, tournaments.find_game("fight")
-    monkeypatch.setattr(bouts, "FEWEST_COPIES", 10**6)  # so finished rounds are never dropped
+    monkeypatch.setattr(batches, "MIN_COPIES", 10**6)  # so finished rounds are never dropped
     pairs = np.argwhere(plan.meetings)
     player_refs = {
         number: PlayerRef(each.bot or Folder(apart).opponent(number).path)
         for number, each in enumerate(plan.players)
     }
-    together = bouts.play_batch(bouts.RoundBatch(plan, factory, player_refs, pairs, np.arange(12)), None)
+    together = batches.play_batch(batches.RoundBatch(plan, factory, player_refs, pairs, np.arange(12)), None)
     assert np.array_equal(together.rounds, saved(apart).rounds[plan.meetings])
     assert len(np.unique(together.rounds["ticks"])) > 10
     # Each decides at its own pace: 5 ticks of 50 ms for one, and 2 for the others.
@@ -95,7 +95,7 @@ def test_sitting_steps_out_is_the_same_as_deciding_more_slowly(rules):
 def test_a_cell_s_replay_is_the_round_that_was_played():
     held = saved(sparring.tournament("fight", BOTS[1:], rounds=1))
     films = held.store.films(np.arange(3))
-    seed = int(bouts.round_seeds(held.plan)[0])
+    seed = int(batches.round_seeds(held.plan)[0])
     tracks, frame_ms = track_rounds(FightSettings(), seed, list(films.values()))
     assert len(tracks) == 6
     for pair, track in zip(films, tracks, strict=True):

@@ -8,9 +8,9 @@ from sparring.ranking.nash import nash_mix
 from sparring.ranking.ratings import fit_ratings, mirrored_dispersion
 
 
-def simulate(rng, ratings, seat, drawishness, rounds):
+def simulate(rng, ratings, seat, draw_odds, rounds):
     odds = 10 ** ((ratings[:, None] - ratings + seat) / 800)
-    probs = np.stack([odds, np.full_like(odds, drawishness), 1 / odds], axis=2)
+    probs = np.stack([odds, np.full_like(odds, draw_odds), 1 / odds], axis=2)
     counts = rng.multinomial(rounds, probs / probs.sum(axis=2, keepdims=True))
     return counts * ~np.eye(len(ratings), dtype=bool)[..., None]
 
@@ -22,13 +22,13 @@ def from_wins(wins):
 
 
 @pytest.mark.parametrize(
-    ("players", "spread", "drawishness", "rounds"), [(6, 150, 0.5, 25), (20, 400, 0, 25), (4, 100, 3, 10)]
+    ("players", "spread", "draw_odds", "rounds"), [(6, 150, 0.5, 25), (20, 400, 0, 25), (4, 100, 3, 10)]
 )
-def test_intervals_cover_the_truth_95_times_in_100(players, spread, drawishness, rounds):
+def test_intervals_cover_the_truth_95_times_in_100(players, spread, draw_odds, rounds):
     rng, covered, seats = np.random.default_rng(0), [], []
     for _ in range(600):
         truth = rng.normal(0, spread, players)
-        rated = fit_ratings(simulate(rng, truth, 60, drawishness, rounds))
+        rated = fit_ratings(simulate(rng, truth, 60, draw_odds, rounds))
         covered.append(abs(rated.ratings - 1000 - (truth - truth.mean())) <= rated.margins)
         seats.append(abs(rated.seat - 60) <= rated.seat_margin)
     print(f"ratings {np.mean(covered):.1%}, seat {np.mean(seats):.1%}")

@@ -9,11 +9,11 @@ from conftest import command, start_command, wait_until
 
 import sparring
 from sparring.studies.fight.agents import TEAMS, Forecast
-from sparring.studies.fight.claims import CAST, weigh_claims
+from sparring.studies.fight.claims import PLAYERS, check_claims
 
 
-def test_the_cast_is_the_thesis_s_and_a_tank_pair():
-    names = [name for name, _, _ in CAST]
+def test_the_players_are_the_thesis_s_and_a_tank_pair():
+    names = [name for name, _, _ in PLAYERS]
     assert len(set(names)) == 20
     assert (sum("drqn" in name for name in names), sum("global" in name for name in names)) == (8, 4)
     assert {"drqn-p1-tank", "drqn-p2-tank", "a3c-p2-kite-vs-tank"} < set(names)
@@ -21,11 +21,11 @@ def test_the_cast_is_the_thesis_s_and_a_tank_pair():
 
 def test_claims_follow_the_data():
     def repeat(noise):
-        is_a3c = np.array(["a3c" in name for name, _, _ in CAST] + [False])
+        is_a3c = np.array(["a3c" in name for name, _, _ in PLAYERS] + [False])
         records = np.zeros((21, 21, 3), int)
         records[np.ix_(is_a3c, ~is_a3c)] = 6 + noise, 2, 2 - noise
         has = {
-            style: np.array([own == style for _, _, own in CAST] + [False])
+            style: np.array([own == style for _, _, own in PLAYERS] + [False])
             for style in ("aggro", "kite", "tank")
         }
         styles = {
@@ -41,7 +41,7 @@ def test_claims_follow_the_data():
         return SimpleNamespace(records=records, styles=styles, agents=held, tappers=held)
 
     findings = {
-        (each.claim, each.case): each for each in weigh_claims([repeat(noise) for noise in (-1, 0, 1)] * 2)
+        (each.claim, each.case): each for each in check_claims([repeat(noise) for noise in (-1, 0, 1)] * 2)
     }
     assert findings["A3C beats DRQN on an equal budget", "all"].mean == pytest.approx(70)
     verdicts = [each.verdict for (_, case), each in findings.items() if case == "drqn" or "agents" in case]
@@ -75,7 +75,7 @@ def test_a_killed_study_resumes_and_flags_its_weak_agents():
     assert "has not finished" in command("report", "study").stderr
     study = sparring.resume("study")
     assert first.stat().st_mtime_ns == written
-    assert [each.name for each in study.agents] == [name for name, _, _ in CAST]
+    assert [each.name for each in study.agents] == [name for name, _, _ in PLAYERS]
     assert not any(each.beats_random for each in study.agents)
     assert Path("study/report.html").read_text().count("0% ✗") == 20
     assert not list(Path("study").glob("*/training-*"))

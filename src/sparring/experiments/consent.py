@@ -12,12 +12,14 @@ from sparring.runs.plans import Setup
 
 
 class TrustedCode(NamedTuple):
+    """The code that the user has named again for `resume`, and so allows us to import."""
+
     games: Sequence[GameFactory] = ()
     settings: Mapping[str, Any] = {}
     bots: Collection[str] = ()
 
     def require(self, code: Mapping[str, str], players: Iterable[str] = ()) -> None:
-        """Given the `code` that a folder's settings name, and its players."""
+        """Raises unless the user has named all the `code` of a folder's settings, and its custom bots."""
         for key in code.keys() | self.settings.keys():
             if key not in code:
                 raise InputError(f"resume cannot change {key}. Use train --from.")

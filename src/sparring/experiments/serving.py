@@ -1,4 +1,4 @@
-"""`serve`: games behind the 2019 thesis's protocol."""
+"""`serve`: serves games over the TCP protocol of the 2019 thesis."""
 
 import asyncio
 import contextlib
@@ -19,8 +19,8 @@ from sparring.runs.folder import PathLike
 from sparring.runs.stored_games import find_game
 
 PORT = 5005
-MOST_GAMES = 64
-PATIENCE = 30
+MAX_GAMES = 64
+TIMEOUT_SECONDS = 30
 TICK_MS = 20
 """In real time, how soon a key takes effect."""
 
@@ -43,7 +43,7 @@ def serve(
 ) -> None:
     """Serves until `stop` is set, or Ctrl-C. Game i has its seats on port + 2i and the port after."""
     require_seed(seed)
-    require_count("games", games, most=MOST_GAMES)
+    require_count("games", games, most=MAX_GAMES)
     require_count("port", port, most=2**16 - 2 * games)
     if bool(allow) == is_loopback(listen) and not (allow and all(map(is_loopback, allow))):
         raise InputError(
@@ -51,35 +51,30 @@ def serve(
         )
     factory, allowed = find_game(game), allowed_addresses(allow)
     refuse_unknown(settings, factory.settings_type)
-    chosen = complete_game_settings(factory, preset, settings)
-    chosen = chosen.model_copy(update=factory.served_settings)
-    if (decision_ms := factory.decision_ms(chosen)) is None:
+    game_settings = complete_game_settings(factory, preset, settings)
+    game_settings = game_settings.model_copy(update=factory.served_settings)
+    if (decision_ms := factory.decision_ms(game_settings)) is None:
         raise InputError(f"only fight and browser games can be served, not {factory.name}.")
-    rules = Rules(None if lockstep else min(TICK_MS, decision_ms), decision_ms, PATIENCE)
-    ticking = {"decision_ms": rules.tick_ms or decision_ms}
-    if steps := getattr(chosen, "max_steps", None):
-        ticking["max_steps"] = steps * decision_ms // ticking["decision_ms"]
-    chosen = chosen.model_copy(update=ticking)
+    rules = Rules(None if lockstep else min(TICK_MS, decision_ms), decision_ms, TIMEOUT_SECONDS)
+    tick_settings = {"decision_ms": rules.tick_ms or decision_ms}
+    if steps := getattr(game_settings, "max_steps", None):
+        tick_settings["max_steps"] = steps * decision_ms // tick_settings["decision_ms"]
+    game_settings = game_settings.model_copy(update=tick_settings)
     player_ref, hosts = None if opponent is None else PlayerRef(opponent), []
     with contextlib.ExitStack() as stack:
-        for index, own_seed in enumerate(spawn(seed, Stream.GAME, games)[:, None]):
-            played = stack.enter_context(factory.make_for_display(chosen))
-            assert isinstance(played, Servable)  # as is every game that has a clock
-            if isinstance(played, ReportsIncidents):
-                played.on_incident = on_incident
-            if any(key >= MOST_KEYS for keys in played.key_lists for key in keys):
+        for index, game_seed in enumerate(spawn(seed, Stream.GAME, games)[:, None]):
+            instance = stack.enter_context(factory.make_for_display(game_settings))
+            assert isinstance(instance, Servable)  # as is every game that has a clock
+            if isinstance(instance, ReportsIncidents):
+                instance.on_incident = on_incident
+            if any(key >= MOST_KEYS for keys in instance.key_lists for key in keys):
                 raise InputError(
                     f"the protocol has a digit for each key, and {factory.name} has over {MOST_KEYS}."
                 )
             if player_ref is not None:
-                require_two_seats(factory, played)
-            table = Table(
-                played,
-                rules,
-                own_seed,
-                player_ref.make_for(factory, played) if player_ref else None,
-                games - index - 1,
-            )
-            played.broadcast(False)  # compiles before any client waits
-            hosts.append(Host(table, not played.is_compiled, allowed))
+                require_two_seats(factory, instance)
+            player = player_ref.make_for(factory, instance) if player_ref else None
+            table = Table(instance, rules, game_seed, player, games - index - 1)
+            instance.broadcast(False)  # compiles before any client waits
+            hosts.append(Host(table, not instance.is_compiled, allowed))
         asyncio.run(run_hosts(hosts, listen, port, ready, stop or threading.Event()))

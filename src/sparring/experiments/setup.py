@@ -16,28 +16,28 @@ PRESETS = ("thesis",)
 MAX_STATES_FOR_OPTIMISM = 64 * 64
 
 
-def default_agent(spec: Spec, preset: str | None, adopts: bool = False) -> str:
-    """Chooses an agent from the game's spec. `adopts` says that it starts from another run's policy."""
+def default_agent(spec: Spec, preset: str | None, is_warm_start: bool = False) -> str:
+    """Chooses an agent from the game's spec. A warm start is one from another run's policy."""
     if not spec.observations.discrete or spec.seats > 1:
         return default_network(preset)
     # In a deterministic game Q-learning explores by optimism alone. That takes time that grows with the
     # square of the game's size, and fails once it has adopted other values.
     is_large = (spec.observations.states or 0) > MAX_STATES_FOR_OPTIMISM
-    return (
-        "prioritized-sweeping" if spec.deterministic and (is_large or adopts) and not preset else "q-learning"
-    )
+    needs_planning = spec.deterministic and (is_large or is_warm_start) and not preset
+    return "prioritized-sweeping" if needs_planning else "q-learning"
 
 
 def default_network(preset: str | None) -> str:
     return "drqn" if preset else "ppo"
 
 
-def complete_game_settings(factory: GameFactory, preset: str | None, chosen: Mapping[str, Any]) -> Settings:
+def complete_game_settings(
+    factory: GameFactory, preset: str | None, overrides: Mapping[str, Any]
+) -> Settings:
     if preset is not None and preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    return factory.settings_type.read(
-        {**factory.own_settings, **(factory.preset(preset) if preset else {}), **chosen}
-    )
+    preset_settings = factory.preset(preset) if preset else {}
+    return factory.settings_type.read({**factory.own_settings, **preset_settings, **overrides})
 
 
 def complete_setup(
@@ -46,17 +46,19 @@ def complete_setup(
     game_settings: Settings,
     agent_name: str | None,
     preset: str | None,
-    chosen: Mapping[str, Any],
-    adopts: bool = False,
+    overrides: Mapping[str, Any],
+    is_warm_start: bool = False,
     budget: Budget | None = None,
 ) -> Setup:
     name = game.name if isinstance(game, GameFactory) else game
     game_defaults = game.defaults if isinstance(game, GameFactory) and not preset else lambda spec, agent: {}
-    agent_name = agent_name or game_defaults(spec, None).get("agent") or default_agent(spec, preset, adopts)
+    agent_name = (
+        agent_name or game_defaults(spec, None).get("agent") or default_agent(spec, preset, is_warm_start)
+    )
     algorithm = find_algorithm(agent_name)
     algorithm.check_game(spec, name)
     models = type(game_settings), algorithm.settings_type, WrapperSettings
-    for key in chosen:
+    for key in overrides:
         if not any(model.takes(key) for model in models):
             if owners := [each for each in ALGORITHMS if find_algorithm(each).settings_type.takes(key)]:
                 raise InputError(f"{key} is a setting of {', '.join(owners)}, not of {agent_name}.")
@@ -76,11 +78,11 @@ def complete_setup(
         refuse_unknown(suggested, *models[1:])
     except InputError as error:
         raise InputError(f"the [train] table of {name} has an {error}") from None
-    chosen = {**suggested, **chosen}
+    overrides = {**suggested, **overrides}
     return Setup(
         game_settings=game_settings.plain(),
         agent=agent_name,
-        agent_settings=algorithm.complete_settings(spec, preset, chosen, budget).plain(),
-        wrapper_settings=WrapperSettings.read(algorithm.default_settings(spec, preset) | chosen).plain(),
+        agent_settings=algorithm.complete_settings(spec, preset, overrides, budget).plain(),
+        wrapper_settings=WrapperSettings.read(algorithm.default_settings(spec, preset) | overrides).plain(),
         spec=spec,
     )

@@ -1,14 +1,14 @@
-"""Players who beat each other in a circle, which no ranking can show."""
+"""Finds cycles of players who beat each other, which no ranking can show."""
 
 import numpy as np
 
 from sparring.core.arrays import Array
 
-MOST_CYCLES = 10
+MAX_CYCLES = 10
 
 
 def find_cycles(counts: Array) -> list[list[int]]:
-    """In each, every player beats the next, and the last the first. The shortest and clearest come first.
+    """Returns cycles in which each player beats the next. The shortest and most certain come first.
 
     To beat is to win so many of a pair's decided rounds that a fair coin would in under 2.5% of tries.
     """
@@ -16,15 +16,15 @@ def find_cycles(counts: Array) -> list[list[int]]:
     from scipy.sparse import csgraph
 
     wins = counts[..., 0] + counts[..., 2].T
-    doubt = special.bdtrc(wins - 1, wins + wins.T, 0.5)
-    beats = doubt < 0.025
-    distances, before = csgraph.shortest_path(beats, unweighted=True, return_predecessors=True)
+    p_values = special.bdtrc(wins - 1, wins + wins.T, 0.5)
+    beats = p_values < 0.025
+    distances, predecessors = csgraph.shortest_path(beats, unweighted=True, return_predecessors=True)
     cycles = set()
     for winner, loser in np.argwhere(beats & np.isfinite(distances.T)).tolist():
         backwards = [winner]
         while backwards[-1] != loser:
-            backwards.append(int(before[loser, backwards[-1]]))
+            backwards.append(int(predecessors[loser, backwards[-1]]))
         cycle = backwards[::-1]
         cycles.add(tuple(np.roll(cycle, -np.argmin(cycle)).tolist()))
-    ranked = sorted(cycles, key=lambda cycle: (len(cycle), doubt[cycle, np.roll(cycle, -1)].max(), cycle))
-    return [list(cycle) for cycle in ranked[:MOST_CYCLES]]
+    ranked = sorted(cycles, key=lambda cycle: (len(cycle), p_values[cycle, np.roll(cycle, -1)].max(), cycle))
+    return [list(cycle) for cycle in ranked[:MAX_CYCLES]]

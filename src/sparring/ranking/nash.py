@@ -12,22 +12,22 @@ _SLACK = 1e-7
 
 
 def nash_mix(payoffs: Array) -> Array:
-    """Of all equilibria of an antisymmetric game, the one with the most entropy. Twins count as one."""
+    """Returns the maximum-entropy equilibrium of an antisymmetric game. Identical players count as one."""
     from scipy import optimize, special  # slow to import
 
-    _, firsts, kinds, sizes = np.unique(
+    _, representatives, groups, sizes = np.unique(
         payoffs.round(12) + 0.0, axis=0, return_index=True, return_inverse=True, return_counts=True
     )
-    game = payoffs[np.ix_(firsts, firsts)]
+    game = payoffs[np.ix_(representatives, representatives)]
 
-    def dual(prices: Array) -> tuple[float, Array]:
-        """Each player's threat to exploit the mix has a price, and the mix is the softmax of what is paid."""
-        earnings = game @ prices
-        return special.logsumexp(earnings) + _SLACK * prices.sum(), _SLACK - game @ special.softmax(earnings)
+    def dual(multipliers: Array) -> tuple[float, Array]:
+        """Returns the Lagrangian dual and its gradient. Each player's constraint has one multiplier."""
+        logits = game @ multipliers
+        return special.logsumexp(logits) + _SLACK * multipliers.sum(), _SLACK - game @ special.softmax(logits)
 
-    limits = {"ftol": 0, "gtol": 1e-10, "maxiter": 50_000, "maxfun": 100_000, "maxcor": 40}
+    options = {"ftol": 0, "gtol": 1e-10, "maxiter": 50_000, "maxfun": 100_000, "maxcor": 40}
     bounds = [(0, None)] * len(game)
     best = optimize.minimize(
-        dual, np.zeros(len(game)), jac=True, bounds=bounds, method="L-BFGS-B", options=limits
+        dual, np.zeros(len(game)), jac=True, bounds=bounds, method="L-BFGS-B", options=options
     )
-    return (special.softmax(game @ best.x) / sizes)[kinds]
+    return (special.softmax(game @ best.x) / sizes)[groups]

@@ -1,4 +1,4 @@
-"""JSON files with a checksum, so that one that has been altered is not believed."""
+"""JSON files with a checksum, so that an altered file is refused."""
 
 import json
 import zlib
@@ -15,12 +15,12 @@ def write_checked_json(path: Path, fields: dict[str, Any], indent: int | None = 
     write_text(path, json.dumps({**fields, "checksum": _checksum(fields)}, indent=indent, default=str) + "\n")
 
 
-def read_checked_json(path: Path, megabytes: int, may_be_open: bool = False) -> dict[str, Any]:
-    """A file that people may write by hand `may_be_open`, and have no checksum."""
+def read_checked_json(path: Path, megabytes: int, is_editable: bool = False) -> dict[str, Any]:
+    """Reads and checks a file. One that `is_editable` may be written by hand, and have no checksum."""
     try:
         fields = json.loads(text := read_text(path, megabytes))
         checksum = fields.pop("checksum", None) if isinstance(fields, dict) else None
-        is_whole = checksum == _checksum(fields)
+        is_intact = checksum == _checksum(fields)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
@@ -29,8 +29,8 @@ def read_checked_json(path: Path, megabytes: int, may_be_open: bool = False) -> 
         raise InputError(f"{path} is damaged: it holds {text.strip()[:20]!r}, not a table.")
     if isinstance(version := fields.get("format"), int) and version > FORMAT:
         raise InputError(f"{path} has format {version}, but this version reads {FORMAT}. Upgrade sparring.")
-    if not (is_whole or (may_be_open and checksum is None)):
-        advice = " If you changed it on purpose, delete its checksum." * may_be_open
+    if not (is_intact or (is_editable and checksum is None)):
+        advice = " If you changed it on purpose, delete its checksum." if is_editable else ""
         raise InputError(f"{path} is damaged: it has been altered.{advice}")
     return fields
 

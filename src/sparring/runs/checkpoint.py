@@ -26,20 +26,14 @@ class Checkpoint(NamedTuple):
 def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
     # safetensors writes an array's memory as it lies, whatever its strides.
     packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    header = json.dumps(
-        {
-            "format": FORMAT,
-            "facts": facts,
-            "checksums": {name: _checksum(array) for name, array in packed.items()},
-        }
-    )
+    checksums = {name: _checksum(array) for name, array in packed.items()}
+    header = json.dumps({"format": FORMAT, "facts": facts, "checksums": checksums})
+    metadata = {"header": header, "checksum": str(zlib.crc32(header.encode()))}
     with replacing(path, may_be_open=True) as partial:
         partial.touch()
         mode = partial.stat().st_mode  # safetensors would let only the owner read it
         try:
-            safetensors.numpy.save_file(
-                packed, partial, {"header": header, "checksum": str(zlib.crc32(header.encode()))}
-            )
+            safetensors.numpy.save_file(packed, partial, metadata)
         except safetensors.SafetensorError as error:
             raise OSError(f"cannot write {path}: {error}") from None
         partial.chmod(mode)
@@ -71,7 +65,7 @@ def _open_latest(path: Path) -> Any:
 
 @contextlib.contextmanager
 def reporting_damage(path: Path) -> Iterator[None]:
-    """Names the file when what was read from it proves not to fit."""
+    """Turns a `DamagedStateError` into an error that names the file."""
     try:
         yield
     except DamagedStateError as error:
@@ -79,6 +73,5 @@ def reporting_damage(path: Path) -> Iterator[None]:
 
 
 def _checksum(array: Array) -> int:
-    return zlib.crc32(
-        array.reshape(-1).view(np.uint8).data, zlib.crc32(f"{array.dtype}{array.shape}".encode())
-    )
+    layout = zlib.crc32(f"{array.dtype}{array.shape}".encode())
+    return zlib.crc32(array.reshape(-1).view(np.uint8).data, layout)

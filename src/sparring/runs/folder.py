@@ -63,7 +63,7 @@ class Folder:
 
     @classmethod
     def choose(cls, out: PathLike | None, title: str) -> "Folder":
-        """The folder that the user named, or a new one under `runs/`."""
+        """Returns the folder that the user named, or a new one under `runs/`."""
         if out is not None:
             return cls(out)
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{re.sub(r'[^a-z0-9]+', '-', title.lower())[:60].strip('-')}"
@@ -94,12 +94,12 @@ class Folder:
             yield ownership
 
     def owner(self) -> Any:
-        """The process that holds it, or None."""
+        """Returns the process that has locked the folder, or None."""
         return find_owner(self.path)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Holds a folder that is new or empty, or whose run was killed before it had a plan."""
+        """Locks a folder that is new or empty, or whose run was killed before it had a plan."""
         leftovers = self._preparations() if (self.path / OWNER).exists() else []
         self._require_unused(leftovers)
         make_folder(self.path)
@@ -117,7 +117,7 @@ class Folder:
 
     @contextlib.contextmanager
     def opened_for(self, plan: Plan, prepare: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """Holds a folder that was begun with this very plan, or one that is new, which it will `prepare`."""
+        """Locks a folder that was begun with this very plan, or a new one, which it will `prepare`."""
         begun = self.plan_file.exists() and self.holds(plan)
         with self.held() if begun else self.claimed():
             if not begun:
@@ -157,7 +157,7 @@ class Folder:
         write_checked_json(self.result_file, dataclasses.asdict(result))
 
     def ensure_result(self, result: Any) -> None:
-        """For a folder whose work is done: a kill may have come before its result was written."""
+        """Writes a finished folder's result if it is missing, as after a kill at the last moment."""
         try:
             self.read_result()
         except InputError:
@@ -172,25 +172,20 @@ class Folder:
         return status.st_ino, status.st_mtime_ns
 
     def _preparations(self) -> list[Path]:
-        """What is written before the plan."""
+        """Returns the paths that are written before the plan."""
         return [self.starting_point, self.path / "opponents", self.rival.path]
 
     def _has_results(self) -> bool:
-        return self.parts.exists() or any(
-            "opponents" not in each.relative_to(self.path).parts
-            for each in self.path.rglob(self.checkpoint.name)
-        )
+        checkpoints = (each.relative_to(self.path) for each in self.path.rglob(self.checkpoint.name))
+        return self.parts.exists() or any("opponents" not in each.parts for each in checkpoints)
 
     def _require_unused(self, leftovers: list[Path]) -> None:
-        if self.path.exists() and (
-            not self.path.is_dir()
-            or any(
-                not (file.name.endswith((LOCK, PARTIAL)) or file in leftovers) for file in self.path.iterdir()
-            )
-        ):
-            advice = (
-                f", or go on with `sparring resume {quoted(self.path)}`" if self.plan_file.exists() else ""
-            )
+        def is_leftover(file: Path) -> bool:
+            return file.name.endswith((LOCK, PARTIAL)) or file in leftovers
+
+        if self.path.exists() and not (self.path.is_dir() and all(map(is_leftover, self.path.iterdir()))):
+            resume = f", or go on with `sparring resume {quoted(self.path)}`"
+            advice = resume if self.plan_file.exists() else ""
             raise InputError(
                 f"{self.path} already exists and is never overwritten. Choose another --out{advice}."
             )

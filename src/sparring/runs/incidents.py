@@ -1,4 +1,4 @@
-"""The faults of a game that a run has met. Each is kept once, as the shortest replay that leads to it."""
+"""Logs the faults of a game that a run meets. Each is kept once, as the shortest replay that causes it."""
 
 import contextlib
 import re
@@ -13,7 +13,7 @@ from sparring.core.io.ownership import owned, owning
 from sparring.runs.plans import StoredGame
 from sparring.runs.replay import Replay
 
-MOST_INCIDENTS = 100
+MAX_INCIDENTS = 100
 
 
 @dataclass
@@ -31,7 +31,7 @@ class IncidentLog:
         fault = re.sub(r"(?<![:\d])\d+(\.\d+)?", "", incident.message)
         name = f"{incident.kind}-{zlib.crc32(fault.encode(errors='replace')):08x}.json"
         if name not in self._shortest:
-            if len(self._shortest) >= MOST_INCIDENTS:
+            if len(self._shortest) >= MAX_INCIDENTS:
                 return
             self._shortest[name] = 2**63
             with contextlib.suppress(InputError):
@@ -39,15 +39,17 @@ class IncidentLog:
         if len(incident.actions) < self._shortest[name]:
             self._shortest[name] = len(incident.actions)
             outcome = f"{incident.kind}: {incident.message[:500]}".encode(errors="replace").decode()
-            given: dict[str, Any] = {
-                "game": self.game,
-                "settings": self.settings,
-                "seed": incident.seed,
-                "actions": incident.actions,
-            }
+            replay = Replay(
+                players=[],
+                outcome=outcome,
+                game=self.game,
+                settings=self.settings,
+                seed=incident.seed,
+                actions=incident.actions,
+            )
             # Another worker may write the same file at the same moment.
             with owning(self._owned), contextlib.suppress(FileNotFoundError):
-                Replay(players=[], outcome=outcome, **given).write(self.path / name)
+                replay.write(self.path / name)
 
 
 def read_incidents(path: Path) -> dict[Path, Replay]:

@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.2
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[Ownership]:
-    """Keeps other writers out of a folder, and ours out of any that takes its place.
+    """Locks a folder against other writers. If another folder takes its place, our writes are refused.
 
     The system frees the lock if we are killed.
     """

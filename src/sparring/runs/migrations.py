@@ -1,4 +1,4 @@
-"""Brings what earlier formats stored up to the present one, as it is read. No file is rewritten for it."""
+"""Upgrades what earlier formats stored, as it is read. No file is rewritten."""
 
 from typing import Any
 

@@ -43,7 +43,7 @@ class Setup(_Stored):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """All of them, as the one table in which users give them."""
+        """Returns all settings as the one table in which users give them."""
         return self.game_settings | self.agent_settings | self.wrapper_settings
 
 
@@ -79,7 +79,7 @@ class Cell(_Stored):
     varied: dict[str, Any]
     setup: Setup
     budget: Budget | None = None
-    """In a sweep of whole runs, as are the opponents."""
+    """Set only in a sweep of whole runs, as are the opponents."""
     opponents: list[str] = []
 
 
@@ -103,9 +103,9 @@ class Participant(_Stored):
     bot: Annotated[str, Field(pattern="^bot:")] | None = None
     """Otherwise it is a run, of which the tournament's folder has a copy."""
     ticks: PositiveInt
-    """From one of its decisions to the next."""
+    """The ticks from one of its decisions to the next."""
     seat: Literal[1, 2] | None = None
-    """The one that it kept in training, if any."""
+    """The seat that it kept in training, if any."""
     is_global: bool = False
     """Whether it was trained in both seats at once."""
     is_unfinished: bool = False
@@ -126,7 +126,10 @@ class TournamentPlan(_Stored):
 
     @property
     def meetings(self) -> Array:
-        """[first seat, second seat]. In the thesis a player keeps its seat, and global ones do not meet."""
+        """Returns who meets, as [first seat, second seat].
+
+        In the thesis a player keeps its seat, and global ones do not meet.
+        """
         meet = ~np.eye(len(self.players), dtype=np.bool_)
         if self.thesis_rules:
             seats, is_global = np.array([(each.seat or 0, each.is_global) for each in self.players]).T

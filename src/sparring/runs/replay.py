@@ -29,8 +29,9 @@ class Replay(pydantic.BaseModel):
     """[decision, seat]"""
 
     def require_fit(self, factory: GameFactory, probe: Game) -> None:
-        """Raises unless it can be played again in that game."""
-        spec, game, lowest = probe.spec, factory.name, NO_ACTION if isinstance(probe, RealTime) else 0
+        """Raises unless the replay can be played in that game."""
+        spec, game = probe.spec, factory.name
+        lowest = NO_ACTION if isinstance(probe, RealTime) else 0
         if self.game.rules_version != factory.rules_version:
             raise InputError(
                 f"the replay was played under version {self.game.rules_version} of the rules, "
@@ -51,6 +52,6 @@ class Replay(pydantic.BaseModel):
     @classmethod
     def read(cls, path: Path) -> "Replay":
         try:
-            return cls.model_validate(read_checked_json(path, megabytes=64, may_be_open=True))
+            return cls.model_validate(read_checked_json(path, megabytes=64, is_editable=True))
         except pydantic.ValidationError as error:
             raise InputError(f"{path} is not a replay: {first_problem(error)}.") from None

@@ -6,7 +6,7 @@ from sparring.api.registry import NOTEBOOK_VIEW, load_class
 
 
 class NotebookResult:
-    """It displays itself in a notebook."""
+    """A result that displays itself in a notebook."""
 
     def _repr_html_(self) -> str | None:
         return load_class(NOTEBOOK_VIEW)(self)
@@ -17,7 +17,7 @@ class NotebookFile(NotebookResult, type(Path())):  # type: ignore[misc]
 
 
 class FolderResult(NotebookResult):
-    """It can stand wherever its folder is asked for."""
+    """A result that can be passed wherever its folder is asked for."""
 
     run: Path
 

@@ -1,4 +1,4 @@
-"""Opening what training left behind."""
+"""Reads a run from its folder."""
 
 import warnings
 from collections.abc import Callable
@@ -22,14 +22,14 @@ _CURVES = ("history.", "metrics.")
 
 
 def freeze(folder: Folder, plan: RunPlan, arrays: Arrays, facts: dict[str, Any]) -> None:
-    """Writes a player's folder. Its plan comes last, so one that has a plan is whole."""
+    """Writes a player's folder. The plan comes last, so a folder that has a plan is complete."""
     make_folder(folder.path)
     save_checkpoint(folder.checkpoint, flatten(learner=arrays), facts)
     folder.write_plan(plan.model_copy(update={"is_frozen": True, "is_rival": False}))
 
 
 def is_reported(algorithm: type[Algorithm], name: str) -> bool:
-    """Whether playing a run or reporting on it reads this array of its algorithm's state."""
+    """Returns whether playing a run or reporting on it reads this array of its algorithm's state."""
     return algorithm.is_policy_array(name) or name.startswith(_CURVES) or name == "rows.visits"
 
 
@@ -41,7 +41,7 @@ class SavedRun:
 
     @cached_property
     def algorithm(self) -> type[Algorithm]:
-        """Its class. Curves and results can be read without it, even if it is a user's and not trusted."""
+        """Returns the algorithm's class. Curves and results can be read even if that is not trusted."""
         algorithm = find_algorithm(self.plan.setup.agent)
         algorithm.check_game(self.spec, self.plan.game.name)
         return algorithm
@@ -57,7 +57,7 @@ class SavedRun:
         return is_reported(self.algorithm, name)
 
     def unfinished_note(self) -> str | None:
-        """The end of a sentence that says how far its training has got, unless that has finished."""
+        """Returns the end of a sentence that says how far training has got, or None if it has finished."""
         if not self.folder.checkpoint.exists():
             return "is unfinished: it has saved no training yet"
         budget, steps, episodes = self.plan.budget, self.facts["steps"], self.facts["episodes"]
@@ -69,10 +69,9 @@ class SavedRun:
             return None
         if budget.until_converged:
             return f"is unfinished: it has played {steps:,} steps, and has not converged"
-        done, total, unit = (
-            (steps, budget.steps, "steps") if budget.steps else (episodes, budget.episodes, "episodes")
-        )
-        return f"is unfinished: it has played {done:,} of its {total:,} {unit}"
+        if budget.steps:
+            return f"is unfinished: it has played {steps:,} of its {budget.steps:,} steps"
+        return f"is unfinished: it has played {episodes:,} of its {budget.episodes:,} episodes"
 
     def require_trained(self, may_be_untrained: bool = False) -> None:
         """Refuses a run that has never saved, and warns of one that has not finished."""
@@ -86,17 +85,17 @@ class SavedRun:
 
     @cached_property
     def can_win(self) -> bool:
-        """Whether its game says what a win is, which an outside game may do only once it is won."""
+        """Returns whether its game defines a win, which an external game may show only once it is won."""
         return self.spec.can_win or bool(self.curves.means[..., MEASURES.index("win_rate")].any())
 
     def play_settings(self) -> dict[str, Any]:
-        """The way of playing that its training chose."""
+        """Returns the play settings that training chose."""
         if self.spec.seats > 1 or not self.folder.result_file.exists():
             return {}
         return self.folder.read_result().get("eval", {}).get("play_settings", {})
 
     def make_algorithm(self) -> Algorithm:
-        """The learner as it was before its first step."""
+        """Returns the learner as it was before its first step."""
         plan = self.plan
         settings = self.algorithm.settings_type.read(plan.setup.agent_settings)
         learner = self.algorithm(self.spec, settings, plan.seed, plan.budget, CURVE_POINTS)
@@ -106,7 +105,7 @@ class SavedRun:
         return learner
 
     def read(self, wanted: Callable[[str], bool]) -> Checkpoint:
-        """Some of the learner's arrays, as of the last save. Before the first, they are a new learner's."""
+        """Reads the `wanted` arrays of the last checkpoint. Before the first, they are a new learner's."""
         if self.folder.checkpoint.exists():
             arrays, facts = load_checkpoint(
                 self.folder.checkpoint,
@@ -115,9 +114,8 @@ class SavedRun:
             return Checkpoint(section(arrays, "learner"), facts)
         if self.folder.result_file.exists():
             raise InputError(f"{self.folder.checkpoint} is missing. `sparring resume` trains the run again.")
-        return Checkpoint(
-            self.make_algorithm().state(), {"steps": 0, "episodes": 0, "seconds": 0.0, "converged": None}
-        )
+        facts = {"steps": 0, "episodes": 0, "seconds": 0.0, "converged": None}
+        return Checkpoint(self.make_algorithm().state(), facts)
 
     @cached_property
     def _summary(self) -> Checkpoint:

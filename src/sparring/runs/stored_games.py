@@ -25,11 +25,8 @@ def find_game(game: GameName | GameFactory) -> GameFactory:
         raise InputError(f"a game is a name, or a class or function that makes one, not {game!r}.")
     entry, (kind, _, argument) = game_entry(game), game.partition(":")
     folder = Folder(argument)
-    if (
-        entry.arguments
-        and folder.plan_file.is_file()
-        and (stored := getattr(folder.read_plan(), "game", None))
-    ):
+    is_run = entry.arguments and folder.plan_file.is_file()
+    if is_run and (stored := getattr(folder.read_plan(), "game", None)):
         if stored.name.partition(":")[0] != kind.lower():
             raise InputError(f"{argument} was not played in a {kind}, but in {stored.name}.")
         return load_class(entry.factory).from_stored(stored.name, stored.content, trusted=True)
@@ -54,14 +51,14 @@ def store_game(factory: GameFactory) -> StoredGame:
 
 
 def settings_from(
-    stored: StoredGame, setup: Setup, factory: GameFactory, named: Mapping[str, Any] = {}
+    stored: StoredGame, setup: Setup, factory: GameFactory, overrides: Mapping[str, Any] = {}
 ) -> dict[str, Any]:
     """Returns those of a run's game settings that hold in the factory's game too."""
     is_related = stored.entry.family is not None and stored.entry.family == game_entry(factory.name).family
     if not (is_related or factory.matches(stored.name, stored.content)):
         return dict(factory.own_settings)
     known = {key: value for key, value in setup.game_settings.items() if factory.settings_type.takes(key)}
-    inherited = factory.settings_type.read(known | dict(factory.own_settings)).without_code(named)
+    inherited = factory.settings_type.read(known | dict(factory.own_settings)).without_code(overrides)
     return inherited | dict(factory.own_settings)
 
 

@@ -28,7 +28,7 @@ class Outcomes(NamedTuple):
 
 
 class VisitCounts(NamedTuple):
-    """Where runs went. Each array has an entry for each state of a cell that some batch of runs visited."""
+    """Visit counts. Each array has an entry for each state of a cell that some batch of runs visited."""
 
     cell: Array
     state: Array
@@ -46,16 +46,13 @@ class SweepStore:
     def set_failures(self, failures: dict[tuple[int, int], str]) -> None:
         """Records why runs failed, by cell and repeat. Resuming tries them again."""
         if failures or self._failures_file.exists():
-            write_checked_json(
-                self._failures_file, {"runs": [[*run, message] for run, message in failures.items()]}
-            )
+            runs = [[*run, message] for run, message in failures.items()]
+            write_checked_json(self._failures_file, {"runs": runs})
 
     def failures(self) -> dict[tuple[int, int], str]:
-        runs = (
-            read_checked_json(self._failures_file, megabytes=512)["runs"]
-            if self._failures_file.exists()
-            else []
-        )
+        if not self._failures_file.exists():
+            return {}
+        runs = read_checked_json(self._failures_file, megabytes=512)["runs"]
         return {(cell, repeat): message for cell, repeat, message in runs}
 
     def add(self, outcomes: Sequence[Outcomes], visit_counts: Sequence[VisitCounts], seconds: float) -> None:
@@ -70,7 +67,7 @@ class SweepStore:
         save_checkpoint(self._path / name, arrays, {"seconds": seconds})
 
     def read(self, *fields: str) -> tuple[dict[str, Array], float]:
-        """Some fields of `Outcomes` as [cell, repeat, ...], with the mask `done`, and the seconds spent."""
+        """Returns fields of `Outcomes` as [cell, repeat, ...] with the mask `done`, and the seconds spent."""
         shape = (len(self._plan.cells), self._plan.repeats)
         gathered, seconds = {"done": np.zeros(shape, np.bool_)}, 0.0
         names = {f"outcomes.{field}" for field in ("cell", "repeat", *fields)}
@@ -90,13 +87,13 @@ class SweepStore:
         return gathered, seconds
 
     def visit_counts(self, cell: int, states: int) -> tuple[Array, Array]:
-        """For each state, the visits of all a cell's repeats, and the best action of its first."""
+        """Returns each state's visits over all of a cell's repeats, and the first repeat's best action."""
         visits, actions = np.zeros(states, np.int64), np.full(states, -1)
         for path in self._path.glob("*.safetensors"):
             arrays = load_checkpoint(path, lambda name: name.startswith("footprints.")).arrays
-            mine = arrays["footprints.cell"] == cell
+            in_cell = arrays["footprints.cell"] == cell
             with reporting_damage(path):
-                require_below("a state", arrays["footprints.state"][mine], states)
-            np.add.at(visits, arrays["footprints.state"][mine], arrays["footprints.visits"][mine])
-            np.maximum.at(actions, arrays["footprints.state"][mine], arrays["footprints.action"][mine])
+                require_below("a state", arrays["footprints.state"][in_cell], states)
+            np.add.at(visits, arrays["footprints.state"][in_cell], arrays["footprints.visits"][in_cell])
+            np.maximum.at(actions, arrays["footprints.state"][in_cell], arrays["footprints.action"][in_cell])
         return visits, actions

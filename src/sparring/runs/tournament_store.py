@@ -39,7 +39,7 @@ class TournamentStore:
         save_checkpoint(self._path / name, flatten(**part._asdict()), {"seconds": seconds})
 
     def read(self) -> tuple[Array, Array, float]:
-        """The rounds as [first seat, second seat, seed], the counts of actions, and the seconds spent."""
+        """Returns the rounds as [first seat, second seat, seed], the action counts and the seconds spent."""
         players, seconds = len(self._plan.players), 0.0
         rounds = np.zeros((players, players, self._plan.rounds), ROUND)
         actions = np.zeros((players, self._plan.actions), np.int64)
@@ -51,21 +51,20 @@ class TournamentStore:
                 pairs, seeds = arrays["pairs"], arrays["seeds"]
                 require_below("a player", pairs, players)
                 require_below("a seed", seeds, self._plan.rounds)
-                played, chosen = np.zeros((len(pairs), len(seeds)), ROUND), np.zeros_like(actions)
-                fill(flatten(rounds=played, actions=chosen), arrays, exactly=True)
+                played, action_counts = np.zeros((len(pairs), len(seeds)), ROUND), np.zeros_like(actions)
+                fill(flatten(rounds=played, actions=action_counts), arrays, exactly=True)
             rounds[pairs[:, :1], pairs[:, 1:], seeds] = played
-            actions += chosen
+            actions += action_counts
             seconds += facts["seconds"]
         return rounds, actions, seconds
 
     def films(self, among: Array) -> dict[tuple[int, int], Array]:
-        """The first round's actions for each pair of those players."""
+        """Returns the actions of the first round of each pair `among` those players."""
         found: dict[tuple[int, int], Array] = {}
         for path in self._path.glob("*-0.safetensors"):
-            pairs = load_checkpoint(path, "pairs".__eq__).arrays["pairs"]
+            pairs = load_checkpoint(path, lambda name: name == "pairs").arrays["pairs"]
             if len(wanted := np.flatnonzero(np.isin(pairs, among).all(axis=1))):
-                films = load_checkpoint(path, "films".__eq__).arrays["films"]
-                found |= {
-                    (pairs.item(index, 0), pairs.item(index, 1)): films[:, index].copy() for index in wanted
-                }
+                films = load_checkpoint(path, lambda name: name == "films").arrays["films"]
+                for index in wanted:
+                    found[pairs.item(index, 0), pairs.item(index, 1)] = films[:, index].copy()
         return found

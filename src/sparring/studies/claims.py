@@ -1,6 +1,6 @@
 """A thesis's claim, as a test of a study's data.
 
-A test boils down to a number for each repeat, and a range in which the claim puts its mean. The claim
+A test gives a number for each repeat, and a range in which the claim puts its mean. The claim
 *held* if the mean's whole 95% interval lies in that range, *failed* if none of it does, and is
 otherwise *unclear*.
 """
@@ -45,7 +45,7 @@ def judge(estimate: Estimate, above: float, below: float) -> Verdict:
     return "failed" if estimate.high <= above or estimate.low >= below else "unclear"
 
 
-def weigh(claim: str, case: str, evidence: Evidence) -> Finding:
+def check_claim(claim: str, case: str, evidence: Evidence) -> Finding:
     what, samples, above, below = evidence
     limits = (("above", above), ("below", below))
     needed = " and ".join(f"{word} {limit:g}" for word, limit in limits if math.isfinite(limit))

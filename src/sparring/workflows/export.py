@@ -34,7 +34,7 @@ from sparring.studies.fight.study import read_repeats, summarise_study
 from sparring.studies.mazes.page import SavedMazeStudy, maze_study_page
 
 ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx")
-MOST_TEXT_VALUES = 2**26
+MAX_TEXT_VALUES = 2**26
 
 
 def report(run: PathLike) -> Path:
@@ -58,24 +58,23 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
     path = new_file(Path(to), overwrite)
     if isinstance(plan, RunPlan):
         SavedRun(run).require_trained()
-    if ending in (".html", ".xlsx", ".csv"):
+    if ending == ".html":
+        write_bytes(path, _document(folder, plan).page().encode())
+    elif ending == ".csv":
+        tables.write_csv(path, _document(folder, plan).tables()[0])
+    elif ending == ".xlsx":
         document = _document(folder, plan)
-        if ending == ".csv":
-            tables.write_csv(path, document.tables()[0])
-        else:
-            is_page = ending == ".html"
-            write_bytes(
-                path,
-                document.page().encode() if is_page else make_workbook(document.tables(), document.charts()),
-            )
+        write_bytes(path, make_workbook(document.tables(), document.charts()))
     elif not isinstance(plan, RunPlan):
         raise InputError(
             f"a {ending} file shows a single run, but {folder.path} is a {plan.kind}. Name or train one run."
         )
     elif ending == ".gif":
         write_bytes(path, game_report(plan.game).run_gif(SavedRun(run)))
+    elif ending == ".onnx":
+        _write_onnx(SavedRun(run), path)
     else:
-        (_write_onnx if ending == ".onnx" else _write_q_table)(SavedRun(run), path)
+        _write_q_table(SavedRun(run), path)
     return NotebookFile(path)
 
 
@@ -107,7 +106,7 @@ def _document(folder: Folder, plan: Plan) -> _Document:
         tournament = SavedTournament(folder, plan)
         return _Document(partial(tournament_page, tournament), partial(tournament_tables, tournament))
     if isinstance(plan, LeaguePlan):
-        if not (league := LeagueState(folder, plan)).books.champion:
+        if not (league := LeagueState(folder, plan)).meta.champion:
             raise InputError(f"{folder.path} has not finished a generation. Go on with `sparring resume`.")
         SavedRun(folder.champion.path).require_trained()
         return _Document(partial(league_page, league), partial(league_tables, league))
@@ -116,7 +115,7 @@ def _document(folder: Folder, plan: Plan) -> _Document:
 
 
 def _run_charts(run: SavedRun) -> list[Chart]:
-    measures = "steps", "return", *["win_rate"] * run.can_win
+    measures = ["steps", "return", "win_rate"] if run.can_win else ["steps", "return"]
     return [(MEASURE_TITLES[measure], measure, [run_line(run)]) for measure in measures]
 
 
@@ -132,7 +131,7 @@ def _write_q_table(run: SavedRun, path: Path) -> None:
     states = run.spec.observations.states
     if not (arrays := run.table_arrays()):
         raise InputError(f"{run.folder.path} holds a network, not a Q-table.")
-    if states is None or states * run.spec.actions.n > MOST_TEXT_VALUES:
+    if states is None or states * run.spec.actions.n > MAX_TEXT_VALUES:
         raise InputError(
             f"a Q-table file lists every state, which cannot be done for {run.spec.observations}."
         )

@@ -17,7 +17,7 @@ _WIDTH, _HEIGHT, _MARGIN = 520, 130, 70
 
 
 def as_html(result: object) -> str | None:
-    """None leaves it to be shown as text."""
+    """Returns a result as HTML, or None to have it shown as text."""
     if isinstance(result, Path):
         return _file(result)
     curve = _curve(result) if isinstance(result, Training) and result.episodes > 1 else ""
@@ -36,7 +36,7 @@ def _file(path: Path) -> str | None:
 
 
 def _curve(run: Training) -> str:
-    """As SVG, since a report's plots would add megabytes to every cell."""
+    """Returns the learning curve as SVG, since a report's plots would add megabytes to every cell."""
     try:
         saved = SavedRun(run)
         line = run_line(saved)

@@ -51,8 +51,8 @@ def resume(
     folder = Folder(run)
     plan = folder.read_plan()
     stored = plan.games if isinstance(plan, SweepPlan) else [plan.game]
-    vouched = [find_game(name) for name in ([game] if isinstance(game, str) or callable(game) else game)]
-    for factory in vouched:
+    factories = [find_game(name) for name in ([game] if isinstance(game, str) or callable(game) else game)]
+    for factory in factories:
         if not any(factory.matches(each.name, each.content) for each in stored):
             raise InputError(
                 f"{folder.path} was not trained on {factory.name}. To change game, use train --from."
@@ -60,11 +60,11 @@ def resume(
     settings = without_trusted(settings)
     if moved := _store_moved_paths(folder, stored, settings):
         plan, settings = folder.read_plan(), {key: settings[key] for key in settings.keys() - moved.keys()}
-    named = TrustedCode(vouched, settings, [bot] if isinstance(bot, str) else bot)
+    trusted = TrustedCode(factories, settings, [bot] if isinstance(bot, str) else bot)
     if isinstance(plan, RunPlan):
         if cluster:
             raise InputError("a single run trains on this machine, and takes no --cluster.")
-        return resume_run(run, steps, episodes, named, RunOptions(device, tensorboard, watcher))
+        return resume_run(run, steps, episodes, trusted, RunOptions(device, tensorboard, watcher))
     if isinstance(plan, LeaguePlan):
         if episodes:
             raise InputError("a league's length is given in --steps.")
@@ -76,10 +76,10 @@ def resume(
         return resume_study(folder, plan, Executor(workers, cluster), watcher)
     with Executor(workers, cluster) as executor:
         if isinstance(plan, LeaguePlan):
-            return resume_league(folder, plan, steps, named, executor, watcher)
+            return resume_league(folder, plan, steps, trusted, executor, watcher)
         if isinstance(plan, TournamentPlan):
-            return resume_tournament(folder, plan, named, executor, watcher)
-        return resume_sweep(folder, plan, named, executor, watcher)
+            return resume_tournament(folder, plan, trusted, executor, watcher)
+        return resume_sweep(folder, plan, trusted, executor, watcher)
 
 
 def _store_moved_paths(

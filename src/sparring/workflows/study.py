@@ -28,13 +28,13 @@ def study(
     if name == "fight":
         if mazes:
             raise InputError(f"the fight study takes no files, but was given {mazes[0]}.")
-        return _reported(study_fight(watcher=watcher, **options), watcher)
+        return _report(study_fight(watcher=watcher, **options), watcher)
     if name != "mazes":
         raise unknown("study", name, ["mazes", "fight"])
     for option in options.keys() & {"steps", "rounds", "preset"}:
         raise InputError(f"the maze study takes no --{option}.")
     swept = study_mazes(mazes, watcher=watcher, **options)
-    return _reported(complete_study(swept, options.get("workers"), options.get("cluster"), watcher), watcher)
+    return _report(complete_study(swept, options.get("workers"), options.get("cluster"), watcher), watcher)
 
 
 def resume_study(
@@ -42,12 +42,12 @@ def resume_study(
 ) -> Study | FightStudy:
     with executor:
         if isinstance(plan, FightStudyPlan):
-            return _reported(run_fight_study(folder, plan, executor, watcher), watcher)
+            return _report(run_fight_study(folder, plan, executor, watcher), watcher)
         swept = resume_sweep(folder, plan, TrustedCode(), executor, watcher)
-    return _reported(complete_study(swept, executor.workers, executor.address, watcher), watcher)
+    return _report(complete_study(swept, executor.workers, executor.address, watcher), watcher)
 
 
-def _reported(result: _Result, watcher: Watcher) -> _Result:
+def _report(result: _Result, watcher: Watcher) -> _Result:
     watcher(Progress("Drawing the report", 0, None))
     with Folder(result).held():
         report(result)

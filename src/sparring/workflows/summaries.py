@@ -1,4 +1,4 @@
-"""Results in words."""
+"""Describes results as text, for the terminal and for notebooks."""
 
 import functools
 from collections.abc import Sequence
@@ -57,70 +57,64 @@ def _maze(maze: MazeFacts) -> str:
 
 
 @describe.register
-def _evaluation(played: Evaluation) -> str:
-    rounds = (
-        f"rounds against {played.opponent} ({played.wins:,} won, "
-        f"{played.draws:,} drawn, {played.losses:,} lost)"
-        if played.opponent
-        else "episodes of play"
-    )
-    if played.episodes == 1:
+def _evaluation(result: Evaluation) -> str:
+    rounds = "episodes of play"
+    if result.opponent:
+        counts = f"{result.wins:,} won, {result.draws:,} drawn, {result.losses:,} lost"
+        rounds = f"rounds against {result.opponent} ({counts})"
+    if result.episodes == 1:
         rounds = rounds.replace("s ", " ", 1)
-    lines = [f"Over {played.episodes:,} {rounds}, with 95% intervals:"]
-    if played.win_rate is not None:
-        lines.append(f"  win rate     {with_interval(played.win_rate, played.win_rate_interval, share)}")
-    lines.append(f"  mean steps   {with_interval(played.mean_steps, played.mean_steps_interval)}")
-    if played.optimal_steps is not None:
-        lines.append(f"  shortest     {played.optimal_steps:,}")
-    lines.append(f"  mean return  {with_interval(played.mean_return, played.mean_return_interval)}")
-    if played.play_settings:
-        lines.append(f"  played with  {as_pairs(played.play_settings)}")
+    lines = [f"Over {result.episodes:,} {rounds}, with 95% intervals:"]
+    if result.win_rate is not None:
+        lines.append(f"  win rate     {with_interval(result.win_rate, result.win_rate_interval, share)}")
+    lines.append(f"  mean steps   {with_interval(result.mean_steps, result.mean_steps_interval)}")
+    if result.optimal_steps is not None:
+        lines.append(f"  shortest     {result.optimal_steps:,}")
+    lines.append(f"  mean return  {with_interval(result.mean_return, result.mean_return_interval)}")
+    if result.play_settings:
+        lines.append(f"  played with  {as_pairs(result.play_settings)}")
     return "\n".join(lines)
 
 
 @describe.register
 def _exploit(response: Exploit) -> str:
-    return (
-        f"The best response scores {share(response.score)}, with a draw "
-        f"counting half.\n{_evaluation(response)}"
-    )
+    summary = f"The best response scores {share(response.score)}, with a draw counting half."
+    return f"{summary}\n{_evaluation(response)}"
 
 
 @describe.register
 def _training(run: Training) -> str:
-    ending = {
-        True: " Its values have converged.",
-        False: " It reached the limit without converging.",
-        None: "",
-    }[run.converged]
-    effort = f"{run.steps:,} steps and {run.episodes:,} episodes in {amount(run.seconds)} s"
+    endings = {True: " Its values have converged.", False: " It reached the limit without converging."}
+    ending = "" if run.converged is None else endings[run.converged]
+    totals = f"{run.steps:,} steps and {run.episodes:,} episodes in {amount(run.seconds)} s"
     rows = [["opponent", "win rate", "won", "drawn", "lost"]]
     for each in run.against:
         rate = with_interval(each.win_rate, each.win_rate_interval, share)
         rows.append([str(each.opponent), rate, *map(str, (each.wins, each.draws, each.losses))])
     played = _columns(rows) if run.against else describe(run.eval)
     rival = f"\n\nIts rival, in {run.rival.run}:\n{describe(run.rival)}" if run.rival else ""
-    return f"{run.agent} on {short_name(run.game)}: {effort}.{ending}\n{played}{rival}"
+    return f"{run.agent} on {short_name(run.game)}: {totals}.{ending}\n{played}{rival}"
 
 
 @describe.register
 def _sweep(sweep: Sweep) -> str:
     table = [["game", *sweep.rows[0].settings, "win rate", "return", "steps", "shortest", ""]]
     for row in sweep.rows:
-        remarks = ["best"] * row.best + [f"{row.failed} failed"] * bool(row.failed)
+        remarks = ["best"] if row.best else []
+        if row.failed:
+            remarks.append(f"{row.failed} failed")
         settings = map(str, row.settings.values())
-        table.append(
-            [short_name(row.game), *settings, *sweep_figures(row, sweep.keeps_runs), ", ".join(remarks)]
-        )
+        figures = sweep_figures(row, sweep.keeps_runs)
+        table.append([short_name(row.game), *settings, *figures, ", ".join(remarks)])
     method = sweep_method(sweep.keeps_runs, sweep.rows[0].repeats)
     if any(row.optimal_steps for row in sweep.rows):
         method += " A failure counts as max_steps."
-    return f"{_columns(without_empty_columns(table))}\n{method}\n{_effort(sweep)}"
+    return f"{_columns(without_empty_columns(table))}\n{method}\n{_totals(sweep)}"
 
 
 @describe.register
 def _study(study: Study) -> str:
-    return f"{_verdicts(study.findings)}\nIts main sweep: {_effort(study)}"
+    return f"{_verdicts(study.findings)}\nIts main sweep: {_totals(study)}"
 
 
 @describe.register
@@ -143,12 +137,9 @@ def _tournament(result: Tournament) -> str:
     lines = [_columns(rows), *(f"A cycle: {' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)]
     lines += [f"Cancelled: {first} against {second}." for first, second in result.cancelled]
     if result.p1_share is not None:
-        lines.append(
-            "Player 1 won "
-            f"{with_interval(result.p1_share, result.p1_share_interval, share)} of decided rounds. "
-            "Its seat is worth "
-            f"{with_interval(result.seat_advantage, result.seat_advantage_interval, points)} points."
-        )
+        won = with_interval(result.p1_share, result.p1_share_interval, share)
+        worth = with_interval(result.seat_advantage, result.seat_advantage_interval, points)
+        lines.append(f"Player 1 won {won} of decided rounds. Its seat is worth {worth} points.")
     return "\n".join([*lines, f"{result.rounds:,} rounds in {amount(result.seconds)} s."])
 
 
@@ -176,15 +167,14 @@ def _browser_check(check: BrowserCheck) -> str:
             f"{check.episodes:,} episodes took {amount(check.mean_steps)} steps and "
             f"earned {amount(check.mean_return)} on average."
         )
-    for is_wrong, warning in (
-        (not check.paying_steps, "Nothing was earned. Check the seat's score and keys."),
-        (not check.endings, "The game never ended by itself. Check `over`, unless it has no end."),
-        (
-            not check.repeatable,
-            "The same seed and actions gave other observations. Does `reset` leave something behind?",
-        ),
-    ):
-        lines += [f"Warning: {warning}"] * is_wrong
+    if not check.paying_steps:
+        lines.append("Warning: Nothing was earned. Check the seat's score and keys.")
+    if not check.endings:
+        lines.append("Warning: The game never ended by itself. Check `over`, unless it has no end.")
+    if not check.repeatable:
+        lines.append(
+            "Warning: The same seed and actions gave other observations. Does `reset` leave something behind?"
+        )
     return "\n".join([*lines, *check.incidents, f"The screen, and what the agent sees: {check.picture}"])
 
 
@@ -193,11 +183,10 @@ def _replayed(result: Replayed) -> str:
     return "\n".join(result.incidents) or f"{result.steps:,} steps met no fault."
 
 
-def _effort(sweep: Sweep) -> str:
-    return (
-        f"{sum(row.repeats for row in sweep.rows):,} runs and "
-        f"{sweep.steps:,} steps in {amount(sweep.seconds)} s{' of learning' * sweep.keeps_runs}."
-    )
+def _totals(sweep: Sweep) -> str:
+    runs = sum(row.repeats for row in sweep.rows)
+    unit = "s of learning" if sweep.keeps_runs else "s"
+    return f"{runs:,} runs and {sweep.steps:,} steps in {amount(sweep.seconds)} {unit}."
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> str:

@@ -17,14 +17,14 @@ from sparring.core.io.job_payload import ON_NODE, pack_payload
 from sparring.core.processes import ONE_THREAD
 from sparring.core.settings import Settings
 
-ANSWER_SECONDS, LOOK_SECONDS = 5, 10
+CONNECT_SECONDS, CHECK_SECONDS = 5, 10
 
 
 class Cluster:
-    """It is checked at once, and joined once it is known what the jobs need."""
+    """A Ray cluster. Its address is checked at once, and it is joined once the jobs' files are known."""
 
     def __init__(self, address: str) -> None:
-        _require_answer(address)
+        _require_reachable(address)
         try:
             import ray
         except ImportError:
@@ -34,9 +34,9 @@ class Cluster:
         self._ray, self._address = ray, address
         self._folders: set[Path] = set()
         self._task: Any = None
-        self._next_look = 0.0
+        self._next_check = 0.0
 
-    def bring(self, factory: GameFactory, settings: Settings) -> None:
+    def register_files(self, factory: GameFactory, settings: Settings) -> None:
         factory.make(settings, training=True).close()  # which imports the modules that it needs
         self._folders.update(settings.folders())
 
@@ -50,27 +50,30 @@ class Cluster:
         self._join()
         result: Future[Any] = Future()
 
-        def settle(sent: Future[bytes]) -> None:
+        def set_outcome(sent: Future[bytes]) -> None:
             try:
                 value = pickle.loads(sent.result())
             except Exception as error:  # Ray's own, once it has given up trying again
                 value = OSError(f"the cluster could not run a job. What had finished is saved.\n{error}")
-            (result.set_exception if isinstance(value, Exception) else result.set_result)(value)
+            if isinstance(value, Exception):
+                result.set_exception(value)
+            else:
+                result.set_result(value)
 
         # As bytes, because Ray would hand over arrays that cannot be written to.
         reference = self._task.remote(cloudpickle.dumps((work, job)))
-        reference.future().add_done_callback(lambda sent, kept=reference: settle(sent))
+        reference.future().add_done_callback(lambda sent, kept=reference: set_outcome(sent))
         return result
 
     def require_alive(self) -> None:
-        """Ray would let jobs wait for a node for ever."""
-        if time.monotonic() > self._next_look:
-            self._next_look = time.monotonic() + LOOK_SECONDS
+        """Raises if the cluster has no cores, since Ray would let jobs wait for a node for ever."""
+        if time.monotonic() > self._next_check:
+            self._next_check = time.monotonic() + CHECK_SECONDS
             if not self._ray.cluster_resources().get("CPU"):
                 raise OSError(f"the cluster at {self._address} has no cores. Once it has, `resume` goes on.")
 
     def leave(self) -> None:
-        """Ray then ends the jobs that are under way."""
+        """Disconnects, which makes Ray end the jobs that are under way."""
         self._ray.shutdown()
         self._task = None
 
@@ -89,11 +92,11 @@ class Cluster:
             except (ConnectionError, RuntimeError, ValueError, self._ray.exceptions.RayError) as error:
                 raise InputError(f"cannot join the cluster at {self._address}: {error}") from None
         self.require_alive()
-        self._task = self._ray.remote(num_cpus=1)(_perform)
+        self._task = self._ray.remote(num_cpus=1)(_run_job)
 
 
-def _perform(packed: bytes) -> bytes:
-    """What a job raises is returned, or Ray would put its traceback into the message."""
+def _run_job(packed: bytes) -> bytes:
+    """Runs a pickled job. An error is returned, since Ray would put its traceback into the message."""
     try:
         work, job = pickle.loads(packed)
         return pickle.dumps(work(job, None))
@@ -102,14 +105,14 @@ def _perform(packed: bytes) -> bytes:
         return pickle.dumps(error)
 
 
-def _require_answer(address: str) -> None:
-    """Ray itself would go on trying for many minutes."""
+def _require_reachable(address: str) -> None:
+    """Raises unless the address accepts a connection. Ray itself would retry for many minutes."""
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 2**16) or "/" in host:
         raise InputError(
             f"--cluster takes the head node's HOST:PORT, such as 10.0.0.1:6379, not {address!r}."
         )
     try:
-        socket.create_connection((host.strip("[]"), int(port)), ANSWER_SECONDS).close()
+        socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
     except (OSError, UnicodeError) as error:
         raise InputError(f"no cluster answers at {address}: {error}. Start one with `ray start`.") from None

@@ -29,7 +29,8 @@ class Executor:
 
     def __init__(self, workers: int | None = None, cluster: str | None = None) -> None:
         require_count("workers", workers, most=10_000)
-        self.workers, self._cluster = workers, None if cluster is None else Cluster(cluster)
+        self.workers = workers
+        self._cluster = None if cluster is None else Cluster(cluster)
         self.address, self.shares_disk = cluster, cluster is None
         self._processes: Any = None
         self._process_count = 0
@@ -45,13 +46,13 @@ class Executor:
     def count_workers(self) -> int:
         return self.workers or (self._cluster.count_cores() if self._cluster else count_cores())
 
-    def bring(
+    def register_files(
         self, factory: GameFactory, game_settings: Iterable[Mapping[str, Any]], players: Iterable[str] = ()
     ) -> None:
-        """Before any job runs, names a game and players whose files other machines may lack."""
+        """Registers a game and players whose files other machines may lack. Call it before any job runs."""
         if self._cluster is not None:
             for settings in {repr(each): each for each in game_settings}.values():
-                self._cluster.bring(factory, factory.settings_type.read(settings))
+                self._cluster.register_files(factory, factory.settings_type.read(settings))
             for name in filter(is_custom_bot, players):
                 PlayerRef(name)  # imports its module
 
@@ -60,17 +61,17 @@ class Executor:
         work: Callable[[_Job, threading.Event | None], _Result],
         jobs: Iterable[_Job],
         stop: threading.Event,
-        most: int | None = None,
+        max_parallel: int | None = None,
         in_threads: bool = False,
     ) -> Iterator[list[_Result]]:
         """Yields the newly finished results several times a second, until all are done or `stop` is set.
 
-        At `most` so many jobs run at once. Threads suit work that releases the GIL. It then gets an event,
+        At most `max_parallel` jobs run at once. Threads suit work that releases the GIL. It gets an event,
         and should give up soon after that is set. Processes suit any work, and are killed instead.
         """
         if self._cluster is not None or not in_threads:
             work = with_user_classes(work)
-        workers = min(self.count_workers(), most or 10_000)
+        workers = min(self.count_workers(), max_parallel or 10_000)
         # A cluster starts whatever it is handed, where a pool queues it.
         is_capped = workers < self.count_workers() or (self._cluster and self.workers)
         ahead, waiting = workers * (1 if is_capped else _JOBS_AHEAD), iter(jobs)
@@ -100,14 +101,14 @@ class Executor:
                 threads.shutdown(cancel_futures=True)
         else:
             try:
-                yield lambda work, job: self._started(workers).submit(work, job, None)
+                yield lambda work, job: self._process_pool(workers).submit(work, job, None)
             except futures.BrokenExecutor:
                 raise OSError(
                     "a worker process died. What had finished is saved, and `resume` goes on."
                 ) from None
 
-    def _started(self, workers: int) -> futures.Executor:
-        """Processes are slow to start, so they serve one batch of jobs after another."""
+    def _process_pool(self, workers: int) -> futures.Executor:
+        """Returns the process pool. It is reused between batches, since processes are slow to start."""
         if self._process_count < workers:
             import loky  # it starts fresh interpreters as `spawn` does, but can send classes from a notebook
 

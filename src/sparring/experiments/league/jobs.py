@@ -1,4 +1,4 @@
-"""What a league's workers do. A job carries all that it needs, so it can run anywhere."""
+"""The jobs of a league's workers. A job carries all that it needs, so it can run anywhere."""
 
 import threading
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ from sparring.wrappers.seating import Versus
 from sparring.wrappers.shaping import AggressionBonus
 
 CURVE_POINTS = 2**10
-EXAM_ROUNDS = 64
+EVALUATION_ROUNDS = 64
 
 
 @dataclass
-class Leg:
-    """One member's training against one draw of opponents. None among them is the member itself."""
+class TrainingJob:
+    """One phase of a member's training, against one draw of opponents. None stands for the member itself."""
 
     member: int
     factory: GameFactory
@@ -38,24 +38,24 @@ class Leg:
     opponents: list[PlayerRef | None]
 
 
-def train_leg(job: Leg, stop: threading.Event | None) -> tuple[int, Arrays, int]:
-    """Returns the member's number, its new state, and the episodes of its life."""
-    learner, settings = _learner(job), job.factory.settings_type.read(job.setup.game_settings)
+def train_member(job: TrainingJob, stop: threading.Event | None) -> tuple[int, Arrays, int]:
+    """Returns the member's number, its new state, and its episodes since its last restart."""
+    learner, settings = _make_learner(job), job.factory.settings_type.read(job.setup.game_settings)
     with job.factory.make(settings, learner.copies, training=True) as both_seats:
         opponents = [
             ("the league", each.make_for(job.factory, both_seats)) if each else (SELF, learner.live_player())
             for each in job.opponents
         ]
-        wrapping = WrapperSettings.read(job.setup.wrapper_settings)
-        shaped = AggressionBonus(both_seats, wrapping.shaping, job.blow_bonus, job.draw_cost)
-        game = Versus(shaped, opponents, wrapping.seat_index)
+        wrapper_settings = WrapperSettings.read(job.setup.wrapper_settings)
+        shaped = AggressionBonus(both_seats, wrapper_settings.shaping, job.blow_bonus, job.draw_cost)
+        game = Versus(shaped, opponents, wrapper_settings.seat_index)
         game.reset(spawn(job.seed + learner.steps, Stream.GAME, game.copies))
         learner.begin(game)
         learner.advance(game, -(-job.steps // game.copies))
     return job.member, learner.state(), learner.episodes
 
 
-def _learner(job: Leg) -> Algorithm:
+def _make_learner(job: TrainingJob) -> Algorithm:
     agent = find_algorithm(job.setup.agent)
     settings = agent.settings_type.read(job.setup.agent_settings)
     learner = agent(job.setup.spec, settings, job.seed, Budget(), CURVE_POINTS)
@@ -67,17 +67,17 @@ def _learner(job: Leg) -> Algorithm:
 
 
 @dataclass
-class Exam:
-    """Rounds between two frozen players, who have those numbers in the pool."""
+class EvaluationJob:
+    """Rounds between two frozen players. `numbers` are their numbers in the pool."""
 
     numbers: tuple[int, int]
-    match: Matchup
+    matchup: Matchup
 
 
-def sit_exam(job: Exam, stop: threading.Event | None) -> Array:
+def evaluate_pair(job: EvaluationJob, stop: threading.Event | None) -> Array:
     """Returns rows for `LeaguePool.results`, one for each seating."""
-    won, lost = job.match.play(EXAM_ROUNDS)[:, 2:].reshape(-1, 2, 2).sum(axis=0).astype(np.int64).T
-    drawn = EXAM_ROUNDS // 2 - won - lost
+    won, lost = job.matchup.play(EVALUATION_ROUNDS)[:, 2:].reshape(-1, 2, 2).sum(axis=0).astype(np.int64).T
+    drawn = EVALUATION_ROUNDS // 2 - won - lost
     return np.array(
         [[*job.numbers, won[0], drawn[0], lost[0]], [*job.numbers[::-1], lost[1], drawn[1], won[1]]]
     )

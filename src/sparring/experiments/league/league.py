@@ -18,8 +18,8 @@ from sparring.core.progress import Progress, Watcher, deferred_interrupt, ignore
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.consent import TrustedCode, require_trusted
 from sparring.experiments.execution.executor import Executor
-from sparring.experiments.league.jobs import sit_exam, train_leg
-from sparring.experiments.league.state import LEGS, SHARES, LeagueSettings, LeagueState
+from sparring.experiments.league.jobs import evaluate_pair, train_member
+from sparring.experiments.league.state import PHASES, SHARES, LeagueSettings, LeagueState
 from sparring.experiments.setup import complete_game_settings, complete_setup
 from sparring.play.players import RANDOM
 from sparring.ranking.ratings import fit_ratings
@@ -32,7 +32,7 @@ from sparring.runs.stored_games import GameName, find_game, reopen_game, short_n
 from sparring.wrappers.base import WrapperSettings
 
 AGENT = "ppo"
-MOST_PLAYERS = 2000
+MAX_PLAYERS = 2000
 LEAGUE_STEPS = 50_000_000
 
 
@@ -47,7 +47,7 @@ class Rating:
 
 @dataclass(frozen=True)
 class League(FolderResult):
-    """It can stand wherever its folder or its champion is asked for."""
+    """A league's result. It can be passed wherever its folder or its champion is asked for."""
 
     run: Path
     champion: Path
@@ -77,14 +77,14 @@ def league(
     refuse_unknown(
         settings, LeagueSettings, factory.settings_type, find_algorithm(AGENT).settings_type, WrapperSettings
     )
-    chosen = {key: value for key, value in trust_settings(settings).items() if not LeagueSettings.takes(key)}
-    game_settings = complete_game_settings(factory, None, chosen)
+    given = {key: value for key, value in trust_settings(settings).items() if not LeagueSettings.takes(key)}
+    game_settings = complete_game_settings(factory, None, given)
     with factory.make(game_settings, training=True) as probe:
         if probe.spec.seats != 2:
             raise InputError(f"a league needs a game with two seats, and {factory.name} has one.")
     main, exploiter = (
-        complete_setup(factory, probe.spec, game_settings, AGENT, None, usual | chosen)
-        for usual in (_main_defaults(steps), {})
+        complete_setup(factory, probe.spec, game_settings, AGENT, None, defaults | given)
+        for defaults in (_main_defaults(steps), {})
     )
     if main.agent_settings["envs"] < SHARES:
         raise InputError(f"a main agent meets {SHARES} opponents at once. Set envs={SHARES} or more.")
@@ -99,56 +99,48 @@ def league(
     )
     folder = Folder.choose(out, f"league {short_name(factory.name)}")
     with folder.claimed(), executor:
-        league_state = _require_small(LeagueState(folder, plan))
+        state = _require_pool_fits(LeagueState(folder, plan))
         folder.write_plan(plan)
-        return _play(league_state, factory, executor, watcher)
+        return _train(state, factory, executor, watcher)
 
 
 def resume_league(
     folder: Folder,
     plan: LeaguePlan,
     steps: int | None,
-    named: TrustedCode,
+    trusted: TrustedCode,
     executor: Executor,
     watcher: Watcher,
 ) -> League:
     require_count("steps", steps)
     plan = plan.model_copy(update={"steps": steps or plan.steps})
-    league_state = _require_small(LeagueState(folder, plan))
-    if league_state.books.legs > league_state.last_leg:
-        raise InputError(
-            f"each member has already played {league_state.steps:,} steps. --steps is the new total."
-        )
-    if league_state.books.legs == league_state.last_leg:
-        folder.ensure_result(result := standing(league_state))
+    state = _require_pool_fits(LeagueState(folder, plan))
+    if state.meta.legs > state.total_phases:
+        raise InputError(f"each member has already played {state.steps:,} steps. --steps is the new total.")
+    if state.meta.legs == state.total_phases:
+        folder.ensure_result(result := standing(state))
         return result
     with folder.held():
-        league_state = LeagueState(folder, plan)  # another process may have gone on meanwhile
-        factory = reopen_game(plan.game, named.games)
+        state = LeagueState(folder, plan)  # another process may have gone on meanwhile
+        factory = reopen_game(plan.game, trusted.games)
         require_trusted(plan.main)
-        named.require(factory.settings_type.read(plan.main.game_settings).code())
+        trusted.require(factory.settings_type.read(plan.main.game_settings).code())
         remove(folder.result_file)
-        folder.write_plan(league_state.plan)
-        return _play(league_state, factory, executor, watcher)
+        folder.write_plan(state.plan)
+        return _train(state, factory, executor, watcher)
 
 
-def standing(league_state: LeagueState) -> League:
-    pool, rated = league_state.pool, fit_ratings(league_state.pool.counts())
-    figures, active = (
-        zip(pool.names, rated.ratings.tolist(), rated.margins.tolist(), strict=True),
-        pool.active,
-    )
+def standing(state: LeagueState) -> League:
+    pool, fit = state.pool, fit_ratings(state.pool.counts())
+    figures = zip(pool.names, fit.ratings.tolist(), fit.margins.tolist(), strict=True)
+    active = pool.active
     players = [
         Rating(name, rating, rating - margin, rating + margin, number in active)
         for number, (name, rating, margin) in enumerate(figures)
     ]
-    return League(
-        league_state.folder.path,
-        league_state.folder.champion.path,
-        league_state.steps * len(league_state.members),
-        league_state.books.seconds,
-        sorted(players, key=lambda each: -each.rating),
-    )
+    players.sort(key=lambda each: -each.rating)
+    steps = state.steps * len(state.members)
+    return League(state.folder.path, state.folder.champion.path, steps, state.meta.seconds, players)
 
 
 def _main_defaults(steps: int) -> dict[str, Any]:
@@ -164,78 +156,62 @@ def _main_defaults(steps: int) -> dict[str, Any]:
     return schedules | {"minibatch": 4096, "pool": 40, "pool_steps": max(1, steps // 25)}
 
 
-def _require_small(league_state: LeagueState) -> LeagueState:
-    if (players := league_state.last_leg // LEGS * len(league_state.members)) > MOST_PLAYERS:
-        raise InputError(f"{players:,} players would join the pool, over {MOST_PLAYERS:,}. Raise pool_steps.")
-    return league_state
+def _require_pool_fits(state: LeagueState) -> LeagueState:
+    if (players := state.total_phases // PHASES * len(state.members)) > MAX_PLAYERS:
+        raise InputError(f"{players:,} players would join the pool, over {MAX_PLAYERS:,}. Raise pool_steps.")
+    return state
 
 
-def _play(league_state: LeagueState, factory: GameFactory, executor: Executor, watcher: Watcher) -> League:
-    watcher(Progress("Preparing", 0, None, str(league_state.folder.path)))
-    executor.bring(factory, [league_state.plan.main.game_settings])
-    with deferred_interrupt() as interrupted, reporting_damage(league_state.folder.checkpoint):
-        while league_state.books.legs < league_state.last_leg:
-            watcher(_progress(league_state))
+def _train(state: LeagueState, factory: GameFactory, executor: Executor, watcher: Watcher) -> League:
+    watcher(Progress("Preparing", 0, None, str(state.folder.path)))
+    executor.register_files(factory, [state.plan.main.game_settings])
+    with deferred_interrupt() as interrupted, reporting_damage(state.folder.checkpoint):
+        while state.meta.legs < state.total_phases:
+            watcher(_progress(state))
             began = time.perf_counter()
-            _play_leg(league_state, factory, executor, interrupted)
+            _train_phase(state, factory, executor, interrupted)
             if interrupted.is_set():
                 break
-            league_state.books.seconds += time.perf_counter() - began
-            league_state.save()
-    league_state.folder.write_result(result := standing(league_state))
+            state.meta.seconds += time.perf_counter() - began
+            state.save()
+    state.folder.write_result(result := standing(state))
     return result
 
 
-def _play_leg(
-    league_state: LeagueState, factory: GameFactory, executor: Executor, interrupted: threading.Event
+def _train_phase(
+    state: LeagueState, factory: GameFactory, executor: Executor, interrupted: threading.Event
 ) -> None:
-    for finished in executor.run(
-        train_leg, list(league_state.legs(factory)), interrupted, len(league_state.members)
-    ):
+    jobs = list(state.training_jobs(factory))
+    for finished in executor.run(train_member, jobs, interrupted, len(state.members)):
         for index, arrays, episodes in finished:
-            league_state.states[index], league_state.members[index].episodes = arrays, episodes
-    league_state.books.legs += 1
-    if league_state.books.legs % LEGS == 0:
-        results = [
-            rows
-            for done in executor.run(
-                sit_exam, league_state.exams(factory), interrupted, len(league_state.members)
-            )
-            for rows in done
-        ]
+            state.states[index], state.members[index].episodes = arrays, episodes
+    state.meta.legs += 1
+    if state.meta.legs % PHASES == 0:
+        batches = executor.run(evaluate_pair, state.evaluation_jobs(factory), interrupted, len(state.members))
+        results = [rows for batch in batches for rows in batch]
         if not interrupted.is_set():
-            league_state.close_generation(np.concatenate(results))
-            for index, main in enumerate(league_state.mains):
-                if main.copies[-1] == league_state.books.champion:
-                    _crown(league_state, index)
+            state.close_generation(np.concatenate(results))
+            for index, main in enumerate(state.mains):
+                if main.copies[-1] == state.meta.champion:
+                    _save_champion(state, index)
 
 
-def _crown(league_state: LeagueState, index: int) -> None:
-    """That main agent, as it is now, becomes a run folder of its own."""
-    plan, folder = league_state.plan, league_state.folder.champion
-    facts = {
-        "steps": league_state.steps,
-        "episodes": league_state.members[index].episodes,
-        "seconds": league_state.books.seconds,
-    }
-    shown = {
-        name: array
-        for name, array in league_state.states[index].items()
-        if is_reported(find_algorithm(AGENT), name)
-    }
-    met = [SELF, *plan.bots]
-    run = RunPlan(
-        seed=plan.seed, budget=Budget(league_state.steps), opponents=met, setup=plan.main, game=plan.game
-    )
-    freeze(folder, run, shown, facts | {"converged": None})
+def _save_champion(state: LeagueState, index: int) -> None:
+    """Writes a main agent's current policy to the champion's run folder."""
+    plan, folder = state.plan, state.folder.champion
+    facts = {"steps": state.steps, "episodes": state.members[index].episodes, "seconds": state.meta.seconds}
+    algorithm = find_algorithm(AGENT)
+    arrays = {name: array for name, array in state.states[index].items() if is_reported(algorithm, name)}
+    budget, opponents = Budget(state.steps), [SELF, *plan.bots]
+    run = RunPlan(seed=plan.seed, budget=budget, opponents=opponents, setup=plan.main, game=plan.game)
+    freeze(folder, run, arrays, facts | {"converged": None})
 
 
-def _progress(league_state: LeagueState) -> Progress:
-    detail = f"generation {league_state.books.legs // LEGS + 1} of {league_state.last_leg // LEGS}"
-    if league_state.books.legs >= LEGS:
-        detail += f"\nits rounds against itself are {league_state.exploits(0)[-1, 1]:.0%} draws"
-        if hunters := range(len(league_state.mains), len(league_state.members)):
-            detail += (
-                f", and exploiters win {max(league_state.exploits(each)[-1, 0] for each in hunters):.0%}"
-            )
-    return Progress("Training", league_state.books.legs, league_state.last_leg, detail)
+def _progress(state: LeagueState) -> Progress:
+    detail = f"generation {state.meta.legs // PHASES + 1} of {state.total_phases // PHASES}"
+    if state.meta.legs >= PHASES:
+        detail += f"\nits rounds against itself are {state.rates_against_target(0)[-1, 1]:.0%} draws"
+        if exploiters := range(len(state.mains), len(state.members)):
+            win_rate = max(state.rates_against_target(each)[-1, 0] for each in exploiters)
+            detail += f", and exploiters win {win_rate:.0%}"
+    return Progress("Training", state.meta.legs, state.total_phases, detail)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.core.arrays import Array, Arrays, flatten, require_below, section
 
-LEAST_PRIORITY = 0.01
+MIN_PRIORITY = 0.01
 """So that a player who is always beaten is still met now and then, and not forgotten."""
 
 
@@ -32,13 +32,13 @@ class LeaguePool:
         return len(self.names) - 1
 
     def counts(self) -> Array:
-        """[first seat, second seat, (wins, draws, losses)]"""
+        """Returns the results as [first seat, second seat, (wins, draws, losses)]."""
         counts = np.zeros((len(self.names), len(self.names), 3), np.int64)
         np.add.at(counts, (self.results[:, 0], self.results[:, 1]), self.results[:, 2:])
         return counts
 
     def record(self, player: int) -> Array:
-        """[opponent, (wins, draws, losses)], over both seats."""
+        """Returns a player's results over both seats, as [opponent, (wins, draws, losses)]."""
         record = np.zeros((len(self.names), 3), np.int64)
         first, second = (self.results[self.results[:, seat] == player] for seat in range(2))
         np.add.at(record, first[:, 1], first[:, 2:])
@@ -46,33 +46,33 @@ class LeaguePool:
         return record
 
     def priorities(self, player: int | None) -> Array:
-        """For each active player, its chance to be drawn as the opponent of that one's successor.
+        """Returns each active player's probability of being drawn as an opponent of `player`'s successor.
 
         This is prioritised fictitious self-play (Vinyals et al., 2019): the square of the share of rounds
         that were not won. Counting a draw as a failure keeps main agents from settling for one.
         """
         record = np.zeros((len(self.names), 3)) if player is None else self.record(player)
         wins, rounds = record[self.active, 0], record[self.active].sum(axis=1)
-        weights = np.where(rounds > 0, 1 - wins / rounds.clip(1), 0.5) ** 2 + LEAST_PRIORITY
+        weights = np.where(rounds > 0, 1 - wins / rounds.clip(1), 0.5) ** 2 + MIN_PRIORITY
         return weights / weights.sum()
 
-    def retire(self, judges: list[int], most: int) -> None:
-        """Drops those whom the `judges` need least, the oldest first, until `most` trained ones are left."""
-        need = dict(zip(self.active, np.max([self.priorities(each) for each in judges], axis=0), strict=True))
-        for number in sorted(self.policy_arrays.keys() - set(judges), key=lambda each: (need[each], each)):
-            if len(self.policy_arrays) > most:
+    def retire(self, mains: list[int], max_size: int) -> None:
+        """Drops the players of lowest priority for `mains`, oldest first, until `max_size` are left."""
+        priority = dict(
+            zip(self.active, np.max([self.priorities(each) for each in mains], axis=0), strict=True)
+        )
+        for number in sorted(self.policy_arrays.keys() - set(mains), key=lambda each: (priority[each], each)):
+            if len(self.policy_arrays) > max_size:
                 del self.policy_arrays[number]
 
     def state(self) -> Arrays:
-        return flatten(
-            results=self.results, players={str(key): each for key, each in self.policy_arrays.items()}
-        )
+        players = {str(number): arrays for number, arrays in self.policy_arrays.items()}
+        return flatten(results=self.results, players=players)
 
     @classmethod
     def restored(cls, names: list[str], bots: int, state: Arrays) -> "LeaguePool":
         players = section(state, "players")
         numbers = sorted({int(name.partition(".")[0]) for name in players})
         require_below("a player", np.append(state["results"][:, :2], numbers), len(names))
-        return cls(
-            names, bots, {number: section(players, str(number)) for number in numbers}, state["results"]
-        )
+        policy_arrays = {number: section(players, str(number)) for number in numbers}
+        return cls(names, bots, policy_arrays, state["results"])

@@ -1,4 +1,4 @@
-"""Playing a fault again."""
+"""Replays a browser game's fault."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Replayed:
     steps: int
     recorded: str
     incidents: list[str]
-    """What it met this time."""
+    """The faults that occurred this time."""
 
 
 def browser_replay(file: PathLike, *, game: str | None = None, settings: Mapping[str, Any] = {}) -> Replayed:
@@ -30,13 +30,13 @@ def browser_replay(file: PathLike, *, game: str | None = None, settings: Mapping
     if not isinstance(factory, PageFactory):
         raise InputError(f"{factory.name} is not a browser game.")
     stored = factory.settings_type.read(replay.settings).without_code()
-    chosen = factory.settings_type.read_all({**stored, **factory.own_settings, **settings})
+    game_settings = factory.settings_type.read_all({**stored, **factory.own_settings, **settings})
     faults: list[Incident] = []
-    with factory.make(chosen) as played:
-        assert isinstance(played, ReportsIncidents)
-        assert isinstance(played, Servable)
-        played.on_incident, played.restarts = faults.append, False
-        played.reset(np.array([replay.seed], np.uint64))
+    with factory.make(game_settings) as instance:
+        assert isinstance(instance, ReportsIncidents)
+        assert isinstance(instance, Servable)
+        instance.on_incident, instance.restarts = faults.append, False
+        instance.reset(np.array([replay.seed], np.uint64))
         for action in replay.actions:
-            played.step(played.spec.actions.checked(action, played.reward.shape))
+            instance.step(instance.spec.actions.checked(action, instance.reward.shape))
     return Replayed(len(replay.actions), replay.outcome, list(dict.fromkeys(map(str, faults))))

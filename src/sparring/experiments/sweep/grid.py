@@ -1,4 +1,4 @@
-"""Laying out a sweep: every game with every combination of the varied settings."""
+"""Expands a sweep's grid into cells: every game with every combination of the varied settings."""
 
 import itertools
 import math
@@ -15,10 +15,10 @@ from sparring.experiments.train.planning import RunRequest, plan_run
 from sparring.runs.folder import PathLike
 from sparring.runs.plans import Cell, RunPlan, Setup
 
-MOST_CELLS, MOST_KEPT_RUNS = 100_000, 10_000
+MAX_CELLS, MAX_KEPT_RUNS = 100_000, 10_000
 
 
-def lay_out(
+def expand_grid(
     factories: Sequence[GameFactory],
     grid: Mapping[str, Iterable[Any]],
     agent: str | None,
@@ -27,7 +27,7 @@ def lay_out(
     budget: Budget | None,
     opponents: list[PathLike],
 ) -> list[Cell]:
-    """Checks every cell, so that a bad value is refused before any is run. `agent` can be varied too."""
+    """Returns the cells, all checked, so that a bad value is refused before any is run. `agent` can vary."""
     axes = {
         key: [values] if isinstance(values, str | int | float | type) else list(values)
         for key, values in grid.items()
@@ -38,14 +38,13 @@ def lay_out(
         if option := {"seed": "--repeats", "steps": "--steps", "episodes": "--episodes"}.get(key):
             raise InputError(f"{key} cannot be varied. Use {option}.")
         if not values or key in fixed or (key == "agent" and agent):
-            raise InputError(
-                f"{key} " + ("is both fixed and varied." if values else "has no values in the grid.")
-            )
-    if not 0 < len(factories) * math.prod(map(len, axes.values())) <= MOST_CELLS:
+            problem = "is both fixed and varied" if values else "has no values in the grid"
+            raise InputError(f"{key} {problem}.")
+    if not 0 < len(factories) * math.prod(map(len, axes.values())) <= MAX_CELLS:
         raise InputError(
-            f"a sweep needs a game, and takes at most {MOST_CELLS:,} combinations of games and settings."
+            f"a sweep needs a game, and takes at most {MAX_CELLS:,} combinations of games and settings."
         )
-    cells, choices, needs_runs = [], [], bool(opponents or (budget and budget.steps))
+    cells, cell_overrides, needs_runs = [], [], bool(opponents or (budget and budget.steps))
     for index, factory in enumerate(factories):
         if factory.is_single:
             raise InputError(
@@ -53,37 +52,39 @@ def lay_out(
             )
         specs: dict[str, Spec] = {}
         for combination in itertools.product(*axes.values()):
-            chosen = trust_settings({**fixed, **dict(zip(axes, combination, strict=True))})
-            agent_name = chosen.pop("agent") if "agent" in axes else agent
+            overrides = trust_settings({**fixed, **dict(zip(axes, combination, strict=True))})
+            agent_name = overrides.pop("agent") if "agent" in axes else agent
             if "agent" in axes:  # a setting that only some of the agents have is for those
-                rivals = [find_algorithm(name).settings_type for name in axes["agent"]]
-                mine = find_algorithm(str(agent_name)).settings_type
-                chosen = {
+                all_types = [find_algorithm(name).settings_type for name in axes["agent"]]
+                own_type = find_algorithm(str(agent_name)).settings_type
+                overrides = {
                     key: value
-                    for key, value in chosen.items()
-                    if key in axes or mine.takes(key) or not any(rival.takes(key) for rival in rivals)
+                    for key, value in overrides.items()
+                    if key in axes or own_type.takes(key) or not any(each.takes(key) for each in all_types)
                 }
-            game_settings = complete_game_settings(factory, preset, chosen)
+            game_settings = complete_game_settings(factory, preset, overrides)
             variant = game_settings.model_dump_json()
             if variant not in specs:
                 with factory.make(game_settings, training=True) as probe:
                     specs[variant] = probe.spec
-            setup = complete_setup(factory, specs[variant], game_settings, agent_name, preset, chosen)
+            setup = complete_setup(factory, specs[variant], game_settings, agent_name, preset, overrides)
             needs_runs |= setup.agent not in TABULAR
-            choices.append(chosen)
-            cells.append(Cell(game=index, varied={key: _value_in(setup, key) for key in axes}, setup=setup))
+            cell_overrides.append(overrides)
+            cells.append(
+                Cell(game=index, varied={key: _parsed_value(setup, key) for key in axes}, setup=setup)
+            )
     if not needs_runs:
         return cells
-    if len(cells) > MOST_KEPT_RUNS:
-        raise InputError(f"a sweep of whole runs takes at most {MOST_KEPT_RUNS:,} of them.")
-    orders = [RunRequest(factory, preset, budget, opponents) for factory in factories]
+    if len(cells) > MAX_KEPT_RUNS:
+        raise InputError(f"a sweep of whole runs takes at most {MAX_KEPT_RUNS:,} of them.")
+    requests = [RunRequest(factory, preset, budget, opponents) for factory in factories]
     plans = [
-        plan_run(orders[cell.game], cell.setup.agent, None, None, chosen, 0)[0].plan
-        for cell, chosen in zip(cells, choices, strict=True)
+        plan_run(requests[cell.game], cell.setup.agent, None, None, overrides, 0)[0].plan
+        for cell, overrides in zip(cells, cell_overrides, strict=True)
     ]
     # Cells are compared, so all of a game get one budget: the largest of their networks' defaults.
     budgets: dict[int, Budget] = {}
-    for cell, plan in sorted(zip(cells, plans, strict=True), key=lambda pair: _length(pair[1])):
+    for cell, plan in sorted(zip(cells, plans, strict=True), key=lambda pair: _budget_order(pair[1])):
         budgets[cell.game] = plan.budget
     return [
         cell.model_copy(
@@ -93,12 +94,12 @@ def lay_out(
     ]
 
 
-def _length(plan: RunPlan) -> tuple[bool, int, int]:
+def _budget_order(plan: RunPlan) -> tuple[bool, int, int]:
     return "hidden" in plan.setup.agent_settings, plan.budget.episodes or 0, plan.budget.steps or 0
 
 
-def _value_in(setup: Setup, key: str) -> Any:
-    """A setting as it was understood: the number 0.5, where the command line gave the text."""
+def _parsed_value(setup: Setup, key: str) -> Any:
+    """Returns a setting as it was parsed: the number 0.5, where the command line gave the text."""
     name, dot, inner = key.partition(".")
     value = {"agent": setup.agent, **setup.settings}[name]
     return value[inner] if dot else value

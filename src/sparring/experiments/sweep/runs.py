@@ -22,7 +22,7 @@ from sparring.runs.plans import LEARNERS, Cell, RunPlan, SweepPlan
 from sparring.runs.saved_run import SavedRun
 
 RUN_POINTS = 32
-"""Of each curve. With more, a point of a short run would be a single episode's luck."""
+"""The points of each curve. With more, a point of a short run would be a single noisy episode."""
 
 
 def run_folder(sweep: Folder, cell: int, repeat: int) -> Folder:
@@ -37,14 +37,14 @@ def train_runs(
         RunJob(
             factories[cell.game],
             [run_folder(folder, index, repeat)],
-            partial(_draft, folder, plan, cell, seed),
+            partial(_plan_repeat, folder, plan, cell, seed),
         )
         for repeat, seed in enumerate(repeat_seeds(plan))
         for index, cell in enumerate(plan.cells)
     ]
     failures: dict[int, str] = {}
-    most = max_parallel_runs(executor, ([cell.setup] for cell in plan.cells))
-    for done in train_run_jobs(run_jobs, executor, most, failures):
+    max_parallel = max_parallel_runs(executor, ([cell.setup] for cell in plan.cells))
+    for done in train_run_jobs(run_jobs, executor, max_parallel, failures):
         watcher(Progress("Sweeping", done, len(run_jobs), f"{done:,} of {len(run_jobs):,} runs"))
     return {
         (number % len(plan.cells), number // len(plan.cells)): message for number, message in failures.items()
@@ -52,36 +52,40 @@ def train_runs(
 
 
 def read_runs(folder: Folder, plan: SweepPlan) -> tuple[Arrays, float]:
-    """As `SweepStore.read` gives them, and `evaluated`: each evaluation's steps, win rate and return."""
+    """Returns what `SweepStore.read` does, and `evaluated`: each evaluation's steps, win rate and return."""
     shape, measures = (len(plan.cells), plan.repeats), len(MEASURES)
-    found: Arrays = {"done": np.zeros(shape, np.bool_), "steps": np.zeros(shape, np.int64)}
+    arrays: Arrays = {"done": np.zeros(shape, np.bool_), "steps": np.zeros(shape, np.int64)}
     for name, rest in (("final", [measures]), ("curves", [RUN_POINTS, measures]), ("evaluated", [3])):
-        found[name] = np.full((*shape, *rest), np.nan)
+        arrays[name] = np.full((*shape, *rest), np.nan)
     seconds = 0.0
-    for place in np.ndindex(shape):
-        if (home := run_folder(folder, *place)).plan_file.exists():
-            if (result := stored_result(run := SavedRun(home.path))) is None:
+    for index in np.ndindex(shape):
+        if (run_dir := run_folder(folder, *index)).plan_file.exists():
+            if (result := stored_result(run := SavedRun(run_dir.path))) is None:
                 raise InputError(
-                    f"{home.result_file} is damaged. Delete its folder, and `resume` runs it again."
+                    f"{run_dir.result_file} is damaged. Delete its folder, and `resume` runs it again."
                 )
-            found["done"][place], found["steps"][place] = True, result.steps
-            found["evaluated"][place] = _figures(result.eval, run.spec.max_steps)
+            arrays["done"][index], arrays["steps"][index] = True, result.steps
+            arrays["evaluated"][index] = _figures(result.eval, run.spec.max_steps)
             seconds += result.seconds
             if result.episodes:
-                found["final"][place] = run.curves.final[0]
-                found["curves"][place] = _resampled(run.curves, by_steps=not run.plan.budget.episodes)
-    return found, seconds
+                arrays["final"][index] = run.curves.final[0]
+                arrays["curves"][index] = _resampled(run.curves, by_steps=not run.plan.budget.episodes)
+    return arrays, seconds
 
 
-def _figures(played: Evaluation, max_steps: int) -> tuple[float, float, float]:
-    """Its steps, in which a failure counts as `max_steps`, its win rate and its return."""
-    if played.win_rate is None:
-        return played.mean_steps, np.nan, played.mean_return
-    to_win = played.mean_steps_to_win or played.mean_steps
-    return played.win_rate * to_win + (1 - played.win_rate) * max_steps, played.win_rate, played.mean_return
+def _figures(evaluation: Evaluation, max_steps: int) -> tuple[float, float, float]:
+    """Returns an evaluation's steps, with a failure counting as `max_steps`, its win rate and its return."""
+    if evaluation.win_rate is None:
+        return evaluation.mean_steps, np.nan, evaluation.mean_return
+    to_win = evaluation.mean_steps_to_win or evaluation.mean_steps
+    return (
+        evaluation.win_rate * to_win + (1 - evaluation.win_rate) * max_steps,
+        evaluation.win_rate,
+        evaluation.mean_return,
+    )
 
 
-def _draft(folder: Folder, plan: SweepPlan, cell: Cell, seed: int) -> list[PlannedRun]:
+def _plan_repeat(folder: Folder, plan: SweepPlan, cell: Cell, seed: int) -> list[PlannedRun]:
     assert cell.budget is not None
     run = RunPlan(
         seed=seed, budget=cell.budget, opponents=cell.opponents, setup=cell.setup, game=plan.games[cell.game]
@@ -94,7 +98,7 @@ def _draft(folder: Folder, plan: SweepPlan, cell: Cell, seed: int) -> list[Plann
 
 
 def _resampled(curves: Curves, by_steps: bool) -> Array:
-    """Runs play unequally many episodes, so each curve is cut anew into equal shares of its run.
+    """Resamples a curve into equal shares of its run, since runs play unequally many episodes.
 
     A point is the mean of the episodes in its share, and one that spans several counts in part in each.
     """

@@ -1,4 +1,4 @@
-"""What a sweep's runs say about its cells: their figures, and which are the best."""
+"""Summarises a sweep: each cell's statistics, and which cells are the best."""
 
 import math
 from dataclasses import dataclass
@@ -69,13 +69,13 @@ class Sweep(FolderResult):
 
 
 def read_outcomes(folder: Folder, plan: SweepPlan, *fields: str) -> tuple[Arrays, float]:
-    """Those fields as [cell, repeat, ...], with the mask `done`, and the seconds spent."""
+    """Returns the named fields as [cell, repeat, ...], with the mask `done`, and the seconds spent."""
     return read_runs(folder, plan) if plan.keeps_runs else SweepStore(folder, plan).read(*fields)
 
 
 def summarise(folder: Folder, plan: SweepPlan) -> Sweep:
-    found, seconds = read_outcomes(folder, plan, "steps", "final")
-    done, failures = found["done"], SweepStore(folder, plan).failures()
+    outcomes, seconds = read_outcomes(folder, plan, "steps", "final")
+    done, failures = outcomes["done"], SweepStore(folder, plan).failures()
     failures = {run: message for run, message in failures.items() if not done[run]}
     if done.sum() + len(failures) < done.size:
         raise InputError(
@@ -85,23 +85,24 @@ def summarise(folder: Folder, plan: SweepPlan) -> Sweep:
     notes = _failure_notes(failures)
     if not done.any():
         raise InputError(f"every run failed. {notes[0]}")
-    finals = final_figures(plan, found)
-    judged = found["evaluated"] if plan.keeps_runs else finals
-    middles, rows = _interquartile_means(judged, done), {}
+    finals = final_figures(plan, outcomes)
+    scores = outcomes["evaluated"] if plan.keeps_runs else finals
+    iqms, rows = _interquartile_means(scores, done), {}
     for index, (game, cells) in enumerate(zip(plan.games, cells_by_game(plan), strict=True)):
-        ranks, best = _rank(plan, index, cells, judged[cells], done[cells])
+        ranks, best = _rank(plan, index, cells, scores[cells], done[cells])
         shortest = reopen_game(game).optimal_steps if game.entry.objective == "steps" else None
         for cell, rank, is_best in zip(cells, ranks.tolist(), best.tolist(), strict=True):
             limits = (0, plan.cells[cell].setup.spec.max_steps), (0, 1), (-math.inf, math.inf)
-            estimates = [_mean(finals[cell, done[cell], column], *ends) for column, ends in enumerate(limits)]
-            for estimate, ends in zip(middles[cell], limits, strict=True):
-                estimates.append(
-                    tuple(None if math.isnan(each) else each for each in estimate.clip(*ends).tolist())
-                )
+            estimates = [
+                _mean(finals[cell, done[cell], column], *bounds) for column, bounds in enumerate(limits)
+            ]
+            for estimate, bounds in zip(iqms[cell], limits, strict=True):
+                clipped = estimate.clip(*bounds).tolist()
+                estimates.append(tuple(None if math.isnan(each) else each for each in clipped))
             figures: list[Any] = [each[0] for each in estimates] + [each[1:] for each in estimates]
             figures += [shortest, int((~done[cell]).sum()), rank, is_best]
             rows[cell] = Row(game.name, plan.cells[cell].varied, plan.repeats, *figures)
-    steps = int(found["steps"].sum())
+    steps = int(outcomes["steps"].sum())
     return Sweep(folder.path, steps, seconds, plan.keeps_runs, [rows[cell] for cell in sorted(rows)], notes)
 
 
@@ -112,20 +113,20 @@ def cells_by_game(plan: SweepPlan) -> list[list[int]]:
     return cells
 
 
-def final_figures(plan: SweepPlan, found: Arrays) -> Array:
-    """[cell, repeat, figure] over the last training episodes. NaN where there is no such figure."""
-    finals = found["final"][..., [MEASURES.index(name) for name in FIGURES]]
+def final_figures(plan: SweepPlan, outcomes: Arrays) -> Array:
+    """Returns [cell, repeat, figure] over the last training episodes, or NaN where there is none."""
+    finals = outcomes["final"][..., [MEASURES.index(name) for name in FIGURES]]
     for cells in cells_by_game(plan):
         is_known = any(plan.cells[cell].setup.spec.can_win for cell in cells)
         if not (is_known or (finals[cells, :, WINS] > 0).any()):
-            finals[cells, :, STEPS] = found["final"][cells, :, MEASURES.index("steps")]
+            finals[cells, :, STEPS] = outcomes["final"][cells, :, MEASURES.index("steps")]
             finals[cells, :, WINS] = np.nan
-    finals[~found["done"]] = np.nan
+    finals[~outcomes["done"]] = np.nan
     return finals
 
 
 def ranked_by(plan: SweepPlan, game: int, can_win: bool) -> int:
-    """The figure that ranks a game's cells. Returns under other rules or time limits cannot be compared."""
+    """Returns the figure that ranks a game's cells. Returns under different rules cannot be compared."""
     if plan.games[game].entry.objective == "steps":
         return STEPS
     setups = [cell.setup for cell in plan.cells if cell.game == game]
@@ -134,7 +135,7 @@ def ranked_by(plan: SweepPlan, game: int, can_win: bool) -> int:
 
 
 def _rank(plan: SweepPlan, game: int, cells: list[int], figures: Array, done: Array) -> tuple[Array, Array]:
-    """Each cell's rank, and whether it is among the best. `figures` is [cell, repeat, figure]."""
+    """Returns each cell's rank, and whether it is among the best. `figures` is [cell, repeat, figure]."""
     column = ranked_by(plan, game, can_win=not np.isnan(figures[..., WINS]).all())
     scores = np.where(done, figures[..., column], np.nan)
     if column == STEPS:  # a failure must cost every cell the same, or a low time limit would look fast
@@ -155,7 +156,7 @@ def _rank(plan: SweepPlan, game: int, cells: list[int], figures: Array, done: Ar
 
 
 def _interquartile_means(figures: Array, done: Array) -> Array:
-    """From [cell, repeat, figure] to [cell, figure, (mean, low, high)], over the repeats that are done."""
+    """Reduces [cell, repeat, figure] to [cell, figure, (mean, low, high)], over the finished repeats."""
     result = np.stack(interquartile_means(figures.transpose(1, 0, 2)), axis=2)
     for cell in np.flatnonzero(done.any(axis=1) & ~done.all(axis=1)):
         result[cell] = np.stack(interquartile_means(figures[cell, done[cell]]), axis=1)
@@ -169,7 +170,7 @@ def _mean(samples: Array, lowest: float, highest: float) -> tuple[float | None, 
 
 
 def _failure_notes(failures: dict[tuple[int, int], str]) -> list[str]:
-    """A sentence for each cause."""
+    """Returns a sentence for each cause of failure."""
     by_cause: dict[str, list[str]] = {}
     for (cell, repeat), message in sorted(failures.items()):
         by_cause.setdefault(message, []).append(f"cell-{cell + 1}-repeat-{repeat + 1}")

@@ -45,7 +45,7 @@ class Job(NamedTuple):
 
 
 def repeat_seeds(plan: SweepPlan) -> list[int]:
-    """`train --seed` with one of these replays that repeat. They are short enough for a spreadsheet cell."""
+    """Returns each repeat's seed, for `train --seed`. They are short enough for a spreadsheet cell."""
     return (spawn(plan.seed, Stream.REPEATS, plan.repeats) >> np.uint64(16)).tolist()
 
 
@@ -68,15 +68,15 @@ def run_job(job: Job, abandoned: threading.Event | None) -> tuple[Outcomes, Visi
         curves=curves.means.astype(np.float32),
     )
     if game_entry(job.factory.name).objective != "steps":
-        return outcomes, _footprints(job.cell, states[:0], counts[:0], counts[:0])
+        return outcomes, _visit_counts(job.cell, states[:0], counts[:0], counts[:0])
     visits = np.bincount(states, counts)
     visited, actions = np.flatnonzero(visits), np.full(game.spec.observations.states or 0, -1)
     if job.repeats[0] == 0:
         actions = best_actions(read_table(state, game.spec), states[run == 0], len(actions))
-    return outcomes, _footprints(job.cell, visited, visits[visited], actions[visited])
+    return outcomes, _visit_counts(job.cell, visited, visits[visited], actions[visited])
 
 
-def _footprints(cell: int, states: Array, visits: Array, actions: Array) -> VisitCounts:
+def _visit_counts(cell: int, states: Array, visits: Array, actions: Array) -> VisitCounts:
     return VisitCounts(
         np.full(len(states), cell, np.int32),
         states.astype(np.int32),

@@ -1,4 +1,4 @@
-"""A sweep of tables, whose runs are so quick that several share a loop and only their figures are kept."""
+"""A sweep of tabular agents. Their runs are so quick that several share a loop, and only results are kept."""
 
 import math
 import threading
@@ -18,12 +18,13 @@ from sparring.runs.folder import Folder, SaveTimer
 from sparring.runs.plans import SweepPlan
 from sparring.runs.sweep_store import Outcomes, SweepStore, VisitCounts
 
-MOST_LANES = 10
-JOB_VALUES = 2**21
-"""A job takes fewer lanes where their tables together would hold more values than this."""
+MAX_LANES = 10
+"""The most repeats that one job trains side by side."""
+MAX_JOB_VALUES = 2**21
+"""A job takes fewer repeats where their tables together would hold more values than this."""
 
 
-def train_lanes(
+def train_tables(
     folder: Folder, plan: SweepPlan, factories: Sequence[GameFactory], executor: Executor, watcher: Watcher
 ) -> dict[tuple[int, int], str]:
     """Trains the runs that are missing. Returns why any failed, by cell and repeat."""
@@ -32,7 +33,7 @@ def train_lanes(
     done = store.read()[0]["done"]
     if done.all():
         return failures
-    compiled = _warm_up(plan, factories)
+    compiled = _compile_cells(plan, factories)
     jobs = _jobs(plan, factories, done, compiled, executor.count_workers())
     outcomes: list[Outcomes] = []
     visit_counts: list[VisitCounts] = []
@@ -49,24 +50,18 @@ def train_lanes(
 
     with deferred_interrupt() as interrupted:
         try:
-            for results in executor.run(_attempt, jobs, interrupted, in_threads=all(compiled)):
+            for results in executor.run(_try_job, jobs, interrupted, in_threads=all(compiled)):
                 for result in results:
                     if isinstance(result, dict):
                         failures |= result
                         continue
-                    outcome, footprint = result
+                    outcome, visits = result
                     outcomes.append(outcome)
-                    visit_counts.append(footprint)
+                    visit_counts.append(visits)
                     finished, steps = finished + len(outcome.steps), steps + int(outcome.steps.sum())
                 speed = steps / (time.perf_counter() - began)
-                watcher(
-                    Progress(
-                        "Sweeping",
-                        finished,
-                        done.size,
-                        f"{finished:,} of {done.size:,} runs, {speed:,.0f} steps/s",
-                    )
-                )
+                detail = f"{finished:,} of {done.size:,} runs, {speed:,.0f} steps/s"
+                watcher(Progress("Sweeping", finished, done.size, detail))
                 if timer.due:
                     with timer.saving():
                         save()
@@ -75,7 +70,7 @@ def train_lanes(
     return failures
 
 
-def _attempt(
+def _try_job(
     job: Job, abandoned: threading.Event | None
 ) -> tuple[Outcomes, VisitCounts] | dict[tuple[int, int], str]:
     try:
@@ -86,20 +81,16 @@ def _attempt(
         return {(job.cell, repeat): describe_error(error) for repeat in job.repeats}
 
 
-def _warm_up(plan: SweepPlan, factories: Sequence[GameFactory]) -> list[bool]:
+def _compile_cells(plan: SweepPlan, factories: Sequence[GameFactory]) -> list[bool]:
     """Compiles before the clock starts, and tells for each cell whether its game is compiled."""
     is_compiled: dict[str, bool] = {}
     keys = []
     for index, cell in enumerate(plan.cells):
         # Numbers do not change what is compiled, but names and schedules may.
-        settings = [
-            *cell.setup.agent_settings.values(),
-            cell.setup.game_settings.get("twin"),
-            cell.setup.game_settings.get("env"),
-        ]
-        keys.append(
-            repr([cell.game, cell.setup.agent, [value for value in settings if not isinstance(value, float)]])
-        )
+        game_settings = cell.setup.game_settings
+        settings = [*cell.setup.agent_settings.values(), game_settings.get("twin"), game_settings.get("env")]
+        names = [value for value in settings if not isinstance(value, float)]
+        keys.append(repr([cell.game, cell.setup.agent, names]))
         if keys[-1] not in is_compiled:
             job = Job(factories[cell.game], cell.setup, 1, index, [0], [0])
             with job.make_game() as game:
@@ -117,14 +108,8 @@ def _jobs(
     for index, cell in enumerate(plan.cells):
         missing = np.flatnonzero(~done[index])
         if len(missing):
-            values = (cell.setup.spec.observations.states or JOB_VALUES) * cell.setup.spec.actions.n
-            lanes = max(1, min(MOST_LANES, fair_share, JOB_VALUES // values)) if compiled[index] else 1
-            for repeats in np.array_split(missing, math.ceil(len(missing) / lanes)):
-                yield Job(
-                    factories[cell.game],
-                    cell.setup,
-                    plan.episodes or 0,
-                    index,
-                    repeats.tolist(),
-                    [seeds[i] for i in repeats],
-                )
+            values = (cell.setup.spec.observations.states or MAX_JOB_VALUES) * cell.setup.spec.actions.n
+            lanes = max(1, min(MAX_LANES, fair_share, MAX_JOB_VALUES // values)) if compiled[index] else 1
+            for chunk in np.array_split(missing, math.ceil(len(missing) / lanes)):
+                repeats, job_seeds = chunk.tolist(), [seeds[i] for i in chunk]
+                yield Job(factories[cell.game], cell.setup, plan.episodes or 0, index, repeats, job_seeds)

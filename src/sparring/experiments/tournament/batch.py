@@ -20,13 +20,13 @@ from sparring.runs.tournament_store import DRAWN, LOST, ROUND, TIMED_OUT, UNPLAY
 from sparring.wrappers.seating import SeatedPlayer
 from sparring.wrappers.timing import NO_ACTION
 
-FILMED_TICKS = 3000
-FEWEST_COPIES = 16
+MAX_RECORDED_TICKS = 3000
+MIN_COPIES = 16
 
 
 @dataclass
 class RoundBatch:
-    """Each of `pairs` on each of `seeds`. Nothing depends on which others share the batch."""
+    """A job that plays each of `pairs` on each of `seeds`. No result depends on the rest of the batch."""
 
     plan: TournamentPlan
     factory: GameFactory
@@ -45,39 +45,43 @@ def round_seeds(plan: TournamentPlan) -> Seeds:
 
 def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
     """Plays one round in each copy. Each player takes the decisions of all its seats in one call."""
-    seating, seeds = (
-        job.pairs.repeat(len(job.seeds), axis=0),
-        np.tile(round_seeds(job.plan)[job.seeds], len(job.pairs)),
-    )
+    seating = job.pairs.repeat(len(job.seeds), axis=0)
+    seeds = np.tile(round_seeds(job.plan)[job.seeds], len(job.pairs))
     numbers, rounds = np.arange(len(seeds)), np.zeros(len(seeds), ROUND)
-    chosen = np.zeros((len(job.plan.players), job.plan.actions), np.int64)
-    films = np.full((FILMED_TICKS * (job.seeds[0] == 0), len(job.pairs), 2), NO_ACTION, np.int16)
+    action_counts = np.zeros((len(job.plan.players), job.plan.actions), np.int64)
+    ticks = MAX_RECORDED_TICKS if job.seeds[0] == 0 else 0
+    recorded = np.full((ticks, len(job.pairs), 2), NO_ACTION, np.int16)
     with job.make_game(len(seeds)) as game:
         game.reset(seeds)
         players = {number: each.make_for(job.factory, game) for number, each in job.player_refs.items()}
-        match = _seat(job, game, players, seating)
+        match = _seat_players(job, game, players, seating)
         player_seeds = derive(np.stack([seeds, seeds + np.uint64(1)], axis=1).ravel(), Stream.PLAYER)
         for seated in match.seated:
             seated.player.seed(player_seeds[seated.places])
         has_lead, has_distance = isinstance(game, HasLead), isinstance(game, HasDistance)
         while True:
             match.step()
-            now: Any = match.game
-            unknown = np.zeros(now.copies)
-            lead, distance = now.lead if has_lead else unknown, now.distance if has_distance else unknown
-            step = match.actions, lead, distance, now.terminated, now.truncated, now.won
-            left = _tally(numbers, seating, *step, len(job.seeds), match.steps - 1, rounds, chosen, films)
-            if not left or (stop and stop.is_set()):
+            current: Any = match.game
+            unknown = np.zeros(current.copies)
+            lead = current.lead if has_lead else unknown
+            distance = current.distance if has_distance else unknown
+            step = match.actions, lead, distance, current.terminated, current.truncated, current.won
+            running = _accumulate_step(
+                numbers, seating, *step, len(job.seeds), match.steps - 1, rounds, action_counts, recorded
+            )
+            if not running or (stop and stop.is_set()):
                 break
-            if now.is_compiled and FEWEST_COPIES < now.copies > 1.5 * left and now.state():
+            if current.is_compiled and current.copies > max(MIN_COPIES, 1.5 * running) and current.state():
                 kept = np.flatnonzero(rounds["outcome"][numbers] == UNPLAYED)
                 match = _shrink(job, match, players, seating, kept)
                 numbers, seating = numbers[kept], seating[kept]
-    return Part(job.pairs, job.seeds, rounds.reshape(len(job.pairs), -1), chosen, films[: match.steps])
+    return Part(
+        job.pairs, job.seeds, rounds.reshape(len(job.pairs), -1), action_counts, recorded[: match.steps]
+    )
 
 
-def _seat(job: RoundBatch, game: Game, players: dict[int, Player], seating: Array) -> Match:
-    """`seating` is [copy, seat], as the numbers of players."""
+def _seat_players(job: RoundBatch, game: Game, players: dict[int, Player], seating: Array) -> Match:
+    """Returns a match with the players seated. `seating` is [copy, seat], as player numbers."""
     seated = [
         SeatedPlayer(game, players[number], np.flatnonzero(seating == number), job.plan.players[number].ticks)
         for number in np.unique(seating).tolist()
@@ -94,7 +98,7 @@ def _shrink(job: RoundBatch, match: Match, players: dict[int, Player], seating: 
         state = _rows(seated.player.state(), is_kept)
         seated.player.seed(np.zeros(is_kept.sum(), np.uint64))
         fill(seated.player.state(), state, exactly=True)
-    smaller = _seat(job, game, players, seating[kept])
+    smaller = _seat_players(job, game, players, seating[kept])
     smaller.steps, smaller.episode_start[:] = match.steps, False
     return smaller
 
@@ -104,7 +108,7 @@ def _rows(state: Arrays, kept: Array) -> Arrays:
 
 
 @compiled
-def _tally(
+def _accumulate_step(
     numbers: Array,
     seating: Array,
     actions: Array,
@@ -116,26 +120,26 @@ def _tally(
     seeds: int,
     tick: int,
     rounds: Array,
-    chosen: Array,
-    films: Array,
+    action_counts: Array,
+    recorded: Array,
 ) -> int:
-    """Returns how many rounds go on."""
-    left = 0
+    """Adds a step to each unfinished round, and returns how many rounds are still running."""
+    running = 0
     for copy, number in enumerate(numbers):
-        played = rounds[number]
-        if played.outcome != UNPLAYED:
+        result = rounds[number]
+        if result.outcome != UNPLAYED:
             continue
-        played.ticks += 1
-        played.lead = lead[copy]
-        played.distance += distance[copy]
+        result.ticks += 1
+        result.lead = lead[copy]
+        result.distance += distance[copy]
         for seat in range(2):
             if actions[copy, seat] != NO_ACTION:
-                chosen[seating[copy, seat], actions[copy, seat]] += 1
-                if number % seeds == 0 and tick < len(films):
-                    films[tick, number // seeds, seat] = actions[copy, seat]
+                action_counts[seating[copy, seat], actions[copy, seat]] += 1
+                if number % seeds == 0 and tick < len(recorded):
+                    recorded[tick, number // seeds, seat] = actions[copy, seat]
         if terminated[copy] or truncated[copy]:
             undecided = DRAWN if terminated[copy] else TIMED_OUT
-            played.outcome = WON if won[copy, 0] else LOST if won[copy, 1] else undecided
+            result.outcome = WON if won[copy, 0] else LOST if won[copy, 1] else undecided
         else:
-            left += 1
-    return left
+            running += 1
+    return running

@@ -1,4 +1,4 @@
-"""What a tournament's rounds say about its players."""
+"""Computes a tournament's standings from its rounds."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ from sparring.runs.plans import TournamentPlan
 from sparring.runs.results import FolderResult
 from sparring.runs.tournament_store import DRAWN, LOST, TIMED_OUT, UNPLAYED, WON, TournamentStore
 
-MOST_TIME_OUTS = 3
+MAX_TIME_OUTS = 3
 """Under the thesis's rules, a pairing with more is cancelled."""
 
 
@@ -72,13 +72,13 @@ class SavedTournament:
         self.rounds, self.actions, self._seconds = self.store.read()
         outcomes = self.rounds["outcome"]
         self.is_finished = bool((outcomes[plan.meetings] != UNPLAYED).all())
-        self._cancelled = plan.thesis_rules & ((outcomes == TIMED_OUT).sum(axis=2) > MOST_TIME_OUTS)
+        self._cancelled = plan.thesis_rules & ((outcomes == TIMED_OUT).sum(axis=2) > MAX_TIME_OUTS)
         self.met = plan.meetings & ~self._cancelled
         kinds = outcomes == WON, (outcomes == DRAWN) | (outcomes == TIMED_OUT), outcomes == LOST
         self.counts = np.stack([kind.sum(axis=2) * self.met for kind in kinds], axis=2)
 
     def means(self, values: Array) -> Array:
-        """Over each pairing's rounds. NaN where there was none."""
+        """Returns the mean of `values` over each pairing's rounds, or NaN where there were none."""
         return np.where(self.met, values.mean(axis=2), np.nan)
 
     @cached_property
@@ -90,31 +90,27 @@ class SavedTournament:
         if not self.is_finished:
             raise InputError(f"{self.folder.path} has not finished. Go on with `sparring resume`.")
         counts, names, outcomes = self.counts, self.names, self.rounds["outcome"]
-        scores = np.where(
-            self.met[..., None], (outcomes == WON).astype(np.float32) - (outcomes == LOST), np.nan
-        )
-        for_ratings, for_seat = mirrored_dispersion(scores), seat_dispersion(scores)
-        rated = fit_ratings(counts, for_ratings)
-        seat_margin = rated.seat_margin * max(1.0, for_seat / for_ratings) ** 0.5
+        scores = (outcomes == WON).astype(np.float32) - (outcomes == LOST)
+        scores = np.where(self.met[..., None], scores, np.nan)
+        rating_scale, seat_scale = mirrored_dispersion(scores), seat_dispersion(scores)
+        fit = fit_ratings(counts, rating_scale)
+        seat_margin = fit.seat_margin * max(1.0, seat_scale / rating_scale) ** 0.5
         both = counts + counts.transpose(1, 0, 2)[..., ::-1]
         # Where two never met, their ratings stand in for the result.
-        expected = np.tanh((rated.ratings[:, None] - rated.ratings) / ELO / 2)
-        payoffs = np.divide(
-            both[..., 0] - both[..., 2], both.sum(axis=2), out=expected, where=both.any(axis=2)
-        )
+        expected = np.tanh((fit.ratings[:, None] - fit.ratings) / ELO / 2)
+        net_wins = both[..., 0] - both[..., 2]
+        payoffs = np.divide(net_wins, both.sum(axis=2), out=expected, where=both.any(axis=2))
         mix = nash_mix(payoffs)
-        ends = rated.ratings - rated.margins, rated.ratings + rated.margins
-        figures = np.stack(
-            [rated.ratings, *ends, (payoffs @ mix).round(4) + 0.0, mix.round(4)], axis=1
-        ).tolist()
+        bounds = fit.ratings - fit.margins, fit.ratings + fit.margins
+        nash = (payoffs @ mix).round(4) + 0.0  # adding zero turns -0.0 into 0.0
+        figures = np.stack([fit.ratings, *bounds, nash, mix.round(4)], axis=1).tolist()
         totals = both.sum(axis=1).tolist()
         players = [
             Standing(name, *(each + total)) for name, each, total in zip(names, figures, totals, strict=True)
         ]
-        first_wins, _, second_wins = (counts.sum(axis=(0, 1)) / for_seat).tolist()
-        share = (
-            estimate_share(first_wins, first_wins + second_wins) if first_wins + second_wins else (None,) * 3
-        )
+        first_wins, _, second_wins = (counts.sum(axis=(0, 1)) / seat_scale).tolist()
+        decided = first_wins + second_wins
+        share = estimate_share(first_wins, decided) if decided else (None, None, None)
         return Tournament(
             run=self.folder.path,
             rounds=int(counts.sum()),
@@ -126,8 +122,8 @@ class SavedTournament:
             ],
             p1_share=share[0],
             p1_share_interval=share[1:],
-            seat_advantage=rated.seat,
-            seat_advantage_interval=(rated.seat - seat_margin, rated.seat + seat_margin),
+            seat_advantage=fit.seat,
+            seat_advantage_interval=(fit.seat - seat_margin, fit.seat + seat_margin),
             cycles=[[names[number] for number in cycle] for cycle in find_cycles(counts)],
             unfinished=[each.name for each in self.plan.players if each.is_unfinished],
             cancelled=[

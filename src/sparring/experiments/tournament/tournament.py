@@ -29,8 +29,8 @@ from sparring.runs.plans import SELF, Participant, TournamentPlan
 from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from, short_name, store_game
 from sparring.runs.tournament_store import UNPLAYED, TournamentStore
 
-MOST_PLAYERS, MOST_ROUNDS = 1000, 25_000_000
-MAX_COPIES, MOST_SEEN_BYTES = 4096, 2**27
+MAX_PLAYERS, MAX_ROUNDS = 1000, 25_000_000
+MAX_COPIES, MAX_OBSERVATION_BYTES = 4096, 2**27
 
 
 def tournament(
@@ -63,42 +63,41 @@ def run_tournament(
     watcher: Watcher,
 ) -> Tournament:
     require_seed(seed)
-    require_count("the number of players", len(names), least=2, most=MOST_PLAYERS)
-    require_count("rounds", rounds, most=MOST_ROUNDS // len(names) ** 2)
+    require_count("the number of players", len(names), least=2, most=MAX_PLAYERS)
+    require_count("rounds", rounds, most=MAX_ROUNDS // len(names) ** 2)
     refuse_unknown(settings, factory.settings_type)
-    chosen = complete_game_settings(
-        factory, preset, {**(factory.tournament_preset if preset else {}), **settings}
-    )
-    player_refs, seen_bytes = [name if isinstance(name, PlayerRef) else PlayerRef(name) for name in names], 1
-    with factory.make(chosen) as probe:
+    preset_settings = factory.tournament_preset if preset else {}
+    base_settings = complete_game_settings(factory, preset, {**preset_settings, **settings})
+    player_refs = [name if isinstance(name, PlayerRef) else PlayerRef(name) for name in names]
+    obs_bytes = 1
+    with factory.make(base_settings) as probe:
         require_two_seats(factory, probe)
         if not probe.spec.actions.is_discrete:
             raise InputError(
                 f"a tournament needs one choice of action, and {factory.name} has {probe.spec.actions}."
             )
         for player_ref in player_refs:  # refuses one that does not fit, before any round is played
-            seen_bytes = max(seen_bytes, player_ref.make_for(factory, probe).spec.observations.size)
+            obs_bytes = max(obs_bytes, player_ref.make_for(factory, probe).spec.observations.size)
 
     # The game ticks as often as it must for each player to decide at its own pace.
-    game_settings, periods = chosen.plain(), [1] * len(player_refs)
+    game_settings, periods = base_settings.plain(), [1] * len(player_refs)
     if factory.period_setting is not None:
         periods = [
             _period(each, factory, game_settings, keeps_own=factory.period_setting not in settings)
             for each in player_refs
         ]
         game_settings[factory.period_setting] = math.gcd(*periods)
+    compiled_copies = min(MAX_COPIES, -(-MAX_OBSERVATION_BYTES // obs_bytes // 2))
     plan = TournamentPlan(
         seed=seed,
         rounds=rounds,
         thesis_rules=preset is not None,
         players=[
-            _contestant(player_ref, name, period // math.gcd(*periods))
-            for player_ref, name, period in zip(player_refs, _told_apart(player_refs), periods, strict=True)
+            _participant(player_ref, name, period // math.gcd(*periods))
+            for player_ref, name, period in zip(player_refs, _unique_names(player_refs), periods, strict=True)
         ],
         actions=probe.spec.actions.n,
-        copies=min(MAX_COPIES, -(-MOST_SEEN_BYTES // seen_bytes // 2))
-        if probe.is_compiled
-        else PYTHON_GAME_COPIES,
+        copies=compiled_copies if probe.is_compiled else PYTHON_GAME_COPIES,
         game_settings=game_settings,
         game=store_game(factory),
     )
@@ -112,21 +111,17 @@ def run_tournament(
 
 
 def resume_tournament(
-    folder: Folder, plan: TournamentPlan, named: TrustedCode, executor: Executor, watcher: Watcher
+    folder: Folder, plan: TournamentPlan, trusted: TrustedCode, executor: Executor, watcher: Watcher
 ) -> Tournament:
     if (saved := SavedTournament(folder, plan)).is_finished:
         folder.ensure_result(saved.result)
         return saved.result
-    factory = reopen_game(plan.game, named.games)
-    code = factory.settings_type.read(plan.game_settings).code()
-    named.require(
-        {key: code[key] for key in code.keys() & named.settings},
-        [each.bot for each in plan.players if each.bot],
-    )
+    factory = reopen_game(plan.game, trusted.games)
+    settings = factory.settings_type.read(plan.game_settings)
+    code, bots = settings.code(), [each.bot for each in plan.players if each.bot]
+    trusted.require({key: code[key] for key in code.keys() & trusted.settings}, bots)
     # Who wins does not depend on a reward function, so a folder need not make us import one.
-    plan = plan.model_copy(
-        update={"game_settings": factory.settings_type.read(plan.game_settings).without_code(named.settings)}
-    )
+    plan = plan.model_copy(update={"game_settings": settings.without_code(trusted.settings)})
     with folder.held():
         return _play(folder, plan, factory, executor, watcher)
 
@@ -135,23 +130,22 @@ def _period(
     player_ref: PlayerRef, factory: GameFactory, game_settings: Mapping[str, Any], keeps_own: bool
 ) -> int:
     plan = player_ref.run.plan if player_ref.run and keeps_own else None
-    return {**game_settings, **(settings_from(plan.game, plan.setup, factory) if plan else {})}[
-        factory.period_setting or ""
-    ]
+    trained_with = settings_from(plan.game, plan.setup, factory) if plan else {}
+    return {**game_settings, **trained_with}[factory.period_setting or ""]
 
 
-def _told_apart(player_refs: Sequence[PlayerRef]) -> list[str]:
-    """A name that is taken gets a number."""
+def _unique_names(player_refs: Sequence[PlayerRef]) -> list[str]:
+    """Returns the players' names, with a number added to any that is already taken."""
     names: dict[str, None] = {}
     for player_ref in player_refs:
-        choices = itertools.chain(
-            [player_ref.name], (f"{player_ref.name} ({count})" for count in itertools.count(2))
-        )
-        names[next(name for name in choices if name not in names)] = None
+        name, count = player_ref.name, 2
+        while name in names:
+            name, count = f"{player_ref.name} ({count})", count + 1
+        names[name] = None
     return list(names)
 
 
-def _contestant(player_ref: PlayerRef, name: str, ticks: int) -> Participant:
+def _participant(player_ref: PlayerRef, name: str, ticks: int) -> Participant:
     if player_ref.run is None:
         if player_ref.algorithm is not None:
             raise InputError(f"{player_ref.name} is a Q-table file. A tournament takes runs and bots.")
@@ -178,14 +172,15 @@ def _play(
     def player_ref(number: int) -> PlayerRef:
         return PlayerRef(plan.players[number].bot or folder.opponent(number).path)
 
-    executor.bring(factory, [plan.game_settings], [each.bot for each in plan.players if each.bot])
+    executor.register_files(factory, [plan.game_settings], [each.bot for each in plan.players if each.bot])
     jobs = (
         RoundBatch(
             plan, factory, {number: player_ref(number) for number in np.unique(pairs).tolist()}, pairs, seeds
         )
         for pairs, seeds in batches
     )
-    done, total, since = int(played.sum()), int(plan.meetings.sum()) * plan.rounds, time.perf_counter()
+    done, total = int(played.sum()), int(plan.meetings.sum()) * plan.rounds
+    since = time.perf_counter()
     # Compiled games and their own bots release the GIL. Only those play more copies than outside games do.
     is_compiled = plan.copies > PYTHON_GAME_COPIES and all(
         each.bot and not is_custom_bot(each.bot) for each in plan.players
@@ -203,11 +198,11 @@ def _play(
 
 
 def _batches(plan: TournamentPlan) -> Iterator[tuple[Array, Array]]:
-    """Two groups of players meet in each, so that it needs few networks and gives each many seats."""
+    """Yields batches as (pairs, seeds). Two groups meet in each, so that few networks fill many seats."""
     players, seeds = len(plan.players), min(plan.rounds, max(1, plan.copies // 2))
     group = max(1, min(math.isqrt(plan.copies // (2 * seeds)), -(-players // 4)))
-    meeting = collections.defaultdict(list)
+    pairs_by_groups = collections.defaultdict(list)
     for pair in np.argwhere(plan.meetings).tolist():
-        meeting[min(pair) // group, max(pair) // group].append(pair)
-    for pairs, first in itertools.product(meeting.values(), range(0, plan.rounds, seeds)):
+        pairs_by_groups[min(pair) // group, max(pair) // group].append(pair)
+    for pairs, first in itertools.product(pairs_by_groups.values(), range(0, plan.rounds, seeds)):
         yield np.array(pairs), np.arange(first, min(first + seeds, plan.rounds))

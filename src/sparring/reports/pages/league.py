@@ -20,13 +20,13 @@ def league_page(league: LeagueState) -> str:
     result, pool = standing(league), league.pool
     ratings = {each.name: each.rating for each in result.players}
     steps = league.generation_steps * np.arange(1, len(league.members[0].copies) + 1)
-    climbs = {
+    rating_curves = {
         member.name: np.array([ratings[pool.names[each]] for each in member.copies])
         for member in league.members
     }
     outcomes: Arrays = {}
     for index, member in enumerate(league.members):
-        wins, draws, _ = league.exploits(index).T
+        wins, draws, _ = league.rates_against_target(index).T
         is_main = index < len(league.mains)
         outcomes |= {f"{member.name} draws with itself": draws} if is_main else {f"{member.name} wins": wins}
     curves = [
@@ -34,7 +34,7 @@ def league_page(league: LeagueState) -> str:
             "Ratings",
             "Of each generation's frozen copies, fitted to all rounds at once. "
             "An exploiter's falls when it starts again.",
-            metric_curves(steps, climbs, is_wide=True),
+            metric_curves(steps, rating_curves, is_wide=True),
         ),
         Panel(
             "Stalling and weak points",
@@ -42,11 +42,10 @@ def league_page(league: LeagueState) -> str:
             metric_curves(steps, outcomes, is_share=True, is_wide=True),
         ),
     ]
-    number = league.books.champion
+    number = league.meta.champion
     record = pool.record(number)
-    hardest = sorted(
-        np.flatnonzero(record.any(axis=1)).tolist(), key=lambda each: record[each, 0] / record[each].sum()
-    )
+    opponents = np.flatnonzero(record.any(axis=1)).tolist()
+    hardest = sorted(opponents, key=lambda each: record[each, 0] / record[each].sum())
     shown = [each for place, each in enumerate(hardest) if place < 8 or each < pool.bots]
     rows = [
         [pool.names[each], f"{ratings[pool.names[each]]:.0f}", " / ".join(map(str, record[each]))]
@@ -62,7 +61,7 @@ def league_page(league: LeagueState) -> str:
         ("It draws", share(record[number, 1] / record[number].sum()), "of those against itself"),
     ]
     subtitle = f"{len(steps)} generations and {result.steps:,} steps in {amount(result.seconds)} s."
-    if league.books.legs < league.last_leg:
+    if league.meta.legs < league.total_phases:
         subtitle += (
             f" It is unfinished: each member has played {league.steps:,} of its {league.plan.steps:,} steps."
         )

@@ -28,7 +28,7 @@ class Team(NamedTuple):
             return [f"{self.algorithm}-global-{self.styles[0]}"]
         pairs = enumerate((self.styles, self.styles[::-1]), start=1)
         return [
-            f"{self.algorithm}-p{seat}-{own}" + f"-vs-{other}" * (own != other)
+            f"{self.algorithm}-p{seat}-{own}" + (f"-vs-{other}" if own != other else "")
             for seat, (own, other) in pairs
         ]
 
@@ -51,42 +51,44 @@ def repeat_folder(study: Folder, repeat: int) -> Folder:
     return Folder(study.path / f"repeat-{repeat + 1}")
 
 
-def pairing_job(plan: FightStudyPlan, home: Folder, team: Team, seed: int) -> RunJob:
-    (algorithm, styles), factory, is_pair = team, FightFactory(), len(team.styles) == 2
+def pairing_job(plan: FightStudyPlan, folder: Folder, team: Team, seed: int) -> RunJob:
+    algorithm, styles = team
+    factory, is_pair = FightFactory(), len(styles) == 2
     settings = plan.game_settings | plan.agent_settings[algorithm] | {"reward": styles[0]}
     settings |= {"rival.reward": styles[1]} if is_pair else {"seat": None}
     # Left to themselves, many learn only to wait for each other.
-    opponents: list[PathLike] = [RIVAL if is_pair else SELF, *[RANDOM] * (plan.preset is None)]
-    order = RunRequest(
-        factory, plan.preset, chosen_budget(plan.budget.steps, plan.budget.episodes), opponents
-    )
-    planned = partial(plan_run, order, algorithm, None, algorithm if is_pair else None, settings, seed)
-    return RunJob(factory, [Folder(home.path / name) for name in team.names], planned)
+    opponents: list[PathLike] = [RIVAL if is_pair else SELF]
+    if plan.preset is None:
+        opponents.append(RANDOM)
+    budget = chosen_budget(plan.budget.steps, plan.budget.episodes)
+    request = RunRequest(factory, plan.preset, budget, opponents)
+    planned = partial(plan_run, request, algorithm, None, algorithm if is_pair else None, settings, seed)
+    return RunJob(factory, [Folder(folder.path / name) for name in team.names], planned)
 
 
 class Forecast:
-    """How long the teams will take, from each algorithm's speed so far."""
+    """Estimates how long training will take, from each algorithm's speed so far."""
 
-    def __init__(self, courses: Sequence[tuple[Team, RunJob]]) -> None:
-        self._courses, self._began = courses, time.monotonic()
-        self._progress = [run_job.progress() for _, run_job in courses]
+    def __init__(self, jobs: Sequence[tuple[Team, RunJob]]) -> None:
+        self._jobs, self._began = jobs, time.monotonic()
+        self._progress = [run_job.progress() for _, run_job in jobs]
         self._earlier = sum(seconds for _, seconds in self._progress)
 
     def update(self) -> tuple[float, float | None]:
-        """The share that is done, and the seconds left, if that can be said yet."""
+        """Returns the share that is done, and the seconds left, or None until a speed is known."""
         self._progress = [
             known if known[0] == 1 else max(known, run_job.progress())
-            for (_, run_job), known in zip(self._courses, self._progress, strict=True)
+            for (_, run_job), known in zip(self._jobs, self._progress, strict=True)
         ]
-        spent, seconds, whole = (dict.fromkeys(ALGORITHMS, 0.0) for _ in range(3))
-        for (team, _), (share, took) in zip(self._courses, self._progress, strict=True):
+        spent, seconds, total = (dict.fromkeys(ALGORITHMS, 0.0) for _ in range(3))
+        for (team, _), (share, run_seconds) in zip(self._jobs, self._progress, strict=True):
             algorithm, agents = team.algorithm, len(team.styles)
             spent[algorithm] += share * agents
-            seconds[algorithm] += took
-            whole[algorithm] += agents
-        done, learning = sum(spent.values()) / sum(whole.values()), sum(seconds.values())
+            seconds[algorithm] += run_seconds
+            total[algorithm] += agents
+        done, learning = sum(spent.values()) / sum(total.values()), sum(seconds.values())
         if learning <= self._earlier or not done:
             return done, None
         costs = {each: seconds[each] / spent[each] for each in ALGORITHMS if spent[each]}
-        left = sum((whole[each] - spent[each]) * costs.get(each, max(costs.values())) for each in ALGORITHMS)
+        left = sum((total[each] - spent[each]) * costs.get(each, max(costs.values())) for each in ALGORITHMS)
         return done, left * (time.monotonic() - self._began) / (learning - self._earlier)

@@ -13,7 +13,7 @@ from sparring.reports.tables import Table, record_table
 from sparring.reports.wording import amount, share
 from sparring.studies.claim_sections import claim_table, claims_headline, claims_section
 from sparring.studies.fight.agents import ALGORITHMS
-from sparring.studies.fight.claims import CAST, Repeat, among
+from sparring.studies.fight.claims import PLAYERS, Repeat, player_numbers
 from sparring.studies.fight.study import FightStudy, StudyAgent
 
 _METHOD = (
@@ -33,42 +33,31 @@ def fight_study_page(study: FightStudy, repeats: list[Repeat]) -> str:
             _agent_panels(study),
         ),
         Section("Styles", "Shares of actions by their first key, over all repeats.", _style_panels(repeats)),
-        pairings_section(repeats[0].home, "Every pairing of the first repeat"),
+        pairings_section(repeats[0].main_tournament, "Every pairing of the first repeat"),
     ]
+    beating = f"{len(study.agents) - len(weak)} of {len(study.agents)}"
     headlines = [
-        ("Agents", str(len(study.agents)), f"{len(CAST)} in each of {len(repeats)} repeats"),
-        (
-            "Beat random",
-            f"{len(study.agents) - len(weak)} of {len(study.agents)}",
-            "in over half of their rounds",
-        ),
+        ("Agents", str(len(study.agents)), f"{len(PLAYERS)} in each of {len(repeats)} repeats"),
+        ("Beat random", beating, "in over half of their rounds"),
         claims_headline(study.findings),
     ]
-    subtitle = (
-        f"{study.steps // len(study.agents):,} steps an agent, and "
-        f"{amount(study.seconds)} s of learning in all."
-    )
-    return render_page(
-        "The 2019 fight study",
-        subtitle,
-        headlines,
-        sections,
-        game_report(repeats[0].home.plan.game).replays(repeats[0].home),
-    )
+    steps_each = study.steps // len(study.agents)
+    subtitle = f"{steps_each:,} steps an agent, and {amount(study.seconds)} s of learning in all."
+    first = repeats[0].main_tournament
+    replays = game_report(first.plan.game).replays(first)
+    return render_page("The 2019 fight study", subtitle, headlines, sections, replays)
 
 
 def fight_study_tables(study: FightStudy) -> list[Table]:
     agents = record_table("Agents", StudyAgent, study.agents)
+    column = agents.columns.index("run")
     for row in agents.rows:
-        row[:] = [
-            str(value) if column == "run" else value
-            for column, value in zip(agents.columns, row, strict=True)
-        ]
+        row[column] = str(row[column])
     return [claim_table(study.findings), agents]
 
 
 def _agent_panels(study: FightStudy) -> list[Panel]:
-    groups = [study.agents[number :: len(CAST)] for number in range(len(CAST))]
+    groups = [study.agents[number :: len(PLAYERS)] for number in range(len(PLAYERS))]
     groups.sort(key=lambda group: -sum(each.rating for each in group))
     rows, bars = [], []
     for group in groups:
@@ -92,9 +81,5 @@ def _style_panels(repeats: list[Repeat]) -> list[Panel]:
             for kind in KINDS
         }
 
-    return [
-        Panel(
-            algorithm.upper(), figure=share_bars({style: shares(among(algorithm, style)) for style in STYLES})
-        )
-        for algorithm in ALGORITHMS
-    ]
+    figures = {each: {style: shares(player_numbers(each, style)) for style in STYLES} for each in ALGORITHMS}
+    return [Panel(algorithm.upper(), figure=share_bars(figures[algorithm])) for algorithm in ALGORITHMS]

@@ -1,4 +1,4 @@
-"""The 2019 study: train its agents, hold their tournaments, and weigh its claims."""
+"""The 2019 study: trains its agents, plays their tournaments, and checks its claims."""
 
 import time
 from collections.abc import Mapping
@@ -31,17 +31,17 @@ from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import store_game
 from sparring.studies.claims import Finding
 from sparring.studies.fight.agents import ALGORITHMS, TEAMS, Forecast, Team, pairing_job, repeat_folder
-from sparring.studies.fight.claims import CAST, RULES, Repeat, weigh_claims
+from sparring.studies.fight.claims import PLAYERS, RULES, Repeat, check_claims
 from sparring.wrappers.base import WrapperSettings
 
 STEPS = {"state": 1_000_000, "pixels": 2_000_000}
 PACE = {"decision_ms": THESIS["decision_ms"]}
 """In rounds this short, what a style pays at the end can reach the actions that earned it."""
-FROM_STATE = {"shaping": 2, "gamma": 0.97}
+STATE_SETTINGS = {"shaping": 2, "gamma": 0.97}
 """The same for both algorithms. More shaping would drown the styles."""
-TAPPERS_ROUNDS = 40
-"""For each round of the agents' pairings."""
-_TAPS = {key: THESIS[key] for key in ("keys", "decision_ms", "round_seconds", "start_variation")}
+RANDOM_ROUNDS = 40
+"""The rounds between random players, for each round of the agents' pairings."""
+_RANDOM_SETTINGS = {key: THESIS[key] for key in ("keys", "decision_ms", "round_seconds", "start_variation")}
 _FORECAST_SECONDS = 2
 
 
@@ -91,20 +91,20 @@ def study_fight(
         raise InputError("the study compares the reward styles, so it takes no reward.")
     factory, kinds = FightFactory(), {name: find_algorithm(name).settings_type for name in ALGORITHMS}
     refuse_unknown(settings, factory.settings_type, WrapperSettings, *kinds.values())
-    game_settings, learning = complete_game_settings(factory, preset, {**PACE, **settings}), {}
-    seen = game_settings.plain()["observation"]
-    budget = chosen_budget(steps, episodes) or Budget(None if preset else STEPS[seen])
+    game_settings, agent_settings = complete_game_settings(factory, preset, {**PACE, **settings}), {}
+    observation = game_settings.plain()["observation"]
+    budget = chosen_budget(steps, episodes) or Budget(None if preset else STEPS[observation])
     with factory.make(game_settings) as probe:  # type: ignore[arg-type]
         for name, kind in kinds.items():
-            chosen = (FROM_STATE if seen == "state" and not preset else {}) | {
+            overrides = (STATE_SETTINGS if observation == "state" and not preset else {}) | {
                 key: value
                 for key, value in trust_settings(settings).items()
                 if kind.takes(key) or WrapperSettings.takes(key)
             }
             setup = complete_setup(
-                factory.name, probe.spec, game_settings, name, preset, chosen, budget=budget
+                factory.name, probe.spec, game_settings, name, preset, overrides, budget=budget
             )
-            learning[name] = setup.agent_settings | setup.wrapper_settings
+            agent_settings[name] = setup.agent_settings | setup.wrapper_settings
     plan = FightStudyPlan(
         seed=seed,
         repeats=repeats,
@@ -112,7 +112,7 @@ def study_fight(
         rounds=rounds,
         preset=preset,
         game_settings=game_settings.plain(),
-        agent_settings=learning,
+        agent_settings=agent_settings,
         game=store_game(factory),
     )
     with executor:
@@ -123,43 +123,45 @@ def run_fight_study(folder: Folder, plan: FightStudyPlan, executor: Executor, wa
     with folder.opened_for(plan):
         watcher(Progress("Preparing", 0, None, str(folder.path)))
         seeds = spawn(plan.seed, Stream.REPEATS, plan.repeats * len(TEAMS)).reshape(plan.repeats, -1).tolist()
-        courses = [
+        jobs = [
             (team, pairing_job(plan, repeat_folder(folder, repeat), team, seed))
             for repeat, row in enumerate(seeds)
             for team, seed in zip(TEAMS, row, strict=True)
         ]
-        _train(plan, courses, executor, watcher)
+        _train(plan, jobs, executor, watcher)
         for repeat, row in enumerate(seeds):
             watcher(Progress("Holding tournaments", repeat, plan.repeats))
-            _hold_tournaments(plan, repeat_folder(folder, repeat), row[0], executor)
+            _play_tournaments(plan, repeat_folder(folder, repeat), row[0], executor)
         result = summarise_study(folder, read_repeats(folder, plan))
         folder.write_result(result)
         return result
 
 
 def _train(
-    plan: FightStudyPlan, courses: list[tuple[Team, RunJob]], executor: Executor, watcher: Watcher
+    plan: FightStudyPlan, jobs: list[tuple[Team, RunJob]], executor: Executor, watcher: Watcher
 ) -> None:
-    forecast, due, task = Forecast(courses), 0.0, f"Training {len(CAST) * plan.repeats} agents"
-    most = max_parallel_runs(executor, [[planned.plan.setup for planned in courses[0][1].planned()]])
+    forecast, due, task = Forecast(jobs), 0.0, f"Training {len(PLAYERS) * plan.repeats} agents"
+    max_parallel = max_parallel_runs(executor, [[planned.plan.setup for planned in jobs[0][1].planned()]])
     if plan.preset and executor.shares_disk and not executor.workers:
-        most = 1  # the thesis's networks take gigabytes besides their replays
-    for _ in train_run_jobs([run_job for _, run_job in courses], executor, most):
+        max_parallel = 1  # the thesis's networks take gigabytes besides their replay buffers
+    for _ in train_run_jobs([run_job for _, run_job in jobs], executor, max_parallel):
         if time.monotonic() > due:
             due, (done, left) = time.monotonic() + _FORECAST_SECONDS, forecast.update()
-            detail = "measuring how long it will take" if left is None else f"about {_span(left)} to go"
+            detail = (
+                "measuring how long it will take" if left is None else f"about {_format_duration(left)} to go"
+            )
             watcher(Progress(task, int(1000 * done), 1000, detail))
 
 
-def _span(seconds: float) -> str:
+def _format_duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.0f} {unit}"
     return f"{seconds:.0f} s"
 
 
-def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, executor: Executor) -> None:
-    agents = [*(PlayerRef(home.path / name, name) for name, _, _ in CAST), PlayerRef(RANDOM)]
+def _play_tournaments(plan: FightStudyPlan, repeat_dir: Folder, seed: int, executor: Executor) -> None:
+    agents = [*(PlayerRef(repeat_dir.path / name, name) for name, _, _ in PLAYERS), PlayerRef(RANDOM)]
     shared = {
         key: value for key, value in plan.game_settings.items() if key not in FightFactory.per_seat_settings
     }
@@ -167,47 +169,45 @@ def _hold_tournaments(plan: FightStudyPlan, home: Folder, seed: int, executor: E
     for rules in RULES:
         for kind, players, rounds, preset, settings in (
             ("agents", agents, plan.rounds, plan.preset, shared),
-            ("tappers", agents[-1:] * 2, TAPPERS_ROUNDS * plan.rounds, None, _TAPS),
+            ("tappers", agents[-1:] * 2, RANDOM_ROUNDS * plan.rounds, None, _RANDOM_SETTINGS),
         ):
-            folder = _venue(home, kind, rules)
+            folder = _tournament_folder(repeat_dir, kind, rules)
             if folder.plan_file.exists():
-                resume_tournament(
-                    folder, folder.read_plan_of(TournamentPlan), TrustedCode(), executor, ignore
-                )
+                stored = folder.read_plan_of(TournamentPlan)
+                resume_tournament(folder, stored, TrustedCode(), executor, ignore)
             else:
                 remove(folder.path)
-                chosen = settings | {"rules": rules}
+                overrides = settings | {"rules": rules}
                 run_tournament(
-                    FightFactory(), players, rounds, preset, chosen, seed, folder.path, executor, ignore
+                    FightFactory(), players, rounds, preset, overrides, seed, folder.path, executor, ignore
                 )
 
 
-def _venue(home: Folder, kind: str, rules: str) -> Folder:
-    return Folder(home.path / f"tournament-{kind}-{rules}")
+def _tournament_folder(repeat_dir: Folder, kind: str, rules: str) -> Folder:
+    return Folder(repeat_dir.path / f"tournament-{kind}-{rules}")
 
 
-def _opened(folder: Folder) -> SavedTournament:
+def _open_tournament(folder: Folder) -> SavedTournament:
     return SavedTournament(folder, folder.read_plan_of(TournamentPlan))
 
 
 def read_repeats(folder: Folder, plan: FightStudyPlan) -> list[Repeat]:
-    homes = [repeat_folder(folder, repeat) for repeat in range(plan.repeats)]
-    if not _venue(homes[-1], "tappers", RULES[-1]).result_file.exists():
+    repeat_dirs = [repeat_folder(folder, repeat) for repeat in range(plan.repeats)]
+    if not _tournament_folder(repeat_dirs[-1], "tappers", RULES[-1]).result_file.exists():
         raise InputError(f"{folder.path} has not finished. Go on with `sparring resume`.")
 
-    def held(home: Folder, kind: str) -> dict[str, SavedTournament]:
-        return {rules: _opened(_venue(home, kind, rules)) for rules in RULES}
+    def tournaments(repeat_dir: Folder, kind: str) -> dict[str, SavedTournament]:
+        return {rules: _open_tournament(_tournament_folder(repeat_dir, kind, rules)) for rules in RULES}
 
-    return [
-        Repeat(held(home, "agents"), held(home, "tappers"), plan.game_settings["rules"]) for home in homes
-    ]
+    rules = plan.game_settings["rules"]
+    return [Repeat(tournaments(each, "agents"), tournaments(each, "tappers"), rules) for each in repeat_dirs]
 
 
 def summarise_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
     agents, steps, seconds = [], 0, 0.0
     for index, repeat in enumerate(repeats):
-        ratings = {each.name: each.rating for each in repeat.home.result.players}
-        for (name, team, _), record in zip(CAST, repeat.records[:-1, -1].tolist(), strict=True):
+        ratings = {each.name: each.rating for each in repeat.main_tournament.result.players}
+        for (name, team, _), record in zip(PLAYERS, repeat.records[:-1, -1].tolist(), strict=True):
             run = SavedRun(repeat_folder(folder, index).path / name)
             steps, seconds = steps + run.facts["steps"], seconds + run.facts["seconds"] / len(team.styles)
             beats = any(record) and (estimate_share(record[0], sum(record)).low or 0) > 0.5
@@ -215,4 +215,4 @@ def summarise_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
             agents.append(
                 StudyAgent(name, index + 1, run.folder.path, ratings[name], wins, draws, losses, beats)
             )
-    return FightStudy(folder.path, steps, seconds, agents, list(weigh_claims(repeats)))
+    return FightStudy(folder.path, steps, seconds, agents, list(check_claims(repeats)))

@@ -14,7 +14,7 @@ import numpy as np
 from sparring.api.history import MEASURES
 from sparring.core.arrays import Array
 from sparring.core.stats import estimate_mean
-from sparring.studies.claims import Evidence, Finding, weigh
+from sparring.studies.claims import Evidence, Finding, check_claim
 
 RATES = (0.1, 0.3, 0.5, 0.7, 0.9)
 REWARDS = ("basic", "euclidean", "less-steps", "euclidean-less-steps")
@@ -36,15 +36,15 @@ class MazeData:
     spreads: Array
 
     def curve(self, alpha: float = 0.9, gamma: float = 0.1, reward: str = "basic") -> Array:
-        return self.curves[_place(alpha, gamma, reward)][..., _STEPS]
+        return self.curves[_cell_index(alpha, gamma, reward)][..., _STEPS]
 
     def final(
         self, alpha: float = 0.9, gamma: float = 0.1, reward: str = "basic", measure: int = _STEPS
     ) -> Array:
-        return self.finals[_place(alpha, gamma, reward)][..., measure]
+        return self.finals[_cell_index(alpha, gamma, reward)][..., measure]
 
 
-def _place(alpha: float, gamma: float, reward: str) -> tuple[int, int, int]:
+def _cell_index(alpha: float, gamma: float, reward: str) -> tuple[int, int, int]:
     return RATES.index(alpha), RATES.index(gamma), REWARDS.index(reward)
 
 
@@ -54,37 +54,32 @@ class Claim(NamedTuple):
     test: Callable[[MazeData], Evidence]
 
 
-def weigh_claims(mazes: list[MazeData]) -> Iterator[Finding]:
+def check_claims(mazes: list[MazeData]) -> Iterator[Finding]:
     for claim in CLAIMS:
         for maze in mazes:
             if maze.level in claim.levels:
-                yield weigh(claim.text, maze.name, claim.test(maze))
+                yield check_claim(claim.text, maze.name, claim.test(maze))
 
 
 def _best_cell(maze: MazeData) -> Evidence:
     # The best cell must beat every other, so the one that it is least sure to beat decides.
     leads = {(a, g): maze.final(a, g) - maze.final() for a in RATES for g in RATES if (a, g) != (0.9, 0.1)}
     alpha, gamma = min(leads, key=lambda cell: estimate_mean(leads[cell]).low or leads[cell].mean())
-    return Evidence(
-        f"Final steps of its closest rival (alpha {alpha}, gamma {gamma}) less its own",
-        leads[alpha, gamma],
-        0,
-    )
+    what = f"Final steps of its closest rival (alpha {alpha}, gamma {gamma}) less its own"
+    return Evidence(what, leads[alpha, gamma], above=0)
 
 
 def _high_alpha_is_faster(maze: MazeData) -> Evidence:
     means = {alpha: maze.curve(alpha).mean(axis=1) for alpha in RATES}
     gains = {(low, high): means[low] - means[high] for low, high in itertools.pairwise(RATES)}
     low, high = min(gains, key=lambda pair: estimate_mean(gains[pair]).low or gains[pair].mean())
-    return Evidence(
-        f"Mean steps saved by the least certain rise of alpha ({low} to {high})", gains[low, high], 0
-    )
+    what = f"Mean steps saved by the least certain rise of alpha ({low} to {high})"
+    return Evidence(what, gains[low, high], above=0)
 
 
 def _high_gamma_ends_worse(maze: MazeData) -> Evidence:
-    return Evidence(
-        "Final steps with gamma 0.9 over those with 0.1", maze.final(gamma=0.9) / maze.final(), 1.5
-    )
+    ratio = maze.final(gamma=0.9) / maze.final()
+    return Evidence("Final steps with gamma 0.9 over those with 0.1", ratio, above=1.5)
 
 
 def _high_gamma_unlearns(maze: MazeData) -> Evidence:
@@ -102,11 +97,8 @@ def _low_alpha_stays_slow(maze: MazeData) -> Evidence:
 
 
 def _basic_nears_optimum(maze: MazeData) -> Evidence:
-    return Evidence(
-        f"Final steps over the shortest path's {maze.optimal_steps}",
-        maze.final() / maze.optimal_steps,
-        below=1.5,
-    )
+    ratio = maze.final() / maze.optimal_steps
+    return Evidence(f"Final steps over the shortest path's {maze.optimal_steps}", ratio, below=1.5)
 
 
 def _euclidean_starts_faster(maze: MazeData) -> Evidence:
@@ -122,12 +114,8 @@ def _basic_overtakes(maze: MazeData) -> Evidence:
 
 
 def _euclidean_penalty(maze: MazeData) -> Evidence:
-    return Evidence(
-        "Final steps of euclidean less those of basic",
-        maze.final(reward="euclidean") - maze.final(),
-        2.5,
-        7.5,
-    )
+    extra = maze.final(reward="euclidean") - maze.final()
+    return Evidence("Final steps of euclidean less those of basic", extra, above=2.5, below=7.5)
 
 
 def _basic_ends_better(maze: MazeData) -> Evidence:
@@ -143,10 +131,9 @@ def _euclidean_mostly_fails(maze: MazeData) -> Evidence:
 
 
 def _euclidean_wanders(maze: MazeData) -> Evidence:
-    basic, euclidean = (maze.spreads[_place(0.9, 0.1, reward)] for reward in ("basic", "euclidean"))
-    return Evidence(
-        "Cells over which euclidean spreads its visits, less those of basic", euclidean - basic, 0
-    )
+    basic, euclidean = (maze.spreads[_cell_index(0.9, 0.1, reward)] for reward in ("basic", "euclidean"))
+    what = "Cells over which euclidean spreads its visits, less those of basic"
+    return Evidence(what, euclidean - basic, above=0)
 
 
 def _alike(reward: str, other: str) -> Callable[[MazeData], Evidence]:

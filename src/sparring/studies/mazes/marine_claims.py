@@ -14,7 +14,7 @@ from sparring.experiments.sweep.sweep import sweep
 from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
 from sparring.runs.sweep_store import SweepStore
-from sparring.studies.claims import Evidence, Finding, weigh
+from sparring.studies.claims import Evidence, Finding, check_claim
 
 MAZES, MINES = ("easy", "medium"), ("instant", "chase")
 TOLERATED_POINTS = 5
@@ -40,28 +40,25 @@ class Comparison(NamedTuple):
     def findings(self) -> Iterator[Finding]:
         logical, marine = (SweepStore(each, sweep_plan(each)).read("curves", "final")[0] for each in self)
         shape = len(MAZES), len(TABULAR), len(MINES), -1
-        effort = marine["curves"][..., _STEPS].mean(axis=-1).reshape(shape)
+        mean_steps = marine["curves"][..., _STEPS].mean(axis=-1).reshape(shape)
         wins = 100 * marine["final"][..., _WINS].reshape(shape)
         names = [f"marine:{name}" for name in MAZES]
         for maze, name in enumerate(names):
-            extra = effort[maze, 0, 1] - logical["curves"][maze, ..., _STEPS].mean(axis=-1)
+            extra = mean_steps[maze, 0, 1] - logical["curves"][maze, ..., _STEPS].mean(axis=-1)
             what = "Its mean steps over all of training, less the logical maze's"
-            yield weigh(
-                "The marine learns worse than the logical walker.", name, Evidence(what, extra, above=0)
-            )
+            claim = "The marine learns worse than the logical walker."
+            yield check_claim(claim, name, Evidence(what, extra, above=0))
         for maze, name in enumerate(names):
             what = "Mean steps over all of training with chasing mines, less those with instant ones"
-            extra = effort[maze, 0, 1] - effort[maze, 0, 0]
-            yield weigh("Late deaths mislead the learner.", name, Evidence(what, extra, above=0))
+            extra = mean_steps[maze, 0, 1] - mean_steps[maze, 0, 0]
+            yield check_claim("Late deaths mislead the learner.", name, Evidence(what, extra, above=0))
         for index, agent in enumerate(TABULAR):
             for maze, name in enumerate(names):
-                what, lost = (
-                    "Points of final win rate lost to the delay",
-                    wins[maze, index, 0] - wins[maze, index, 1],
+                lost = wins[maze, index, 0] - wins[maze, index, 1]
+                evidence = Evidence(
+                    "Points of final win rate lost to the delay", lost, below=TOLERATED_POINTS
                 )
-                yield weigh(
-                    f"{agent} copes with late deaths.", name, Evidence(what, lost, below=TOLERATED_POINTS)
-                )
+                yield check_claim(f"{agent} copes with late deaths.", name, evidence)
 
 
 def sweep_plan(folder: Folder) -> SweepPlan:

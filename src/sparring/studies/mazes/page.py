@@ -8,7 +8,7 @@ from sparring.runs.folder import Folder
 from sparring.runs.plans import SweepPlan
 from sparring.studies.claim_sections import claims_headline, claims_section
 from sparring.studies.mazes.marine_claims import Comparison, sweep_plan
-from sparring.studies.mazes.study import find_findings
+from sparring.studies.mazes.study import read_findings
 
 _METHOD = (
     "Each claim is tested with the thesis's own choices (alpha 0.9, gamma 0.1, the basic reward) unless it "
@@ -21,14 +21,14 @@ class SavedMazeStudy(SavedSweep):
 
     def __init__(self, folder: Folder, plan: SweepPlan) -> None:
         super().__init__(folder, plan)
-        self.findings = find_findings(folder, plan)
+        self.findings = read_findings(folder, plan)
 
     def anchor(self, game: int) -> int:
         chosen = {"alpha": 0.9, "gamma": 0.1, "reward": "basic"}
         return next(cell for cell in self.cells_of(game) if self.plan.cells[cell].varied == chosen)
 
     def detailed_cells(self, game: int) -> list[int]:
-        """The thesis sets the visits under its two kinds of reward side by side."""
+        """Returns the cells of the thesis's two kinds of reward, whose visits it shows side by side."""
         return self.along(game, "reward")[:2]
 
     def verdict(self, game: int) -> str:
@@ -52,9 +52,8 @@ def _marine_section(study: SavedSweep) -> Section:
         ]
         comparisons.append(Panel(f"{name}: Q-learning", figure=learning_curves(lines, "steps_to_win")))
         lines = [marine.line(cell, marine.plan.cells[cell].setup.agent) for cell in cells[1::2]]
-        learners.append(
-            Panel(f"{name}: each learner, with chasing mines", figure=learning_curves(lines, "win_rate"))
-        )
+        figure = learning_curves(lines, "win_rate")
+        learners.append(Panel(f"{name}: each learner, with chasing mines", figure=figure))
     text = (
         "The same maps as logical mazes and in the marine twin, with the thesis's settings. "
         "An instant mine kills as it wakes, so it differs from a chasing one only in the delay."

@@ -17,7 +17,7 @@ from sparring.runs.plans import SweepPlan
 from sparring.runs.stored_games import reopen_game, short_name
 from sparring.runs.sweep_store import SweepStore
 from sparring.studies.claims import Finding
-from sparring.studies.mazes.claims import RATES, REWARDS, MazeData, weigh_claims
+from sparring.studies.mazes.claims import RATES, REWARDS, MazeData, check_claims
 from sparring.studies.mazes.marine_claims import Comparison
 
 
@@ -33,17 +33,17 @@ def study_mazes(mazes: Sequence[PathLike], **options: Any) -> Sweep:
 
 
 def complete_study(result: Sweep, workers: int | None, cluster: str | None, watcher: Watcher) -> Study:
-    """Once its main sweep has finished."""
+    """Runs the marine comparison and checks the claims, once the study's main sweep has finished."""
     folder = Folder(result)
     plan = folder.read_plan_of(SweepPlan)
     with folder.held():
         Comparison.of(folder).complete(plan, workers=workers, cluster=cluster, watcher=watcher)
-        study = Study(**vars(result), findings=find_findings(folder, plan))
+        study = Study(**vars(result), findings=read_findings(folder, plan))
         folder.write_result(study)
     return study
 
 
-def find_findings(folder: Folder, plan: SweepPlan) -> list[Finding]:
+def read_findings(folder: Folder, plan: SweepPlan) -> list[Finding]:
     shape = (len(plan.games), len(RATES), len(RATES), len(REWARDS))
     found, _ = SweepStore(folder, plan).read("curves", "final", "spread")
     arrays = {name: array.reshape(shape + array.shape[1:]) for name, array in found.items()}
@@ -61,4 +61,4 @@ def find_findings(folder: Folder, plan: SweepPlan) -> list[Finding]:
                 *(arrays[name][index] for name in ("curves", "final", "spread")),
             )
         )
-    return [*weigh_claims(mazes), *Comparison.of(folder).findings()]
+    return [*check_claims(mazes), *Comparison.of(folder).findings()]
