@@ -25,11 +25,9 @@ def main() -> None:
     format_warning = warnings.formatwarning
 
     def format_ours_briefly(message: Any, category: type[Warning], *place: Any) -> str:
-        return (
-            f"Warning: {message}\n"
-            if category is UnfinishedWarning
-            else format_warning(message, category, *place)
-        )
+        if category is UnfinishedWarning:
+            return f"Warning: {message}\n"
+        return format_warning(message, category, *place)
 
     warnings.formatwarning = format_ours_briefly  # type: ignore[assignment]
     try:
@@ -38,4 +36,4 @@ def main() -> None:
         print(f"Error: {str(error) or 'out of memory.'}", file=sys.stderr)
         sys.exit(2)
     finally:
-        gc.freeze()  # nor is any worth collecting on the way out
+        gc.freeze()  # a collection at exit would only cost time

@@ -1,4 +1,4 @@
-"""`sparring browser ...`"""
+"""The `sparring browser` commands."""
 
 from pathlib import Path
 from typing import Annotated

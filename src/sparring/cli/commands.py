@@ -8,7 +8,7 @@ import typer
 
 import sparring
 from sparring.cli import options
-from sparring.cli.display import open_in_browser, open_picture, show, watching
+from sparring.cli.display import open_in_browser, open_picture, show, show_progress
 from sparring.cli.options import GAME_HELP, call
 from sparring.core.errors import InputError
 
@@ -32,7 +32,7 @@ def demo(
                 play_back(run.run)
             open_in_browser(run.run / "report.html")
 
-    with watching() as watcher:
+    with show_progress() as watcher:
         result = sparring.demo(seed=seed, steps=steps, out=out, watcher=watcher, finished=present)
     if as_json:
         show(result, as_json)
@@ -119,7 +119,8 @@ def evaluate(
 ) -> None:
     """Measure how well a player plays."""
     given = dict(locals())
-    if opponent if given.pop("exploit") else steps is not None or out:
+    del given["exploit"]
+    if (exploit and opponent) or (not exploit and (steps is not None or out)):
         raise InputError("--exploit takes --steps and --out, and without it eval takes --opponent.")
     show(call(sparring.exploit if exploit else sparring.evaluate, **given), as_json)
 

@@ -17,7 +17,7 @@ LOG_SECONDS = 5
 
 
 @contextlib.contextmanager
-def watching() -> Iterator[Watcher]:
+def show_progress() -> Iterator[Watcher]:
     """Shows progress. Whatever a user's game prints meanwhile goes to standard error too."""
     folder: str | None = None
 
@@ -34,16 +34,14 @@ def watching() -> Iterator[Watcher]:
         ):
             yield watch
     except KeyboardInterrupt:
-        print(
-            "Stopped." + (f" Go on with: sparring resume {quoted(folder)}" if folder else ""),
-            file=sys.stderr,
-        )
+        hint = f" Go on with: sparring resume {quoted(folder)}" if folder else ""
+        print(f"Stopped.{hint}", file=sys.stderr)
         raise SystemExit(130) from None
 
 
 @functools.cache
 def terminal() -> Any:
-    """Live displays can share the screen only through one console."""
+    """Returns the one Rich console, which live displays need in order to share the screen."""
     from rich.console import Console
 
     return Console(stderr=True)
@@ -60,11 +58,9 @@ def _bar() -> Iterator[Watcher]:
         progress.TextColumn("{task.fields[detail]}", markup=False, table_column=table.Column(ratio=1)),
     )
     with progress.Progress(*columns, console=terminal(), transient=True) as bar:
-        name, task = (
-            "",
-            bar.add_task(
-                "Starting", total=None, detail="(the first run compiles, which takes a few seconds)"
-            ),
+        name = ""
+        task = bar.add_task(
+            "Starting", total=None, detail="(the first run compiles, which takes a few seconds)"
         )
 
         def draw(now: Progress) -> None:
@@ -88,11 +84,8 @@ def _log() -> Watcher:
             due = time.monotonic() + LOG_SECONDS
         elif due is not None and time.monotonic() >= due:
             due = time.monotonic() + LOG_SECONDS
-            print(
-                now.task + (f" {now.done / now.total:.0%}" if now.total else ""),
-                now.detail.replace("\n", "; "),
-                file=sys.stderr,
-            )
+            percent = f" {now.done / now.total:.0%}" if now.total else ""
+            print(now.task + percent, now.detail.replace("\n", "; "), file=sys.stderr)
 
     return write
 
@@ -109,11 +102,8 @@ def show(result: Any, as_json: bool, report: Path | None = None) -> None:
 
         print(describe(result))
         if hasattr(result, "run"):
-            print(
-                f"Report: {report}"
-                if report
-                else f"Saved. For a report: sparring report {quoted(result.run)}"
-            )
+            hint = f"Saved. For a report: sparring report {quoted(result.run)}"
+            print(f"Report: {report}" if report else hint)
 
 
 def open_in_browser(page: Path | str) -> None:
@@ -126,7 +116,7 @@ def open_in_browser(page: Path | str) -> None:
 
 
 def open_picture(picture: Path) -> None:
-    """Through a page, since a bare GIF may open in a viewer that does not animate it."""
+    """Opens an image inside a page, since a bare GIF may open in a viewer that does not animate it."""
     page, style = picture.with_suffix(".html"), "width:100%;height:100%;object-fit:contain"
     page.write_text(f'<body style="margin:0;background:#111"><img src="{picture.name}" style="{style}">')
     open_in_browser(page)

@@ -1,4 +1,4 @@
-"""`sparring maze ...`"""
+"""The `sparring maze` commands."""
 
 import re
 from pathlib import Path

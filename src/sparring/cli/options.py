@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import sparring
-from sparring.cli.display import watching
+from sparring.cli.display import show_progress
 from sparring.core.errors import InputError
 
 GAME_HELP = (
@@ -113,7 +113,7 @@ def call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     if "pairs" in options:
         options["settings"] = read_settings(options.pop("pairs"), options.pop("config", None))
     given = {name: value for name, value in options.items() if value is not None and name != "as_json"}
-    with watching() as watcher:
+    with show_progress() as watcher:
         if "watcher" in inspect.signature(function).parameters:
             given["watcher"] = watcher
         return function(*arguments, **given)

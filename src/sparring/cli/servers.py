@@ -35,10 +35,8 @@ def serve(
     seed: options.Seed = 0,
 ) -> None:
     """Serve games over TCP, in real time or in lockstep, until Ctrl-C."""
-    news = (
-        f"Serving {games} x {game} on {listen}, from port {port}. Play "
-        f"with: sparring train tcp:{listen}:{port}"
-    )
+    banner = f"Serving {games} x {game} on {listen}, from port {port}."
+    banner += f" Play with: sparring train tcp:{listen}:{port}"
     with contextlib.suppress(KeyboardInterrupt):
         sparring.serve(
             game,
@@ -51,7 +49,7 @@ def serve(
             preset=preset,
             settings=read_settings(pairs),
             seed=seed,
-            ready=lambda: print(news, file=sys.stderr, flush=True),
+            ready=lambda: print(banner, file=sys.stderr, flush=True),
             on_incident=lambda incident: print(incident, file=sys.stderr),
         )
 
@@ -65,10 +63,10 @@ def studio(
 ) -> None:
     """Draw mazes, watch agents learn and fight them, in the browser."""
 
-    def greet(address: str) -> None:
+    def announce(address: str) -> None:
         print(f"The studio is at {address}  Ctrl-C closes it.", file=sys.stderr, flush=True)
         if sys.stderr.isatty():
             open_in_browser(address)
 
     with contextlib.suppress(KeyboardInterrupt):
-        sparring.open_studio(port=port, workspace=workspace, ready=greet)
+        sparring.open_studio(port=port, workspace=workspace, ready=announce)

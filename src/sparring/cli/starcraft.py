@@ -1,4 +1,4 @@
-"""`sparring starcraft ...`"""
+"""The `sparring starcraft` commands."""
 
 from pathlib import Path
 from typing import Annotated

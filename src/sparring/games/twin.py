@@ -12,11 +12,14 @@ from sparring.core.arrays import Array, Arrays, fill, flatten, require_below
 from sparring.core.jit.compiled import bind, compiled
 
 COPY = np.dtype([("steps", "i8"), ("random", "u8"), ("state", "u4")], align=True)
-"""What every twin keeps for a copy."""
+"""The record that every twin keeps for each copy."""
 
 
 class TwinGame(Game):
-    """`positions` are the twin's `COPY` records, and `memory` is whatever else its play changes."""
+    """Runs a compiled `Twin` as a game.
+
+    `positions` are the twin's `COPY` records, and `memory` holds any other arrays that stepping changes.
+    """
 
     is_compiled, max_copies = True, 1024
     twin: Twin
@@ -26,14 +29,8 @@ class TwinGame(Game):
         self.twin = twin
         self._positions = positions
         self._memory = memory
-        self._results = (
-            self.observation,
-            self.final_observation,
-            self.reward,
-            self.terminated,
-            self.truncated,
-            self.won,
-        )
+        endings = self.terminated, self.truncated, self.won
+        self._results = self.observation, self.final_observation, self.reward, *endings
 
     def reset(self, seeds: Seeds) -> None:
         self._positions["random"] = seeds
@@ -76,7 +73,7 @@ def _play_all(
     truncated: Array,
     won: Array,
 ) -> int:
-    """Returns -1, or without playing, the first copy whose action is out of range."""
+    """Steps every copy and returns -1. If an action is out of range, only returns its copy."""
     for copy in range(len(observation)):
         if not 0 <= actions[copy, 0] < action_count:
             return copy

@@ -24,12 +24,12 @@ MEASURE_TITLES = {
     "steps_to_win": "Steps to win (a failure counts as the limit)",
 }
 FEW_EPISODES = 100
-MOST_WINDOWS = 100
-MOST_LINES = 10
+MAX_WINDOWS = 100
+MAX_LINES = 10
 
 
 class Line(NamedTuple):
-    """`means` is [point, measure], as are both edges of the `band`. A single sample has no band."""
+    """One learning curve. `means` and both edges of `band` are [point, measure]. One sample has no band."""
 
     label: str
     x: Array
@@ -40,19 +40,19 @@ class Line(NamedTuple):
 
 
 def run_line(run: SavedRun) -> Line:
-    """Means over windows of episodes. The band holds the middle 80% of each window."""
+    """Returns a run's means over windows of episodes. The band holds the middle 80% of each window."""
     episodes, [means], _ = run.curves
     if len(episodes) <= FEW_EPISODES:
         return Line(run.plan.setup.agent, episodes, means, None)
-    windows = np.array_split(np.arange(len(episodes)), min(MOST_WINDOWS, len(episodes) // 8))
+    windows = np.array_split(np.arange(len(episodes)), min(MAX_WINDOWS, len(episodes) // 8))
     weights = np.diff(episodes, prepend=0)
     low, high = np.stack([np.quantile(means[window], (0.1, 0.9), axis=0) for window in windows], axis=1)
     averages = np.array([np.average(means[window], 0, weights[window]) for window in windows])
     return Line(run.plan.setup.agent, episodes[[window[-1] for window in windows]], averages, (low, high))
 
 
-def _possible(curves: Array, low: Array, high: Array) -> tuple[Array, Array] | None:
-    """With few repeats an interval can reach past anything possible, such as zero steps."""
+def _clipped_band(curves: Array, low: Array, high: Array) -> tuple[Array, Array] | None:
+    """Clips a band to the observed range, since with few repeats it can reach impossible values."""
     if len(curves) < 2:
         return None
     return np.maximum(low, curves.min(axis=(0, 1))), np.minimum(high, curves.max(axis=(0, 1)))
@@ -72,17 +72,14 @@ class SavedSweep:
     def line(self, cell: int, label: str) -> Line:
         curves = self.found["curves"][cell, self.found["done"][cell]].astype(np.float64)
         if (budget := self.plan.cells[cell].budget) is not None:
-            middles, low, high = interquartile_means(curves)
-            x = np.linspace(
-                0,
-                budget.episodes or self.found["steps"][cell, self.found["done"][cell]].mean(),
-                len(middles) + 1,
-            )[1:]
+            iqms, low, high = interquartile_means(curves)
+            end = budget.episodes or self.found["steps"][cell, self.found["done"][cell]].mean()
+            x = np.linspace(0, end, len(iqms) + 1)[1:]
             unit = "Episode" if budget.episodes else "Step"
-            return Line(label, x.round(2), middles, _possible(curves, low, high), unit)
+            return Line(label, x.round(2), iqms, _clipped_band(curves, low, high), unit)
         means, half = curves.mean(axis=0), margin(curves)
         x = point_ends(self.plan.episodes or 0, CURVE_POINTS)
-        return Line(label, x, means, _possible(curves, means - half, means + half))
+        return Line(label, x, means, _clipped_band(curves, means - half, means + half))
 
     def game_name(self, game: int) -> str:
         return short_name(self.plan.games[game].name)
@@ -91,18 +88,18 @@ class SavedSweep:
         return [index for index, cell in enumerate(self.plan.cells) if cell.game == game]
 
     def measure(self, game: int) -> str:
-        """The figure that ranks its cells."""
+        """Returns the measure that ranks a game's cells."""
         rows = [self.summary.rows[cell] for cell in self.cells_of(game)]
         return FIGURES[ranked_by(self.plan, game, any(row.iqm_win_rate is not None for row in rows))]
 
     def scores(self, cells: list[int], ending: str = "") -> Array:
-        """That figure for cells of one game or, with the `ending` `_interval`, its interval."""
+        """Returns the ranking measure for cells of one game or, with `ending="_interval"`, its interval."""
         name = self.measure(self.plan.cells[cells[0]].game).removesuffix("_to_win")
         field = f"{'iqm' if self.plan.keeps_runs else 'final'}_{name}{ending}"
         return np.array([getattr(self.summary.rows[cell], field) for cell in cells], np.float64)
 
     def ranking(self, game: int) -> list[int]:
-        """Its cells, the best first."""
+        """Returns a game's cells, the best first."""
         return sorted(self.cells_of(game), key=lambda cell: self.summary.rows[cell].rank)
 
     def anchor(self, game: int) -> int:
@@ -131,13 +128,13 @@ class SavedSweep:
         )
 
     def along(self, game: int, key: str) -> list[int]:
-        """The cells that differ from the anchor in `key` alone."""
+        """Returns the cells that differ from the anchor in `key` alone."""
         rest = self.label(self.anchor(game), without=(key,))
         cells = [cell for cell in self.cells_of(game) if self.found["done"][cell].any()]
         return [cell for cell in cells if self.label(cell, without=(key,)) == rest]
 
     def comparisons(self, game: int) -> list[tuple[str, list[Line]]]:
-        """A titled set of curves for each varied setting."""
+        """Returns a titled set of curves for each varied setting."""
         anchor = self.anchor(game)
         if not self.found["done"][anchor].any():
             return []
@@ -146,7 +143,7 @@ class SavedSweep:
         comparisons = []
         for key in self.keys:
             rest, cells = self.label(anchor, without=(key,)), iter(self.along(game, key))
-            while batch := list(itertools.islice(cells, MOST_LINES)):
+            while batch := list(itertools.islice(cells, MAX_LINES)):
                 lines = [self.line(cell, f"{key} {self.plan.cells[cell].varied[key]}") for cell in batch]
                 comparisons.append((f"Varying {key}" + (f", with {rest}" if rest else ""), lines))
         return comparisons

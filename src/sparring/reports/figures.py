@@ -26,7 +26,9 @@ PALETTE = (
 )
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _HATCHES = ("", "/", ".", "x")
-_MOST_LABELLED = 24
+_MAX_LABELLED = 24
+_LEGEND_ABOVE = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
+_PERCENT_AXIS = {"tickformat": ".0%", "range": [-0.03, 1.03]}
 
 
 def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = None) -> Figure:
@@ -36,79 +38,52 @@ def learning_curves(lines: Sequence[Line], measure: str, shortest: int | None = 
         shared = {"legendgroup": index, "mode": "lines" if len(x) > 1 else "markers"}
         if line.band is not None:
             edge = np.concatenate([line.band[1][:, column], line.band[0][::-1, column]])
-            band = {
-                "fill": "toself",
-                "fillcolor": PALETTE[index] + "2b",
-                "line": {"width": 0},
-                "hoverinfo": "skip",
-            }
-            traces.append({"x": x + x[::-1], "y": json_numbers(edge), "showlegend": False, **band, **shared})
+            fill = {"fill": "toself", "fillcolor": PALETTE[index] + "2b", "line": {"width": 0}}
+            band = {"hoverinfo": "skip", "showlegend": False, **fill, **shared}
+            traces.append({"x": x + x[::-1], "y": json_numbers(edge), **band})
         traces.append(
-            {"x": x, "y": json_numbers(mean), "name": _text(line.label), "line": _style(index), **shared}
+            {"x": x, "y": json_numbers(mean), "name": _escape(line.label), "line": _style(index), **shared}
         )
-    y_axis: dict[str, Any] = {
-        "title": {"text": MEASURE_TITLES[measure].partition(" (")[0]},
-        "zeroline": False,
-    }
+    title = MEASURE_TITLES[measure].partition(" (")[0]
+    y_axis: dict[str, Any] = {"title": {"text": title}, "zeroline": False}
     if shortest is not None and x:
-        rule = {
-            "name": f"shortest path ({shortest:,})",
-            "mode": "lines",
-            "line": {"color": "#777", "width": 1},
-        }
-        traces.append({"x": [0, x[-1]], "y": [shortest] * 2, **rule})
+        style = {"mode": "lines", "line": {"color": "#777", "width": 1}}
+        traces.append(
+            {"x": [0, x[-1]], "y": [shortest] * 2, "name": f"shortest path ({shortest:,})", **style}
+        )
         y_axis |= {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
     if measure == "win_rate":
-        y_axis |= {"tickformat": ".0%", "range": [-0.03, 1.03]}
-    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
+        y_axis |= _PERCENT_AXIS
     show = len(lines) > 1 or shortest is not None
-    return make_figure(
-        traces,
-        xaxis={"title": {"text": lines[0].unit if lines else ""}},
-        yaxis=y_axis,
-        legend=legend,
-        showlegend=show,
-    )
+    x_axis = {"title": {"text": lines[0].unit if lines else ""}}
+    return make_figure(traces, xaxis=x_axis, yaxis=y_axis, legend=_LEGEND_ABOVE, showlegend=show)
 
 
 def metric_curves(
     steps: Array, curves: Mapping[str, Array], is_share: bool = False, is_wide: bool = False
 ) -> Figure:
+    shared = {"x": steps.tolist(), "connectgaps": True, "mode": "lines"}
     traces = [
-        {
-            "x": steps.tolist(),
-            "y": json_numbers(curve),
-            "name": _text(name),
-            "connectgaps": True,
-            "mode": "lines",
-            "line": _style(index),
-        }
+        {"y": json_numbers(curve), "name": _escape(name), "line": _style(index), **shared}
         for index, (name, curve) in enumerate(curves.items())
     ]
-    y_axis = {"tickformat": ".0%", "range": [-0.03, 1.03]} if is_share else {}
-    return make_figure(
-        traces,
-        xaxis={"title": {"text": "Step"}},
-        yaxis=y_axis,
-        showlegend=is_wide,
-        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02},
-        height=350 if is_wide else 260,
-    )
+    y_axis = _PERCENT_AXIS if is_share else {}
+    layout = {"showlegend": is_wide, "legend": _LEGEND_ABOVE, "height": 350 if is_wide else 260}
+    return make_figure(traces, xaxis={"title": {"text": "Step"}}, yaxis=y_axis, **layout)
 
 
 def share_bars(groups: Mapping[str, Mapping[str, float]]) -> Figure:
     traces = [
         {
             "type": "bar",
-            "name": _text(name),
+            "name": _escape(name),
             "x": list(shares),
             "y": list(shares.values()),
             "marker": {"color": PALETTE[index], "pattern": {"shape": _HATCHES[index]}},
         }
         for index, (name, shares) in enumerate(groups.items())
     ]
-    legend = {"orientation": "h", "yanchor": "bottom", "y": 1.02}
-    return make_figure(traces, xaxis={"dtick": 1}, yaxis={"tickformat": ".0%"}, legend=legend)
+    return make_figure(traces, xaxis={"dtick": 1}, yaxis={"tickformat": ".0%"}, legend=_LEGEND_ABOVE)
 
 
 def settings_map(
@@ -118,11 +93,11 @@ def settings_map(
     limits: tuple[float, float],
     measure: str,
 ) -> Figure:
-    """A score for each pair of two settings. Yellow is better."""
+    """Returns a heat map of the score for each pair of two settings' values. Yellow is better."""
     trace = {
         "type": "heatmap",
-        "x": [_text(value) for value in x[1]],
-        "y": [_text(value) for value in y[1]],
+        "x": [_escape(value) for value in x[1]],
+        "y": [_escape(value) for value in y[1]],
         "z": json_numbers(scores),
         "zmin": limits[0],
         "zmax": limits[1],
@@ -133,12 +108,12 @@ def settings_map(
         "xgap": 2,
         "ygap": 2,
     }
-    axes = [{"title": {"text": _text(name)}, "type": "category", "showgrid": False} for name, _ in (x, y)]
+    axes = [{"title": {"text": _escape(name)}, "type": "category", "showgrid": False} for name, _ in (x, y)]
     return make_figure([trace], xaxis=axes[0], yaxis=axes[1], height=270)
 
 
 def rating_intervals(players: Sequence[tuple[str, float, float]]) -> Figure:
-    """Each name's rating and margin, from the top down."""
+    """Plots each player's (name, rating, margin), from the top down."""
     names, ratings, margins = zip(*players, strict=True)
     bars = {"array": margins, "thickness": 1.5, "width": 3}
     trace = {"x": ratings, "error_x": bars, "mode": "markers", "marker": {"color": PALETTE[0], "size": 8}}
@@ -152,20 +127,14 @@ def rating_intervals(players: Sequence[tuple[str, float, float]]) -> Figure:
     )
 
 
-def seed_intervals(labels: Sequence[str], seeds: Array, middles: Array, ends: Array, measure: str) -> Figure:
-    """A row for each setting, from the top down: a dot for each of its `seeds`, and their interval."""
+def seed_intervals(labels: Sequence[str], seeds: Array, iqms: Array, ends: Array, measure: str) -> Figure:
+    """Plots a row for each setting, with a dot for each of its `seeds` and their interval."""
     rows, spread = np.arange(len(labels)), np.linspace(0.15, 0.35, seeds.shape[1])
-    dots = {
-        "x": json_numbers(seeds.ravel()),
-        "y": json_numbers((rows[:, None] + spread).ravel()),
-        "name": "Each seed",
-    }
-    bars = {
-        "array": json_numbers(ends[:, 1] - middles),
-        "arrayminus": json_numbers(middles - ends[:, 0]),
-        "width": 4,
-    }
-    means = {"x": json_numbers(middles), "y": rows.tolist(), "error_x": bars, "name": "Interquartile mean"}
+    dot_rows = (rows[:, None] + spread).ravel()
+    dots = {"x": json_numbers(seeds.ravel()), "y": json_numbers(dot_rows), "name": "Each seed"}
+    above, below = ends[:, 1] - iqms, iqms - ends[:, 0]
+    bars = {"array": json_numbers(above), "arrayminus": json_numbers(below), "width": 4}
+    means = {"x": json_numbers(iqms), "y": rows.tolist(), "error_x": bars, "name": "Interquartile mean"}
     shared = {"mode": "markers", "hovertemplate": "%{x}<extra></extra>"}
     x_axis = {"title": {"text": MEASURE_TITLES[measure]}, "zeroline": False}
     return make_figure(
@@ -175,23 +144,19 @@ def seed_intervals(labels: Sequence[str], seeds: Array, middles: Array, ends: Ar
         ],
         xaxis=x_axis | ({"tickformat": ".2~%"} if measure == "win_rate" else {}),
         yaxis=_name_axis(labels, 1, longest=60) | {"range": [len(labels) - 0.4, -0.5]},
-        legend={"orientation": "h", "yanchor": "bottom", "y": 1.02},
+        legend=_LEGEND_ABOVE,
         height=110 + 40 * len(labels),
     )
 
 
 def pair_map(values: Array, names: Sequence[str], is_signed: bool) -> Figure:
-    """[player 1, player 2]"""
-    trace = {
-        "type": "heatmap",
-        "z": json_numbers(values.round(1)),
-        "hoverongaps": False,
-        **_pair_colours(is_signed),
-    }
-    if len(names) <= _MOST_LABELLED:
+    """Returns a heat map of `values`, which is [player 1, player 2]."""
+    trace = {"type": "heatmap", "z": json_numbers(values.round(1)), "hoverongaps": False}
+    trace |= _pair_colours(is_signed)
+    if len(names) <= _MAX_LABELLED:
         trace |= {"texttemplate": "%{z:.0f}", "xgap": 1, "ygap": 1}
     trace["hovertemplate"] = "%{y} against %{x}: %{z}<extra></extra>"
-    axis = _name_axis(names, -(-len(names) // _MOST_LABELLED)) | {"showgrid": False, "ticks": ""}
+    axis = _name_axis(names, -(-len(names) // _MAX_LABELLED)) | {"showgrid": False, "ticks": ""}
     return make_figure(
         [trace],
         xaxis=axis | {"side": "top", "tickangle": -45},
@@ -202,13 +167,8 @@ def pair_map(values: Array, names: Sequence[str], is_signed: bool) -> Figure:
 
 def pair_surface(values: Array, is_signed: bool) -> Figure:
     places = list(range(1, len(values) + 1))
-    trace = {
-        "type": "surface",
-        "x": places,
-        "y": places,
-        "z": json_numbers(values.round(1)),
-        "connectgaps": True,
-    }
+    heights = json_numbers(values.round(1))
+    trace = {"type": "surface", "x": places, "y": places, "z": heights, "connectgaps": True}
     scene = {
         "xaxis": {"title": {"text": "Player 2"}},
         "yaxis": {"title": {"text": "Player 1"}, "autorange": "reversed"},
@@ -222,14 +182,14 @@ def pair_surface(values: Array, is_signed: bool) -> Figure:
 
 
 def _pair_colours(is_signed: bool) -> dict[str, Any]:
-    """Signed values are blue in favour of player 1 and red in favour of player 2, as the fighters are."""
+    """Returns a colour scale. A signed one is blue for player 1 and red for player 2, as in the fight."""
     sides = {"colorscale": [[0, "#c8401e"], [0.5, "#f1f1f1"], [1, "#1e68be"]], "zmid": 0, "cmid": 0}
     return (sides if is_signed else {"colorscale": "Viridis"}) | {"colorbar": {"thickness": 12}}
 
 
 def _name_axis(names: Sequence[str], every: int, longest: int = 24) -> dict[str, Any]:
-    """Long names keep their ends, where those of folders differ."""
-    labels = [_text(name if len(name) <= longest else f"…{name[1 - longest :]}") for name in names]
+    """Returns an axis of names. Long names keep their ends, which is where folder names differ."""
+    labels = [_escape(name if len(name) <= longest else f"…{name[1 - longest :]}") for name in names]
     return {"tickvals": list(range(0, len(names), every)), "ticktext": labels[::every], "zeroline": False}
 
 
@@ -241,19 +201,17 @@ def make_figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
     font = {"family": "system-ui, sans-serif", "size": 12, "color": "#222836"}
     for axis in ("xaxis", "yaxis"):
         layout[axis] = {"automargin": True, **layout.get(axis, {})}
-    return {
-        "data": traces,
-        "layout": {"height": 350, "margin": {"l": 56, "r": 12, "t": 12, "b": 44}, "font": font, **layout},
-    }
+    defaults = {"height": 350, "margin": {"l": 56, "r": 12, "t": 12, "b": 44}, "font": font}
+    return {"data": traces, "layout": defaults | layout}
 
 
 def json_numbers(values: Array) -> list[Any]:
-    """JSON has no NaN."""
+    """Converts an array to lists, with None for NaN, which JSON lacks."""
     numbers = values.astype(np.float64).round(5).astype(object)
     numbers[np.isnan(values)] = None
     return numbers.tolist()
 
 
-def _text(value: object) -> str:
-    """plotly.js reads tags in its labels."""
+def _escape(value: object) -> str:
+    """Escapes a label, since plotly.js interprets HTML tags."""
     return html.escape(str(value), quote=False)

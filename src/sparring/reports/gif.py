@@ -19,16 +19,16 @@ from sparring.runs.replay import Replay
 from sparring.runs.results import NotebookFile
 from sparring.runs.stored_games import GameName, reopen_game
 
-MOST_FRAMES = 1500
-SHORTEST_FRAME_MS, LAST_FRAME_MS = 20, 2000  # browsers slow down any shorter frame
+MAX_FRAMES = 1500
+MIN_FRAME_MS, LAST_FRAME_MS = 20, 2000  # browsers slow down any shorter frame
 
 
 def make_gif(frames: Iterable[tuple[Image.Image, int]], colours_from: Image.Image | None = None) -> bytes:
-    """From images and their milliseconds. A palette serves while it can, so only what moves is stored."""
+    """Encodes (image, milliseconds) frames. A palette is reused while it fits, so only changes are stored."""
     images, palette = [], None
     durations: list[int] = []
     for image, milliseconds in frames:
-        if durations and durations[-1] < SHORTEST_FRAME_MS:
+        if durations and durations[-1] < MIN_FRAME_MS:
             durations[-1] += milliseconds
             continue
         if palette is None or not (colours_from or _has_colours_for(palette, image)):
@@ -50,18 +50,18 @@ def _has_colours_for(palette: Image.Image, image: Image.Image) -> bool:
 
 
 def replay_gif(replay: Replay, factory: GameFactory | None = None) -> bytes:
-    """Of at most its first MOST_FRAMES frames. One that has just been played comes with its `factory`."""
-    is_ours, factory = factory is not None, factory or reopen_game(replay.game)
+    """Renders up to `MAX_FRAMES` frames of a replay. Pass `factory` for one that was just played."""
+    is_trusted = factory is not None
+    factory = factory or reopen_game(replay.game)
     stored = factory.settings_type.read(replay.settings)
-    allowed = stored.without_code(stored.code() if is_ours else {})
+    allowed = stored.without_code(stored.code() if is_trusted else {})
     settings = factory.settings_type.read({**allowed, **factory.own_settings})
     with factory.make(settings) as probe:
         replay.require_fit(factory, probe)
     if not (replay.actions or replay.game.content):
         raise InputError("the replay has no actions.")
-    return make_gif(
-        itertools.islice(factory.replay_frames(settings, replay.seed, np.array(replay.actions)), MOST_FRAMES)
-    )
+    frames = factory.replay_frames(settings, replay.seed, np.array(replay.actions))
+    return make_gif(itertools.islice(frames, MAX_FRAMES))
 
 
 def watch(
@@ -77,11 +77,11 @@ def watch(
     """Plays one episode and writes it as a GIF, by default in a temporary folder, or as a `.json` replay."""
     if to is not None and Path(to).suffix.lower() not in (".gif", ".json"):
         raise InputError(f"--to should end in .gif or, for a replay, .json, not {to}.")
-    match = Matchup.arrange(player, opponent, game, seed, settings)
-    replay = match.record()
+    matchup = Matchup.arrange(player, opponent, game, seed, settings)
+    replay = matchup.record()
     path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "episode.gif")), overwrite)
     if path.suffix.lower() == ".json":
         replay.write(path)
     else:
-        write_bytes(path, replay_gif(replay, match.factory))
+        write_bytes(path, replay_gif(replay, matchup.factory))
     return NotebookFile(path)

@@ -39,7 +39,7 @@ def render_page(
     sections: Sequence[Section],
     replays: dict[str, Any] | None = None,
 ) -> str:
-    """`headlines` are a label, a figure and a remark each."""
+    """Returns a report's HTML. Each of `headlines` is a (label, value, remark)."""
     loader = jinja2.PackageLoader("sparring.reports", "templates")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return environment.get_template("report.html").render(

@@ -20,8 +20,6 @@ from sparring.runs.saved_run import SavedRun
 
 _FINALS = ("final_steps", "final_win_rate", "final_return")
 _FIGURES = (*_FINALS, "iqm_win_rate", "iqm_return", "iqm_steps")
-
-
 _FACTS = ("optimal_steps", "best", "failed")
 
 
@@ -40,7 +38,7 @@ def sweep_tables(sweep: SavedSweep) -> list[Table]:
 
 
 def episode_table(run: SavedRun) -> Table:
-    """A row for each episode, or in a long run for each group of episodes that ends at that one."""
+    """Returns a row for each episode or, in a long run, for each group, numbered by its last episode."""
     episodes, [means], _ = run.curves
     rows = [[episode, *values] for episode, values in zip(episodes.tolist(), means.tolist(), strict=True)]
     columns = ["episode", *MEASURES]
@@ -61,54 +59,37 @@ def settings_table(run: SavedRun) -> Table:
     settings |= {**plan.setup.game_settings, "max_steps": run.spec.max_steps, **plan.setup.agent_settings}
     if run.spec.seats > 1:
         settings |= plan.setup.wrapper_settings
-    return Table(
-        "Settings",
-        ["setting", "value"],
-        [[key, value] for key, value in settings.items() if value not in (None, {})],
-    )
+    rows = [[key, value] for key, value in settings.items() if value not in (None, {})]
+    return Table("Settings", ["setting", "value"], rows)
 
 
 def cell_table(sweep: SavedSweep) -> Table:
-    columns = [
-        "game",
-        *sweep.keys,
-        "repeats",
-        *(name + end for name in _FIGURES for end in ("", "_low", "_high")),
-        *_FACTS,
-    ]
+    figures = [name + end for name in _FIGURES for end in ("", "_low", "_high")]
+    columns = ["game", *sweep.keys, "repeats", *figures, *_FACTS]
     rows = []
     for row in sweep.summary.rows:
         finals = [
             value for name in _FIGURES for value in (getattr(row, name), *getattr(row, f"{name}_interval"))
         ]
-        rows.append(
-            [row.game, *row.settings.values(), row.repeats, *finals, *(getattr(row, name) for name in _FACTS)]
-        )
+        facts = [getattr(row, name) for name in _FACTS]
+        rows.append([row.game, *row.settings.values(), row.repeats, *finals, *facts])
     return Table("Results", columns, rows)
 
 
 def repeat_table(sweep: SavedSweep) -> Table:
     found, seeds = sweep.found, repeat_seeds(sweep.plan)
     finals = final_figures(sweep.plan, found)
-    rows = [
-        [
-            row.game,
-            *row.settings.values(),
-            seed,
-            int(found["steps"][cell, repeat]),
-            *_without_nan(finals[cell, repeat]),
-        ]
-        for cell, row in enumerate(sweep.summary.rows)
-        for repeat, seed in enumerate(seeds)
-    ]
+    rows = []
+    for cell, result in enumerate(sweep.summary.rows):
+        for repeat, seed in enumerate(seeds):
+            steps, figures = int(found["steps"][cell, repeat]), _without_nan(finals[cell, repeat])
+            rows.append([result.game, *result.settings.values(), seed, steps, *figures])
     columns = ["game", *sweep.keys, "seed", "steps", *_FINALS]
     if sweep.plan.keeps_runs:
         columns += ["eval_win_rate", "eval_return", "run"]
         for row, place in zip(rows, np.ndindex(found["done"].shape), strict=True):
-            row += [
-                *_without_nan(found["evaluated"][place][1:]),
-                run_folder(Folder(""), *place).path.as_posix(),
-            ]
+            row += _without_nan(found["evaluated"][place][1:])
+            row.append(run_folder(Folder(""), *place).path.as_posix())
     return Table("Repeats", columns, rows)
 
 
@@ -117,7 +98,7 @@ def _without_nan(values: Array) -> list[float | None]:
 
 
 def record_table(title: str, kind: type, records: Sequence[Any]) -> Table:
-    """A column for each field of a dataclass."""
+    """Returns a table with a column for each field of the dataclass `kind`."""
     names = [field.name for field in dataclasses.fields(kind)]
     return Table(title, names, [[getattr(record, name) for name in names] for record in records])
 

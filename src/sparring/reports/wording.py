@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""Formats numbers and intervals for people to read."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -34,11 +34,9 @@ def with_interval(
     low, high = ends
     if mean is None:
         return "-"
-    return (
-        form(mean)
-        if low is None or high is None or form(low) == form(high)
-        else f"{form(mean)} ({interval(ends, form)})"
-    )
+    if low is None or high is None or form(low) == form(high):
+        return form(mean)
+    return f"{form(mean)} ({interval(ends, form)})"
 
 
 def sweep_method(keeps_runs: bool, repeats: int) -> str:
@@ -49,7 +47,7 @@ def sweep_method(keeps_runs: bool, repeats: int) -> str:
 
 
 def sweep_figures(row: Row, keeps_runs: bool) -> list[str]:
-    """A row's win rate and return and, where the shortest win is known, its steps and that length."""
+    """Formats a row's win rate and return and, where the optimum is known, its steps and that optimum."""
     if keeps_runs:
         wins = with_interval(row.iqm_win_rate, row.iqm_win_rate_interval, share)
         returns = with_interval(row.iqm_return, row.iqm_return_interval)
@@ -66,7 +64,7 @@ def as_pairs(settings: Mapping[str, object]) -> str:
 
 
 def without_empty_columns(table: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
-    """`table` has its titles as the first row."""
+    """Drops the columns that hold only "" or "-". The first row of `table` holds the titles."""
     columns = [
         column for column in zip(*table, strict=True) if any(each not in ("", "-") for each in column[1:])
     ]

@@ -18,22 +18,20 @@ Chart = tuple[str, str, Sequence[Line]]
 
 def make_workbook(tables: Sequence[Table], charts: Sequence[Chart]) -> bytes:
     file = io.BytesIO()
-    options = {
-        "strings_to_formulas": False,
-        "strings_to_urls": False,
-        "nan_inf_to_errors": True,
-        "in_memory": True,
-    }
+    options = {"strings_to_formulas": False, "strings_to_urls": False}  # so that text stays text
+    options |= {"nan_inf_to_errors": True, "in_memory": True}
     with xlsxwriter.Workbook(file, options) as book:
         bold = book.add_format({"bold": True})
-        gallery: Any = charts and book.add_worksheet("Charts")
+        chart_sheet: Any = charts and book.add_worksheet("Charts")
         for table in tables:
             _add_table(book.add_worksheet(table.title), table, bold)
         data, column = charts and book.add_worksheet("Chart data"), 0
         for index, (title, measure, lines) in enumerate(charts):
             if len(lines[0].x):
                 chart = _add_chart(book, data, column, (title, measure, lines), bold)
-                gallery.insert_chart(index // 2 * 20, index % 2 * 11, chart, {"x_offset": 8, "y_offset": 8})
+                chart_sheet.insert_chart(
+                    index // 2 * 20, index % 2 * 11, chart, {"x_offset": 8, "y_offset": 8}
+                )
                 column += 2 * len(lines) + 1
     return file.getvalue()
 
@@ -58,11 +56,8 @@ def _add_chart(book: Any, data: Any, first: int, content: Chart, bold: Any) -> A
         column = first + 1 + 2 * index
         data.write_column(1, column - 1, [line.unit.lower(), *line.x.tolist()])
         data.write_string(1, column, line.label)
-        data.write_column(
-            2,
-            column,
-            [None if math.isnan(each) else each for each in line.means[:, MEASURES.index(measure)].tolist()],
-        )
+        means = line.means[:, MEASURES.index(measure)].tolist()
+        data.write_column(2, column, [None if math.isnan(mean) else mean for mean in means])
         chart.add_series(
             {
                 "name": [data.name, 1, column],
@@ -72,17 +67,10 @@ def _add_chart(book: Any, data: Any, first: int, content: Chart, bold: Any) -> A
             }
         )
     chart.set_title({"name": [data.name, 0, first], "name_font": {"size": 12}})
-    chart.set_x_axis(
-        {
-            "name": lines[0].unit,
-            "min": 0,
-            "max": int(max(line.x[-1] for line in lines)),
-            "label_position": "low",
-        }
-    )
-    chart.set_y_axis(
-        {"name": MEASURE_TITLES[measure], "major_gridlines": {"visible": True, "line": {"color": "#DDDDDD"}}}
-    )
+    x_max = int(max(line.x[-1] for line in lines))
+    chart.set_x_axis({"name": lines[0].unit, "min": 0, "max": x_max, "label_position": "low"})
+    gridlines = {"visible": True, "line": {"color": "#DDDDDD"}}
+    chart.set_y_axis({"name": MEASURE_TITLES[measure], "major_gridlines": gridlines})
     chart.set_legend({"position": "bottom" if len(lines) > 1 else "none"})
     chart.set_size({"width": 680, "height": 380})
     return chart

@@ -1,4 +1,4 @@
-"""The studio's addresses. Work that can take a while runs in threads."""
+"""The studio's routes. Slow work runs in threads."""
 
 import contextlib
 import io
@@ -6,6 +6,7 @@ import mimetypes
 import tempfile
 from collections.abc import Awaitable, Callable
 from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import quote
@@ -39,7 +40,7 @@ from sparring.studio.workspace import Workspace
 from sparring.workflows import export as exports
 
 Handler = Callable[[dict[str, str], bytes], Any]
-"""From the query and the body to a response, or to what goes into one as JSON."""
+"""Takes the query and the body, and returns a response or a value to send as JSON."""
 
 
 class _Query(dict[str, str]):
@@ -52,7 +53,7 @@ def make_app(workspace: Workspace, port: int) -> Starlette:
     readers: dict[str, Handler] = {
         "/api/setup": lambda *_: _setup(workspace),
         "/api/mazes": lambda *_: mazes.names(workspace),
-        "/api/maze": lambda query, _: mazes.named(workspace, query["name"]),
+        "/api/maze": lambda query, _: mazes.load(workspace, query["name"]),
         "/api/rounds": lambda *_: ladder.rounds(),
         "/api/round": lambda query, _: ladder.track(query["name"]),
         "/api/ratings": lambda *_: ladder.ratings(),
@@ -67,11 +68,15 @@ def make_app(workspace: Workspace, port: int) -> Starlette:
     }
     writers: dict[str, Handler] = {
         "/api/maze/check": lambda _, body: mazes.check(mazes.Drawing.model_validate_json(body)),
-        "/api/maze/generate": lambda _, body: mazes.generated(mazes.Wish.model_validate_json(body)),
+        "/api/maze/generate": lambda _, body: mazes.generated(
+            mazes.GenerateRequest.model_validate_json(body)
+        ),
         "/api/maze/upload": lambda query, body: mazes.uploaded(body, query["name"]),
-        "/api/maze/save": lambda _, body: mazes.save(workspace, mazes.Saving.model_validate_json(body)),
-        "/api/train": lambda _, body: jobs.train(runs.Training.model_validate_json(body)),
-        "/api/tournament": lambda _, body: jobs.run_tournament(runs.Tournament.model_validate_json(body)),
+        "/api/maze/save": lambda _, body: mazes.save(workspace, mazes.SaveRequest.model_validate_json(body)),
+        "/api/train": lambda _, body: jobs.train(runs.TrainRequest.model_validate_json(body)),
+        "/api/tournament": lambda _, body: jobs.run_tournament(
+            runs.TournamentRequest.model_validate_json(body)
+        ),
         "/api/stop": lambda query, _: jobs.stop(query["name"]),
         "/api/resume": lambda query, _: jobs.resume(query["name"]),
     }
@@ -79,8 +84,8 @@ def make_app(workspace: Workspace, port: int) -> Starlette:
     routes = [
         *(Route(path, _endpoint(handler)) for path, handler in readers.items()),
         *(Route(path, _endpoint(handler), methods=["POST"]) for path, handler in writers.items()),
-        WebSocketRoute("/lab", _conversation(lambda: Lab().answer)),
-        WebSocketRoute("/arena", _conversation(lambda: Arena(ladder).answer)),
+        WebSocketRoute("/lab", _socket_endpoint(lambda: Lab().answer)),
+        WebSocketRoute("/arena", _socket_endpoint(lambda: Arena(ladder).answer)),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, port=port)])
@@ -91,30 +96,32 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
         try:
             result = await run_in_threadpool(handler, _Query(request.query_params), await request.body())
         except (InputError, OSError, pydantic.ValidationError) as error:
-            return Response(_complaint(error), 400, media_type="text/plain")
+            return Response(_error_message(error), 400, media_type="text/plain")
         return result if isinstance(result, Response) else JSONResponse(result)
 
     return respond
 
 
-def _conversation(begin: Callable[[], Callable[[str], Any]]) -> Callable[[WebSocket], Awaitable[None]]:
-    """Each message gets one answer. The game lives as long as its socket."""
+def _socket_endpoint(
+    make_handler: Callable[[], Callable[[str], Any]],
+) -> Callable[[WebSocket], Awaitable[None]]:
+    """Returns a WebSocket endpoint that answers each message once. Each socket has its own handler."""
 
-    async def converse(socket: WebSocket) -> None:
+    async def serve(socket: WebSocket) -> None:
         await socket.accept()
-        answer = begin()
+        answer = make_handler()
         with contextlib.suppress(WebSocketDisconnect):
             async for text in socket.iter_text():
                 try:
                     reply = await run_in_threadpool(answer, text)
                 except (InputError, OSError, pydantic.ValidationError) as error:
-                    reply = {"error": _complaint(error)}
+                    reply = {"error": _error_message(error)}
                 await socket.send_json(reply)
 
-    return converse
+    return serve
 
 
-def _complaint(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, pydantic.ValidationError):
         problem = error.errors()[0]
         return f"{problem['loc'][-1] if problem['loc'] else 'the request'}: {reason(problem)}."
@@ -125,14 +132,10 @@ def _setup(workspace: Workspace) -> dict[str, Any]:
     return {
         "workspace": str(workspace.root),
         "agents": list(ALGORITHMS),
-        "choices": {
-            "agent": TABULAR,
-            "policy": get_args(PolicyName),
-            "reward": get_args(RewardName),
-        },
+        "choices": {"agent": TABULAR, "policy": get_args(PolicyName), "reward": get_args(RewardName)},
         "colours": [COLOURS[code] for code in sorted(COLOURS)],
         "moves": MOVES,
-        "widest": mazes.WIDEST,
+        "widest": mazes.MAX_SIDE,
         "bots": BOTS,
         "art": render.art(),
     }
@@ -157,8 +160,8 @@ def _exported(run: Path, ending: str) -> bytes:
 
 
 def _stage_script() -> str:
-    """Reports draw their replays with the same code."""
-    script = Path(exports.__file__).with_name("templates") / "stage.js"
+    """Returns the script with which reports draw their replays, as an ES module."""
+    script = resources.files("sparring.reports") / "templates" / "stage.js"
     return script.read_text(encoding="utf-8") + "\nexport { figureOf, drawFigures, stroke };"
 
 

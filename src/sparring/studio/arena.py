@@ -17,7 +17,7 @@ from sparring.studio.ladder import Ladder, Side
 from sparring.studio.rounds import FINEST_MS, start_rounds
 from sparring.wrappers.seating import SeatedPlayer
 
-LONGEST_FRAME_MS = 100
+MAX_FRAME_MS = 100
 """After a longer pause the round goes on where it was."""
 SHOWN_ACTIONS = 3
 _SETTINGS = FightSettings.read({"decision_ms": FINEST_MS})
@@ -42,47 +42,45 @@ class Arena:
         if request.begin:
             if request.begin[0].is_human and request.begin[0].player == request.begin[1].player:
                 raise InputError("two people need two names, or the round could not be rated.")
-            self._sides, self._seed, self._due = request.begin, secrets.randbits(48), 0.0
-            self._played: list[list[int]] = []
+            self._sides, self._seed, self._elapsed_ms = request.begin, secrets.randbits(48), 0.0
+            self._actions: list[list[int]] = []
             self._pressed = [0, 0]
-            contenders = [self._ladder.contender(side) for side in self._sides]
-            start_rounds(
-                contenders, np.zeros(1, np.uint64), FINEST_MS
-            ).step()  # compiles before the round's clock starts
-            self._match = start_rounds(contenders, np.array([self._seed], np.uint64), FINEST_MS)
+            players = [self._ladder.timed_player(side) for side in self._sides]
+            # One throwaway step compiles the code before the round's clock starts.
+            start_rounds(players, np.zeros(1, np.uint64), FINEST_MS).step()
+            self._match = start_rounds(players, np.array([self._seed], np.uint64), FINEST_MS)
         if (match := self._match) is None:
             raise InputError("no round has begun.")
         # The game takes two keys at once, so the newest two count.
         pressed = [action_of(*dict.fromkeys(held[-2:])) for held in request.keys]
-        self._due += min(request.ms, LONGEST_FRAME_MS)
+        self._elapsed_ms += min(request.ms, MAX_FRAME_MS)
         # A new key is played at once, however short the frame, and the clock catches up afterwards.
         has_ended, is_new = False, any(pressed) and pressed != self._pressed
         self._pressed = pressed
-        while not has_ended and (is_new or (match.steps + 1) * FINEST_MS <= self._due):
+        while not has_ended and (is_new or (match.steps + 1) * FINEST_MS <= self._elapsed_ms):
             match.actions[0] = pressed
             match.step()
-            self._played.append(match.actions[0].tolist())
+            self._actions.append(match.actions[0].tolist())
             has_ended, is_new = bool(match.episode_start[0]), False
-        game, agents = match.game, {each.places.item(): each for each in match.seated if match.steps}
+        game = match.game
+        agents = {each.places.item(): each for each in match.seated} if match.steps else {}
         assert isinstance(game, Fight)
         frame = {
             "fighters": first_copy_frame(game, has_ended),
             "seconds": (_SETTINGS.round_seconds or 0) - match.steps * FINEST_MS / 1000,
-            "thoughts": [self._thoughts(agents[seat]) if seat in agents else None for seat in range(2)],
+            "thoughts": [self._estimates(agents[seat]) if seat in agents else None for seat in range(2)],
         }
         if has_ended:
-            self._match, outcome = None, "won" if game.won[0, 0] else "lost" if game.lost[0, 0] else "drawn"
-            frame["ending"] = self._ladder.record(self._sides, outcome, _SETTINGS, self._seed, self._played)
+            self._match = None
+            outcome = "won" if game.won[0, 0] else "lost" if game.lost[0, 0] else "drawn"
+            frame["ending"] = self._ladder.record(self._sides, outcome, _SETTINGS, self._seed, self._actions)
         return frame
 
-    def _thoughts(self, agent: SeatedPlayer) -> dict[str, Any]:
-        value, probs = agent.player.last_estimates() or (
-            None,
-            np.arange(len(ACTIONS)) == agent.last_actions[0],
-        )
-        likeliest = np.argsort(-probs.astype(np.float64), kind="stable")[
-            : 1 if value is None else SHOWN_ACTIONS
-        ].tolist()
+    def _estimates(self, agent: SeatedPlayer) -> dict[str, Any]:
+        chosen = np.arange(len(ACTIONS)) == agent.last_actions[0]
+        value, probs = agent.player.last_estimates() or (None, chosen)
+        count = 1 if value is None else SHOWN_ACTIONS
+        likeliest = np.argsort(-probs.astype(np.float64), kind="stable")[:count].tolist()
         named = [
             (" + ".join(KEYS[key] for key in ACTIONS[each]) or "wait", float(probs[each]))
             for each in likeliest

@@ -4,7 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_BYTES = 2**24
+MAX_BYTES = 2**24
 _POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; frame-ancestors 'none'"
 )
@@ -34,15 +34,11 @@ class Guard:
     def _refusal(self, scope: Scope) -> tuple[str, int] | None:
         headers = Headers(scope=scope)
         host, origin, only_reads = headers.get("host"), headers.get("origin"), scope.get("method") == "GET"
-        is_foreign = (
-            headers.get("sec-fetch-site", "none") not in ("same-origin", "none") and scope["path"] != "/"
-        )
-        if (
-            host not in self._hosts
-            or is_foreign
-            or (origin != f"http://{host}" and (origin or not only_reads))
-        ):
+        site = headers.get("sec-fetch-site", "none")
+        is_foreign = site not in ("same-origin", "none") and scope["path"] != "/"
+        has_bad_origin = origin != f"http://{host}" and (origin or not only_reads)
+        if host not in self._hosts or is_foreign or has_bad_origin:
             return "The studio answers only its own page, at 127.0.0.1 or localhost.", 403
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_BYTES:
-            return f"That is too large. The studio takes up to {MOST_BYTES >> 20} MB.", 413
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BYTES:
+            return f"That is too large. The studio takes up to {MAX_BYTES >> 20} MB.", 413
         return None

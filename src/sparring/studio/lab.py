@@ -1,4 +1,4 @@
-"""Learning in the maze lab. The page asks for each stretch, so nothing runs that nobody watches."""
+"""Training in the maze lab. The page requests each batch of steps, so training stops when it closes."""
 
 import time
 from typing import Any, Literal
@@ -27,7 +27,7 @@ from sparring.reports.games.maze_view import MazeView
 from sparring.studio.mazes import Drawing, packed
 
 CURVE_POINTS = 256
-STRETCH_SECONDS = 0.03
+BATCH_SECONDS = 0.03
 
 
 class Choice(pydantic.BaseModel):
@@ -42,10 +42,10 @@ class Begin(Drawing):
 class Request(pydantic.BaseModel):
     begin: Begin | None = None
     steps: int | None = Field(None, ge=0, le=10**6)
-    """None is as many as a moment allows."""
+    """None means as many as take about `BATCH_SECONDS`."""
 
 
-class Pupil:
+class Trainee:
     def __init__(self, factory: MazeFactory, choice: Choice) -> None:
         chosen: dict[str, Any] = {str(key): value for key, value in choice.settings.items()}
         game_settings, self._maze = complete_game_settings(factory, None, chosen), factory.maze
@@ -60,35 +60,37 @@ class Pupil:
         self.learner = learner
         self.game.reset(spawn(0, Stream.GAME))
         learner.begin(self.game)
-        self._fitting = 1000
+        self._batch_steps = 1000
 
     def advance(self, steps: int | None) -> dict[str, Any] | None:
-        """After a single step, returns the numbers of its update."""
+        """Trains for `steps` steps. After a single step, returns the numbers of its update."""
         if self.learner.finished or steps == 0:
             return None
         if steps == 1:
             return self._explained_step()
         began = time.perf_counter()
-        self.learner.advance(self.game, steps or self._fitting)
-        if steps is None:  # doubling, so that even a quick run can be watched
-            self._fitting = int(self._fitting * min(1.3, STRETCH_SECONDS / (time.perf_counter() - began))) + 1
+        self.learner.advance(self.game, steps or self._batch_steps)
+        if steps is None:  # batches grow gradually, so that even a quick run can be watched
+            growth = min(1.3, BATCH_SECONDS / (time.perf_counter() - began))
+            self._batch_steps = int(self._batch_steps * growth) + 1
         return None
 
     def view(self) -> dict[str, Any]:
-        learner, rules = self.learner, self.game.twin if isinstance(self.game, HasTwin) else None
-        seen = MazeView.of_learner(self._maze, learner.state(), self.game.spec)
-        assert seen.shading is not None
+        learner = self.learner
+        rules = self.game.twin if isinstance(self.game, HasTwin) else None
+        view = MazeView.of_learner(self._maze, learner.state(), self.game.spec)
+        assert view.shading is not None
         mines = rules.field.mines[0].tolist() if isinstance(rules, MarineRules) else []
         return {
-            "values": packed(np.nan_to_num(1 + 254 * seen.shading)),
-            "visits": packed(np.ceil(255 * np.log1p(seen.visits) / max(1, np.log1p(seen.visits.max())))),
-            "arrows": packed(seen.actions + 1),
-            "path": seen.path,
+            "values": packed(np.nan_to_num(1 + 254 * view.shading)),
+            "visits": packed(np.ceil(255 * np.log1p(view.visits) / max(1, np.log1p(view.visits.max())))),
+            "arrows": packed(view.actions + 1),
+            "path": view.path,
             "walker": self._state(),
             "mines": [(x / TILE, y / TILE, phase == GONE) for x, y, _, phase in mines if phase != BURIED],
             "summary": (
                 f"{learner.steps:,} steps, {learner.episodes:,} episodes. Best path: "
-                f"{seen.describe_path().removesuffix(' to the goal')}."
+                f"{view.describe_path().removesuffix(' to the goal')}."
             ),
             "is_finished": learner.finished,
             "in_use": {"agent": self.setup.agent, **self.setup.game_settings, **self.setup.agent_settings},
@@ -105,7 +107,8 @@ class Pupil:
         before, state = self.learner.lanes, self._state()
         values, row = before.rows["q"][0].copy(), before.progress["row"].item()
         self.learner.make_room(1)
-        action, game, rates = self.learner.play_step(self.game), self.game, self.setup.agent_settings
+        action = self.learner.play_step(self.game)
+        game, rates = self.game, self.setup.agent_settings
         has_ended, lanes = bool(game.terminated[0] or game.truncated[0]), self.learner.lanes
         after = lanes.progress["row"].item()
         is_plain = self.setup.agent == "q-learning" and not any(
@@ -129,26 +132,22 @@ class Pupil:
 
 class Lab:
     def __init__(self) -> None:
-        self._pupils: list[Pupil] = []
+        self._trainees: list[Trainee] = []
         self._shortest: int | None = None
 
     def answer(self, text: str) -> dict[str, Any]:
         request = Request.model_validate_json(text)
         if begin := request.begin:
             factory = (MarineFactory if begin.marine else MazeFactory)("This maze", begin.maze())
-            self._pupils, self._shortest = (
-                [Pupil(factory, each) for each in begin.choices],
-                factory.maze.optimal_steps,
-            )
-        updates = [pupil.advance(request.steps) for pupil in self._pupils]
-        lines = [
-            pupil.line(label)
-            for label, pupil in zip("AB", self._pupils, strict=False)
-            if pupil.learner.episodes
-        ]
+            self._trainees = [Trainee(factory, each) for each in begin.choices]
+            self._shortest = factory.maze.optimal_steps
+        updates = [trainee.advance(request.steps) for trainee in self._trainees]
+        labelled = zip("AB", self._trainees, strict=False)
+        lines = [trainee.line(label) for label, trainee in labelled if trainee.learner.episodes]
         return {
             "views": [
-                pupil.view() | {"update": update} for pupil, update in zip(self._pupils, updates, strict=True)
+                trainee.view() | {"update": update}
+                for trainee, update in zip(self._trainees, updates, strict=True)
             ],
             "curve": learning_curves(lines, "steps_to_win", self._shortest) if lines else None,
         }

@@ -25,7 +25,7 @@ from sparring.studio.workspace import Workspace
 
 FOLDER = "replays"
 BOTS = bot_names(FightFactory())
-YARDSTICKS = [RANDOM, "bot:rusher", "bot:expert", "bot:champion"]
+REFERENCE_BOTS = [RANDOM, "bot:rusher", "bot:expert", "bot:champion"]
 """Every agent plays these, which ties the people that it has met to one scale."""
 ROUNDS, REPLAY_FRAME_MS = 16, 20
 OUTCOMES = ("won", "drawn", "lost")
@@ -43,11 +43,8 @@ class Side(pydantic.BaseModel, frozen=True):
 
     @property
     def label(self) -> str:
-        return (
-            f"{self.player}, {self.delay_ms}{_DELAYED}"
-            if self.delay_ms and not self.is_human
-            else self.player
-        )
+        is_delayed = self.delay_ms and not self.is_human
+        return f"{self.player}, {self.delay_ms}{_DELAYED}" if is_delayed else self.player
 
     @classmethod
     def of(cls, label: str) -> "Side":
@@ -62,7 +59,7 @@ class Ladder:
         self._summary = functools.cache(self._summarise)
         self._calibration = functools.cache(self._calibrate)
 
-    def contender(self, side: Side) -> TimedPlayer | None:
+    def timed_player(self, side: Side) -> TimedPlayer | None:
         if side.is_human:
             return None
         source = side.player if side.player in BOTS else self._workspace.find(side.player)
@@ -71,10 +68,8 @@ class Ladder:
     def record(
         self, sides: Sequence[Side], outcome: str, settings: FightSettings, seed: int, actions: Any
     ) -> dict[str, Any]:
-        name, players = (
-            f"{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{seed:012x}.json",
-            [side.label for side in sides],
-        )
+        name = f"{FOLDER}/{time.strftime('%Y%m%d-%H%M%S')}-{seed:012x}.json"
+        players = [side.label for side in sides]
         game = store_game(FightFactory())
         replay = Replay(
             players=players, outcome=outcome, game=game, settings=settings.plain(), seed=seed, actions=actions
@@ -83,7 +78,7 @@ class Ladder:
         return {"file": name, "players": players, "outcome": outcome}
 
     def rounds(self) -> list[dict[str, Any]]:
-        """The newest first."""
+        """Returns the saved rounds, newest first."""
         found = map(self._summary, reversed(self._workspace.listing(f"{FOLDER}/*.json")))
         return [each for each in found if each]
 
@@ -106,10 +101,13 @@ class Ladder:
         played = counts.sum(axis=(1, 2)) + counts.sum(axis=(0, 2))
         with self._lock:
             for label in labels:
-                for other in YARDSTICKS[: YARDSTICKS.index(label)] if label in YARDSTICKS else YARDSTICKS:
-                    calibration = (
-                        self._calibration(label, other, self._version(label)) / 2
-                    )  # the rules favour neither seat
+                for other in (
+                    REFERENCE_BOTS[: REFERENCE_BOTS.index(label)]
+                    if label in REFERENCE_BOTS
+                    else REFERENCE_BOTS
+                ):
+                    # The rules favour neither seat, so each seating gets half of the rounds.
+                    calibration = self._calibration(label, other, self._version(label)) / 2
                     counts[labels.index(label), labels.index(other)] += calibration
                     counts[labels.index(other), labels.index(label)] += calibration[::-1]
         rated = fit_ratings(counts)
@@ -128,7 +126,7 @@ class Ladder:
         return {"file": name, "players": replay.players, "outcome": replay.outcome} if is_round else None
 
     def _version(self, label: str) -> tuple[int, ...]:
-        """It changes when a run trains on."""
+        """Returns a cache key for a player, which changes when its run trains further."""
         try:
             saves = self._workspace.find(Side.of(label).player).glob("checkpoint.safetensors")
             return tuple(save.stat().st_mtime_ns for save in saves)
@@ -137,9 +135,9 @@ class Ladder:
 
     def _calibrate(self, label: str, other: str, version: object) -> Array:
         try:
-            contenders = [self.contender(Side.of(each)) for each in (label, other)]
-            if None not in contenders:
-                return count_outcomes(start_rounds(contenders, spawn(0, Stream.EVALUATION, ROUNDS)))
+            players = [self.timed_player(Side.of(each)) for each in (label, other)]
+            if None not in players:
+                return count_outcomes(start_rounds(players, spawn(0, Stream.EVALUATION, ROUNDS)))
         except ValueError:  # its folder has gone, so its rounds here are all that is known of it
             pass
         return np.zeros(3)

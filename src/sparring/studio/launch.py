@@ -8,7 +8,7 @@ import uvicorn
 
 from sparring.core.errors import InputError, require_count
 from sparring.studio.app import make_app
-from sparring.studio.guard import MOST_BYTES
+from sparring.studio.guard import MAX_BYTES
 from sparring.studio.workspace import Workspace
 
 PORT = 8642
@@ -19,7 +19,7 @@ def open_studio(
 ) -> None:
     """Serves on loopback until Ctrl-C. `ready` gets its address. Port 0 takes any that is free."""
     require_count("port", port, least=0, most=2**16 - 1)
-    home = Workspace(Path(workspace))
+    folder = Workspace(Path(workspace))
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -29,7 +29,7 @@ def open_studio(
         ) from None
     with listener:
         port = listener.getsockname()[1]
-        options = {"ws_max_size": MOST_BYTES, "ws_per_message_deflate": False, "timeout_graceful_shutdown": 1}
-        config = uvicorn.Config(make_app(home, port), log_level="warning", lifespan="off", **options)  # type: ignore[arg-type]
+        options = {"ws_max_size": MAX_BYTES, "ws_per_message_deflate": False, "timeout_graceful_shutdown": 1}
+        config = uvicorn.Config(make_app(folder, port), log_level="warning", lifespan="off", **options)  # type: ignore[arg-type]
         ready(f"http://127.0.0.1:{port}/")
         uvicorn.Server(config).run([listener])

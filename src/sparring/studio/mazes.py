@@ -16,18 +16,18 @@ from sparring.games.maze.generate import generate
 from sparring.games.maze.layout import GOAL, START, TRAP, Maze
 from sparring.studio.workspace import Workspace
 
-WIDEST = 512
+MAX_SIDE = 512
 FOLDER = "mazes"
 
 
 def packed(array: Array) -> str:
-    """As bytes, for a typed array in the page."""
+    """Encodes an array as base64 bytes, for a typed array in the page."""
     return base64.b64encode(array.astype(np.uint8).tobytes()).decode()
 
 
 class Drawing(pydantic.BaseModel):
-    width: int = Field(ge=1, le=WIDEST)
-    height: int = Field(ge=1, le=WIDEST)
+    width: int = Field(ge=1, le=MAX_SIDE)
+    height: int = Field(ge=1, le=MAX_SIDE)
     cells: pydantic.Base64Bytes
     marine: bool = False
 
@@ -59,43 +59,42 @@ def check(drawing: Drawing) -> dict[str, Any]:
     }
 
 
-class Wish(pydantic.BaseModel):
-    width: int = Field(le=WIDEST)
-    height: int = Field(le=WIDEST)
+class GenerateRequest(pydantic.BaseModel):
+    width: int = Field(le=MAX_SIDE)
+    height: int = Field(le=MAX_SIDE)
     seed: int
 
 
-def generated(wish: Wish) -> dict[str, Any]:
-    return _shown(generate(wish.width, wish.height, 0.08, max(wish.width, wish.height) // 8, wish.seed), "it")
+def generated(request: GenerateRequest) -> dict[str, Any]:
+    return _to_json(
+        generate(request.width, request.height, 0.08, max(request.width, request.height) // 8, request.seed),
+        "it",
+    )
 
 
 def names(workspace: Workspace) -> list[str]:
-    return [
-        *BUILT_IN,
-        *FOR_MARINES,
-        *workspace.listing(f"{FOLDER}/*.txt"),
-        *workspace.listing(f"{FOLDER}/*.csv"),
-    ]
+    files = workspace.listing(f"{FOLDER}/*.txt") + workspace.listing(f"{FOLDER}/*.csv")
+    return [*BUILT_IN, *FOR_MARINES, *files]
 
 
-def named(workspace: Workspace, name: str) -> dict[str, Any]:
+def load(workspace: Workspace, name: str) -> dict[str, Any]:
     if name in BUILT_IN + FOR_MARINES:
-        return _shown(load_maze(name), name)
-    return _shown(parse_maze(read_text(workspace.find(name), megabytes=16), name), name)
+        return _to_json(load_maze(name), name)
+    return _to_json(parse_maze(read_text(workspace.find(name), megabytes=16), name), name)
 
 
 def uploaded(content: bytes, name: str) -> dict[str, Any]:
-    return _shown(parse_maze(as_text(content, name), name), name)
+    return _to_json(parse_maze(as_text(content, name), name), name)
 
 
-class Saving(Drawing):
+class SaveRequest(Drawing):
     name: str
     overwrite: bool = False
 
 
-def save(workspace: Workspace, saving: Saving) -> dict[str, Any]:
-    path, text = workspace.new(FOLDER, saving.name, ".txt"), as_drawing(saving.maze())
-    is_saved = saving.overwrite or not path.exists()
+def save(workspace: Workspace, request: SaveRequest) -> dict[str, Any]:
+    path, text = workspace.new(FOLDER, request.name, ".txt"), as_drawing(request.maze())
+    is_saved = request.overwrite or not path.exists()
     if is_saved:
         path.parent.mkdir(exist_ok=True)
         write_text(path, text)
@@ -103,9 +102,9 @@ def save(workspace: Workspace, saving: Saving) -> dict[str, Any]:
     return {"file": file, "argument": quoted(file), "is_saved": is_saved}
 
 
-def _shown(maze: Maze, name: str) -> dict[str, Any]:
-    if max(maze.cells.shape) > WIDEST:
+def _to_json(maze: Maze, name: str) -> dict[str, Any]:
+    if max(maze.cells.shape) > MAX_SIDE:
         raise InputError(
-            f"{name} is {maze.width}x{maze.height}, and the studio takes up to {WIDEST} cells a side."
+            f"{name} is {maze.width}x{maze.height}, and the studio takes up to {MAX_SIDE} cells a side."
         )
     return {"width": maze.width, "height": maze.height, "cells": packed(maze.cells)}

@@ -32,7 +32,10 @@ class TimedPlayer(NamedTuple):
 
 
 def start_rounds(players: Sequence[TimedPlayer | None], seeds: Seeds, step_ms: int | None = None) -> Match:
-    """A seat with None is a person's. By default a step is the longest that fits the players' timing."""
+    """Starts a round for each seed. A seat whose player is None belongs to a person.
+
+    By default a step is the longest that fits the players' timing.
+    """
     step_ms = step_ms or math.gcd(*(ms for each in players if each for ms in (each.period_ms, each.delay_ms)))
     game, seated = Fight(FightSettings.read({"decision_ms": step_ms}), len(seeds)), []
     game.reset(seeds)

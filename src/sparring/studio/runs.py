@@ -31,20 +31,16 @@ from sparring.studio.ladder import BOTS
 from sparring.studio.workspace import Workspace
 
 FOLDER = "runs"
-DEEPEST, START_SECONDS, STOP_SECONDS = 3, 120, 10
-GAMES = [
-    "fight",
-    *(f"{kind}:{name}" for kind in ("maze", "marine") for name in BUILT_IN),
-    "gym:CartPole-v1",
-    "gym:Taxi-v4",
-]
+MAX_DEPTH, START_SECONDS, STOP_SECONDS = 3, 120, 10
+_MAZES = [f"{kind}:{name}" for kind in ("maze", "marine") for name in BUILT_IN]
+GAMES = ["fight", *_MAZES, "gym:CartPole-v1", "gym:Taxi-v4"]
 if sys.platform == "win32":  # a hidden console of its own, since closing a console ends its processes
     _DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
 else:  # not a new session, to which Linux would give a fair share of its own
     _DETACHED: dict[str, Any] = {"process_group": 0}
 
 
-class Training(pydantic.BaseModel):
+class TrainRequest(pydantic.BaseModel):
     name: str = ""
     game: str
     agent: str = ""
@@ -54,7 +50,7 @@ class Training(pydantic.BaseModel):
     """KEY=VALUE, parted by spaces."""
 
 
-class Tournament(pydantic.BaseModel):
+class TournamentRequest(pydantic.BaseModel):
     name: str = ""
     players: list[str] = Field(max_length=1000)
     rounds: int = Field(25, ge=1)
@@ -70,62 +66,59 @@ class Runs:
         return GAMES + [f"{kind}:{name}" for name in files for kind in ("maze", "marine")]
 
     def listing(self) -> list[dict[str, Any]]:
-        """The newest first."""
+        """Returns a row for each run, newest first."""
         self._children = [child for child in self._children if child.poll() is None]
-        rows = [self._row(path) for path in _run_folders(self._workspace.root / FOLDER, DEEPEST)]
+        rows = [self._row(path) for path in _run_folders(self._workspace.root / FOLDER, MAX_DEPTH)]
         return sorted(rows, key=lambda row: -row["began"])
 
     def progress(self, names: Sequence[str]) -> dict[str, Any]:
-        """The learning curves of single runs, together."""
+        """Returns the facts of some single runs, and figures with all their learning curves."""
         lines, facts, faults, all_mazes, all_win = [], {}, [], True, True
         for name in names[: len(PALETTE)]:
             try:
                 if Folder(path := self._workspace.find(name)).checkpoint.exists():
                     run = SavedRun(path)
-                    facts[name], all_mazes = run.facts, all_mazes and run.plan.game.entry.objective == "steps"
+                    facts[name] = run.facts
+                    all_mazes = all_mazes and run.plan.game.entry.objective == "steps"
                     all_win = all_win and run.can_win
                     if run.facts["episodes"]:
                         lines.append(run_line(run)._replace(label=name.removeprefix(f"{FOLDER}/")))
             except (InputError, OSError) as error:
                 faults.append(str(error))
-        measures = ("steps_to_win" if all_mazes else "return", *["win_rate"] * all_win) if lines else ()
-        return {
-            "facts": facts,
-            "figures": [learning_curves(lines, each) for each in measures],
-            "faults": faults,
-        }
+        measures = ["steps_to_win" if all_mazes else "return"]
+        if all_win:
+            measures.append("win_rate")
+        figures = [learning_curves(lines, each) for each in measures] if lines else []
+        return {"facts": facts, "figures": figures, "faults": faults}
 
-    def train(self, order: Training) -> str:
-        if order.game not in self.games():
+    def train(self, request: TrainRequest) -> str:
+        if request.game not in self.games():
             raise InputError(
-                f"the studio does not start {order.game}. Start it from the shell, and it shows here."
+                f"the studio does not start {request.game}. Start it from the shell, and it shows here."
             )
-        if order.agent and order.agent not in ALGORITHMS:
-            raise unknown("agent", order.agent, ALGORITHMS)
-        pairs, kind = order.settings.split(), order.game.partition(":")[0]
+        if request.agent and request.agent not in ALGORITHMS:
+            raise unknown("agent", request.agent, ALGORITHMS)
+        pairs, kind = request.settings.split(), request.game.partition(":")[0]
         chosen = dict(pair.partition("=")[::2] for pair in pairs)
         if (kind == "fight" and FightSettings.read(chosen).code()) or any(
             key.startswith(("env.", "rival.", "network")) for key in chosen
         ):
             raise InputError("settings that can name Python code are for the shell.")
-        agent = [f"--agent={order.agent}"] if order.agent else []
-        options = [*agent, f"--seed={order.seed}", *[f"--steps={order.steps}"] * bool(order.steps)]
-        return self._launch(
-            order.name,
-            short_name(order.game),
-            ["train", order.game, *options, *(f"--set={pair}" for pair in pairs)],
-        )
+        agent = [f"--agent={request.agent}"] if request.agent else []
+        steps = [f"--steps={request.steps}"] if request.steps else []
+        options = [*agent, f"--seed={request.seed}", *steps, *(f"--set={pair}" for pair in pairs)]
+        return self._launch(request.name, short_name(request.game), ["train", request.game, *options])
 
-    def run_tournament(self, order: Tournament) -> str:
-        players = [name if name in BOTS else self._inside(name) for name in order.players]
+    def run_tournament(self, request: TournamentRequest) -> str:
+        players = [name if name in BOTS else self._as_argument(name) for name in request.players]
         if len(players) < 2:
             raise InputError("a tournament needs two players or more.")
         return self._launch(
-            order.name, "tournament", ["tournament", f"--rounds={order.rounds}", "fight", *players]
+            request.name, "tournament", ["tournament", f"--rounds={request.rounds}", "fight", *players]
         )
 
     def resume(self, name: str) -> None:
-        self._start(["resume", self._inside(name)], Folder(self._workspace.find(name)))
+        self._start(["resume", self._as_argument(name)], Folder(self._workspace.find(name)))
 
     def stop(self, name: str) -> None:
         """Asks a run to save and stop. One that does not answer is killed, and keeps its last save."""
@@ -142,8 +135,8 @@ class Runs:
                 time.sleep(0.05)
         raise InputError(f"{name} has not stopped. It may be in the middle of a long save.")
 
-    def _inside(self, name: str) -> str:
-        """As an argument, which neither leaves the workspace nor reads as an option."""
+    def _as_argument(self, name: str) -> str:
+        """Returns `name` as a command argument that neither leaves the workspace nor reads as an option."""
         inner = self._workspace.name_of(self._workspace.find(name))
         return inner if inner.startswith(f"{FOLDER}/") else f"./{inner}"
 
@@ -156,7 +149,7 @@ class Runs:
         return self._workspace.name_of(path)
 
     def _start(self, arguments: list[str], folder: Folder) -> None:
-        """Returns once it is under way. It outlives the studio, and yields the processor to the arena."""
+        """Starts a command at low priority and waits until it is under way. It outlives the studio."""
         with tempfile.TemporaryFile() as log:
             child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "sparring", *arguments],
@@ -176,29 +169,24 @@ class Runs:
                 time.sleep(0.05)
             if child.returncode:
                 log.seek(0)
-                last_words = log.read().decode(errors="replace").strip().splitlines() or ["it stopped."]
-                raise InputError(last_words[-1].removeprefix("Error: "))
+                log_lines = log.read().decode(errors="replace").strip().splitlines() or ["it stopped."]
+                raise InputError(log_lines[-1].removeprefix("Error: "))
 
     def _row(self, path: Path) -> dict[str, Any]:
         folder = Folder(path)
-        plan, result = (_digest(file, _stamp(file)) for file in (folder.plan_file, folder.result_file))
-        status = (
-            "damaged"
-            if "kind" not in plan
-            else "running"
-            if folder.owner()
-            else "finished"
-            if result
-            else "stopped"
+        plan, result = (
+            _read_summary(file, _modified_ns(file)) for file in (folder.plan_file, folder.result_file)
         )
+        if "kind" not in plan:
+            status = "damaged"
+        elif folder.owner():
+            status = "running"
+        else:
+            status = "finished" if result else "stopped"
         is_table = plan.get("agent") in TABULAR
         extra = [".txt" if is_table else ".onnx", ".gif"] if plan.get("kind") == "run" else []
-        row = {
-            "name": self._workspace.name_of(path),
-            "began": _stamp(folder.plan_file) / 1e9,
-            "status": status,
-        }
-        return plan | result | row | {"exports": [".xlsx", ".csv", *extra]}
+        row = {"name": self._workspace.name_of(path), "began": _modified_ns(folder.plan_file) / 1e9}
+        return plan | result | row | {"status": status, "exports": [".xlsx", ".csv", *extra]}
 
 
 def _run_folders(path: Path, depth: int) -> Iterator[Path]:
@@ -211,7 +199,7 @@ def _run_folders(path: Path, depth: int) -> Iterator[Path]:
                     yield from _run_folders(Path(entry.path), depth - 1)
 
 
-def _stamp(file: Path) -> int:
+def _modified_ns(file: Path) -> int:
     try:
         return file.stat().st_mtime_ns
     except OSError:
@@ -219,26 +207,20 @@ def _stamp(file: Path) -> int:
 
 
 @functools.lru_cache(2**15)
-def _digest(file: Path, stamp: int) -> dict[str, Any]:
-    """What the list shows of a plan or a result. Parsing them in full would take too long for a thousand."""
+def _read_summary(file: Path, modified_ns: int) -> dict[str, Any]:
+    """Reads the listed fields of a plan or a result. Full parsing is too slow for a thousand runs."""
     try:
         fields = read_checked_json(file, megabytes=512)
         if file.name == "result.json":
-            return {
-                "steps": int(fields.get("steps", 0)),
-                "win_rate": _figure(fields, "win_rate"),
-                "mean_return": _figure(fields, "mean_return"),
-            }
+            figures = {name: _eval_metric(fields, name) for name in ("win_rate", "mean_return")}
+            return {"steps": int(fields.get("steps", 0)), **figures}
         games = ", ".join(short_name(str(game["name"])) for game in fields.get("games") or [fields["game"]])
-        return {
-            "kind": str(fields["kind"]),
-            "game": games,
-            "agent": str(fields["setup"]["agent"]) if "setup" in fields else None,
-        }
+        agent = str(fields["setup"]["agent"]) if "setup" in fields else None
+        return {"kind": str(fields["kind"]), "game": games, "agent": agent}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
 
 
-def _figure(result: dict[str, Any], name: str) -> float | None:
+def _eval_metric(result: dict[str, Any], name: str) -> float | None:
     value = result.get("eval", {}).get(name)
     return None if value is None else float(value)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sparring.core.errors import InputError
 
-LONGEST_NAME = 80
+MAX_NAME_LENGTH = 80
 
 
 class Workspace:
@@ -15,7 +15,7 @@ class Workspace:
             raise InputError(f"the workspace {path} is not a folder.")
 
     def find(self, name: str) -> Path:
-        """Links are followed first, so none leads out."""
+        """Returns the path of `name`, refusing one that leads outside the workspace, even through a link."""
         try:
             path = (self.root / name).resolve()
         except (OSError, ValueError):
@@ -25,11 +25,11 @@ class Workspace:
         return path
 
     def new(self, folder: str, name: str, ending: str = "") -> Path:
-        """For a name that the user typed."""
+        """Checks a name that the user typed, and returns its path in `folder`."""
         name = name.strip().removesuffix(ending)
-        if not 0 < len(name) <= LONGEST_NAME or re.search(r'^[.-]|[\x00-\x1f/\\:*?"<>|]', name):
+        if not 0 < len(name) <= MAX_NAME_LENGTH or re.search(r'^[.-]|[\x00-\x1f/\\:*?"<>|]', name):
             raise InputError(
-                f'a name has 1 to {LONGEST_NAME} characters, none of / \\ : * ? " < > |, and no . or - first.'
+                f'a name has 1 to {MAX_NAME_LENGTH} characters, none of / \\ : * ? " < > |, and no . or - first.'
             )
         return self.find(f"{folder}/{name}{ending}")
 

@@ -1,4 +1,4 @@
-"""The backdrop for people to look at: a rooftop at dusk. Agents get plain ones."""
+"""The fight's backdrops: plain ones for agents, and a rooftop at dusk for people."""
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -28,13 +28,8 @@ def rooftop(width: int, height: int, floor: float) -> Array:
     pen.ellipse((900, 150, 1050, 300), (250, 226, 178))
     x = np.arange(0, 1321, 12)
     for depth, colour in enumerate(((92, 56, 92), (60, 42, 78), (38, 32, 60))):
-        ridge = (
-            horizon
-            - 210
-            + 66 * depth
-            + 46 * np.sin(x / (130 - 25 * depth) + 2 * depth)
-            + 16 * np.sin(x / 37 + depth)
-        )
+        hills, bumps = np.sin(x / (130 - 25 * depth) + 2 * depth), np.sin(x / 37 + depth)
+        ridge = horizon - 210 + 66 * depth + 46 * hills + 16 * bumps
         pen.polygon([(0, 720), *zip(x.tolist(), ridge.tolist(), strict=True), (1320, 720)], colour)
     pen.rectangle((0, horizon, 1320, 720), (84, 72, 88))
     pen.rectangle((0, horizon, 1320, horizon + 6), (132, 108, 112))

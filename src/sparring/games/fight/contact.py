@@ -7,9 +7,9 @@ from sparring.games.fight.moves import MOVE_TABLE
 
 @inline
 def reaches(attacker: Record, defender: Record, reach: float, fair: bool) -> bool:
-    """Whether the middles of the two pictures are within `reach` times the defender's width.
+    """Returns whether the centres of the two sprites are within `reach` times the defender's width.
 
-    mk.js anchors pictures at their left edge, so a limb adds reach toward the right and costs it toward
+    mk.js anchors sprites at their left edge, so a limb adds reach toward the right and costs it toward
     the left. The fair rules give every blow the geometry of one struck toward the right.
     """
     gap = (defender.x - attacker.x) * (attacker.facing if fair else 1)
@@ -17,43 +17,43 @@ def reaches(attacker: Record, defender: Record, reach: float, fair: bool) -> boo
 
 
 @inline
-def move_alone(me: Record, other: Record, dx: int) -> None:
-    """mk.js: one fighter moves, and pushes the other if it is in the way."""
-    x, push, snaps = _make_way(me, other, me.x + dx)
+def move_alone(fighter: Record, other: Record, dx: int) -> None:
+    """Moves one fighter under the mk.js rules, and pushes the other if it is in the way."""
+    x, push, snaps = _resolve_collision(fighter, other, fighter.x + dx)
     if push:
-        pushed_x, _, pushed_snaps = _make_way(other, me, other.x + push)
-        other.x = _snap(me, pushed_x) if pushed_snaps else pushed_x
+        pushed_x, _, pushed_snaps = _resolve_collision(other, fighter, other.x + push)
+        other.x = _snap(fighter, pushed_x) if pushed_snaps else pushed_x
     if snaps:
         x = _snap(other, x)
-    me.facing = 1 if me.x < other.x else -1  # judged from where it stood, so it turns one move late
-    other.facing = -me.facing
-    me.x = x
+    fighter.facing = 1 if fighter.x < other.x else -1  # judged from where it stood, so it turns one move late
+    other.facing = -fighter.facing
+    fighter.x = x
 
 
 @inline
-def _make_way(me: Record, other: Record, x: int) -> tuple[int, int, bool]:
-    """Where a fighter that heads for `x` gets to, how far it pushes the other, and whether it may snap."""
+def _resolve_collision(fighter: Record, other: Record, x: int) -> tuple[int, int, bool]:
+    """Returns where a fighter heading for `x` stops, how far it pushes the other, and whether it snaps."""
     x = min(max(x, 0), LAST_X)
-    if (other.x - x) * me.facing >= BODY_WIDTH or is_above(me, other):
+    if (other.x - x) * fighter.facing >= BODY_WIDTH or is_above(fighter, other):
         return x, 0, False
-    if MOVE_TABLE[me.move].leaps:
-        return me.x, 0, False
-    if me.facing > 0:
-        dx = min(LAST_X - BODY_WIDTH - other.x, x - me.x)
-        return me.x + dx, max(dx, 0), False
-    dx = min(max(-other.x, x - me.x), 0)
-    return me.x + dx, dx, True
+    if MOVE_TABLE[fighter.move].leaps:
+        return fighter.x, 0, False
+    if fighter.facing > 0:
+        dx = min(LAST_X - BODY_WIDTH - other.x, x - fighter.x)
+        return fighter.x + dx, max(dx, 0), False
+    dx = min(max(-other.x, x - fighter.x), 0)
+    return fighter.x + dx, dx, True
 
 
 @inline
 def _snap(left: Record, x: int) -> int:
-    """A fighter that runs into the other from the right ends up touching it."""
+    """Returns the x of a fighter that runs into `left` from the right, and so ends up touching it."""
     return left.x + BODY_WIDTH if left.x + left.width > x else x
 
 
 @inline
 def move_together(one: Record, two: Record) -> None:
-    """The fair rules: both move at once. Where they meet, the one that did not advance gives way."""
+    """Moves both fighters at once (fair rules). Where they meet, the one that did not advance yields."""
     if one.facing > 0:
         left, right = one, two
     else:

@@ -1,7 +1,7 @@
 """Runs two fighters' moves through time, under either rule set.
 
 Under `mkjs` each thing happens at once, one after another, so whoever comes first has an edge. Under
-`fair` a fighter only *intends* to move or strike, and `settle` then carries out both intentions together.
+`fair` a fighter only *intends* to move or strike, and `resolve_intents` then carries out both at once.
 """
 
 from typing import NamedTuple
@@ -34,8 +34,8 @@ _ORDER_MASK = 2**ORDER_BITS - 1
 
 
 @kernel
-class Bout(NamedTuple):
-    """One round in progress. `fighters` holds two `FIGHTER` records."""
+class RoundEngine(NamedTuple):
+    """Simulates one round. `fighters` holds two `FIGHTER` records."""
 
     fair: bool
     wanted: Array
@@ -45,56 +45,57 @@ class Bout(NamedTuple):
     def place(self, x_one: int, x_two: int) -> None:
         self.clock.now = self.clock.timers_set = 0
         for seat in range(2):
-            me = self.fighters[seat]
-            me.x, me.facing = (x_two if seat else x_one), 1 if (x_one <= x_two) != (seat == 1) else -1
-            me.body = 0 if self.fair else seat
-            me.life, me.echo_due = FULL_LIFE, NEVER
-            me.held = me.action = me.intended_dx = me.intended_strike = 0
-            self.enter(me, STAND, 0)
+            fighter = self.fighters[seat]
+            fighter.x = x_two if seat else x_one
+            fighter.facing = 1 if (x_one <= x_two) != (seat == 1) else -1
+            fighter.body = 0 if self.fair else seat
+            fighter.life, fighter.echo_due = FULL_LIFE, NEVER
+            fighter.held = fighter.action = fighter.intended_dx = fighter.intended_strike = 0
+            self.start_move(fighter, STAND, 0)
 
     def is_over(self) -> bool:
         return self.fighters[0].life == 0 or self.fighters[1].life == 0
 
     def press(self, first_action: int, second_action: int, taps: bool) -> None:
-        """Both decisions: keys that are no longer wanted go up, then the action's go down in order."""
+        """Applies both actions: releases the keys that are no longer wanted, then presses the new ones."""
         for seat in range(2):
-            me, action = self.fighters[seat], second_action if seat else first_action
+            fighter, action = self.fighters[seat], second_action if seat else first_action
             if action == NO_KEYS_CHANGE:
                 continue
             first, second = ACTION_KEYS[action, 0], ACTION_KEYS[action, 1]
             # Key events: up to two releases, two presses and, if keys are tapped, two more releases.
             for event in range(6 if taps else 4):
-                key = ACTION_KEYS[me.action if event < 2 else action, event & 1]
+                key = ACTION_KEYS[fighter.action if event < 2 else action, event & 1]
                 if key == 0 or (event < 2 and (key == first or key == second)):
                     continue
-                me.held = me.held | key if 2 <= event < 4 else me.held & ~key
+                fighter.held = fighter.held | key if 2 <= event < 4 else fighter.held & ~key
                 for reader in range(seat if self.fair else 0, seat + 1 if self.fair else 2):
                     self.read_keys(reader)
-            me.action = 0 if taps else action
-        self.settle()
+            fighter.action = 0 if taps else action
+        self.resolve_intents()
 
     def read_keys(self, seat: int) -> None:
-        me, other = self.fighters[seat], self.fighters[1 - seat]
-        move = self.wanted[me.move, int(me.facing > 0), me.held]
+        fighter, other = self.fighters[seat], self.fighters[1 - seat]
+        move = self.wanted[fighter.move, int(fighter.facing > 0), fighter.held]
         # mk.js stops a fighter only when *neither* player holds a key.
         if move == NOTHING and (self.fair or other.held == 0):
             move = STAND
-        if move == NOTHING or move == me.move:
+        if move == NOTHING or move == fighter.move:
             return
         dives = MOVE_TABLE[move].dives
-        ticks_left = LEAP_TICKS - 1 - me.tick
-        if (dives and ticks_left <= LEAP_TICKS // 2) or not me.locked:
-            self.enter(me, move, 0)
+        ticks_left = LEAP_TICKS - 1 - fighter.tick
+        if (dives and ticks_left <= LEAP_TICKS // 2) or not fighter.locked:
+            self.start_move(fighter, move, 0)
             if dives:  # it takes over what is left of the leap
-                me.last_tick = ticks_left - 1
-            self.stride(me, other)
-            if me.last_tick == 0 and dives:
-                self.enter(me, STAND, 0)
+                fighter.last_tick = ticks_left - 1
+            self.apply_motion(fighter, other)
+            if fighter.last_tick == 0 and dives:
+                self.start_move(fighter, STAND, 0)
                 if not self.fair:
-                    me.echo_move, me.echo_due = move, self.after(MOVE_TABLE[move].period)
+                    fighter.echo_move, fighter.echo_due = move, self.timer_in(MOVE_TABLE[move].period)
 
     def advance(self, ms: int) -> None:
-        """Plays every tick that falls due, or until a knock-out."""
+        """Plays every tick that falls due in the next `ms`, stopping at a knock-out."""
         one, two = self.fighters[0], self.fighters[1]
         end = self.clock.now + ms
         while not self.is_over():
@@ -104,111 +105,116 @@ class Bout(NamedTuple):
                 return
             self.clock.now = due >> ORDER_BITS
             for seat in range(2):
-                me, other = self.fighters[seat], self.fighters[1 - seat]
-                if me.due >> ORDER_BITS == self.clock.now if self.fair else me.due == due:
-                    self.play_tick(me, other)
-                elif not self.fair and me.echo_due == due:
-                    self.echo(me, other)
-            self.settle()
+                fighter, other = self.fighters[seat], self.fighters[1 - seat]
+                is_due = fighter.due >> ORDER_BITS == self.clock.now if self.fair else fighter.due == due
+                if is_due:
+                    self.play_tick(fighter, other)
+                elif not self.fair and fighter.echo_due == due:
+                    self.play_echo(fighter, other)
+            self.resolve_intents()
 
-    def play_tick(self, me: Record, other: Record) -> None:
-        move = MOVE_TABLE[me.move]
-        me.due = self.after(move.period)
-        me.tick += move.then != AGAIN
-        self.show(me, me.move, me.tick)
-        if me.tick == move.strike_tick:
+    def play_tick(self, fighter: Record, other: Record) -> None:
+        move = MOVE_TABLE[fighter.move]
+        fighter.due = self.timer_in(move.period)
+        fighter.tick += move.then != AGAIN
+        self.set_sprite(fighter, fighter.move, fighter.tick)
+        if fighter.tick == move.strike_tick:
             if self.fair:
-                me.intended_strike = me.move
-            elif self.lands(me, other, me.move):
-                self.suffer(other, me, me.move)
-        self.stride(me, other)
-        if me.tick == me.last_tick and move.then != AGAIN:
+                fighter.intended_strike = fighter.move
+            elif self.blow_lands(fighter, other, fighter.move):
+                self.take_hit(other, fighter, fighter.move)
+        self.apply_motion(fighter, other)
+        if fighter.tick == fighter.last_tick and move.then != AGAIN:
             if move.then == HOLD:
-                me.locked, me.due = False, NEVER
+                fighter.locked, fighter.due = False, NEVER
             else:
-                feet, was_rising = me.feet, me.move == STAND_UP
-                self.enter(me, move.then, move.then_tick)
+                feet, was_rising = fighter.feet, fighter.move == STAND_UP
+                self.start_move(fighter, move.then, move.then_tick)
                 # mk.js leaves its feet where they were, a little off the ground.
                 if was_rising and not self.fair:
-                    me.y = feet - me.height
+                    fighter.y = feet - fighter.height
 
-    def enter(self, me: Record, index: int, tick: int) -> None:
-        """Starts a move. The caller takes its first `stride`."""
+    def start_move(self, fighter: Record, index: int, tick: int) -> None:
+        """Starts a move. The caller takes its first `apply_motion`."""
         move = MOVE_TABLE[index]
-        if me.move == GETTING_UP and not self.fair:
-            me.y = GROUND
-        me.move, me.tick, me.last_tick, me.feet = index, tick, move.last_tick, me.y + me.height
-        me.locked, me.since = move.locks and tick < move.last_tick, self.clock.now
-        me.due = self.after(move.period)
+        if fighter.move == GETTING_UP and not self.fair:
+            fighter.y = GROUND
+        fighter.move, fighter.tick, fighter.last_tick, fighter.feet = (
+            index,
+            tick,
+            move.last_tick,
+            fighter.y + fighter.height,
+        )
+        fighter.locked, fighter.since = move.locks and tick < move.last_tick, self.clock.now
+        fighter.due = self.timer_in(move.period)
         # Standing changes nothing, except in mk.js to clear the picture that an echo leaves.
-        if (move.then == HOLD and not me.locked) or (self.fair and index == STAND):
-            me.due = NEVER
+        if (move.then == HOLD and not fighter.locked) or (self.fair and index == STAND):
+            fighter.due = NEVER
         if index == STAND:
-            me.y = GROUND
-        self.show(me, index, tick)
+            fighter.y = GROUND
+        self.set_sprite(fighter, index, tick)
 
-    def after(self, ms: int) -> int:
+    def timer_in(self, ms: int) -> int:
         self.clock.timers_set += 1
         return (self.clock.now + ms << ORDER_BITS) + (self.clock.timers_set & _ORDER_MASK)
 
-    def show(self, me: Record, move: int, tick: int) -> None:
-        picture = TICK_TABLE[me.body, move, tick]
-        me.width, me.height = picture.width, picture.height
+    def set_sprite(self, fighter: Record, move: int, tick: int) -> None:
+        sprite = TICK_TABLE[fighter.body, move, tick]
+        fighter.width, fighter.height = sprite.width, sprite.height
         if MOVE_TABLE[move].planted:
-            me.y = me.feet - me.height
+            fighter.y = fighter.feet - fighter.height
 
-    def stride(self, me: Record, other: Record) -> None:
-        tick = TICK_TABLE[me.body, me.move, me.tick]
-        me.y += tick.dy
-        dx = tick.dx * (me.facing if me.move == KNOCKED_DOWN else 1)
+    def apply_motion(self, fighter: Record, other: Record) -> None:
+        tick = TICK_TABLE[fighter.body, fighter.move, fighter.tick]
+        fighter.y += tick.dy
+        dx = tick.dx * (fighter.facing if fighter.move == KNOCKED_DOWN else 1)
         if self.fair:
-            me.intended_dx += dx
+            fighter.intended_dx += dx
         elif dx:
-            move_alone(me, other, dx)
-        if dx and not MOVE_TABLE[me.move].locks:  # a walk from a squat takes its first stride low down
-            me.y = GROUND
+            move_alone(fighter, other, dx)
+        if dx and not MOVE_TABLE[fighter.move].locks:  # a walk from a squat takes its first stride low down
+            fighter.y = GROUND
 
-    def echo(self, me: Record, other: Record) -> None:
-        """In mk.js a jump attack begun just before landing ticks once more, and cancels whatever followed."""
-        me.echo_due = NEVER
-        self.show(me, me.echo_move, 1)
-        tick = TICK_TABLE[me.body, me.echo_move, 1]
-        me.y += tick.dy
-        move_alone(me, other, tick.dx)
-        me.y = GROUND
-        if me.move != STAND:
-            self.enter(me, STAND, 0)
+    def play_echo(self, fighter: Record, other: Record) -> None:
+        """Plays mk.js's extra tick of a jump attack begun just before landing, which cancels the next move."""
+        fighter.echo_due = NEVER
+        self.set_sprite(fighter, fighter.echo_move, 1)
+        tick = TICK_TABLE[fighter.body, fighter.echo_move, 1]
+        fighter.y += tick.dy
+        move_alone(fighter, other, tick.dx)
+        fighter.y = GROUND
+        if fighter.move != STAND:
+            self.start_move(fighter, STAND, 0)
 
-    def lands(self, attacker: Record, defender: Record, blow: int) -> bool:
+    def blow_lands(self, attacker: Record, defender: Record, blow: int) -> bool:
         ducked = defender.move == SQUAT and not MOVE_TABLE[blow].hits_squatters
         return not ducked and reaches(attacker, defender, MOVE_TABLE[blow].reach, self.fair)
 
-    def suffer(self, me: Record, attacker: Record, blow: int) -> None:
+    def take_hit(self, fighter: Record, attacker: Record, blow: int) -> None:
         damage = float(MOVE_TABLE[blow].damage)
-        reaction = (
-            SQUAT_STUNNED if me.move == SQUAT else KNOCKED_DOWN if MOVE_TABLE[blow].knocks_down else STUNNED
-        )
-        if me.move == BLOCK:
+        standing_reaction = KNOCKED_DOWN if MOVE_TABLE[blow].knocks_down else STUNNED
+        reaction = SQUAT_STUNNED if fighter.move == SQUAT else standing_reaction
+        if fighter.move == BLOCK:
             damage *= BLOCKED_SHARE
-        elif me.move == reaction:
-            me.locked = False  # a second blow of the same kind frees the fighter
+        elif fighter.move == reaction:
+            fighter.locked = False  # a second blow of the same kind frees the fighter
         else:
-            self.enter(me, reaction, 0)
-            self.stride(me, attacker)
+            self.start_move(fighter, reaction, 0)
+            self.apply_motion(fighter, attacker)
         # Fifths do not add up exactly in floating point, and mk.js lets a fighter live on the error.
-        me.life = me.life - damage if me.life - damage > (1e-9 if self.fair else 0) else 0.0
+        fighter.life = fighter.life - damage if fighter.life - damage > (1e-9 if self.fair else 0) else 0.0
 
-    def settle(self) -> None:
+    def resolve_intents(self) -> None:
         if not self.fair:
             return
         one, two = self.fighters[0], self.fighters[1]
         if one.intended_strike or two.intended_strike:
-            first_lands = one.intended_strike and self.lands(one, two, one.intended_strike)
-            second_lands = two.intended_strike and self.lands(two, one, two.intended_strike)
+            first_lands = one.intended_strike and self.blow_lands(one, two, one.intended_strike)
+            second_lands = two.intended_strike and self.blow_lands(two, one, two.intended_strike)
             if first_lands:
-                self.suffer(two, one, one.intended_strike)
+                self.take_hit(two, one, one.intended_strike)
             if second_lands:
-                self.suffer(one, two, two.intended_strike)
+                self.take_hit(one, two, two.intended_strike)
             one.intended_strike = two.intended_strike = 0
         if one.intended_dx or two.intended_dx:
             move_together(one, two)

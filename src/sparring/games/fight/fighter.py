@@ -1,4 +1,4 @@
-"""What there is to know about a fighter."""
+"""The record that holds a fighter's state."""
 
 import numpy as np
 
@@ -32,6 +32,6 @@ NEVER = 2**62
 
 
 @inline
-def is_above(me: Record, other: Record) -> bool:
-    """Whether a fighter is high enough to pass the other. One that leaps is tucked to half its height."""
-    return me.y + (30 if MOVE_TABLE[me.move].leaps else 60) <= other.y
+def is_above(fighter: Record, other: Record) -> bool:
+    """Returns whether a fighter is high enough to pass over the other. A leap halves its height."""
+    return fighter.y + (30 if MOVE_TABLE[fighter.move].leaps else 60) <= other.y

@@ -1,4 +1,4 @@
-"""The fight as a game."""
+"""The fight's `Game` and `GameFactory`."""
 
 import itertools
 import traceback
@@ -22,7 +22,7 @@ from sparring.games.fight import rounds
 from sparring.games.fight.bots import BOTS, Bot
 from sparring.games.fight.fighter import BODY_WIDTH, FIGHTER, LAST_X
 from sparring.games.fight.keys import ACTIONS, NO_KEYS_CHANGE, wanted_moves
-from sparring.games.fight.moves import MOST_TICKS, MOVES, NAMES
+from sparring.games.fight.moves import MAX_TICKS, MOVES, NAMES
 from sparring.games.fight.observation import STATE
 from sparring.games.fight.render import BACKDROPS, Renderer, paint_life_bars
 from sparring.games.fight.rewards import FACTS, STYLES
@@ -30,7 +30,7 @@ from sparring.games.fight.settings import THESIS, FightSettings
 from sparring.wrappers.timing import make_delay_queue
 
 _MOVE_NAMES = np.array(NAMES, object)
-_FILM, FILM_MS = ObservationSpace((324, 594, 3), "uint8", look="film"), 40
+_VIDEO, VIDEO_FRAME_MS = ObservationSpace((324, 594, 3), "uint8", look="film"), 40
 BROADCAST = ObservationSpace((394, 599, 3), "uint8", look="thesis")
 
 
@@ -39,15 +39,13 @@ class Fight(Game):
     key_lists: Sequence[Sequence[int]] = ACTIONS
 
     def __init__(self, settings: FightSettings, copies: int) -> None:
-        seen = settings.observations
-        super().__init__(
-            Spec(seen, ActionSpace.discrete(len(ACTIONS)), settings.most_decisions, seats=2, scaled=True),
-            copies,
-        )
+        obs_space = settings.observations
+        actions = ActionSpace.discrete(len(ACTIONS))
+        super().__init__(Spec(obs_space, actions, settings.most_decisions, seats=2, scaled=True), copies)
         self.progress, self.deciding = np.zeros((copies, 2)), np.ones((copies, 2), np.bool_)
         self.lead, self.distance = np.zeros((2, copies))
         self.fighters, self.final_fighters = np.zeros((2, copies, 2), FIGHTER)
-        self._own_reward = None if settings.reward in STYLES else require_object(settings.reward)
+        self._custom_reward = None if settings.reward in STYLES else require_object(settings.reward)
         fair = settings.rules == "fair"
         self.rounds = rounds.Rounds(
             fair=fair,
@@ -59,7 +57,7 @@ class Fight(Game):
             has_clock=settings.round_seconds is not None,
             step_limit=settings.most_decisions,
             variation=settings.start_variation,
-            style=0 if self._own_reward else STYLES.index(settings.reward),
+            style=0 if self._custom_reward else STYLES.index(settings.reward),
             clocks=np.zeros(copies, rounds.ROUND),
             fighters=self.fighters,
             facts=np.zeros((copies, 2), FACTS),
@@ -69,7 +67,7 @@ class Fight(Game):
             deciding=self.deciding,
         )
         self._state, final_state = self.observation, self.final_observation
-        if seen != STATE:
+        if obs_space != STATE:
             self._state, final_state = np.zeros((2, copies, 2, *STATE.shape), np.float32)
         endings = self.terminated, self.truncated, self.won, self.lost
         self._results = rounds.Results(
@@ -82,12 +80,12 @@ class Fight(Game):
             self.lead,
             self.distance,
         )
-        self._show = None if seen == STATE else self.viewer(seen)
+        self._write_pixels = None if obs_space == STATE else self.viewer(obs_space)
 
     def reset(self, seeds: Seeds, x: Sequence[int] | None = None) -> None:
-        """`x` places the two fighters, for the first round only."""
-        apart = BODY_WIDTH * self.rounds.fair
-        if x is not None and not _are_places(np.asarray(x), apart):
+        """Starts a round in every copy. `x` places the two fighters, for the first round only."""
+        apart = BODY_WIDTH if self.rounds.fair else 0
+        if x is not None and not _are_valid_positions(np.asarray(x), apart):
             raise InputError(
                 f"x should be two whole numbers from 0 to {LAST_X}, {apart} or more apart, not {x!r}."
             )
@@ -99,8 +97,8 @@ class Fight(Game):
 
     def step(self, actions: NDArray[np.int64]) -> None:
         self._advance(actions)
-        if self._own_reward is not None:
-            self._pay(self._own_reward)
+        if self._custom_reward is not None:
+            self._apply_custom_reward(self._custom_reward)
         self._draw()
 
     def limit_steps(self, steps: int) -> None:
@@ -112,23 +110,21 @@ class Fight(Game):
         self.rounds = self.rounds._replace(has_clock=False)
 
     def viewer(self, observations: ObservationSpace) -> ObservationWriter | None:
-        """Any player may see the state, or pictures of any size."""
+        """Returns a writer for the state vector or for RGB images of any size, and None for other spaces."""
         if observations == STATE:
             return viewer_of(self._state, self._results.final_state)
-        if not (
-            observations.is_picture and observations.shape[2:] == (3,) and observations.look in BACKDROPS
-        ):
+        is_rgb = observations.is_picture and observations.shape[2:] == (3,)
+        if not is_rgb or observations.look not in BACKDROPS:
             return None
         return partial(self._draw_with, _renderer(observations))
 
-    def _draw_with(self, renderer: Renderer, places: Array, pictures: Array, final: bool) -> None:
-        fighters, states = (
-            (self.final_fighters, self._results.final_state) if final else (self.fighters, self._state)
-        )
-        renderer.draw(fighters, states, places, pictures)
+    def _draw_with(self, renderer: Renderer, places: Array, images: Array, final: bool) -> None:
+        fighters = self.final_fighters if final else self.fighters
+        states = self._results.final_state if final else self._state
+        renderer.draw(fighters, states, places, images)
 
     def describe(self, final: bool, places: Array) -> Arrays:
-        """The `life`, `x` and `move` of the fighters at some places: now, or as the last round ended."""
+        """Returns the `life`, `x` and `move` of the fighters at `places`; with `final`, at the round's end."""
         fighters = (self.final_fighters if final else self.fighters).reshape(-1)
         return {
             "life": fighters["life"][places],
@@ -137,14 +133,14 @@ class Fight(Game):
         }
 
     def render(self, copy: int, final: bool = False) -> Array:
-        """A picture for people, with the first seat in blue."""
-        return self._shoot(_FILM, copy, final)
+        """Returns an RGB image for people, with the first seat in blue."""
+        return self._render_frame(_VIDEO, copy, final)
 
     def broadcast(self, final: bool) -> tuple[Array, list[list[float]]]:
-        frame = self._shoot(BROADCAST, 0, final)
+        frame = self._render_frame(BROADCAST, 0, final)
         return frame, paint_life_bars(frame, (self.final_fighters if final else self.fighters)["life"][0])
 
-    def _shoot(self, kind: ObservationSpace, copy: int, final: bool) -> Array:
+    def _render_frame(self, kind: ObservationSpace, copy: int, final: bool) -> Array:
         frame = np.empty((1, *kind.shape), np.uint8)
         self._draw_with(_renderer(kind), np.array([2 * copy]), frame, final)
         return frame[0]
@@ -159,12 +155,8 @@ class Fight(Game):
 
     def restore(self, state: Arrays) -> bool:
         fill(self.state(), state, exactly=True)
-        limits = {
-            "body": 2,
-            "action": len(ACTIONS),
-            "held": self.rounds.wanted.shape[2],
-            "last_tick": MOST_TICKS,
-        }
+        limits = {"body": 2, "action": len(ACTIONS), "held": self.rounds.wanted.shape[2]}
+        limits["last_tick"] = MAX_TICKS
         limits |= dict.fromkeys(("move", "echo_move", "intended_strike"), len(MOVES))
         for field, limit in limits.items():
             require_below(f"a fighter's {field}", self.fighters[field], limit)
@@ -188,17 +180,19 @@ class Fight(Game):
             raise self.spec.actions.error(actions.flat[refused])
 
     def _look(self) -> None:
-        rounds.look_all(self.rounds, self._state)
+        rounds.observe_all(self.rounds, self._state)
         self._draw()
 
     def _draw(self) -> None:
-        if self._show is not None and not self.viewed_only:
+        if self._write_pixels is not None and not self.viewed_only:
             places = np.arange(2 * self.copies).reshape(-1, 2)
-            self._show(places.ravel(), self.observation.reshape(-1, *self.spec.observations.shape), False)
+            self._write_pixels(
+                places.ravel(), self.observation.reshape(-1, *self.spec.observations.shape), False
+            )
             for copy in np.flatnonzero(self.terminated | self.truncated):
-                self._show(places[copy], self.final_observation[copy], True)
+                self._write_pixels(places[copy], self.final_observation[copy], True)
 
-    def _pay(self, function: Callable[[Any], Any]) -> None:
+    def _apply_custom_reward(self, function: Callable[[Any], Any]) -> None:
         try:
             reward = np.asarray(function(self.rounds.facts.copy().view(np.recarray)))
         except Exception as error:
@@ -207,11 +201,8 @@ class Fight(Game):
                 f"the reward function failed at {where.filename}, line {where.lineno}: {error} "
                 f"(Its argument has the arrays {', '.join(FACTS.names or ())}. The last three are boolean.)"
             ) from error
-        if (
-            reward.shape not in ((), self.reward.shape)
-            or reward.dtype.kind not in "biuf"
-            or not np.isfinite(reward).all()
-        ):
+        fits = reward.shape in ((), self.reward.shape) and reward.dtype.kind in "biuf"
+        if not (fits and np.isfinite(reward).all()):
             raise InputError(
                 "a reward function should return finite numbers, shaped like the arrays that it gets."
             )
@@ -219,11 +210,11 @@ class Fight(Game):
 
 
 @lru_cache(8)
-def _renderer(pictures: ObservationSpace) -> Renderer:
-    return Renderer(pictures.shape[1], pictures.shape[0], pictures.look)
+def _renderer(space: ObservationSpace) -> Renderer:
+    return Renderer(space.shape[1], space.shape[0], space.look)
 
 
-def _are_places(x: Array, apart: int) -> bool:
+def _are_valid_positions(x: Array, apart: int) -> bool:
     return x.shape == (2,) and bool(
         np.isin(x, np.arange(LAST_X + 1)).all() and abs(int(x[0]) - int(x[1])) >= apart
     )
@@ -257,20 +248,16 @@ class FightFactory(GameFactory):
     ) -> Iterator[tuple[Image.Image, int]]:
         game = Fight(settings.model_copy(update={"observation": "state", "reward": STYLES[0]}), 1)
         game.reset(np.array([seed], np.uint64))
-        cuts = (
-            np.linspace(0, settings.decision_ms // 10, max(1, settings.decision_ms // FILM_MS) + 1).astype(
-                int
-            )
-            * 10
-        )
-        unshown = 0
+        parts = max(1, settings.decision_ms // VIDEO_FRAME_MS)
+        cuts = 10 * np.linspace(0, settings.decision_ms // 10, parts + 1).astype(int)
+        pending_ms = 0
         for first, second in np.where(actions < 0, NO_KEYS_CHANGE, actions).tolist():
             for begin, end in itertools.pairwise(cuts.tolist()):
                 rounds.play_part(game.rounds, first, second, begin, end)
-                unshown += end - begin
-                if unshown >= FILM_MS or not game.fighters["life"].all():
-                    rounds.look_all(game.rounds, game.observation)
-                    yield Image.fromarray(game.render(0)), unshown
-                    unshown = 0
-        if unshown:
-            yield Image.fromarray(game.render(0)), unshown
+                pending_ms += end - begin
+                if pending_ms >= VIDEO_FRAME_MS or not game.fighters["life"].all():
+                    rounds.observe_all(game.rounds, game.observation)
+                    yield Image.fromarray(game.render(0)), pending_ms
+                    pending_ms = 0
+        if pending_ms:
+            yield Image.fromarray(game.render(0)), pending_ms

@@ -18,7 +18,7 @@ ACTIONS: tuple[tuple[int, ...], ...] = (
 """The keys of each action, in the order in which they go down. The first is its main key."""
 
 ACTION_KEYS = np.array([[*(1 << key for key in keys), 0, 0][:2] for keys in ACTIONS], np.uint16)
-"""The same, as two bits or zeros."""
+"""The same keys as bit masks, [action, 2], padded with zeros."""
 
 
 NO_KEYS_CHANGE = len(ACTIONS)
@@ -47,13 +47,9 @@ def _wanted(move: str, faces_right: bool, held: set[int]) -> str | None:
         return "block"
     for key, side, is_away in ((LEFT, "left", faces_right), (RIGHT, "right", not faces_right)):
         if key in held:
-            return (
-                f"leap-{side}"
-                if UP in held
-                else "spin-kick"
-                if is_away and HIGH_KICK in held
-                else f"walk-{side}"
-            )
+            if UP in held:
+                return f"leap-{side}"
+            return "spin-kick" if is_away and HIGH_KICK in held else f"walk-{side}"
     if DOWN in held:
         choices = {
             HIGH_PUNCH: "uppercut",
@@ -72,7 +68,7 @@ def _wanted(move: str, faces_right: bool, held: set[int]) -> str | None:
 
 @functools.cache
 def wanted_moves(mirrored: bool) -> np.ndarray:
-    """[current move, faces right, held keys as bits].
+    """Returns the move that the keys ask for, as [current move, faces right, held keys as bits].
 
     In mk.js left wins over right when both are held. `mirrored` lets the key that points away win instead.
     """

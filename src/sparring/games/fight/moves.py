@@ -32,7 +32,7 @@ class Move(NamedTuple):
     hits_squatters: bool = False
     airborne: bool = False
     planted: bool = True
-    """Whether the feet stay put as the picture's height changes."""
+    """Whether the feet stay put as the sprite's height changes."""
 
 
 def _frames(count: int) -> list[Tick]:
@@ -40,7 +40,7 @@ def _frames(count: int) -> list[Tick]:
 
 
 def _swing(frames: int) -> list[Tick]:
-    """Out and back. The blow lands halfway out."""
+    """Returns the ticks of an attack that extends and retracts. It strikes halfway out."""
     out = [Tick(frame, strikes=frame == (frames + 1) // 2) for frame in range(frames)]
     return out + _frames(frames)[:0:-1]
 
@@ -87,10 +87,8 @@ MOVES = (
 )
 NAMES = tuple(move.name for move in MOVES)
 
-STAND, SQUAT, BLOCK, STUNNED, SQUAT_STUNNED, KNOCKED_DOWN, LEAP_RIGHT, LEAP_LEFT = map(
-    NAMES.index,
-    ("stand", "squat", "block", "stunned", "squat-stunned", "knocked-down", "leap-right", "leap-left"),
-)
+STAND, SQUAT, BLOCK = map(NAMES.index, ("stand", "squat", "block"))
+STUNNED, SQUAT_STUNNED, KNOCKED_DOWN = map(NAMES.index, ("stunned", "squat-stunned", "knocked-down"))
 STAND_UP, GETTING_UP = NAMES.index("stand-up"), NAMES.index("getting-up")
 LEAP_TICKS = 8
 AGAIN, HOLD = -1, -2
@@ -107,7 +105,7 @@ MOVE = np.dtype(
     align=True,
 )
 TICK = np.dtype([("dx", "i2"), ("dy", "i2"), ("width", "i2"), ("height", "i2")])
-MOST_TICKS = 16
+MAX_TICKS = 16
 
 
 def _move_record(move: Move) -> tuple[float, ...]:
@@ -115,21 +113,13 @@ def _move_record(move: Move) -> tuple[float, ...]:
     then_tick = 2 if then == SQUAT and move.damage else 0  # an attack from a squat returns fully down
     strike = next((index for index, tick in enumerate(move.ticks) if tick.strikes), NOTHING)
     numbers = move.period, len(move.ticks) - 1, then, then_tick, strike, move.damage
-    kinds = move.pictures == "leap", move.airborne and move.damage > 0
-    return (
-        move.reach,
-        *numbers,
-        then != AGAIN,
-        move.knocks_down,
-        move.hits_squatters,
-        move.airborne,
-        move.planted,
-        *kinds,
-    )
+    flags = then != AGAIN, move.knocks_down, move.hits_squatters, move.airborne, move.planted
+    leaps, dives = move.pictures == "leap", move.airborne and move.damage > 0
+    return move.reach, *numbers, *flags, leaps, dives
 
 
 def _tick_table() -> np.ndarray:
-    table = np.zeros((2, len(MOVES), MOST_TICKS), TICK)
+    table = np.zeros((2, len(MOVES), MAX_TICKS), TICK)
     for body in range(2):
         for row, move in zip(table[body], MOVES, strict=True):
             row[: len(move.ticks)] = [
@@ -141,4 +131,4 @@ def _tick_table() -> np.ndarray:
 
 MOVE_TABLE = np.array([_move_record(move) for move in MOVES], MOVE)
 TICK_TABLE = _tick_table()
-"""[body, move, tick]"""
+"""The `TICK` records, as [body, move, tick]."""

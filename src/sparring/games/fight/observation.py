@@ -25,47 +25,46 @@ _PUNCH = NAMES.index("high-punch")
 def observe(
     first: Array, second: Array, one: Record, two: Record, now: int, time_left: float, fair: bool
 ) -> None:
-    """Fills both seats' vectors."""
+    """Writes both seats' state vectors into `first` and `second`."""
     for index in range(SIZE):
         first[index] = second[index] = 0
-    _describe(first, second, one, now)
-    _describe(second, first, two, now)
-    _relate(first, second, one, two, time_left, fair)
-    _relate(second, first, two, one, time_left, fair)
+    _write_fighter(first, second, one, now)
+    _write_fighter(second, first, two, now)
+    _write_relative(first, second, one, two, time_left, fair)
+    _write_relative(second, first, two, one, time_left, fair)
 
 
 @inline
-def _describe(own: Array, other: Array, me: Record, now: int) -> None:
-    move = MOVE_TABLE[me.move]
-    next_tick = (me.due >> ORDER_BITS) - now
-    threat = (me.tick < move.strike_tick) & (move.strike_tick <= me.last_tick)
-    own[X] = other[OTHER + X] = me.x * (2 / LAST_X) - 1
-    own[HEIGHT] = other[OTHER + HEIGHT] = min(200, max(-200, GROUND - me.y)) * 0.01
-    own[LIFE] = other[OTHER + LIFE] = me.life * (1 / FULL_LIFE)
-    own[BUSY] = other[OTHER + BUSY] = (
-        me.locked * (next_tick + (int(me.last_tick) - me.tick - 1) * move.period) * (1 / TIME_UNIT)
-    )
+def _write_fighter(own: Array, other: Array, fighter: Record, now: int) -> None:
+    move = MOVE_TABLE[fighter.move]
+    next_tick = (fighter.due >> ORDER_BITS) - now
+    threat = (fighter.tick < move.strike_tick) & (move.strike_tick <= fighter.last_tick)
+    own[X] = other[OTHER + X] = fighter.x * (2 / LAST_X) - 1
+    own[HEIGHT] = other[OTHER + HEIGHT] = min(200, max(-200, GROUND - fighter.y)) * 0.01
+    own[LIFE] = other[OTHER + LIFE] = fighter.life * (1 / FULL_LIFE)
+    busy_ms = fighter.locked * (next_tick + (int(fighter.last_tick) - fighter.tick - 1) * move.period)
+    own[BUSY] = other[OTHER + BUSY] = busy_ms * (1 / TIME_UNIT)
     own[THREAT] = other[OTHER + THREAT] = threat
-    own[THREAT_TIME] = other[OTHER + THREAT_TIME] = (
-        threat * (next_tick + (move.strike_tick - me.tick - 1) * move.period) * (1 / TIME_UNIT)
-    )
-    own[AGE] = other[OTHER + AGE] = min(now - me.since, 6000) * (1 / 3000)
-    own[MOVE + me.move] = other[OTHER + MOVE + me.move] = 1
+    threat_ms = threat * (next_tick + (move.strike_tick - fighter.tick - 1) * move.period)
+    own[THREAT_TIME] = other[OTHER + THREAT_TIME] = threat_ms * (1 / TIME_UNIT)
+    own[AGE] = other[OTHER + AGE] = min(now - fighter.since, 6000) * (1 / 3000)
+    own[MOVE + fighter.move] = other[OTHER + MOVE + fighter.move] = 1
 
 
 @inline
-def _relate(own: Array, others: Array, me: Record, other: Record, time_left: float, fair: bool) -> None:
-    offset = min(ARENA, max(-ARENA, other.x - me.x))  # under mkjs one can be pushed past the wall
+def _write_relative(
+    own: Array, others: Array, fighter: Record, other: Record, time_left: float, fair: bool
+) -> None:
+    offset = min(ARENA, max(-ARENA, other.x - fighter.x))  # under mkjs one can be pushed past the wall
     gap = abs(offset)
-    fist = TICK_TABLE[me.body, _PUNCH, MOVE_TABLE[_PUNCH].strike_tick].width
+    fist = TICK_TABLE[fighter.body, _PUNCH, MOVE_TABLE[_PUNCH].strike_tick].width
     target = TICK_TABLE[other.body, STAND, 0].width
-    longest_gap = target + (fist - target) * (0.5 if fair else 0.5 * me.facing)
-    own[FACING] = me.facing
+    longest_gap = target + (fist - target) * (0.5 if fair else 0.5 * fighter.facing)
+    own[FACING] = fighter.facing
     own[OFFSET] = offset * (1 / DISTANCE_UNIT)
     own[GAP] = gap * (1 / DISTANCE_UNIT)
     own[CLOSENESS] = max(0, 130 - gap) * 0.02
     own[OWN_RANGE] = others[OTHER_RANGE] = min(2.0, max(-2.0, (longest_gap - gap) * (1 / RANGE_UNIT)))
-    own[ROOM_BEHIND] = min(LAST_X // 2 + (me.x - LAST_X // 2) * me.facing, DISTANCE_UNIT) * (
-        1 / DISTANCE_UNIT
-    )
+    room = LAST_X // 2 + (fighter.x - LAST_X // 2) * fighter.facing
+    own[ROOM_BEHIND] = min(room, DISTANCE_UNIT) * (1 / DISTANCE_UNIT)
     own[TIME_LEFT] = time_left

@@ -8,30 +8,18 @@ import math
 
 import numpy as np
 
-from sparring.games.fight.moves import MOST_TICKS, MOVES, Move
+from sparring.games.fight.moves import MAX_TICKS, MOVES, Move
 
-JOINTS = (
-    "hip",
-    "neck",
-    "head",
-    "back_hand",
-    "back_elbow",
-    "back_foot",
-    "back_knee",
-    "front_hand",
-    "front_elbow",
-    "front_foot",
-    "front_knee",
-)
+_LIMBS = [f"{side}_{joint}" for side in ("back", "front") for joint in ("hand", "elbow", "foot", "knee")]
+JOINTS = ("hip", "neck", "head", *_LIMBS)
 _ARM, _LEG = 23, 33
 
 Pose = dict[str, tuple[float, float]]
 
 
 def _pose(*places: tuple[float, float]) -> Pose:
-    return dict(
-        zip(("hip", "neck", "back_hand", "front_hand", "back_foot", "front_foot"), places, strict=True)
-    )
+    names = "hip", "neck", "back_hand", "front_hand", "back_foot", "front_foot"
+    return dict(zip(names, places, strict=True))
 
 
 STAND = _pose((-2, 60), (3, 102), (16, 90), (29, 99), (-20, 4), (18, 4))
@@ -43,7 +31,7 @@ REEL = _pose((-4, 58), (-22, 96), (-36, 68), (8, 108), (-22, 4), (14, 6))
 FLYING = _pose((-6, 46), (-44, 62), (-48, 26), (-20, 96), (44, 38), (40, 72))
 FLOORED = _pose((-4, 11), (-46, 12), (-70, 6), (-22, 30), (54, 5), (36, 6))
 
-_BLOWS = {
+_ATTACKS = {
     "high-punch": (STAND, _pose((8, 58), (24, 99), (26, 86), (70, 108), (-20, 4), (26, 4))),
     "low-punch": (STAND, _pose((8, 48), (28, 84), (28, 76), (70, 66), (-26, 4), (30, 4))),
     "low-kick": (STAND, _pose((0, 52), (-12, 92), (-30, 72), (14, 88), (-14, 4), (60, 22))),
@@ -59,7 +47,7 @@ _BLOWS = {
     "jump-kick": (TUCK, _pose((8, 70), (-18, 102), (-44, 84), (10, 108), (-4, 42), (70, 48))),
     "jump-punch": (TUCK, _pose((-4, 78), (30, 102), (14, 84), (72, 84), (-52, 62), (-22, 48))),
 }
-_COURSES = {
+_KEYFRAMES = {
     "stand": [STAND],
     "walk": [STAND, WALK, STAND],
     "squat": [STAND, SQUAT, SQUAT],
@@ -74,57 +62,57 @@ _COURSES = {
 }
 
 
-def _blend(course: list[Pose], place: float) -> Pose:
-    """The pose at a place from 0 to 1 along a course."""
-    marks = np.linspace(0, 1, len(course))
+def _interpolate(keyframes: list[Pose], fraction: float) -> Pose:
+    """Returns the pose at a `fraction` from 0 to 1 of the way through the keyframes."""
+    marks = np.linspace(0, 1, len(keyframes))
     return {
         name: (
-            float(np.interp(place, marks, [pose[name][0] for pose in course])),
-            float(np.interp(place, marks, [pose[name][1] for pose in course])),
+            float(np.interp(fraction, marks, [pose[name][0] for pose in keyframes])),
+            float(np.interp(fraction, marks, [pose[name][1] for pose in keyframes])),
         )
-        for name in course[0]
+        for name in keyframes[0]
     }
 
 
 def _pose_at(move: Move, tick: int) -> Pose:
     name = move.pictures or move.name
     if name == "walk":  # it has one tick, so its stride follows the fighter's x instead
-        return _blend(_COURSES[name], tick / MOST_TICKS)
+        return _interpolate(_KEYFRAMES[name], tick / MAX_TICKS)
     tick = min(tick, len(move.ticks) - 1)
-    if name not in _BLOWS:
-        return _blend(_COURSES[name], tick / max(1, len(move.ticks) - 1))
-    ready, struck = _BLOWS[name]
-    strike, last = next(index for index, each in enumerate(move.ticks) if each.strikes), len(move.ticks) - 1
+    if name not in _ATTACKS:
+        return _interpolate(_KEYFRAMES[name], tick / max(1, len(move.ticks) - 1))
+    ready, struck = _ATTACKS[name]
+    strike = next(index for index, each in enumerate(move.ticks) if each.strikes)
+    last = len(move.ticks) - 1
     if tick <= strike or move.airborne:
-        return _blend([ready, struck], min(1, (tick + 0.5) / (strike + 0.5)) ** 1.5)
-    return _blend(
-        [struck, struck, SQUAT if move.then == "squat" else STAND], (tick - strike) / (last - strike)
-    )
+        return _interpolate([ready, struck], min(1, (tick + 0.5) / (strike + 0.5)) ** 1.5)
+    rest = SQUAT if move.then == "squat" else STAND
+    return _interpolate([struck, struck, rest], (tick - strike) / (last - strike))
 
 
 def _bend(root: complex, end: complex, length: float, side: int) -> complex:
-    """The middle joint of a limb of two equal bones."""
+    """Returns the middle joint of a limb of two equal bones."""
     half = (end - root) / 2
     return root + half + side * 1j * half / abs(half) * math.sqrt(max(0, length**2 - abs(half) ** 2))
 
 
-def _skeleton(pose: Pose, turn: float) -> list[tuple[float, float]]:
+def _skeleton(pose: Pose, angle: float) -> list[tuple[float, float]]:
     points = {name: complex(*place) for name, place in pose.items()}
     spine = points["neck"] - points["hip"]
     points["head"] = points["neck"] + 16 * spine / abs(spine)
     for side in ("back", "front"):
         points[f"{side}_elbow"] = _bend(points["neck"], points[f"{side}_hand"], _ARM, -1)
         points[f"{side}_knee"] = _bend(points["hip"], points[f"{side}_foot"], _LEG, 1)
-    turned = [(points[name] - 84j) * complex(math.cos(turn), math.sin(turn)) + 84j for name in JOINTS]
+    turned = [(points[name] - 84j) * complex(math.cos(angle), math.sin(angle)) + 84j for name in JOINTS]
     return [(point.real, point.imag) for point in turned]
 
 
 def pose_table() -> np.ndarray:
-    """[move, tick, joint, (forward, up)]. A leap turns a somersault."""
+    """Returns every pose, as [move, tick, joint, (forward, up)]. A leap turns a somersault."""
     table = [
         [
             _skeleton(_pose_at(move, tick), -math.tau * tick / 7 if move.pictures == "leap" else 0)
-            for tick in range(MOST_TICKS)
+            for tick in range(MAX_TICKS)
         ]
         for move in MOVES
     ]

@@ -14,7 +14,7 @@ from sparring.games.fight.moves import (
     BLOCK,
     GROUND,
     KNOCKED_DOWN,
-    MOST_TICKS,
+    MAX_TICKS,
     MOVE_TABLE,
     SQUAT_STUNNED,
     STAND,
@@ -61,21 +61,21 @@ _HEAD = JOINTS.index("head")
 
 
 @inline
-def stance(me: Record, other: Record) -> tuple[Any, Any, float, int]:
-    """The move and tick whose pose a fighter is drawn in, and where its feet are."""
-    move, tick = np.int64(me.move), np.int64(me.tick)
-    if me.life == 0:
+def stance(fighter: Record, other: Record) -> tuple[Any, Any, float, int]:
+    """Returns the move and tick whose pose a fighter is drawn in, and the x and y of its feet."""
+    move, tick = np.int64(fighter.move), np.int64(fighter.tick)
+    if fighter.life == 0:
         move, tick = np.int64(KNOCKED_DOWN), np.int64(3)
     elif move != STAND and not MOVE_TABLE[move].locks:
-        tick = (me.x - 285) * me.facing // 10 * 4 % MOST_TICKS
+        tick = (fighter.x - 285) * fighter.facing // 10 * 4 % MAX_TICKS
     # Figures are wider than the bodies that the rules push about, so up close they stand back.
-    offset = me.x - other.x
-    x = me.x + BODY_WIDTH / 2 + offset * max(0.0, 1 - abs(offset) / 90) / 2
-    return move, tick, x, _FLOOR - (max(0, GROUND - me.y) if MOVE_TABLE[move].airborne else 0)
+    offset = fighter.x - other.x
+    x = fighter.x + BODY_WIDTH / 2 + offset * max(0.0, 1 - abs(offset) / 90) / 2
+    return move, tick, x, _FLOOR - (max(0, GROUND - fighter.y) if MOVE_TABLE[move].airborne else 0)
 
 
 def art() -> dict[str, Any]:
-    """What a page needs to draw the same figures."""
+    """Returns the data that a page needs to draw the same figures."""
     return {
         "poses": _poses().reshape(-1, len(JOINTS), 2).round().astype(int).tolist(),
         "bones": _BONES.tolist(),
@@ -95,23 +95,16 @@ class Painter(NamedTuple):
     y_scale: float
 
     def stroke(self, x0: float, y0: float, x1: float, y1: float, radius: float, colour: Array) -> None:
-        """A line with round ends and soft edges, in the world's coordinates."""
-        x0, x1, y0, y1 = (
-            (x0 - _LEFT) * self.x_scale,
-            (x1 - _LEFT) * self.x_scale,
-            y0 * self.y_scale,
-            y1 * self.y_scale,
-        )
+        """Draws an antialiased line with round ends, in world coordinates."""
+        x0, x1 = (x0 - _LEFT) * self.x_scale, (x1 - _LEFT) * self.x_scale
+        y0, y1 = y0 * self.y_scale, y1 * self.y_scale
         edge = radius * (self.x_scale + self.y_scale) / 2 + 0.5
         dx, dy = x1 - x0, y1 - y0
         inverse_length = 1 / max(dx * dx + dy * dy, 1e-6)
-        for row in range(
-            max(0, int(min(y0, y1) - edge + 0.5)), min(self.picture.shape[0], int(max(y0, y1) + edge + 0.5))
-        ):
-            for column in range(
-                max(0, int(min(x0, x1) - edge + 0.5)),
-                min(self.picture.shape[1], int(max(x0, x1) + edge + 0.5)),
-            ):
+        top, bottom = int(min(y0, y1) - edge + 0.5), int(max(y0, y1) + edge + 0.5)
+        left, right = int(min(x0, x1) - edge + 0.5), int(max(x0, x1) + edge + 0.5)
+        for row in range(max(0, top), min(self.picture.shape[0], bottom)):
+            for column in range(max(0, left), min(self.picture.shape[1], right)):
                 x, y = column + 0.5 - x0, row + 0.5 - y0
                 along = min(1.0, max(0.0, (x * dx + y * dy) * inverse_length))
                 cover = min(1.0, edge - math.sqrt((x - along * dx) ** 2 + (y - along * dy) ** 2))
@@ -120,29 +113,26 @@ class Painter(NamedTuple):
                     for channel in range(3):
                         pixel[channel] = pixel[channel] + cover * (colour[channel] - pixel[channel])
 
-    def figure(self, me: Record, other: Record, colours: Array) -> None:
-        move, tick, x, y = stance(me, other)
+    def figure(self, fighter: Record, other: Record, colours: Array) -> None:
+        move, tick, x, y = stance(fighter, other)
         pose = self.poses[move, tick]
         self.stroke(x - 22, _FLOOR + 3, x + 22, _FLOOR + 3, 4, _SHADOW)
         for bone in range(len(_BONES)):
             start, end = pose[_BONES[bone, 0]], pose[_BONES[bone, 1]]
-            self.stroke(
-                x + me.facing * start[0],
-                y - start[1],
-                x + me.facing * end[0],
-                y - end[1],
-                _BONES[bone, 2],
-                colours[_BONES[bone, 3]],
-            )
-        head_x, head_y = x + me.facing * pose[_HEAD, 0], y - pose[_HEAD, 1]
-        self.stroke(
-            head_x + me.facing * 2, head_y - 2, head_x + me.facing * 10, head_y - 2, 2.5, _FRAME
-        )  # a visor
+            x0, x1 = x + fighter.facing * start[0], x + fighter.facing * end[0]
+            self.stroke(x0, y - start[1], x1, y - end[1], _BONES[bone, 2], colours[_BONES[bone, 3]])
+        head_x, head_y = x + fighter.facing * pose[_HEAD, 0], y - pose[_HEAD, 1]
+        visor_y = head_y - 2
+        self.stroke(head_x + fighter.facing * 2, visor_y, head_x + fighter.facing * 10, visor_y, 2.5, _FRAME)
         if move == BLOCK:
-            self.stroke(x + me.facing * 27, y - 128, x + me.facing * 27, y - 72, 2.5, colours[_GLOVE])
-        if me.life == 0 or (tick == 0 and (move == STUNNED or move == SQUAT_STUNNED or move == KNOCKED_DOWN)):
+            self.stroke(
+                x + fighter.facing * 27, y - 128, x + fighter.facing * 27, y - 72, 2.5, colours[_GLOVE]
+            )
+        if fighter.life == 0 or (
+            tick == 0 and (move == STUNNED or move == SQUAT_STUNNED or move == KNOCKED_DOWN)
+        ):
             for dx, dy in ((15, 3), (-3, 15), (9, -9), (-9, -9)):
-                spark_x, spark_y = head_x + me.facing * 24, head_y + 14
+                spark_x, spark_y = head_x + fighter.facing * 24, head_y + 14
                 self.stroke(spark_x - dx, spark_y - dy, spark_x + dx, spark_y + dy, 1.8, _FLASH)
 
     def gauge(self, outer: float, inner: float, y: float, radius: float, share: float, colour: Array) -> None:
@@ -163,30 +153,31 @@ def _draw_all(
 ) -> None:
     for index, place in enumerate(places):
         copy, seat, picture, flat = place // 2, place % 2, pictures[index], as_bytes[index]
-        me, other = fighters[copy, seat], fighters[copy, 1 - seat]
+        fighter, other = fighters[copy, seat], fighters[copy, 1 - seat]
         for byte in range(len(backdrop)):
             flat[byte] = backdrop[byte]
         painter = Painter(picture, poses, picture.shape[1] / _WIDTH, picture.shape[0] / _HEIGHT)
-        painter.figure(other, me, _COLOURS[1])
-        painter.figure(me, other, _COLOURS[0])
-        painter.gauge(0, 270, 24, 7, me.life / FULL_LIFE, _COLOURS[0, _CLOTH])
+        painter.figure(other, fighter, _COLOURS[1])
+        painter.figure(fighter, other, _COLOURS[0])
+        painter.gauge(0, 270, 24, 7, fighter.life / FULL_LIFE, _COLOURS[0, _CLOTH])
         painter.gauge(600, 330, 24, 7, other.life / FULL_LIFE, _COLOURS[1, _CLOTH])
         painter.gauge(240, 360, 46, 2.5, states[copy, seat, observation.TIME_LEFT], _CLOCK)
 
 
 def paint_life_bars(picture: Array, lives: Array) -> list[list[float]]:
-    """Over our own gauges, the bars of mk.js's page. Returns each one's x, y, width and height."""
+    """Paints mk.js's life bars over ours, and returns each one's x, y, width and height."""
     picture[:60] = picture[0, 0]
     bars: list[list[float]] = []
     for seat, (x, life) in enumerate(zip((20, 380), lives.tolist(), strict=True)):
         bar = picture[30:45, x : x + 200][:, :: -1 if seat else 1]
-        bar[:], bar[:, : math.ceil(2 * life - 1e-6) or int(life > 0)] = (255, 0, 0), (60, 212, 0)
+        bar[:] = (255, 0, 0)
+        bar[:, : math.ceil(2 * life - 1e-6) or int(life > 0)] = (60, 212, 0)
         bars.append([x, 30, 200, 15])
     return bars
 
 
 BACKDROPS = {"": backdrops.plain, "thesis": backdrops.flat, "film": backdrops.rooftop}
-"""For each look. In the usual one each seat sees itself in blue, and in the others the first seat."""
+"""Each look's backdrop. In the default look each seat sees itself in blue; in the others seat 0 is blue."""
 
 
 class Renderer:
@@ -195,7 +186,7 @@ class Renderer:
         self._is_first_blue = bool(look)
 
     def draw(self, fighters: Array, states: Array, places: Array, pictures: Array) -> None:
-        """A picture for each place, which is 2 * copy + seat."""
+        """Draws into `pictures` one image for each of `places`, where a place is 2 * copy + seat."""
         places = places & ~1 if self._is_first_blue else places
         as_bytes = pictures.reshape(len(places), -1)
         _draw_all(self._backdrop, _poses(), fighters, states, places, pictures, as_bytes)

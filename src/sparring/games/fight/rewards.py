@@ -16,7 +16,7 @@ FACTS = np.dtype(
     ],
     align=True,
 )
-"""A seat's step. `movements` and `blocks` count the round's actions whose main key was one."""
+"""The facts of one seat's step. `movements` and `blocks` count the round's actions by their main key."""
 
 
 @inline
@@ -28,11 +28,9 @@ def styled_reward(style: int, facts: Record, decision_ms: int, most_decisions: i
         return -1.0
     if style == _AGGRO and facts.won:
         return most_decisions / facts.decisions
-    share = (
-        facts.movements / facts.decisions
-        if style == _KITE
-        else facts.blocks / facts.decisions
-        if style == _TANK
-        else 1.0
-    )
+    share = 1.0
+    if style == _KITE:
+        share = facts.movements / facts.decisions
+    elif style == _TANK:
+        share = facts.blocks / facts.decisions
     return share if facts.won else share * lead

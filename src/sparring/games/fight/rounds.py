@@ -7,7 +7,7 @@ import numpy as np
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import compiled, kernel
 from sparring.core.rng import below
-from sparring.games.fight.engine import Bout
+from sparring.games.fight.engine import RoundEngine
 from sparring.games.fight.fighter import FULL_LIFE, LAST_X
 from sparring.games.fight.keys import ACTION_KEYS, GUARD, NO_KEYS_CHANGE
 from sparring.games.fight.observation import observe
@@ -58,26 +58,26 @@ class Rounds(NamedTuple):
         self.start_at(copy, left, LAST_X - left if self.fair else 470 - shift)
 
     def start_at(self, copy: int, x_one: int, x_two: int) -> None:
-        Bout(self.fair, self.wanted, self.clocks[copy], self.fighters[copy]).place(x_one, x_two)
+        RoundEngine(self.fair, self.wanted, self.clocks[copy], self.fighters[copy]).place(x_one, x_two)
         self.clocks[copy].decisions = 0
         self.reactions.drop_pending(copy)
 
     def play_part(self, copy: int, first: int, second: int, begin_ms: int, end_ms: int) -> None:
-        """The stretch of a decision period between two times. Keys go down once, at `late_ms`."""
-        bout = Bout(self.fair, self.wanted, self.clocks[copy], self.fighters[copy])
+        """Plays a decision period from `begin_ms` to `end_ms`. Keys go down once, at `late_ms`."""
+        engine = RoundEngine(self.fair, self.wanted, self.clocks[copy], self.fighters[copy])
         for part in range(int(begin_ms >= self.late_ms), 2):
-            if part and begin_ms <= self.late_ms < end_ms and not bout.is_over():
+            if part and begin_ms <= self.late_ms < end_ms and not engine.is_over():
                 if self.reactions.pending.shape[1]:
                     first = self.reactions.exchange(copy, 0, self.clocks[copy].decisions, first)
                     second = self.reactions.exchange(copy, 1, self.clocks[copy].decisions, second)
-                bout.press(first, second, self.taps)
+                engine.press(first, second, self.taps)
             stop = end_ms if part else min(end_ms, self.late_ms)
-            bout.advance(stop - begin_ms)
+            engine.advance(stop - begin_ms)
             begin_ms = stop
         if end_ms == self.decision_ms:
             self.clocks[copy].decisions += 1
 
-    def look(self, copy: int, state: Array) -> None:
+    def write_state(self, copy: int, state: Array) -> None:
         clock, fighters = self.clocks[copy], self.fighters[copy]
         time_left = max(0.0, 1 - clock.decisions / self.most_decisions) if self.has_clock else 1.0
         observe(state[copy, 0], state[copy, 1], fighters[0], fighters[1], clock.now, time_left, self.fair)
@@ -87,10 +87,12 @@ class Rounds(NamedTuple):
         first = actions[copy, 0] if self.deciding[copy, 0] else NO_KEYS_CHANGE
         second = actions[copy, 1] if self.deciding[copy, 1] else NO_KEYS_CHANGE
         self.play_part(copy, first, second, 0, self.decision_ms)
-        self.judge(copy, actions, before, results)
+        self.score_decision(copy, actions, before, results)
 
-    def judge(self, copy: int, actions: Array, before: tuple[float, float], results: Results) -> None:
-        """After a decision's period, given the lives `before` it."""
+    def score_decision(
+        self, copy: int, actions: Array, before: tuple[float, float], results: Results
+    ) -> None:
+        """Writes the rewards, endings and observations of a decision, given the lives `before` it."""
         fighters, facts = self.fighters[copy], self.facts[copy]
         results.lead[copy] = fighters[0].life - fighters[1].life
         results.distance[copy] = abs(fighters[0].x - fighters[1].x)
@@ -101,30 +103,37 @@ class Rounds(NamedTuple):
         terminated = results.terminated[copy] = knock_out or (timed_out and clock_ran_out)
         results.truncated[copy] = timed_out and not clock_ran_out
         for seat in range(2):
-            me, other, mine = fighters[seat], fighters[1 - seat], facts[seat]
-            mine.life, mine.opponent_life, mine.gap = me.life, other.life, abs(me.x - other.x)
-            mine.damage_taken, mine.damage_dealt = before[seat] - me.life, before[1 - seat] - other.life
-            mine.action, mine.decisions = actions[copy, seat], decisions
-            main_key = ACTION_KEYS[actions[copy, seat], 0]
-            mine.movements = mine.movements * (decisions > 1) + ((main_key & _GUARD_BIT - 1) != 0)
-            mine.blocks = mine.blocks * (decisions > 1) + (main_key == _GUARD_BIT)
-            mine.won, mine.lost = knock_out and me.life > 0, knock_out and other.life > 0
-            mine.drawn = terminated and not (mine.won or mine.lost)
-            results.won[copy, seat], results.lost[copy, seat] = mine.won, mine.lost
-            results.reward[copy, seat] = styled_reward(
-                self.style, mine, self.decision_ms, self.most_decisions
+            fighter, other, own_facts = fighters[seat], fighters[1 - seat], facts[seat]
+            own_facts.life, own_facts.opponent_life, own_facts.gap = (
+                fighter.life,
+                other.life,
+                abs(fighter.x - other.x),
             )
-            results.progress[copy, seat] = (mine.damage_dealt - mine.damage_taken) * (1 / FULL_LIFE)
+            own_facts.damage_taken, own_facts.damage_dealt = (
+                before[seat] - fighter.life,
+                before[1 - seat] - other.life,
+            )
+            own_facts.action, own_facts.decisions = actions[copy, seat], decisions
+            main_key = ACTION_KEYS[actions[copy, seat], 0]
+            own_facts.movements = own_facts.movements * (decisions > 1) + ((main_key & _GUARD_BIT - 1) != 0)
+            own_facts.blocks = own_facts.blocks * (decisions > 1) + (main_key == _GUARD_BIT)
+            own_facts.won, own_facts.lost = knock_out and fighter.life > 0, knock_out and other.life > 0
+            own_facts.drawn = terminated and not (own_facts.won or own_facts.lost)
+            results.won[copy, seat], results.lost[copy, seat] = own_facts.won, own_facts.lost
+            results.reward[copy, seat] = styled_reward(
+                self.style, own_facts, self.decision_ms, self.most_decisions
+            )
+            results.progress[copy, seat] = (own_facts.damage_dealt - own_facts.damage_taken) * (1 / FULL_LIFE)
         if terminated or timed_out:
-            self.look(copy, results.final_state)
+            self.write_state(copy, results.final_state)
             results.final_fighters[copy, 0], results.final_fighters[copy, 1] = fighters[0], fighters[1]
             self.start_round(copy)
-        self.look(copy, results.state)
+        self.write_state(copy, results.state)
 
 
 @compiled
 def play_all(rounds: Rounds, actions: Array, results: Results) -> int:
-    """Returns -1, or without playing, the place of the first action that is out of range."""
+    """Steps every copy and returns -1. If an action is out of range, only returns its flat index."""
     for place, action in enumerate(actions.flat):
         if not 0 <= action < len(ACTION_KEYS):
             return place
@@ -135,14 +144,14 @@ def play_all(rounds: Rounds, actions: Array, results: Results) -> int:
 
 @compiled
 def judge_all(rounds: Rounds, actions: Array, lives: Array, results: Results) -> None:
-    """For rounds whose fighters were moved by other means."""
+    """Writes the results of rounds whose fighters were moved by other code, such as the real game."""
     for copy in range(len(actions)):
-        rounds.judge(copy, actions, (lives[copy, 0], lives[copy, 1]), results)
+        rounds.score_decision(copy, actions, (lives[copy, 0], lives[copy, 1]), results)
 
 
 @compiled
 def start_all(rounds: Rounds, x_one: int, x_two: int) -> None:
-    """At the usual places, if the given ones are negative."""
+    """Starts every round with the fighters at the given x, or at the usual places if it is negative."""
     for copy in range(len(rounds.clocks)):
         if x_one < 0:
             rounds.start_round(copy)
@@ -151,9 +160,9 @@ def start_all(rounds: Rounds, x_one: int, x_two: int) -> None:
 
 
 @compiled
-def look_all(rounds: Rounds, state: Array) -> None:
+def observe_all(rounds: Rounds, state: Array) -> None:
     for copy in range(len(state)):
-        rounds.look(copy, state)
+        rounds.write_state(copy, state)
 
 
 @compiled

@@ -11,7 +11,7 @@ from sparring.core.settings import Settings
 from sparring.games.fight.observation import STATE
 from sparring.games.fight.rewards import STYLES, THESIS_DECISION_MS
 
-LONGEST_ROUND_SECONDS = 1800
+MAX_ROUND_SECONDS = 1800
 
 THESIS = {
     "rules": "mkjs",
@@ -30,7 +30,7 @@ class FightSettings(Settings):
     rules: Literal["fair", "mkjs"] = "fair"
     keys: Literal["hold", "tap"] = "hold"
     decision_ms: int = Field(100, ge=10, le=5000, multiple_of=10)
-    round_seconds: float | None = Field(60, gt=0, le=LONGEST_ROUND_SECONDS)
+    round_seconds: float | None = Field(60, gt=0, le=MAX_ROUND_SECONDS)
     reaction_ms: int = Field(0, ge=0, le=2000, multiple_of=10)
     start_variation: int = Field(150, ge=0, le=190)
     """Both fighters start up to this many pixels nearer the middle."""
@@ -50,7 +50,7 @@ class FightSettings(Settings):
 
     @property
     def most_decisions(self) -> int:
-        return math.ceil(round((self.round_seconds or LONGEST_ROUND_SECONDS) * 1000, 6) / self.decision_ms)
+        return math.ceil(round((self.round_seconds or MAX_ROUND_SECONDS) * 1000, 6) / self.decision_ms)
 
     @property
     def observations(self) -> ObservationSpace:

@@ -45,8 +45,8 @@ def centre(tile: int) -> float:
 class Field(NamedTuple):
     marines: Array
     mines: Array
-    """[copy, mine]"""
-    laid: Array
+    """The `MINE` records, as [copy, mine]."""
+    initial_mines: Array
     """The mines as they start."""
     cells: Array
     is_near_mine: Array
@@ -55,37 +55,37 @@ class Field(NamedTuple):
     """Whether waking a mine is death at once. The real game has no such rule; it is a control."""
 
     def deploy(self, copy: int, state: int) -> None:
-        me, width = self.marines[copy], self.cells.shape[1]
-        me.x, me.y, me.hit_points = centre(state % width), centre(state // width), FULL_HIT_POINTS
-        me.delay, me.is_moving = 0, False
-        if me.has_stirred:
-            for index in range(len(self.laid)):
-                self.mines[copy, index] = self.laid[index]
-        me.has_stirred = False
+        marine, width = self.marines[copy], self.cells.shape[1]
+        marine.x, marine.y, marine.hit_points = centre(state % width), centre(state // width), FULL_HIT_POINTS
+        marine.delay, marine.is_moving = 0, False
+        if marine.has_stirred:
+            for index in range(len(self.initial_mines)):
+                self.mines[copy, index] = self.initial_mines[index]
+        marine.has_stirred = False
 
     def order_move(self, copy: int, x: float, y: float) -> None:
-        me = self.marines[copy]
-        me.next_x, me.next_y, me.delay = x, y, self.latency + 1
+        marine = self.marines[copy]
+        marine.next_x, marine.next_y, marine.delay = x, y, self.latency + 1
 
     def is_busy(self, copy: int) -> bool:
-        me = self.marines[copy]
-        return me.hit_points > 0 and (me.is_moving or me.delay > 0)
+        marine = self.marines[copy]
+        return marine.hit_points > 0 and (marine.is_moving or marine.delay > 0)
 
     def tile_of(self, copy: int) -> int:
         return int(self.marines[copy].y) // TILE * self.cells.shape[1] + int(self.marines[copy].x) // TILE
 
     def play_frame(self, copy: int) -> None:
-        me = self.marines[copy]
-        if me.delay:
-            me.delay -= 1
-            if not me.delay:
-                me.to_x, me.to_y, me.is_moving = me.next_x, me.next_y, True
-        if me.is_moving:
-            is_blocked = self.head_for(me, MARINE_BOX, me.to_x, me.to_y, MARINE_SPEED) == 0
-            me.is_moving = not is_blocked and (me.x != me.to_x or me.y != me.to_y)
-        if me.has_stirred or self.is_near_mine[int(me.y) // TILE, int(me.x) // TILE]:
-            for index in range(len(self.laid)):
-                self.move_mine(self.mines[copy, index], me)
+        marine = self.marines[copy]
+        if marine.delay:
+            marine.delay -= 1
+            if not marine.delay:
+                marine.to_x, marine.to_y, marine.is_moving = marine.next_x, marine.next_y, True
+        if marine.is_moving:
+            is_blocked = self.move_toward(marine, MARINE_BOX, marine.to_x, marine.to_y, MARINE_SPEED) == 0
+            marine.is_moving = not is_blocked and (marine.x != marine.to_x or marine.y != marine.to_y)
+        if marine.has_stirred or self.is_near_mine[int(marine.y) // TILE, int(marine.x) // TILE]:
+            for index in range(len(self.initial_mines)):
+                self.move_mine(self.mines[copy, index], marine)
 
     def move_mine(self, mine: Record, marine: Record) -> None:
         if mine.phase == BURIED:
@@ -108,11 +108,13 @@ class Field(NamedTuple):
                 if distance <= radius:
                     marine.hit_points = max(0.0, marine.hit_points - damage)
                     break
-        elif gap > CHASING_RANGE or self.head_for(mine, MINE_BOX, marine.x, marine.y, MINE_SPEED) == 0:
+        elif gap > CHASING_RANGE or self.move_toward(mine, MINE_BOX, marine.x, marine.y, MINE_SPEED) == 0:
             mine.phase, mine.timer = BURYING, REBURYING_FRAMES
 
-    def head_for(self, unit: Record, box: tuple[int, int, int, int], x: float, y: float, speed: int) -> float:
-        """Goes straight, or else slides along a wall. Returns how far it got."""
+    def move_toward(
+        self, unit: Record, box: tuple[int, int, int, int], x: float, y: float, speed: int
+    ) -> float:
+        """Moves a unit straight toward (x, y), or else along a wall, and returns the distance moved."""
         dx, dy = x - unit.x, y - unit.y
         distance = math.sqrt(dx * dx + dy * dy)
         if distance <= speed and self.fits(box, x, y):
@@ -146,7 +148,7 @@ class Field(NamedTuple):
 
 @inline
 def _gap(mine: Record, half_side: int, marine: Record) -> float:
-    """From the edge of a square around the mine to that of the marine's box."""
+    """Returns the distance from a square around the mine to the marine's bounding box."""
     left, up, right, down = MARINE_BOX
     across = max(0.0, marine.x - left - mine.x - half_side, mine.x - half_side - marine.x - right)
     along = max(0.0, marine.y - up - mine.y - half_side, mine.y - half_side - marine.y - down)
@@ -155,9 +157,15 @@ def _gap(mine: Record, half_side: int, marine: Record) -> float:
 
 def make_field(maze: Maze, copies: int, latency: int, is_instant: bool = False) -> Field:
     rows, columns = np.nonzero(maze.cells == TRAP)
-    laid = np.zeros(len(rows), MINE)
-    laid["x"], laid["y"] = TILE * (columns + 0.5), TILE * (rows + 0.5)
+    initial_mines = np.zeros(len(rows), MINE)
+    initial_mines["x"], initial_mines["y"] = TILE * (columns + 0.5), TILE * (rows + 0.5)
     near = np.ascontiguousarray(maze.near_traps())
     return Field(
-        np.zeros(copies, MARINE), np.tile(laid, (copies, 1)), laid, maze.cells, near, latency, is_instant
+        np.zeros(copies, MARINE),
+        np.tile(initial_mines, (copies, 1)),
+        initial_mines,
+        maze.cells,
+        near,
+        latency,
+        is_instant,
     )

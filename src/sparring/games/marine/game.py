@@ -38,14 +38,14 @@ class MarineFactory(MazeFactory):
 
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         loses_on_waking = training and self.loses_on_waking(settings)
-        spec = self.spec(settings, training, deterministic=loses_on_waking)  # only a woken mine uses chance
+        spec = self.spec(settings, training, deterministic=loses_on_waking)  # only a woken mine is random
         rules = self.rules(settings, copies, spec.max_steps, loses_on_waking)
         return TwinGame(
             spec, rules, rules.field.marines, mines=rules.field.mines, last_seen=rules.rewards.last_seen
         )
 
     def loses_on_waking(self, settings: Any) -> bool:
-        """Whether a training episode is lost at the step that wakes a mine.
+        """Returns whether a training episode is lost at the step that wakes a mine.
 
         The state is the tile, which does not say that a mine is awake, so a later death would be blamed
         on a harmless step. Where every path wakes a mine, the learner has to find out which it survives.
@@ -65,18 +65,11 @@ class MarineFactory(MazeFactory):
     ) -> MarineRules:
         maze = self.maze
         field = make_field(maze, copies, settings.latency, settings.mines == "instant")
-        return MarineRules(
-            field,
-            maze.exits,
-            maze.strides,
-            maze.start,
-            max_steps,
-            make_rewards(settings.reward, maze, copies),
-            loses_on_waking,
-        )
+        rewards = make_rewards(settings.reward, maze, copies)
+        return MarineRules(field, maze.exits, maze.strides, maze.start, max_steps, rewards, loses_on_waking)
 
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
-        """Prioritised sweeping needs the fewest steps, and its model averages over a chasing mine's luck."""
+        """Chooses prioritised sweeping: it needs the fewest steps, and its model averages over random mines."""
         if agent not in (None, "prioritized-sweeping"):
             return {}
         budget = {} if spec.deterministic else {"steps": max(500_000, 400 * len(self.maze.reachable))}

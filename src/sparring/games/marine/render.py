@@ -11,7 +11,7 @@ from sparring.games.marine.rules import MOVE_TIME_OUT, MarineRules
 from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
 from sparring.games.maze.layout import TRAP, Maze
 
-SIZE, MOST_QUIET_FRAMES, SLOW_MOTION = 900, 150, 2
+SIZE, MAX_QUIET_FRAMES, SLOW_MOTION = 900, 150, 2
 _BLAST = (255, 196, 40)
 
 
@@ -24,46 +24,40 @@ def walk_frames(
     _start(rules)
     for step, action in enumerate(actions):
         trail.append(canvas.place(marine["x"] / TILE, marine["y"] / TILE))
-        if step % -(-len(actions) // MOST_QUIET_FRAMES) == 0:
-            yield _picture(backdrop, canvas, field, trail), 80
+        if step % -(-len(actions) // MAX_QUIET_FRAMES) == 0:
+            yield _draw_frame(backdrop, canvas, field, trail), 80
         _order(rules, action)
         for _ in range(field.latency + MOVE_TIME_OUT):
             is_busy = _play_frame(field)
             if any(phase in (RISING, CHASING) for phase in field.mines["phase"][0].tolist()):
-                yield _picture(backdrop, canvas, field, trail), SLOW_MOTION * FRAME_MS
+                yield _draw_frame(backdrop, canvas, field, trail), SLOW_MOTION * FRAME_MS
             if not is_busy:
                 break
         if marine["hit_points"] <= 0:
             break
-    yield _picture(backdrop, canvas, field, trail), 80
+    yield _draw_frame(backdrop, canvas, field, trail), 80
 
 
-def _picture(
+def _draw_frame(
     backdrop: Image.Image, canvas: Canvas, field: Field, trail: list[tuple[float, float]]
 ) -> Image.Image:
     image, marine, cell = backdrop.copy(), field.marines[0], max(6, canvas.cell_size)
     pen, here = ImageDraw.Draw(image), canvas.place(marine["x"] / TILE, marine["y"] / TILE)
     pen.line([*trail, here], LEARNED, max(1, cell // 6))
     pen.circle(here, 0.42 * cell, LEARNED, "white", max(1, cell // 10))
-    for mine, laid in zip(field.mines[0], field.laid, strict=True):
+    for mine, initial in zip(field.mines[0], field.initial_mines, strict=True):
         x, y = canvas.place(mine["x"] / TILE, mine["y"] / TILE)
         if mine["phase"] == GONE:
             spikes = [
                 (SPLASH[0][0] / TILE * cell / (1 + index % 2), index * math.pi / 9) for index in range(18)
             ]
-            pen.polygon(
-                [(x + far * math.cos(turn), y + far * math.sin(turn)) for far, turn in spikes],
-                _BLAST,
-                COLOURS[TRAP],
-            )
-        elif mine["phase"] != BURIED or (mine["x"], mine["y"]) != (laid["x"], laid["y"]):
-            pen.circle(
-                (x, y),
-                0.34 * cell,
-                "black",
-                _BLAST if mine["phase"] in (RISING, CHASING) else "grey",
-                max(1, cell // 8),
-            )
+            outline = [
+                (x + radius * math.cos(angle), y + radius * math.sin(angle)) for radius, angle in spikes
+            ]
+            pen.polygon(outline, _BLAST, COLOURS[TRAP])
+        elif mine["phase"] != BURIED or (mine["x"], mine["y"]) != (initial["x"], initial["y"]):
+            rim = _BLAST if mine["phase"] in (RISING, CHASING) else "grey"
+            pen.circle((x, y), 0.34 * cell, "black", rim, max(1, cell // 8))
     return image
 
 

@@ -23,11 +23,11 @@ class MarineRules(NamedTuple):
     loses_on_waking: bool
 
     def start(self, copy: int) -> int:
-        me = self.field.marines[copy]
-        me.state, me.steps = self.first_state, 0
+        marine = self.field.marines[copy]
+        marine.state, marine.steps = self.first_state, 0
         self.field.deploy(copy, self.first_state)
-        self.rewards.begin_episode(copy, me.state)
-        return me.state
+        self.rewards.begin_episode(copy, marine.state)
+        return marine.state
 
     def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
         self.order_step(copy, action)
@@ -35,17 +35,23 @@ class MarineRules(NamedTuple):
             self.field.play_frame(copy)
             if not self.field.is_busy(copy):
                 break
-        me, cells = self.field.marines[copy], self.field.cells
-        here, there = me.state, self.field.tile_of(copy)
-        me.state, me.steps = there, me.steps + 1
+        marine, cells = self.field.marines[copy], self.field.cells
+        here, there = marine.state, self.field.tile_of(copy)
+        marine.state, marine.steps = there, marine.steps + 1
         is_at_goal = cells[there // cells.shape[1], there % cells.shape[1]] == GOAL
-        has_lost = me.hit_points <= 0 or (self.loses_on_waking and me.has_stirred and not is_at_goal)
+        has_lost = marine.hit_points <= 0 or (self.loses_on_waking and marine.has_stirred and not is_at_goal)
         ending = TRAP if has_lost else GOAL if is_at_goal else EMPTY
-        reward = self.rewards.for_step(copy, here, there, ending, me.steps, self.max_steps)
-        return there, reward, ending != EMPTY, ending == EMPTY and me.steps >= self.max_steps, ending == GOAL
+        reward = self.rewards.for_step(copy, here, there, ending, marine.steps, self.max_steps)
+        return (
+            there,
+            reward,
+            ending != EMPTY,
+            ending == EMPTY and marine.steps >= self.max_steps,
+            ending == GOAL,
+        )
 
     def order_step(self, copy: int, action: int) -> None:
-        """A move into a wall is no order at all, and takes one frame."""
+        """Orders a move to the next tile. A move into a wall gives no order, and takes one frame."""
         here, width = self.field.tile_of(copy), self.field.cells.shape[1]
         there = here + self.strides[self.exits[here], action]
         if there != here:

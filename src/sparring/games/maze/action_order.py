@@ -1,4 +1,4 @@
-"""The thesis's Q-table files do not say in which of two orders their diagonals stand."""
+"""Detects the order of the diagonal actions in a Q-table file of the thesis, which does not state it."""
 
 from typing import Literal
 
@@ -17,11 +17,15 @@ def in_our_order(values: Array, maze: Maze, order: ActionOrder) -> Array:
     if values.shape != (maze.cells.size, len(_FROM_STARCRAFT)) or order == "maze":
         return values
     other = values.take(_FROM_STARCRAFT, axis=1)
-    return other if order == "starcraft" or _uphill(other, maze) > _uphill(values, maze) else values
+    return (
+        other
+        if order == "starcraft" or _count_improving(other, maze) > _count_improving(values, maze)
+        else values
+    )
 
 
-def _uphill(values: Array, maze: Maze) -> int:
-    """In how many states the best action leads to a goal or a better state, as it should."""
+def _count_improving(values: Array, maze: Maze) -> int:
+    """Counts the states whose greedy action leads to a goal or to a state of higher value."""
     best, states = values.max(axis=1), np.arange(len(values))
     there = states + maze.strides[maze.exits, values.argmax(axis=1)]
     is_clear = (values == best[:, None]).sum(axis=1) == 1

@@ -1,4 +1,4 @@
-"""Pictures of a maze and of what an agent has made of it."""
+"""Draws a maze, with an agent's values, policy and path."""
 
 import math
 from collections.abc import Sequence
@@ -20,18 +20,18 @@ COLOURS = {
 LEARNED, SHORTEST = (230, 110, 0), (0, 114, 178)
 _DANGER = (247, 200, 186)
 _SHADES = np.array([(222, 235, 247), (158, 213, 205), (250, 226, 120)])
-_SMALLEST_DETAILED_CELL = 7
+_MIN_DETAILED_CELL = 7
 
 
 def bounds(maze: Maze) -> tuple[slice, slice]:
-    """The rows and columns worth showing: all that can be reached, and a border."""
+    """Returns the rows and columns to draw: every reachable cell, and a border."""
     y, x = np.divmod(maze.reachable, maze.width)
     rows = slice(max(0, int(y.min()) - 1), min(maze.height, int(y.max()) + 2))
     return rows, slice(max(0, int(x.min()) - 1), min(maze.width, int(x.max()) + 2))
 
 
 class Canvas:
-    """A maze at most `size` pixels wide and high, if it fits at one pixel a cell.
+    """Draws a maze at most `size` pixels wide and high, or at one pixel a cell if that is larger.
 
     Cells with a `shading` from 0 to 1 are tinted from pale blue to yellow. Those with NaN are not.
     """
@@ -41,7 +41,7 @@ class Canvas:
         self._rows, self._columns = bounds(maze)
         self._cells = maze.cells[self._rows, self._columns]
         cell = self.cell_size = max(1, min(40, size // max(self._cells.shape)))
-        self.detailed = cell >= _SMALLEST_DETAILED_CELL
+        self.detailed = cell >= _MIN_DETAILED_CELL
         self._oversampling = 2 if self.detailed else 1
         self._cell = cell * self._oversampling
         pixels = np.array([COLOURS[code] for code in sorted(COLOURS)], np.uint8)[self._cells]
@@ -57,32 +57,28 @@ class Canvas:
             (width * self._cell, height * self._cell), Image.Resampling.NEAREST
         )
         self._pen = ImageDraw.Draw(self._image)
-        for y, x in (
-            np.argwhere(self._danger & self.detailed) * self._cell
-        ).tolist():  # hatched, for the colour-blind
+        # Dangerous cells are also hatched, for colour-blind readers.
+        for y, x in (np.argwhere(self._danger & self.detailed) * self._cell).tolist():
             self._pen.line((x, y + self._cell, x + self._cell, y), (226, 150, 130), self._oversampling)
 
     def path(self, states: Sequence[int], colour: tuple[int, int, int]) -> Self:
         points = [self._centre(state) for state in states]
-        self._pen.line(
-            points, colour, max(1, round(0.28 * self._cell)), joint="curve" if self.detailed else None
-        )
+        width = max(1, round(0.28 * self._cell))
+        self._pen.line(points, colour, width, joint="curve" if self.detailed else None)
         return self
 
     def arrows(self, actions: Array) -> Self:
-        """One for each state whose action is not negative. They need a `detailed` canvas."""
+        """Draws an arrow for each state whose action is not negative. It needs a `detailed` canvas."""
         for state in np.flatnonzero((actions >= 0) & (self._maze.cells.ravel() == EMPTY)).tolist():
             (x, y), move = self._centre(state), MOVES[actions[state]]
             dx, dy = (part * self._cell / math.hypot(*move) for part in move)
             outline = ((0.38, 0), (-0.3, 0.22), (-0.14, 0), (-0.3, -0.22))
-            self._pen.polygon(
-                [(x + dx * along - dy * aside, y + dy * along + dx * aside) for along, aside in outline],
-                COLOURS[WALL],
-            )
+            points = [(x + dx * along - dy * aside, y + dy * along + dx * aside) for along, aside in outline]
+            self._pen.polygon(points, COLOURS[WALL])
         return self
 
     def marks(self) -> Self:
-        """Letters on the start, goals and traps, so that colour is not their only sign."""
+        """Draws letters on the start, goals and traps, so that colour is not their only sign."""
         if self.detailed:
             font = ImageFont.load_default(self._cell * 0.8)
             for code, letter in {START: "S", GOAL: "G", TRAP: "X"}.items():
@@ -101,7 +97,7 @@ class Canvas:
         return self
 
     def place(self, x: float, y: float) -> tuple[float, float]:
-        """Where a point of the maze, counted in cells, lies in the finished image."""
+        """Converts a point from cell coordinates to pixels of the finished image."""
         return (x - self._columns.start) * self.cell_size, (y - self._rows.start) * self.cell_size
 
     def image(self) -> Image.Image:

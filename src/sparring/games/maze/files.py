@@ -21,7 +21,7 @@ _CODES = {
     spelling: code for code, symbol in enumerate(SYMBOLS) for spelling in (str(code), symbol, symbol.lower())
 }
 _LEGEND = "Use 0 or . (empty), 1 or # (wall), 2 or S (start), 3 or G (goal), 4 or X (trap)"
-_MOST_OPENING_LINES = 64
+_MAX_OPENING_LINES = 64
 
 
 class _Header(NamedTuple):
@@ -31,7 +31,7 @@ class _Header(NamedTuple):
 
 
 def load_maze(name: str | Path) -> Maze:
-    """A built-in maze, or the one in a file."""
+    """Loads a built-in maze by its name, or a maze file."""
     if name in BUILT_IN + FOR_MARINES:
         return parse_maze((resources.files(__package__) / f"builtin/{name}.txt").read_text(), str(name))
     path = Path(name).expanduser()
@@ -56,7 +56,7 @@ def as_codes(maze: Maze) -> str:
 
 def parse_maze(text: str, source: str) -> Maze:
     lines = read_lines(text, source, separators=";\t|,")
-    header, opening = _split_opening(list(itertools.islice(lines, _MOST_OPENING_LINES)))
+    header, opening = _split_opening(list(itertools.islice(lines, _MAX_OPENING_LINES)))
     if header:
         _refuse_oversize(f"{source}, line {header.line}", header.width, header.height)
     if not opening:
@@ -74,7 +74,7 @@ def parse_maze(text: str, source: str) -> Maze:
 
 
 def _split_opening(lines: list[Line]) -> tuple[_Header | None, list[Line]]:
-    """The header, if there is one, and the first rows, without titles and notes."""
+    """Returns the header, if there is one, and the first rows, without titles and notes."""
     for index, line in enumerate(lines):
         if _is_title(line):
             continue
@@ -86,7 +86,7 @@ def _split_opening(lines: list[Line]) -> tuple[_Header | None, list[Line]]:
         above = lines[index - 1] if index else None
         # A line that would fit as the first row is one, however many of its codes are unknown.
         fits = above is not None and above.number + 1 == line.number and _fits_as_row(above, _width(line))
-        return None, lines[index - fits :]
+        return None, lines[index - 1 if fits else index :]
     return None, []
 
 
@@ -99,27 +99,26 @@ def _fits_as_row(line: Line, width: int) -> bool:
 
 
 def _margin(line: Line) -> int:
-    """How many empty columns a spreadsheet left before the first cell."""
+    """Returns how many empty columns a spreadsheet left before the first cell."""
     return next(index for index, field in enumerate(line.fields) if field)
 
 
 def _cell_fields(fields: list[str]) -> list[str]:
-    """A drawn row is one field with a character for each cell, among which no space may stand."""
+    """Returns one field for each cell, splitting a drawn row into characters, spaces included."""
     drawn = len(fields) == 1 or any(len(field) > 1 and "#" in field for field in fields[:2] + fields[-1:])
     return list(" ".join(fields)) if drawn else fields
 
 
 def _is_title(line: Line) -> bool:
-    """A title is mostly words. A first row with a slip in it is mostly cells, and must not pass as one."""
+    """Returns whether a line is mostly words. A first row with a typo is mostly cells, so is no title."""
     fields = [field for field in line.fields if field]
     if 2 * sum(field in _CODES or as_number(field) is not None for field in fields) > len(fields):
         return False
     characters = "".join(fields)
     words = sum(character.isalpha() and character not in _CODES for character in characters)
     cells = sum(character in SYMBOLS for character in characters.upper())
-    return (
-        words >= 2 and (2 * cells <= len(characters) or " " in characters or len(fields) > 1)
-    ) or not cells
+    is_prose = 2 * cells <= len(characters) or " " in characters or len(fields) > 1
+    return (words >= 2 and is_prose) or not cells
 
 
 def _read_header(first: Line, rest: list[Line]) -> _Header | None:

@@ -1,4 +1,4 @@
-"""The maze as a game."""
+"""The maze's compiled rules and its `GameFactory`."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -51,13 +51,8 @@ class MazeRules(NamedTuple):
         walker.steps += 1
         there = walker.state
         if self.cells[there] < GOAL:
-            return (
-                there,
-                self.rewards.for_move(copy, here, there),
-                False,
-                walker.steps >= self.max_steps,
-                False,
-            )
+            truncated = walker.steps >= self.max_steps
+            return there, self.rewards.for_move(copy, here, there), False, truncated, False
         if self.cells[there] == GOAL:
             return there, self.rewards.for_goal(walker.steps, self.max_steps), True, False, True
         return there, TRAP_REWARD, True, False, False
@@ -101,13 +96,8 @@ class MazeFactory(GameFactory):
         if training:
             self._require_winnable(max_steps)
         states = ObservationSpace.numbered(self.maze.cells.size)
-        return Spec(
-            states,
-            ActionSpace.discrete(len(MOVES)),
-            max_steps,
-            deterministic=deterministic,
-            best_return=GOAL_REWARD,
-        )
+        actions = ActionSpace.discrete(len(MOVES))
+        return Spec(states, actions, max_steps, deterministic=deterministic, best_return=GOAL_REWARD)
 
     def preset(self, name: str) -> dict[str, Any]:
         limit = {"easy": 100, "medium": 500, "hard": max(1500, 2 * len(self.maze.reachable))}
@@ -137,7 +127,7 @@ class MazeFactory(GameFactory):
 
 
 def thesis_level(maze: Maze) -> Literal["easy", "medium", "hard"]:
-    """Which of the thesis's three mazes this one is nearest to in size."""
+    """Returns which of the thesis's three mazes is nearest to this one in size."""
     cells, steps = len(maze.reachable), maze.optimal_steps or 0
     if cells <= 200 and steps <= 25:
         return "easy"

@@ -12,7 +12,7 @@ MIN_SIDE = 5
 
 
 def generate(width: int, height: int, loops: float = 0.0, traps: int = 0, seed: int = 0) -> Maze:
-    """Corridors from the top left to the bottom right.
+    """Generates a maze with its start at the top left and its goal at the bottom right.
 
     `loops` is the share of the walls between corridors that are knocked through.
     """
@@ -43,13 +43,13 @@ def generate(width: int, height: int, loops: float = 0.0, traps: int = 0, seed: 
 
 
 @compiled
-def _carve(cells: Array, generators: Array, trail: Array) -> None:
-    """A depth-first walk that digs to a random unvisited room, and backs up where there is none."""
+def _carve(cells: Array, generators: Array, stack: Array) -> None:
+    """Carves corridors by randomised depth-first search, with `stack` as its working memory."""
     height, width = cells.shape
     cells[0, 0] = EMPTY
-    trail[0, 0] = trail[0, 1] = depth = 0
+    stack[0, 0] = stack[0, 1] = depth = 0
     while depth >= 0:
-        x, y = trail[depth, 0], trail[depth, 1]
+        x, y = stack[depth, 0], stack[depth, 1]
         options = dig_x = dig_y = 0
         for dx, dy in MOVES[:4]:
             if 0 <= x + 2 * dx < width and 0 <= y + 2 * dy < height and cells[y + 2 * dy, x + 2 * dx] == WALL:
@@ -59,6 +59,6 @@ def _carve(cells: Array, generators: Array, trail: Array) -> None:
         if options:
             cells[y + dig_y, x + dig_x] = cells[y + 2 * dig_y, x + 2 * dig_x] = EMPTY
             depth += 1
-            trail[depth, 0], trail[depth, 1] = x + 2 * dig_x, y + 2 * dig_y
+            stack[depth, 0], stack[depth, 1] = x + 2 * dig_x, y + 2 * dig_y
         else:
             depth -= 1

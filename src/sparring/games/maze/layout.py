@@ -20,7 +20,7 @@ MOVE_NAMES = ("up", "right", "down", "left", "up-left", "up-right", "down-left",
 
 @dataclass(frozen=True, eq=False)
 class Maze:
-    """`cells[y, x]` holds a code from EMPTY to TRAP. The state of that cell is `y * width + x`."""
+    """A grid whose `cells[y, x]` hold codes from EMPTY to TRAP. A cell's state is `y * width + x`."""
 
     cells: Array
     is_for_marine: bool = False
@@ -59,27 +59,24 @@ class Maze:
         return bits.ravel()
 
     def near_traps(self) -> Array:
-        """[y, x]: whether a trap lies within a mine's reach on both axes."""
+        """Returns, as [y, x], whether a trap lies within a mine's reach on both axes."""
         near, reach = self.cells == TRAP, MINE_REACH
         for _ in range(2):
             padded = np.pad(near, [(reach, reach), (0, 0)])
-            near = np.logical_or.reduce(
-                [padded[shift : shift + len(near)] for shift in range(2 * reach + 1)]
-            ).T
+            shifted = [padded[shift : shift + len(near)] for shift in range(2 * reach + 1)]
+            near = np.logical_or.reduce(shifted).T
         return near
 
     @cached_property
     def danger(self) -> Array:
-        """[y, x]: the empty cells in which a marine wakes a mine."""
-        return (
-            self.near_traps() & (self.cells == EMPTY)
-            if self.is_for_marine
-            else np.zeros_like(self.cells, bool)
-        )
+        """The mask [y, x] of the empty cells in which a marine wakes a mine."""
+        if not self.is_for_marine:
+            return np.zeros_like(self.cells, bool)
+        return self.near_traps() & (self.cells == EMPTY)
 
     @cached_property
     def quiet_path(self) -> list[int] | None:
-        """The shortest on which no mine wakes."""
+        """The shortest path on which no mine wakes, or None."""
         if self.is_for_marine and self.near_traps().flat[self.start]:
             return None
         return self._path(*self._search_of(np.where(self.danger, np.uint8(TRAP), self.cells)))
@@ -103,7 +100,7 @@ class Maze:
     def shortest_path(self) -> list[int] | None:
         """The states from the start to the nearest goal, or None if no safe path exists.
 
-        A marine's keeps out of the mines' reach if it can.
+        A marine's path keeps out of the mines' reach if it can.
         """
         return (self.is_for_marine and self.quiet_path) or self._path(*self._search)
 
@@ -121,7 +118,7 @@ class Maze:
         return len(self.shortest_path) - 1 if self.shortest_path else None
 
     def follow(self, actions: Array) -> list[int]:
-        """The states on the way from the start, until an ending, a repeat or a negative action."""
+        """Returns the states that a policy visits, until a terminal cell, a repeat or a negative action."""
         path = {self.start: None}
         state = self.start
         while actions[state] >= 0 and self.cells.flat[state] < GOAL:
@@ -146,14 +143,14 @@ def _breadth_first(
     order[0] = came_from[start] = start
     done, count = 0, 1
     while done < count:
-        here = order[done]
+        state = order[done]
         done += 1
-        if cells[here] == GOAL or cells[here] == TRAP:
+        if cells[state] == GOAL or cells[state] == TRAP:
             continue
         for action in range(len(MOVES)):
-            there = here + strides[exits[here], action]
-            if came_from[there] < 0:
-                came_from[there] = here
-                order[count] = there
+            next_state = state + strides[exits[state], action]
+            if came_from[next_state] < 0:
+                came_from[next_state] = state
+                order[count] = next_state
                 count += 1
     return count

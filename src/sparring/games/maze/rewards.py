@@ -11,54 +11,58 @@ from sparring.games.maze.layout import GOAL, TRAP, Maze
 RewardName = Literal["basic", "euclidean", "less-steps", "euclidean-less-steps", "repeated-states"]
 
 GOAL_REWARD = 1000.0
-SLOWEST_GOAL_REWARD = 10.0
+MIN_GOAL_REWARD = 10.0
 TRAP_REWARD = -1.0
 REVISIT_REWARD = -0.01
 
 
 @kernel
 class Rewards(NamedTuple):
-    pays_haste: bool
-    pays_approach: bool
-    charges_revisits: bool
+    rewards_speed: bool
+    rewards_approach: bool
+    penalises_revisits: bool
     distance: Array
-    """To the nearest goal, as a share of the start's distance."""
+    """Each state's distance to the nearest goal, as a share of the start's distance."""
     last_seen: Array
     """For each copy and state, the last episode that visited it. The extra column counts episodes."""
 
     def begin_episode(self, copy: int, start: int) -> None:
-        if self.charges_revisits:
+        if self.penalises_revisits:
             self.last_seen[copy, -1] += 1
             self.last_seen[copy, start] = self.last_seen[copy, -1]
 
-    def for_step(self, copy: int, here: int, there: int, ending: int, steps: int, max_steps: int) -> float:
-        """`ending` is GOAL, TRAP or, if the episode goes on, any other cell."""
+    def for_step(
+        self, copy: int, state: int, next_state: int, ending: int, steps: int, max_steps: int
+    ) -> float:
+        """Returns a step's reward. `ending` is GOAL, TRAP or, if the episode goes on, any other cell."""
         if ending == GOAL:
             return self.for_goal(steps, max_steps)
-        return TRAP_REWARD if ending == TRAP else self.for_move(copy, here, there)
+        return TRAP_REWARD if ending == TRAP else self.for_move(copy, state, next_state)
 
     def for_goal(self, steps: int, max_steps: int) -> float:
-        if self.pays_haste:
-            return SLOWEST_GOAL_REWARD + (GOAL_REWARD - SLOWEST_GOAL_REWARD) * (1 - steps / max_steps) ** 2
+        if self.rewards_speed:
+            return MIN_GOAL_REWARD + (GOAL_REWARD - MIN_GOAL_REWARD) * (1 - steps / max_steps) ** 2
         return GOAL_REWARD
 
-    def for_move(self, copy: int, here: int, there: int) -> float:
-        if self.pays_approach:
-            return (self.distance[there] < self.distance[here]) * max(0.0, 1 - self.distance[there])
-        if self.charges_revisits:
+    def for_move(self, copy: int, state: int, next_state: int) -> float:
+        if self.rewards_approach:
+            return (self.distance[next_state] < self.distance[state]) * max(
+                0.0, 1 - self.distance[next_state]
+            )
+        if self.penalises_revisits:
             episode = self.last_seen[copy, -1]
-            seen = self.last_seen[copy, there] == episode
-            self.last_seen[copy, there] = episode
-            return REVISIT_REWARD if seen else 0.0
+            is_revisit = self.last_seen[copy, next_state] == episode
+            self.last_seen[copy, next_state] = episode
+            return REVISIT_REWARD if is_revisit else 0.0
         return 0.0
 
 
 def make_rewards(name: RewardName, maze: Maze, copies: int) -> Rewards:
     approach, revisits = "euclidean" in name, name == "repeated-states"
     return Rewards(
-        pays_haste="less-steps" in name,
-        pays_approach=approach,
-        charges_revisits=revisits,
+        rewards_speed="less-steps" in name,
+        rewards_approach=approach,
+        penalises_revisits=revisits,
         distance=maze.goal_distance / maze.goal_distance[maze.start] if approach else np.zeros(0),
         last_seen=np.zeros((copies, maze.cells.size + 1 if revisits else 0), np.uint32),
     )

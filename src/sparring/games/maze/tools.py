@@ -10,7 +10,7 @@ from sparring.games.maze.files import as_codes, as_drawing, load_marine_maze, lo
 from sparring.games.maze.generate import generate
 from sparring.games.maze.layout import GOAL, SYMBOLS, TRAP, Maze
 
-WIDEST_DRAWING = 128
+MAX_DRAWING_SIDE = 128
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,11 @@ class MazeFacts:
 
 def maze_check(maze: str | Path) -> MazeFacts:
     """Reads a built-in maze or a file, and measures it."""
-    layout = _named(maze)
+    layout = _load(maze)
     goals, traps = (int(np.count_nonzero(layout.cells == code)) for code in (GOAL, TRAP))
-    marine, drawing = Maze(layout.cells, is_for_marine=True), None
-    if traps and max(layout.cells.shape) <= WIDEST_DRAWING:
+    marine = Maze(layout.cells, is_for_marine=True)
+    drawing = None
+    if traps and max(layout.cells.shape) <= MAX_DRAWING_SIDE:
         drawing = "\n".join(map("".join, np.where(marine.danger, "!", np.array(list(SYMBOLS))[layout.cells])))
     return MazeFacts(
         layout.width,
@@ -68,17 +69,15 @@ def maze_new(
 def maze_convert(
     maze: str | Path, to: str | Path | None = None, *, codes: bool = False, overwrite: bool = False
 ) -> str:
-    """A maze as a drawing, or with `codes` or a `.csv` ending in the thesis's format."""
-    return write_maze(_named(maze), to, codes, overwrite)
+    """Converts a maze to a drawing or, with `codes` or a `.csv` ending, to the thesis's format."""
+    return write_maze(_load(maze), to, codes, overwrite)
 
 
-def _named(maze: str | Path) -> Maze:
+def _load(maze: str | Path) -> Maze:
     name = str(maze)
-    return (
-        load_marine_maze(name.removeprefix("marine:"))
-        if name.startswith("marine:")
-        else load_maze(name.removeprefix("maze:"))
-    )
+    if name.startswith("marine:"):
+        return load_marine_maze(name.removeprefix("marine:"))
+    return load_maze(name.removeprefix("maze:"))
 
 
 def write_maze(maze: Maze, to: str | Path | None, codes: bool, overwrite: bool) -> str:

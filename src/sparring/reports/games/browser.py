@@ -23,8 +23,5 @@ def _playtest_section(run: SavedRun) -> Section:
         "Each file has the seed and actions that lead to the fault. "
         "`sparring browser replay FILE` plays them again."
     )
-    return Section(
-        "Playtesting",
-        text,
-        [Panel("", table=Table("faults", ["Fault", "Seed", "Steps", "File"], rows), width="full")],
-    )
+    table = Table("faults", ["Fault", "Seed", "Steps", "File"], rows)
+    return Section("Playtesting", text, [Panel("", table=table, width="full")])

@@ -26,7 +26,7 @@ from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 from sparring.runs.saved_run import SavedRun
 
-SHOWN_REPLAYS, MOST_FILMED_PLAYERS = 2, 30
+SHOWN_REPLAYS, MAX_REPLAYED_PLAYERS = 2, 30
 _MIX_ROUNDS, _MIX_STEPS = 32, 400
 
 
@@ -59,31 +59,27 @@ class FightReport(GameReport):
         return column in KINDS
 
     def replays(self, tournament: SavedTournament) -> dict[str, Any]:
-        """A round is keyed by its row and column on the maps."""
-        films = tournament.store.films(np.array(tournament.ranking[:MOST_FILMED_PLAYERS]))
-        settings, seed = (
-            FightSettings.read(tournament.plan.game_settings),
-            int(round_seeds(tournament.plan)[0]),
-        )
+        """Returns the compressed tracks of the first rounds, keyed by their row and column on the maps."""
+        films = tournament.store.films(np.array(tournament.ranking[:MAX_REPLAYED_PLAYERS]))
+        settings = FightSettings.read(tournament.plan.game_settings)
+        seed = int(round_seeds(tournament.plan)[0])
         tracks, frame_ms = track_rounds(settings, seed, list(films.values())) if films else ([], 0)
-        packed = {
-            ",".join(str(tournament.ranking.index(player)) for player in pair): base64.b64encode(
-                zlib.compress(track.astype("<i2").tobytes())
-            ).decode()
-            for pair, track in zip(films, tracks, strict=True)
-        }
+        packed = {}
+        for pair, track in zip(films, tracks, strict=True):
+            key = ",".join(str(tournament.ranking.index(player)) for player in pair)
+            packed[key] = base64.b64encode(zlib.compress(track.astype("<i2").tobytes())).decode()
         names = [tournament.names[player] for player in tournament.ranking]
         return {
             "tracks": packed,
             "names": names,
             "frameMs": frame_ms,
-            "most": MOST_FILMED_PLAYERS,
+            "most": MAX_REPLAYED_PLAYERS,
             **render.art(),
         }
 
 
 def _move_shares(run: SavedRun) -> dict[str, dict[str, float]]:
-    """Returns the share of time in each move, for the run's agent and for the bot that it is evaluated with."""
+    """Returns the share of time in each move, for the run's agent and for its evaluation opponent."""
     matchup = Matchup.arrange(run.folder.path, None, None, run.plan.seed, {})
     match, counts = matchup.start(_MIX_ROUNDS), np.zeros((2, len(MOVES)))
     assert isinstance(match.game, Fight)

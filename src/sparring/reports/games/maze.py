@@ -18,8 +18,8 @@ from sparring.runs.checkpoint import reporting_damage
 from sparring.runs.plans import StoredGame
 from sparring.runs.saved_run import SavedRun
 
-PICTURE_SIZE, _MOST_PIXELS = 1100, 200
-LONGEST_ANIMATED_SECONDS = 3
+PICTURE_SIZE, _MAX_PIXELS = 1100, 200
+MAX_ANIMATED_SECONDS = 3
 """An animation trains the run again, which a report should not wait long for."""
 GAMES_WITH_SURFACES = 4
 """Browsers allow a page only about 16 WebGL pictures."""
@@ -36,7 +36,7 @@ class MazeReport(GameReport):
             return
         with reporting_damage(run.folder.checkpoint):
             view = MazeView.of_learner(self._factory.maze, table, run.spec)
-        panels, is_quick = _path_panels(view), run.facts["seconds"] <= LONGEST_ANIMATED_SECONDS
+        panels, is_quick = _path_panels(view), run.facts["seconds"] <= MAX_ANIMATED_SECONDS
         if is_quick and run.plan.setup.agent in TABULAR and not self._factory.is_single:
             note = "Training, replayed from its seed, and then the final path."
             panels.append(Panel("How it learned", note, picture=data_address(learning_gif(run), "gif")))
@@ -104,13 +104,11 @@ def _png(image: Image.Image) -> str:
 
 
 def _visit_figures(view: MazeView) -> tuple[Figure, Figure]:
-    """Visits as a heat map and as a surface. A large maze is summed over square blocks."""
+    """Plots visits as a heat map and as a surface. A large maze is summed over square blocks."""
     rows, columns = bounds(view.maze)
-    visits, walls = (
-        view.visits.reshape(view.maze.cells.shape)[rows, columns],
-        view.maze.cells[rows, columns] == WALL,
-    )
-    block = -(-max(visits.shape) // _MOST_PIXELS)
+    visits = view.visits.reshape(view.maze.cells.shape)[rows, columns]
+    walls = view.maze.cells[rows, columns] == WALL
+    block = -(-max(visits.shape) // _MAX_PIXELS)
     y, x = (np.arange(0, size, block) for size in visits.shape)
     visits = np.add.reduceat(np.add.reduceat(visits, y, axis=0), x, axis=1)
     shared = {"x": (x + columns.start).tolist(), "y": (y + rows.start).tolist(), "colorscale": "Viridis"}
@@ -118,18 +116,11 @@ def _visit_figures(view: MazeView) -> tuple[Figure, Figure]:
         "colorbar": {"title": {"text": "Visits"}, "thickness": 12},
         "hovertemplate": "x %{x}, y %{y}: %{z:,}<extra></extra>",
     }
-    flat = {
-        "type": "heatmap",
-        "z": json_numbers(np.where(walls, np.nan, visits) if block == 1 else visits),
-        "hoverongaps": False,
-    }
+    counts = np.where(walls, np.nan, visits) if block == 1 else visits
+    flat = {"type": "heatmap", "z": json_numbers(counts), "hoverongaps": False}
     plain = {"showgrid": False, "zeroline": False, "constrain": "domain"}
-    heat = make_figure(
-        [flat | shared],
-        xaxis=plain,
-        yaxis=plain | {"autorange": "reversed", "scaleanchor": "x"},
-        plot_bgcolor="#d9dbe0",
-    )
+    y_axis = plain | {"autorange": "reversed", "scaleanchor": "x"}
+    heat = make_figure([flat | shared], xaxis=plain, yaxis=y_axis, plot_bgcolor="#d9dbe0")
     longest = max(visits.shape)
     scene = {
         "aspectratio": {"x": 2 * len(x) / longest, "y": 2 * len(y) / longest, "z": 0.5},

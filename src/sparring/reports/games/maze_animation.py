@@ -13,14 +13,14 @@ from sparring.reports.gif import make_gif
 from sparring.runs.saved_run import SavedRun
 
 SIZE = 720
-MOMENTS = 40
-MOST_STRIDES = 60
+LEARNING_FRAMES = 40
+MAX_WALK_FRAMES = 60
 _CAPTION_HEIGHT = 34
 
 
 def learning_gif(run: SavedRun) -> bytes:
     frames = []
-    for steps, episodes, view in retrain_with_views(run, MOMENTS):
+    for steps, episodes, view in retrain_with_views(run, LEARNING_FRAMES):
         canvas = Canvas(view.maze, SIZE, view.shading)
         if canvas.detailed:
             canvas.arrows(view.actions)
@@ -28,7 +28,7 @@ def learning_gif(run: SavedRun) -> bytes:
         frames.append(_captioned(picture, f"Learning: step {steps:,}, episode {episodes:,}"))
     durations = [150] * len(frames)
     caption = f"Best path found: {view.describe_path()}. Shortest: {view.maze.optimal_steps:,}."
-    for end in np.unique(np.linspace(0, len(view.path) - 1, MOST_STRIDES).astype(int)):
+    for end in np.unique(np.linspace(0, len(view.path) - 1, MAX_WALK_FRAMES).astype(int)):
         canvas = Canvas(view.maze, SIZE, view.shading).path(view.path[: end + 1], LEARNED)
         frames.append(_captioned(canvas.marks().walker(view.path[end]).image(), caption))
         durations.append(60)
@@ -36,7 +36,7 @@ def learning_gif(run: SavedRun) -> bytes:
 
 
 def chase_gif(factory: MazeFactory) -> bytes | None:
-    """A marine that steps into the nearest mine's reach and runs back, if it has one to meet."""
+    """Animates a marine that steps into the nearest mine's reach and runs back, if it can reach one."""
     maze = factory.maze
     bait = np.where(maze.cells >= GOAL, np.uint8(WALL), maze.cells)
     bait[maze.danger] = GOAL
@@ -44,9 +44,8 @@ def chase_gif(factory: MazeFactory) -> bytes | None:
         return None
     steps = itertools.pairwise(path + path[-2::-1] + path[1:])
     actions = [maze.strides[maze.exits[here]].tolist().index(there - here) for here, there in steps]
-    return make_gif(
-        factory.replay_frames(factory.settings_type(), 0, np.array(actions[: len(path) + 8])[:, None])
-    )
+    walk = np.array(actions[: len(path) + 8])[:, None]
+    return make_gif(factory.replay_frames(factory.settings_type(), 0, walk))
 
 
 def _captioned(picture: Image.Image, caption: str) -> Image.Image:

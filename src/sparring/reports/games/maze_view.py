@@ -1,4 +1,4 @@
-"""What an agent has made of a maze, in a form that can be drawn."""
+"""An agent's values, policy and visits in a maze, in a form that can be drawn."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -25,18 +25,15 @@ def stored_maze(game: StoredGame) -> MazeFactory:
 
 
 class MazeView:
-    """Each array has an entry for each state. `shading` is the rank of its value, from 0 to 1."""
+    """Holds one entry per state in each array. `shading` is the rank of the state's value, from 0 to 1."""
 
     def __init__(self, maze: Maze, visits: Array, actions: Array, shading: Array | None = None) -> None:
         self.maze, self.visits, self.actions, self.shading = maze, visits, actions, shading
 
     @classmethod
     def of_learner(cls, maze: Maze, state: Arrays, spec: Spec) -> "MazeView":
-        table, visits, shading = (
-            read_table(state, spec),
-            np.zeros(maze.cells.size),
-            np.full(maze.cells.size, np.nan),
-        )
+        table = read_table(state, spec)
+        visits, shading = np.zeros(maze.cells.size), np.full(maze.cells.size, np.nan)
         visits[table.states] = read_table(state, spec, "visits").values.sum(axis=1)
         values = table.values.max(axis=1)
         informed = (values > table.values.min(axis=1)) | (visits[table.states] > 0)

@@ -14,39 +14,31 @@ from sparring.reports.wording import amount, as_pairs, interval, share, with_int
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import short_name
 
-MOST_POINTS = 64
+MAX_POINTS = 64
 
 
 def run_page(run: SavedRun) -> str:
-    if run.folder.result_file.exists() and stored_result(run) is None:
+    result = stored_result(run)
+    if run.folder.result_file.exists() and result is None:
         raise InputError(f"{run.folder.result_file} is damaged. `sparring resume` works it out again.")
-    extras, line, facts = game_report(run.plan.game), run_line(run), run.facts
-    shortest = extras.optimal_steps
-    curves = [
-        Panel(
-            MEASURE_TITLES[measure],
-            figure=learning_curves([line], measure, shortest if measure == "steps" else None),
-            width="third" if run.can_win else "half",
-        )
-        for measure in ("steps", "return", *["win_rate"] * run.can_win)
-    ]
+    game_hooks, line, facts = game_report(run.plan.game), run_line(run), run.facts
+    shortest = game_hooks.optimal_steps
+    measures = ("steps", "return", "win_rate") if run.can_win else ("steps", "return")
+    curves = []
+    for measure in measures:
+        figure = learning_curves([line], measure, shortest if measure == "steps" else None)
+        curves.append(Panel(MEASURE_TITLES[measure], figure=figure, width="third" if run.can_win else "half"))
     if not facts["episodes"]:
         sections = [Section("Learning", "No episode has ended yet.")]
     elif len(line.x) < facts["episodes"]:
-        sections = [
-            Section(
-                "Learning",
-                "Training episodes, averaged over windows. A band holds the middle 80% of its window.",
-                curves,
-            )
-        ]
+        text = "Training episodes, averaged over windows. A band holds the middle 80% of its window."
+        sections = [Section("Learning", text, curves)]
     else:
         sections = [Section("Learning", "Every training episode.", curves)]
     sections[0].panels += _metric_panels(run)
     if run.spec.seats == 2:
-        result = stored_result(run)
         sections.insert(0, _opponents_section(run, result.against if result else []))
-    extras.extend_run(run, sections)
+    game_hooks.extend_run(run, sections)
     sections.append(Section("Settings", panels=[Panel("", table=settings_table(run))]))
     ending = ", when its values had converged" if facts["converged"] else ""
     subtitle = (
@@ -55,21 +47,17 @@ def run_page(run: SavedRun) -> str:
     )
     if unfinished := run.unfinished_note():
         subtitle += f" This run {unfinished}."
-    if result := stored_result(run):
+    if result:
         subtitle = " ".join([subtitle, *result.notes])
-    return render_page(
-        f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}",
-        subtitle,
-        _headlines(run, shortest),
-        sections,
-    )
+    title = f"{run.plan.setup.agent} on {short_name(run.plan.game.name)}"
+    return render_page(title, subtitle, _headlines(result.eval, shortest) if result else [], sections)
 
 
 def _metric_panels(run: SavedRun) -> list[Panel]:
     metrics = run.metrics
     if not len(metrics.steps):
         return []
-    starts = np.arange(0, len(metrics.steps), -(-len(metrics.steps) // MOST_POINTS))
+    starts = np.arange(0, len(metrics.steps), -(-len(metrics.steps) // MAX_POINTS))
     steps = np.maximum.reduceat(metrics.steps, starts)
     sums = {name: np.add.reduceat(array, starts) for name, array in metrics.sums().items()}
     means = {
@@ -114,30 +102,24 @@ def _opponents_section(run: SavedRun, against: list[Evaluation]) -> Section:
         for each in against
     ]
     table = Table("against", ["Opponent", "Trained with", "Win rate", "Won / drawn / lost", "Steps"], rows)
-    panels = (
-        [Panel("Results", "Both seatings on the same seeds, with 95% intervals.", table=table)]
-        if rows
-        else []
-    )
-    return Section("How it plays", panels=panels)
+    panel = Panel("Results", "Both seatings on the same seeds, with 95% intervals.", table=table)
+    return Section("How it plays", panels=[panel] if rows else [])
 
 
-def _headlines(run: SavedRun, shortest: int | None) -> list[tuple[str, str, str]]:
-    result = stored_result(run)
-    if result is None:
-        return []
-    played = result.eval
+def _headlines(evaluation: Evaluation, shortest: int | None) -> list[tuple[str, str, str]]:
     headlines = []
-    if played.win_rate is not None:
-        headlines.append(("Win rate", share(played.win_rate), interval(played.win_rate_interval, share)))
-    headlines.append(("Mean steps", amount(played.mean_steps), interval(played.mean_steps_interval)))
+    if evaluation.win_rate is not None:
+        headlines.append(
+            ("Win rate", share(evaluation.win_rate), interval(evaluation.win_rate_interval, share))
+        )
+    headlines.append(("Mean steps", amount(evaluation.mean_steps), interval(evaluation.mean_steps_interval)))
     if shortest is not None:
         headlines.append(("Shortest path", f"{shortest:,}", "steps"))
-    how = f"rounds against {played.opponent}" if played.opponent else "episodes of play"
-    if played.play_settings:
-        how += f", with {as_pairs(played.play_settings)}"
+    how = f"rounds against {evaluation.opponent}" if evaluation.opponent else "episodes of play"
+    if evaluation.play_settings:
+        how += f", with {as_pairs(evaluation.play_settings)}"
     return [
         *headlines,
-        ("Mean return", amount(played.mean_return), interval(played.mean_return_interval)),
-        ("Evaluated over", f"{played.episodes:,}", how),
+        ("Mean return", amount(evaluation.mean_return), interval(evaluation.mean_return_interval)),
+        ("Evaluated over", f"{evaluation.episodes:,}", how),
     ]

@@ -18,7 +18,7 @@ from sparring.reports.wording import amount, sweep_figures, sweep_method, withou
 from sparring.runs.folder import Folder
 from sparring.runs.saved_run import SavedRun
 
-MOST_MAPS, MOST_INTERVALS = 12, 30
+MAX_MAPS, MAX_INTERVALS = 12, 30
 
 
 def sweep_page(
@@ -28,25 +28,14 @@ def sweep_page(
     first_sections: Sequence[Section] = (),
 ) -> str:
     plan, summary = sweep.plan, sweep.summary
-    sections = [
-        (_runs_section if plan.keeps_runs else _game_section)(sweep, game) for game in range(len(plan.games))
-    ]
+    make_section = _runs_section if plan.keeps_runs else _game_section
+    sections = [make_section(sweep, game) for game in range(len(plan.games))]
+    cells, speed = len(plan.cells), f"{summary.steps / summary.seconds:,.0f} steps a second"
+    budget = f"{plan.episodes:,} episodes a run" if plan.episodes else "over all runs"
     headlines = [
-        (
-            "Runs",
-            f"{len(plan.cells) * plan.repeats:,}",
-            f"{len(plan.cells):,} settings, {plan.repeats:,} repeats",
-        ),
-        (
-            "Steps",
-            f"{summary.steps:,}",
-            f"{plan.episodes:,} episodes a run" if plan.episodes else "over all runs",
-        ),
-        (
-            "Learning" if plan.keeps_runs else "Time",
-            f"{amount(summary.seconds)} s",
-            f"{summary.steps / summary.seconds:,.0f} steps a second",
-        ),
+        ("Runs", f"{cells * plan.repeats:,}", f"{cells:,} settings, {plan.repeats:,} repeats"),
+        ("Steps", f"{summary.steps:,}", budget),
+        ("Learning" if plan.keeps_runs else "Time", f"{amount(summary.seconds)} s", speed),
     ]
     subtitle = " ".join([sweep_method(plan.keeps_runs, plan.repeats), *summary.notes])
     title = title or "Sweep" + (f" of {', '.join(sweep.keys)}" if sweep.keys else "")
@@ -54,11 +43,15 @@ def sweep_page(
 
 
 def _game_section(sweep: SavedSweep, game: int) -> Section:
-    measure, extras, results = sweep.measure(game), game_report(sweep.plan.games[game]), _results(sweep, game)
+    measure, game_hooks, results = (
+        sweep.measure(game),
+        game_report(sweep.plan.games[game]),
+        _results(sweep, game),
+    )
     section = Section(sweep.game_name(game), sweep.verdict(game), _maps(sweep, game))
     for title, lines in sweep.comparisons(game):
-        section.panels.append(Panel(title, figure=learning_curves(lines, measure, extras.optimal_steps)))
-    extras.extend_sweep(sweep, game, section)
+        section.panels.append(Panel(title, figure=learning_curves(lines, measure, game_hooks.optimal_steps)))
+    game_hooks.extend_sweep(sweep, game, section)
     section.panels.append(
         Panel("All results, best first", table=results, width="full", folded=len(results.rows) > 12)
     )
@@ -69,13 +62,15 @@ def _runs_section(sweep: SavedSweep, game: int) -> Section:
     measure, cells = sweep.measure(game), sweep.ranking(game)
     names = [sweep.label(cell) or sweep.plan.cells[cell].setup.agent for cell in cells]
     seeds = sweep.found["evaluated"][cells, :, FIGURES.index(measure)]
-    middles, ends, shown = sweep.scores(cells), sweep.scores(cells, "_interval"), slice(MOST_INTERVALS)
-    figure = seed_intervals(names[shown], seeds[shown], middles[shown], ends[shown], measure)
+    iqms, ends, shown = sweep.scores(cells), sweep.scores(cells, "_interval"), slice(MAX_INTERVALS)
+    figure = seed_intervals(names[shown], seeds[shown], iqms[shown], ends[shown], measure)
     panels = [
         Panel("Evaluation after training, best first", figure=figure, width="full"),
         *_maps(sweep, game),
     ]
-    note = "Training episodes" + ", against all of its opponents" * bool(sweep.plan.cells[cells[0]].opponents)
+    note = "Training episodes"
+    if sweep.plan.cells[cells[0]].opponents:
+        note += ", against all of its opponents"
     panels += [
         Panel(title, f"{note}.", learning_curves(lines, measure)) for title, lines in sweep.comparisons(game)
     ]
@@ -90,12 +85,13 @@ def _runs_section(sweep: SavedSweep, game: int) -> Section:
     panels.append(Panel("All results, best first", table=table, width="full", folded=len(cells) > 12))
     result = stored_result(SavedRun(sweep.folder.path / best_runs[0])) if best_runs[0] else None
     text = f"Evaluated against {result.eval.opponent}. " if result and result.eval.opponent else ""
-    text += "Returns under different rewards cannot be compared. " * ("reward" in sweep.keys)
+    if "reward" in sweep.keys:
+        text += "Returns under different rewards cannot be compared. "
     return Section(sweep.game_name(game), text + sweep.verdict(game), panels)
 
 
 def _maps(sweep: SavedSweep, game: int) -> list[Panel]:
-    """Alpha against gamma, or else two other settings, once for each combination of the rest."""
+    """Returns heat maps of alpha against gamma, or of two other settings, for each choice of the rest."""
     if len(sweep.keys) < 2:
         return []
     down, across = sorted(sweep.keys, key=lambda key: {"alpha": 0, "gamma": 1}.get(key, 2))[:2]
@@ -106,14 +102,11 @@ def _maps(sweep: SavedSweep, game: int) -> list[Panel]:
         list(dict.fromkeys(str(sweep.plan.cells[cell].varied[key]) for cell in cells))
         for key in (down, across)
     )
-    by_cell, measure, panels = (
-        dict(zip(cells, sweep.scores(cells).tolist(), strict=True)),
-        sweep.measure(game),
-        [],
-    )
+    by_cell = dict(zip(cells, sweep.scores(cells).tolist(), strict=True))
+    measure, panels = sweep.measure(game), []
     known = [score for score in by_cell.values() if not np.isnan(score)] or [0]
     limits = min(known), max(known)
-    for label, members in list(groups.items())[:MOST_MAPS]:
+    for label, members in list(groups.items())[:MAX_MAPS]:
         scores = np.full((len(y), len(x)), np.nan)
         for cell in members:
             varied = sweep.plan.cells[cell].varied
@@ -124,19 +117,9 @@ def _maps(sweep: SavedSweep, game: int) -> list[Panel]:
 
 
 def _results(sweep: SavedSweep, game: int, best_runs: Sequence[str] = ()) -> Table:
-    """A row for each cell, the best first. Columns that hold nothing are left out."""
-    rows = [
-        [
-            *sweep.keys,
-            "Win rate",
-            "Return",
-            "Steps",
-            "Shortest",
-            "Among the best",
-            "Failed runs",
-            "Its best run",
-        ]
-    ]
+    """Returns a table with a row for each cell, the best first, and without empty columns."""
+    columns = ["Win rate", "Return", "Steps", "Shortest", "Among the best", "Failed runs", "Its best run"]
+    rows = [[*sweep.keys, *columns]]
     for cell, best_run in itertools.zip_longest(sweep.ranking(game), best_runs, fillvalue=""):
         row = sweep.summary.rows[int(cell)]
         remarks = ["yes" if row.best else "", str(row.failed or ""), str(best_run)]

@@ -14,33 +14,26 @@ from sparring.runs.stored_games import short_name
 
 def tournament_page(saved: SavedTournament) -> str:
     result, replays = saved.result, game_report(saved.plan.game).replays(saved)
-    circles = " ".join(f"{' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)
+    cycles = " ".join(f"{' beats '.join([*cycle, cycle[0]])}." for cycle in result.cycles)
+    text = "No players clearly beat each other in a circle."
+    if cycles:
+        text = f"No ranking tells all here, since some players beat each other in a circle. {cycles}"
     sections = [
-        Section(
-            "Leaderboard",
-            f"No ranking tells all here, since some players beat each other in a circle. {circles}"
-            if circles
-            else "No players clearly beat each other in a circle.",
-            _leaderboard(saved),
-        ),
+        Section("Leaderboard", text, _leaderboard(saved)),
         pairings_section(saved, "Every pairing", replays is not None),
         Section("Styles", panels=[_style_panel(saved)]),
     ]
-    decided = result.p1_share is not None
+    first_wins = "nothing", "nor does player 2"
+    if result.p1_share is not None:
+        first_wins = (
+            share(result.p1_share),
+            f"of decided rounds ({interval(result.p1_share_interval, share)})",
+        )
+    advantage = f"{points(result.seat_advantage)} points"
     headlines = [
         ("Highest rated", result.players[0].name, f"of {len(result.players)} players"),
-        (
-            "Player 1 wins",
-            share(result.p1_share or 0) if decided else "nothing",
-            f"of decided rounds ({interval(result.p1_share_interval, share)})"
-            if decided
-            else "nor does player 2",
-        ),
-        (
-            "Seat 1 is worth",
-            f"{points(result.seat_advantage)} points",
-            interval(result.seat_advantage_interval, points),
-        ),
+        ("Player 1 wins", *first_wins),
+        ("Seat 1 is worth", advantage, interval(result.seat_advantage_interval, points)),
     ]
     subtitle = (
         f"{result.rounds:,} rounds, {saved.plan.rounds:,} for each pair and "
@@ -98,48 +91,34 @@ def _leaderboard(saved: SavedTournament) -> list[Panel]:
 
 
 def pairings_section(saved: SavedTournament, title: str, has_replays: bool = True) -> Section:
-    text = (
-        "Player 1 is on the left and player 2 along the top, each from the highest rating down."
-        + " Click a cell to watch its first round." * has_replays
-        + "".join(f" {first} against {second} was cancelled." for first, second in saved.result.cancelled)
-    )
+    text = "Player 1 is on the left and player 2 along the top, each from the highest rating down."
+    if has_replays:
+        text += " Click a cell to watch its first round."
+    text += "".join(f" {first} against {second} was cancelled." for first, second in saved.result.cancelled)
     return Section(title, text, _maps(saved))
 
 
 def _maps(saved: SavedTournament) -> list[Panel]:
     order, rounds = np.ix_(saved.ranking, saved.ranking), saved.rounds
-    names, extras = [saved.names[player] for player in saved.ranking], game_report(saved.plan.game)
-    lead, (unit, per_tick) = extras.lead_name, extras.time_unit(saved.plan.game_settings)
+    names, game_hooks = [saved.names[player] for player in saved.ranking], game_report(saved.plan.game)
+    lead, (unit, per_tick) = game_hooks.lead_name, game_hooks.time_unit(saved.plan.game_settings)
+    net_wins = np.where(saved.met, saved.counts[..., 0] - saved.counts[..., 2], np.nan)
+    lead_note = "Player 1's less player 2's, at the end of a round."
+    absolute_note = "How one-sided rounds are. It is as high for a heavy loser as for a clear winner."
     maps = {
-        "Player 1's wins less player 2's": (
-            np.where(saved.met, saved.counts[..., 0] - saved.counts[..., 2], np.nan),
-            True,
-            "",
-        ),
-        f"{lead} difference": (
-            saved.means(rounds["lead"]),
-            True,
-            "Player 1's less player 2's, at the end of a round.",
-        ),
-        f"Absolute {lead.lower()} difference": (
-            saved.means(abs(rounds["lead"])),
-            False,
-            "How one-sided rounds are. It is as high for a heavy loser as for a clear winner.",
-        ),
+        "Player 1's wins less player 2's": (net_wins, True, ""),
+        f"{lead} difference": (saved.means(rounds["lead"]), True, lead_note),
+        f"Absolute {lead.lower()} difference": (saved.means(abs(rounds["lead"])), False, absolute_note),
         f"{unit} a round": (saved.means(per_tick * rounds["ticks"]), False, ""),
     }
     panels = [
         Panel(title, note, pair_map(values[order], names, signed))
         for title, (values, signed, note) in maps.items()
     ]
-    return panels + [
-        Panel(
-            f"{title}, in 3D",
-            "Drag to turn it. Players are numbered as on the leaderboard.",
-            pair_surface(values[order], signed),
-        )
-        for title, (values, signed, _) in maps.items()
-    ]
+    surface_note = "Drag to turn it. Players are numbered as on the leaderboard."
+    for title, (values, signed, _) in maps.items():
+        panels.append(Panel(f"{title}, in 3D", surface_note, pair_surface(values[order], signed)))
+    return panels
 
 
 def _style_panel(saved: SavedTournament) -> Panel:
