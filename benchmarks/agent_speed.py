@@ -7,24 +7,24 @@ import statistics
 import sys
 
 from measure import run_command
-from race import Arena, enter, finish, times
+from race import TimedGame, run_trainer, run_until_stopped, times
 
 SEEDS = (0, 1, 2)
 WIDTH, GAMMA, SHAPING, RATE = 128, 0.98, 4, 0.002
 NETWORK = {"hidden": WIDTH, "layers": 2, "memory": "none", "gamma": GAMMA, "learning_rate": RATE}
 DQN = {"envs": 256, "horizon": 2, "minibatch": 512, "lookahead": 3, "replay": 200_000, "target_share": 0.02}
 A2C = {"envs": 128, "horizon": 8, "lambda": 0.85, "entropy": 0.01}
-WARM_UP, EXPLORING, LAST_EPSILON, FOR_EVER = 10_240, 100_000, 0.02, 10**9
+WARM_UP, EXPLORING, LAST_EPSILON, UNLIMITED = 10_240, 100_000, 0.02, 10**9
 
 
 def dqn(trainer: str, seed: int) -> None:
-    """Against `expert`, since it beats `rusher` as soon as epsilon lets it."""
+    """Trains DQN against `expert`, since it beats `rusher` as soon as epsilon lets it."""
     copies = 16 if trainer == "sb3-own" else DQN["envs"]
-    arena = Arena("skill", seed, copies, DQN["horizon"], WARM_UP // copies + 32, SHAPING, "expert")
+    timed_game = TimedGame("skill", seed, copies, DQN["horizon"], WARM_UP // copies + 32, SHAPING, "expert")
     if trainer.startswith("sparring"):
         plain = {"double": False, "dueling": False} if trainer == "sparring-plain" else {}
         exploring = {"warm_up": WARM_UP, "epsilon": f"linear:1:{LAST_EPSILON}:{EXPLORING}:steps"}
-        return arena.teach("drqn", NETWORK | DQN | exploring | plain, seed)
+        return timed_game.train_ours("drqn", NETWORK | DQN | exploring | plain, seed)
     import stable_baselines3
 
     tuning = {
@@ -37,23 +37,23 @@ def dqn(trainer: str, seed: int) -> None:
     }
     stable_baselines3.DQN(
         "MlpPolicy",
-        arena.for_baselines(),
+        timed_game.for_baselines(),
         gamma=GAMMA,
         buffer_size=DQN["replay"],
         learning_starts=WARM_UP,
-        exploration_fraction=(WARM_UP + EXPLORING) / FOR_EVER,
+        exploration_fraction=(WARM_UP + EXPLORING) / UNLIMITED,
         exploration_final_eps=LAST_EPSILON,
         policy_kwargs={"net_arch": [WIDTH] * 2},
         seed=seed,
         **({} if trainer == "sb3-own" else tuning),
-    ).learn(FOR_EVER)
+    ).learn(UNLIMITED)
 
 
 def a2c(trainer: str, seed: int) -> None:
     copies, horizon = (16, 5) if trainer == "sb3-own" else (A2C["envs"], A2C["horizon"])
-    arena = Arena("skill", seed, copies, horizon, horizon, SHAPING)
+    timed_game = TimedGame("skill", seed, copies, horizon, horizon, SHAPING)
     if trainer == "sparring":
-        return arena.teach("a2c", NETWORK | A2C, seed)
+        return timed_game.train_ours("a2c", NETWORK | A2C, seed)
     import stable_baselines3
     import torch
 
@@ -65,20 +65,21 @@ def a2c(trainer: str, seed: int) -> None:
     }
     stable_baselines3.A2C(
         "MlpPolicy",
-        arena.for_baselines(),
+        timed_game.for_baselines(),
         n_steps=horizon,
         gamma=GAMMA,
         ent_coef=A2C["entropy"],
         policy_kwargs={"net_arch": [WIDTH] * 2, "activation_fn": torch.nn.ReLU},
         seed=seed,
         **({} if trainer == "sb3-own" else tuning),
-    ).learn(FOR_EVER)
+    ).learn(UNLIMITED)
 
 
 def race(algorithm: str, *trainers: str) -> None:
     # Trainers take turns, so that all meet the same drift in the machine's speed.
     runs = [
-        [enter("agent_speed.py", "--train", algorithm, each, seed) for each in trainers] for seed in SEEDS
+        [run_trainer("agent_speed.py", "--train", algorithm, each, seed) for each in trainers]
+        for seed in SEEDS
     ]
     print(f"\n| {algorithm} | Steps/s | Seconds to the skill, by seed |\n|---|---|---|")
     for trainer, results in zip(trainers, zip(*runs, strict=True), strict=True):
@@ -130,7 +131,7 @@ PARTS = {
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--train"]:
         algorithm, trainer, seed = sys.argv[2:]
-        finish(lambda: {"dqn": dqn, "a2c": a2c}[algorithm](trainer, int(seed)))
+        run_until_stopped(lambda: {"dqn": dqn, "a2c": a2c}[algorithm](trainer, int(seed)))
     else:
         for part in sys.argv[1:] or PARTS:
             PARTS[part]()

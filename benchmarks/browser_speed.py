@@ -21,7 +21,7 @@ from sparring.bridges.browser.tabs import SPARE
 from sparring.runs.stored_games import find_game
 
 SECONDS = 4
-SIGHTS = {"state": {"observation": "state"}, "pixels": {"observation": "pixels"}}
+OBSERVATIONS = {"state": {"observation": "state"}, "pixels": {"observation": "pixels"}}
 
 
 def stock(factory, settings) -> float:
@@ -84,11 +84,11 @@ def speeds(folder: str) -> None:
     ):
         factory = find_game(f"browser:{name}")
         settings = {
-            sight: factory.settings_type.read({**factory.own_settings, **own, **SIGHTS[sight]})
-            for sight in SIGHTS
+            sight: factory.settings_type.read({**factory.own_settings, **own, **OBSERVATIONS[sight]})
+            for sight in OBSERVATIONS
         }
         peer = stock(factory, settings["state"])
-        for sight in SIGHTS:
+        for sight in OBSERVATIONS:
             speed, start_up = ours(factory, settings[sight])
             print(
                 f"| `{name}` | {sight} | {speed:,.0f} | {peer:.1f} | {speed / peer:,.0f} | {start_up:.1f} |",
@@ -97,7 +97,7 @@ def speeds(folder: str) -> None:
 
 
 def memory() -> None:
-    """Of all the browser's processes through 200,000 steps, with the browser killed halfway."""
+    """Measures the memory of all browser processes over 200,000 steps, killing the browser halfway."""
     factory = find_game("browser:dino")
     with factory.make(factory.settings_type.read(factory.own_settings), COPIES) as game:
         step = stepper(game)

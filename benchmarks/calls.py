@@ -95,7 +95,7 @@ def act(player: str) -> Call:
 
 
 def numpy_act() -> Call:
-    """Greedy, with ties broken at random as ours are."""
+    """Times a greedy choice in NumPy, with ties broken at random as ours are."""
     values, states, rng = np.zeros((1000, 8)), itertools.cycle(range(1000)), np.random.default_rng(0)
 
     def choose() -> int:
@@ -125,7 +125,7 @@ def game_loop() -> Call:
 
 
 def training(game: str, steps: int, agent: str | None = None, **settings: object) -> Call:
-    """Learning alone is timed, as the peers do not save or evaluate."""
+    """Times learning alone, since the peers do not save or evaluate."""
     import sparring
 
     sizes = itertools.chain([1], itertools.repeat(steps))
@@ -161,7 +161,7 @@ def numpy_training(name: str) -> Call:
 
 
 def baselines_training(name: str, steps: int) -> Call:
-    """With our defaults for PPO on such a game."""
+    """Times Stable-Baselines3's PPO with our defaults for such a game."""
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
 

@@ -16,8 +16,6 @@ from sparring.studio.rounds import TimedPlayer, count_outcomes, start_rounds
 
 CHAMPION = "bot:champion"
 
-CHAMPION = "bot:champion"
-
 
 def against_bots() -> None:
     for bot in (*(f"bot:{name}" for name in ("random", *BOTS)), CHAMPION):
@@ -26,7 +24,7 @@ def against_bots() -> None:
 
 
 def against_study(study: Path) -> None:
-    """Each at its own decision period."""
+    """Plays the champion against a study's agents, each at its own decision period."""
     rates = {}
     for agent in sorted(path.parent for path in study.glob("repeat-*/[ad]*/run.json")):
         pair, seeds = (

@@ -1,4 +1,4 @@
-"""Timing whole processes."""
+"""Measures the time and memory of whole processes."""
 
 import contextlib
 import json
@@ -25,7 +25,7 @@ def run_command(*arguments: object) -> Measured:
 
 
 def run_python(*arguments: object) -> Measured:
-    """In a scratch folder. Memory is the peak resident size, of all the processes that it starts too."""
+    """Runs Python in a scratch folder. Memory is the peak resident size, child processes included."""
     with (
         tempfile.TemporaryDirectory() as folder,
         tempfile.TemporaryFile("w+") as output,

@@ -7,7 +7,7 @@ import statistics
 import time
 
 import numpy as np
-from race import enter, times
+from race import run_trainer, times
 
 from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import FightSettings
@@ -51,7 +51,8 @@ def main() -> None:
         print(f"Twin, {rules}: {twin_speed(rules) / 1e6:.1f} million steps/s")
     # Trainers take turns, so that all meet the same drift in the machine's speed.
     runs = [
-        [enter("ppo_trainers.py", *each, "throughput", 4096, seed) for each in THROUGHPUT] for seed in SEEDS
+        [run_trainer("ppo_trainers.py", *each, "throughput", 4096, seed) for each in THROUGHPUT]
+        for seed in SEEDS
     ]
     print("\n| Trainer | Memory | Steps/s | Share of the time in the game |\n|---|---|---|---|")
     for (trainer, memory), results in zip(THROUGHPUT, zip(*runs, strict=True), strict=True):
@@ -61,7 +62,7 @@ def main() -> None:
             f"{statistics.median(each['playing'] / each['seconds'] for each in results):.0%} |",
             flush=True,
         )
-    runs = [[enter("ppo_trainers.py", *each, "skill", 2048, seed) for each in SKILL] for seed in SEEDS]
+    runs = [[run_trainer("ppo_trainers.py", *each, "skill", 2048, seed) for each in SKILL] for seed in SEEDS]
     print("\n| Trainer | Memory | Seconds to the skill, by seed |\n|---|---|---|")
     for (trainer, memory), results in zip(SKILL, zip(*runs, strict=True), strict=True):
         print(f"| {trainer} | {memory} | {times(results)} |")

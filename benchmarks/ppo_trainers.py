@@ -4,35 +4,35 @@ import sys
 import tempfile
 
 import numpy as np
-from race import Arena, finish
+from race import TimedGame, run_until_stopped
 
 WIDTH, ENVS, HORIZON = 128, 1024, 32
 GAMMA, LAMBDA, LEARNING_RATE, ENTROPY = 0.98, 0.85, 0.003, 0.01
 
 
-def ours(arena: Arena, memory: str, minibatch: int, seed: int) -> None:
+def ours(timed_game: TimedGame, memory: str, minibatch: int, seed: int) -> None:
     shape = {"hidden": WIDTH, "layers": 1, "memory": memory, "envs": ENVS, "horizon": HORIZON}
     tuning = {"gamma": GAMMA, "lambda": LAMBDA, "learning_rate": LEARNING_RATE, "entropy": ENTROPY}
-    arena.teach("ppo", shape | tuning | {"minibatch": minibatch, "epochs": 1}, seed)
+    timed_game.train_ours("ppo", shape | tuning | {"minibatch": minibatch, "epochs": 1}, seed)
 
 
-def puffer(arena: Arena, memory: str, minibatch: int, seed: int, optimiser: str = "adam") -> None:
+def puffer(timed_game: TimedGame, memory: str, minibatch: int, seed: int, optimiser: str = "adam") -> None:
     import pufferlib.models
     import pufferlib.pufferl
     import torch
 
     class Env(pufferlib.PufferEnv):
-        single_observation_space, single_action_space, num_agents = arena.box, arena.choices, ENVS
+        single_observation_space, single_action_space, num_agents = timed_game.box, timed_game.choices, ENVS
         agents_per_batch = ENVS
 
         def reset(self, seed: int | None = None) -> tuple:
-            self.observations[:] = arena.observation[:, 0]
+            self.observations[:] = timed_game.observation[:, 0]
             return self.observations, []
 
         def step(self, actions: np.ndarray) -> tuple:
-            arena.step(actions)
-            self.observations[:], self.rewards[:] = arena.observation[:, 0], arena.reward[:, 0]
-            self.terminals[:] = arena.terminated
+            timed_game.step(actions)
+            self.observations[:], self.rewards[:] = timed_game.observation[:, 0], timed_game.reward[:, 0]
+            self.terminals[:] = timed_game.terminated
             return self.observations, self.rewards, self.terminals, self.truncations, []
 
     torch.manual_seed(seed)
@@ -55,7 +55,7 @@ def puffer(arena: Arena, memory: str, minibatch: int, seed: int, optimiser: str 
         trainer.utilization.stop()
 
 
-def baselines(arena: Arena, memory: str, minibatch: int, seed: int, is_tuned: bool = True) -> None:
+def baselines(timed_game: TimedGame, memory: str, minibatch: int, seed: int, is_tuned: bool = True) -> None:
     import torch
     from stable_baselines3 import PPO
 
@@ -66,8 +66,8 @@ def baselines(arena: Arena, memory: str, minibatch: int, seed: int, is_tuned: bo
         tuning = {"gamma": GAMMA, "ent_coef": ENTROPY, "batch_size": 256, "n_epochs": 4}
     PPO(
         "MlpPolicy",
-        arena.for_baselines(),
-        n_steps=arena.horizon,
+        timed_game.for_baselines(),
+        n_steps=timed_game.horizon,
         policy_kwargs=network,
         seed=seed,
         **tuning,
@@ -84,5 +84,5 @@ if __name__ == "__main__":
         "sb3-own": lambda *given: baselines(*given, is_tuned=False),
     }
     copies, horizon = (16, 128) if name == "sb3-own" else (ENVS, HORIZON)
-    arena = Arena(goal, int(seed), copies, horizon, horizon)
-    finish(lambda: trainers[name](arena, memory, int(minibatch), int(seed)))
+    timed_game = TimedGame(goal, int(seed), copies, horizon, horizon)
+    run_until_stopped(lambda: trainers[name](timed_game, memory, int(minibatch), int(seed)))

@@ -1,4 +1,4 @@
-"""What the trainers that race each other have in common: one game, one stopwatch and one finishing line."""
+"""What the compared trainers share: one game, one timer and one stopping rule."""
 
 import collections
 import contextlib
@@ -22,15 +22,15 @@ from sparring.games.fight.settings import FightSettings
 from sparring.wrappers.seating import Versus
 from sparring.wrappers.shaping import ShapedReward
 
-SKILL, SKILL_ROUNDS, MOST_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 30, 5
+SKILL, SKILL_ROUNDS, MAX_SECONDS, THROUGHPUT_SECONDS = 0.9, 300, 30, 5
 
 
 class StopError(Exception):
     pass
 
 
-class Arena(Versus):
-    """Every trainer plays one bot in this same batch, is paid the same shaped reward, and is timed by it.
+class TimedGame(Versus):
+    """Every trainer plays one bot in this same batch, gets the same shaped reward, and is timed by it.
 
     The clock starts after `warm` steps, which should include an update, and stops after a whole `horizon`.
     """
@@ -59,7 +59,7 @@ class Arena(Versus):
             self.began, self.playing = now, 0.0
         elif self.calls > 0 and self.calls % self.horizon == 0:
             seconds, skilled = now - self.began, sum(self.recent) >= SKILL * SKILL_ROUNDS
-            if (skilled or seconds > MOST_SECONDS) if self.goal == "skill" else seconds > THROUGHPUT_SECONDS:
+            if (skilled or seconds > MAX_SECONDS) if self.goal == "skill" else seconds > THROUGHPUT_SECONDS:
                 steps = self.calls * self.copies
                 raise StopError(
                     {"seconds": seconds, "steps": steps, "skilled": skilled, "playing": self.playing}
@@ -70,7 +70,7 @@ class Arena(Versus):
         self.reward[:] = self.shaped_reward  # which is what the peers read
         self.recent.extend(self.won[self.terminated, 0].tolist())
 
-    def teach(self, agent: str, settings: dict, seed: int) -> None:
+    def train_ours(self, agent: str, settings: dict, seed: int) -> None:
         """Trains one of our agents."""
         chosen = find_algorithm(agent).complete_settings(self.spec, None, settings)
         learner = find_algorithm(agent)(self.spec, chosen, seed, Budget(), 16)
@@ -79,31 +79,36 @@ class Arena(Versus):
             learner.advance(self, 64)
 
     def for_baselines(self) -> object:
-        """The batch as Stable-Baselines3 takes one, with none of its own wrappers' cost."""
+        """Returns the batch as a Stable-Baselines3 `VecEnv`, without the cost of that library's wrappers."""
         from stable_baselines3.common.vec_env import VecEnv
 
-        arena = self
+        timed_game = self
 
         class Env(VecEnv):
             def reset(self) -> np.ndarray:
-                return arena.observation[:, 0].copy()
+                return timed_game.observation[:, 0].copy()
 
             def step_async(self, actions: np.ndarray) -> None:
-                arena.step(actions)
+                timed_game.step(actions)
 
             def step_wait(self) -> tuple:
-                return self.reset(), arena.reward[:, 0].copy(), arena.terminated.copy(), [{}] * arena.copies
+                return (
+                    self.reset(),
+                    timed_game.reward[:, 0].copy(),
+                    timed_game.terminated.copy(),
+                    [{}] * timed_game.copies,
+                )
 
             def get_attr(self, name: str, indices: object = None) -> list:
-                return [None] * arena.copies
+                return [None] * timed_game.copies
 
             close = set_attr = env_method = env_is_wrapped = None
 
         return Env(self.copies, self.box, self.choices)
 
 
-def finish(train: Callable[[], None]) -> None:
-    """Trains until the arena stops it, and prints the result for `enter`."""
+def run_until_stopped(train: Callable[[], None]) -> None:
+    """Trains until the game raises `StopError`, and prints the result for `run_trainer`."""
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             train()
@@ -111,7 +116,7 @@ def finish(train: Callable[[], None]) -> None:
         print(json.dumps(stop.args[0]))
 
 
-def enter(script: str, *arguments: object) -> dict:
+def run_trainer(script: str, *arguments: object) -> dict:
     """Runs a trainer in a process of its own."""
     command = [sys.executable, str(Path(__file__).resolve().with_name(script)), *map(str, arguments)]
     with tempfile.TemporaryDirectory() as folder:

@@ -77,11 +77,13 @@ def painting(page, address: str) -> None:
     print(f"Painting at 256x256: {frame_report(page)}")
 
 
-def main(home: Path) -> None:
-    first = sparring.train("maze:easy", out=home / "runs" / "0").run
+def main(workspace: Path) -> None:
+    first = sparring.train("maze:easy", out=workspace / "runs" / "0").run
     for number in range(1, 1000):
-        shutil.copytree(first, home / "runs" / str(number))
-    server = subprocess.Popen([*SPARRING, "studio", "--port=0"], cwd=home, stderr=subprocess.PIPE, text=True)
+        shutil.copytree(first, workspace / "runs" / str(number))
+    server = subprocess.Popen(
+        [*SPARRING, "studio", "--port=0"], cwd=workspace, stderr=subprocess.PIPE, text=True
+    )
     address = server.stderr.readline().split()[4]
     expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:

@@ -78,9 +78,8 @@ def _play_all(
         if not 0 <= actions[copy, 0] < action_count:
             return copy
     for copy in range(len(observation)):
-        state, reward[copy, 0], terminated[copy], truncated[copy], won[copy, 0] = twin.play(
-            copy, actions[copy, 0]
-        )
+        result = twin.play(copy, actions[copy, 0])
+        state, reward[copy, 0], terminated[copy], truncated[copy], won[copy, 0] = result
         if terminated[copy] or truncated[copy]:
             final_observation[copy, 0] = state
             state = twin.start(copy)

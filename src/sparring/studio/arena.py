@@ -81,8 +81,5 @@ class Arena:
         value, probs = agent.player.last_estimates() or (None, chosen)
         count = 1 if value is None else SHOWN_ACTIONS
         likeliest = np.argsort(-probs.astype(np.float64), kind="stable")[:count].tolist()
-        named = [
-            (" + ".join(KEYS[key] for key in ACTIONS[each]) or "wait", float(probs[each]))
-            for each in likeliest
-        ]
-        return {"value": value, "actions": named}
+        names = [" + ".join(KEYS[key] for key in ACTIONS[action]) or "wait" for action in likeliest]
+        return {"value": value, "actions": list(zip(names, map(float, probs[likeliest]), strict=True))}

@@ -18,7 +18,8 @@ from sparring.core.rng import Stream, spawn
 from sparring.experiments.setup import complete_game_settings, complete_setup
 from sparring.experiments.train.planning import default_budget
 from sparring.games.marine.field import BURIED, GONE, TILE
-from sparring.games.marine.game import MarineFactory, MarineRules
+from sparring.games.marine.game import MarineFactory
+from sparring.games.marine.rules import MarineRules
 from sparring.games.maze.game import MazeFactory
 from sparring.games.maze.layout import MOVE_NAMES
 from sparring.reports.curves import Line
@@ -111,9 +112,8 @@ class Trainee:
         game, rates = self.game, self.setup.agent_settings
         has_ended, lanes = bool(game.terminated[0] or game.truncated[0]), self.learner.lanes
         after = lanes.progress["row"].item()
-        is_plain = self.setup.agent == "q-learning" and not any(
-            isinstance(rates[key], str) for key in ("alpha", "gamma")
-        )
+        is_scheduled = any(isinstance(rates.get(key), str) for key in ("alpha", "gamma"))
+        is_plain = self.setup.agent == "q-learning" and not is_scheduled
         formula = None  # only Q-learning's update is one line
         if is_plain and not game.truncated.item() and after < len(values):
             future = 0 if has_ended else values[after].max()
@@ -144,10 +144,6 @@ class Lab:
         updates = [trainee.advance(request.steps) for trainee in self._trainees]
         labelled = zip("AB", self._trainees, strict=False)
         lines = [trainee.line(label) for label, trainee in labelled if trainee.learner.episodes]
-        return {
-            "views": [
-                trainee.view() | {"update": update}
-                for trainee, update in zip(self._trainees, updates, strict=True)
-            ],
-            "curve": learning_curves(lines, "steps_to_win", self._shortest) if lines else None,
-        }
+        views = [each.view() | {"update": new} for each, new in zip(self._trainees, updates, strict=True)]
+        curve = learning_curves(lines, "steps_to_win", self._shortest) if lines else None
+        return {"views": views, "curve": curve}

@@ -43,9 +43,8 @@ def start_rounds(players: Sequence[TimedPlayer | None], seeds: Seeds, step_ms: i
         if each is not None:
             player, places = each.player.make_for(FightFactory(), game), 2 * np.arange(len(seeds)) + seat
             player.seed(derive(seeds + np.uint64(seat), Stream.PLAYER))
-            seated.append(
-                SeatedPlayer(game, player, places, each.period_ms // step_ms, each.delay_ms // step_ms)
-            )
+            period, delay = each.period_ms // step_ms, each.delay_ms // step_ms
+            seated.append(SeatedPlayer(game, player, places, period, delay))
     return Match(game, seated)
 
 

@@ -100,9 +100,8 @@ class Runs:
             raise unknown("agent", request.agent, ALGORITHMS)
         pairs, kind = request.settings.split(), request.game.partition(":")[0]
         chosen = dict(pair.partition("=")[::2] for pair in pairs)
-        if (kind == "fight" and FightSettings.read(chosen).code()) or any(
-            key.startswith(("env.", "rival.", "network")) for key in chosen
-        ):
+        names_code = any(key.startswith(("env.", "rival.", "network")) for key in chosen)
+        if (kind == "fight" and FightSettings.read(chosen).code()) or names_code:
             raise InputError("settings that can name Python code are for the shell.")
         agent = [f"--agent={request.agent}"] if request.agent else []
         steps = [f"--steps={request.steps}"] if request.steps else []
@@ -113,9 +112,8 @@ class Runs:
         players = [name if name in BOTS else self._as_argument(name) for name in request.players]
         if len(players) < 2:
             raise InputError("a tournament needs two players or more.")
-        return self._launch(
-            request.name, "tournament", ["tournament", f"--rounds={request.rounds}", "fight", *players]
-        )
+        arguments = ["tournament", f"--rounds={request.rounds}", "fight", *players]
+        return self._launch(request.name, "tournament", arguments)
 
     def resume(self, name: str) -> None:
         self._start(["resume", self._as_argument(name)], Folder(self._workspace.find(name)))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sparring.core.errors import InputError
 
-MAX_NAME_LENGTH = 80
+MAX_LENGTH = 80
 
 
 class Workspace:
@@ -27,9 +27,9 @@ class Workspace:
     def new(self, folder: str, name: str, ending: str = "") -> Path:
         """Checks a name that the user typed, and returns its path in `folder`."""
         name = name.strip().removesuffix(ending)
-        if not 0 < len(name) <= MAX_NAME_LENGTH or re.search(r'^[.-]|[\x00-\x1f/\\:*?"<>|]', name):
+        if not 0 < len(name) <= MAX_LENGTH or re.search(r'^[.-]|[\x00-\x1f/\\:*?"<>|]', name):
             raise InputError(
-                f'a name has 1 to {MAX_NAME_LENGTH} characters, none of / \\ : * ? " < > |, and no . or - first.'
+                f'a name has 1 to {MAX_LENGTH} characters, none of / \\ : * ? " < > |, and no . or - first.'
             )
         return self.find(f"{folder}/{name}{ending}")
 

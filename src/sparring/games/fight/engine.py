@@ -8,26 +8,11 @@ from typing import NamedTuple
 
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, kernel
+from sparring.games.fight import moves
 from sparring.games.fight.contact import move_alone, move_together, reaches
 from sparring.games.fight.fighter import FULL_LIFE, NEVER, ORDER_BITS
 from sparring.games.fight.keys import ACTION_KEYS, NO_KEYS_CHANGE
-from sparring.games.fight.moves import (
-    AGAIN,
-    BLOCK,
-    GETTING_UP,
-    GROUND,
-    HOLD,
-    KNOCKED_DOWN,
-    LEAP_TICKS,
-    MOVE_TABLE,
-    NOTHING,
-    SQUAT,
-    SQUAT_STUNNED,
-    STAND,
-    STAND_UP,
-    STUNNED,
-    TICK_TABLE,
-)
+from sparring.games.fight.moves import AGAIN, GROUND, HOLD, LEAP_TICKS, MOVE_TABLE, NOTHING, TICK_TABLE
 
 BLOCKED_SHARE = 0.2
 _ORDER_MASK = 2**ORDER_BITS - 1
@@ -51,7 +36,7 @@ class RoundEngine(NamedTuple):
             fighter.body = 0 if self.fair else seat
             fighter.life, fighter.echo_due = FULL_LIFE, NEVER
             fighter.held = fighter.action = fighter.intended_dx = fighter.intended_strike = 0
-            self.start_move(fighter, STAND, 0)
+            self.start_move(fighter, moves.STAND, 0)
 
     def is_over(self) -> bool:
         return self.fighters[0].life == 0 or self.fighters[1].life == 0
@@ -79,7 +64,7 @@ class RoundEngine(NamedTuple):
         move = self.wanted[fighter.move, int(fighter.facing > 0), fighter.held]
         # mk.js stops a fighter only when *neither* player holds a key.
         if move == NOTHING and (self.fair or other.held == 0):
-            move = STAND
+            move = moves.STAND
         if move == NOTHING or move == fighter.move:
             return
         dives = MOVE_TABLE[move].dives
@@ -90,7 +75,7 @@ class RoundEngine(NamedTuple):
                 fighter.last_tick = ticks_left - 1
             self.apply_motion(fighter, other)
             if fighter.last_tick == 0 and dives:
-                self.start_move(fighter, STAND, 0)
+                self.start_move(fighter, moves.STAND, 0)
                 if not self.fair:
                     fighter.echo_move, fighter.echo_due = move, self.timer_in(MOVE_TABLE[move].period)
 
@@ -128,7 +113,7 @@ class RoundEngine(NamedTuple):
             if move.then == HOLD:
                 fighter.locked, fighter.due = False, NEVER
             else:
-                feet, was_rising = fighter.feet, fighter.move == STAND_UP
+                feet, was_rising = fighter.feet, fighter.move == moves.STAND_UP
                 self.start_move(fighter, move.then, move.then_tick)
                 # mk.js leaves its feet where they were, a little off the ground.
                 if was_rising and not self.fair:
@@ -137,7 +122,7 @@ class RoundEngine(NamedTuple):
     def start_move(self, fighter: Record, index: int, tick: int) -> None:
         """Starts a move. The caller takes its first `apply_motion`."""
         move = MOVE_TABLE[index]
-        if fighter.move == GETTING_UP and not self.fair:
+        if fighter.move == moves.GETTING_UP and not self.fair:
             fighter.y = GROUND
         fighter.move, fighter.tick, fighter.last_tick, fighter.feet = (
             index,
@@ -148,9 +133,9 @@ class RoundEngine(NamedTuple):
         fighter.locked, fighter.since = move.locks and tick < move.last_tick, self.clock.now
         fighter.due = self.timer_in(move.period)
         # Standing changes nothing, except in mk.js to clear the picture that an echo leaves.
-        if (move.then == HOLD and not fighter.locked) or (self.fair and index == STAND):
+        if (move.then == HOLD and not fighter.locked) or (self.fair and index == moves.STAND):
             fighter.due = NEVER
-        if index == STAND:
+        if index == moves.STAND:
             fighter.y = GROUND
         self.set_sprite(fighter, index, tick)
 
@@ -167,7 +152,7 @@ class RoundEngine(NamedTuple):
     def apply_motion(self, fighter: Record, other: Record) -> None:
         tick = TICK_TABLE[fighter.body, fighter.move, fighter.tick]
         fighter.y += tick.dy
-        dx = tick.dx * (fighter.facing if fighter.move == KNOCKED_DOWN else 1)
+        dx = tick.dx * (fighter.facing if fighter.move == moves.KNOCKED_DOWN else 1)
         if self.fair:
             fighter.intended_dx += dx
         elif dx:
@@ -176,25 +161,25 @@ class RoundEngine(NamedTuple):
             fighter.y = GROUND
 
     def play_echo(self, fighter: Record, other: Record) -> None:
-        """Plays mk.js's extra tick of a jump attack begun just before landing, which cancels the next move."""
+        """Plays mk.js's extra tick of a jump attack begun just before landing. It cancels the next move."""
         fighter.echo_due = NEVER
         self.set_sprite(fighter, fighter.echo_move, 1)
         tick = TICK_TABLE[fighter.body, fighter.echo_move, 1]
         fighter.y += tick.dy
         move_alone(fighter, other, tick.dx)
         fighter.y = GROUND
-        if fighter.move != STAND:
-            self.start_move(fighter, STAND, 0)
+        if fighter.move != moves.STAND:
+            self.start_move(fighter, moves.STAND, 0)
 
     def blow_lands(self, attacker: Record, defender: Record, blow: int) -> bool:
-        ducked = defender.move == SQUAT and not MOVE_TABLE[blow].hits_squatters
+        ducked = defender.move == moves.SQUAT and not MOVE_TABLE[blow].hits_squatters
         return not ducked and reaches(attacker, defender, MOVE_TABLE[blow].reach, self.fair)
 
     def take_hit(self, fighter: Record, attacker: Record, blow: int) -> None:
         damage = float(MOVE_TABLE[blow].damage)
-        standing_reaction = KNOCKED_DOWN if MOVE_TABLE[blow].knocks_down else STUNNED
-        reaction = SQUAT_STUNNED if fighter.move == SQUAT else standing_reaction
-        if fighter.move == BLOCK:
+        standing_reaction = moves.KNOCKED_DOWN if MOVE_TABLE[blow].knocks_down else moves.STUNNED
+        reaction = moves.SQUAT_STUNNED if fighter.move == moves.SQUAT else standing_reaction
+        if fighter.move == moves.BLOCK:
             damage *= BLOCKED_SHARE
         elif fighter.move == reaction:
             fighter.locked = False  # a second blow of the same kind frees the fighter

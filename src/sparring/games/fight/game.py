@@ -124,7 +124,7 @@ class Fight(Game):
         renderer.draw(fighters, states, places, images)
 
     def describe(self, final: bool, places: Array) -> Arrays:
-        """Returns the `life`, `x` and `move` of the fighters at `places`; with `final`, at the round's end."""
+        """Returns the `life`, `x` and `move` at `places`; with `final`, as the last round ended."""
         fighters = (self.final_fighters if final else self.fighters).reshape(-1)
         return {
             "life": fighters["life"][places],

@@ -109,11 +109,9 @@ def _skeleton(pose: Pose, angle: float) -> list[tuple[float, float]]:
 
 def pose_table() -> np.ndarray:
     """Returns every pose, as [move, tick, joint, (forward, up)]. A leap turns a somersault."""
-    table = [
-        [
-            _skeleton(_pose_at(move, tick), -math.tau * tick / 7 if move.pictures == "leap" else 0)
-            for tick in range(MAX_TICKS)
-        ]
-        for move in MOVES
-    ]
-    return np.array(table, np.float32)
+    table = np.empty((len(MOVES), MAX_TICKS, len(JOINTS), 2), np.float32)
+    for index, move in enumerate(MOVES):
+        for tick in range(MAX_TICKS):
+            angle = -math.tau * tick / 7 if move.pictures == "leap" else 0
+            table[index, tick] = _skeleton(_pose_at(move, tick), angle)
+    return table

@@ -8,18 +8,9 @@ import numpy as np
 
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, compiled, inline, kernel
-from sparring.games.fight import backdrops, observation
+from sparring.games.fight import backdrops, moves, observation
 from sparring.games.fight.fighter import BODY_WIDTH, FULL_LIFE
-from sparring.games.fight.moves import (
-    BLOCK,
-    GROUND,
-    KNOCKED_DOWN,
-    MAX_TICKS,
-    MOVE_TABLE,
-    SQUAT_STUNNED,
-    STAND,
-    STUNNED,
-)
+from sparring.games.fight.moves import GROUND, KNOCKED_DOWN, MAX_TICKS, MOVE_TABLE, SQUAT_STUNNED, STUNNED
 from sparring.games.fight.poses import JOINTS, pose_table
 
 # The part of the world that is shown, in its own pixels. A margin keeps a fighter at a wall in view.
@@ -66,7 +57,7 @@ def stance(fighter: Record, other: Record) -> tuple[Any, Any, float, int]:
     move, tick = np.int64(fighter.move), np.int64(fighter.tick)
     if fighter.life == 0:
         move, tick = np.int64(KNOCKED_DOWN), np.int64(3)
-    elif move != STAND and not MOVE_TABLE[move].locks:
+    elif move != moves.STAND and not MOVE_TABLE[move].locks:
         tick = (fighter.x - 285) * fighter.facing // 10 * 4 % MAX_TICKS
     # Figures are wider than the bodies that the rules push about, so up close they stand back.
     offset = fighter.x - other.x
@@ -124,7 +115,7 @@ class Painter(NamedTuple):
         head_x, head_y = x + fighter.facing * pose[_HEAD, 0], y - pose[_HEAD, 1]
         visor_y = head_y - 2
         self.stroke(head_x + fighter.facing * 2, visor_y, head_x + fighter.facing * 10, visor_y, 2.5, _FRAME)
-        if move == BLOCK:
+        if move == moves.BLOCK:
             self.stroke(
                 x + fighter.facing * 27, y - 128, x + fighter.facing * 27, y - 72, 2.5, colours[_GLOVE]
             )

@@ -160,12 +160,5 @@ def make_field(maze: Maze, copies: int, latency: int, is_instant: bool = False) 
     initial_mines = np.zeros(len(rows), MINE)
     initial_mines["x"], initial_mines["y"] = TILE * (columns + 0.5), TILE * (rows + 0.5)
     near = np.ascontiguousarray(maze.near_traps())
-    return Field(
-        np.zeros(copies, MARINE),
-        np.tile(initial_mines, (copies, 1)),
-        initial_mines,
-        maze.cells,
-        near,
-        latency,
-        is_instant,
-    )
+    marines, mines = np.zeros(copies, MARINE), np.tile(initial_mines, (copies, 1))
+    return Field(marines, mines, initial_mines, maze.cells, near, latency, is_instant)

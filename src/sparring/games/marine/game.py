@@ -40,9 +40,8 @@ class MarineFactory(MazeFactory):
         loses_on_waking = training and self.loses_on_waking(settings)
         spec = self.spec(settings, training, deterministic=loses_on_waking)  # only a woken mine is random
         rules = self.rules(settings, copies, spec.max_steps, loses_on_waking)
-        return TwinGame(
-            spec, rules, rules.field.marines, mines=rules.field.mines, last_seen=rules.rewards.last_seen
-        )
+        field = rules.field
+        return TwinGame(spec, rules, field.marines, mines=field.mines, last_seen=rules.rewards.last_seen)
 
     def loses_on_waking(self, settings: Any) -> bool:
         """Returns whether a training episode is lost at the step that wakes a mine.
@@ -69,7 +68,7 @@ class MarineFactory(MazeFactory):
         return MarineRules(field, maze.exits, maze.strides, maze.start, max_steps, rewards, loses_on_waking)
 
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
-        """Chooses prioritised sweeping: it needs the fewest steps, and its model averages over random mines."""
+        """Chooses prioritised sweeping, which needs the fewest steps and averages over the mines' luck."""
         if agent not in (None, "prioritized-sweeping"):
             return {}
         budget = {} if spec.deterministic else {"steps": max(500_000, 400 * len(self.maze.reachable))}

@@ -53,9 +53,8 @@ class Canvas:
         self._danger = maze.danger[self._rows, self._columns]
         pixels[self._danger] = _DANGER
         height, width = self._cells.shape
-        self._image = Image.fromarray(pixels).resize(
-            (width * self._cell, height * self._cell), Image.Resampling.NEAREST
-        )
+        scaled_size = width * self._cell, height * self._cell
+        self._image = Image.fromarray(pixels).resize(scaled_size, Image.Resampling.NEAREST)
         self._pen = ImageDraw.Draw(self._image)
         # Dangerous cells are also hatched, for colour-blind readers.
         for y, x in (np.argwhere(self._danger & self.detailed) * self._cell).tolist():
@@ -84,16 +83,14 @@ class Canvas:
             for code, letter in {START: "S", GOAL: "G", TRAP: "X"}.items():
                 for y, x in (np.argwhere(self._cells == code) * self._cell).tolist():
                     self._pen.rectangle((x, y, x + self._cell - 1, y + self._cell - 1), COLOURS[code])
-                    self._pen.text(
-                        (x + self._cell / 2, y + self._cell / 2), letter, "white", font, anchor="mm"
-                    )
+                    centre = x + self._cell / 2, y + self._cell / 2
+                    self._pen.text(centre, letter, "white", font, anchor="mm")
         return self
 
     def walker(self, state: int) -> Self:
         (x, y), radius = self._centre(state), max(2, self._cell * 0.45)
-        self._pen.ellipse(
-            (x - radius, y - radius, x + radius, y + radius), LEARNED, "white", self._cell // 10
-        )
+        box = x - radius, y - radius, x + radius, y + radius
+        self._pen.ellipse(box, LEARNED, "white", self._cell // 10)
         return self
 
     def place(self, x: float, y: float) -> tuple[float, float]:

@@ -68,19 +68,13 @@ def _path_panels(view: MazeView) -> list[Panel]:
     maze = view.maze
     learned = Canvas(maze, PICTURE_SIZE).path(view.path, LEARNED).marks()
     shortest = Canvas(maze, PICTURE_SIZE).path(maze.shortest_path or [], SHORTEST).marks()
-    panels = [
-        Panel(
-            f"Learned path: {view.describe_path()}",
-            "The best action in each cell, from the start.",
-            picture=_png(learned.image()),
-            width="half first",
-        ),
-        Panel(
-            f"Shortest path: {maze.optimal_steps:,} steps",
-            "Found from the map. Others may be as short.",
-            picture=_png(shortest.image()),
-        ),
-    ]
+    title, note = f"Learned path: {view.describe_path()}", "The best action in each cell, from the start."
+    panels = [Panel(title, note, picture=_png(learned.image()), width="half first")]
+    title, note = (
+        f"Shortest path: {maze.optimal_steps:,} steps",
+        "Found from the map. Others may be as short.",
+    )
+    panels.append(Panel(title, note, picture=_png(shortest.image())))
     policy = Canvas(maze, PICTURE_SIZE, view.shading)
     notes = ["Yellow cells have the highest values."] if view.shading is not None else []
     if policy.detailed:

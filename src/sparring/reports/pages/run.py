@@ -91,35 +91,26 @@ def _metric_panels(run: SavedRun) -> list[Panel]:
 
 
 def _opponents_section(run: SavedRun, against: list[Evaluation]) -> Section:
-    rows = [
-        [
-            each.opponent,
-            "yes" if each.opponent in run.plan.all_opponents else "no",
-            with_interval(each.win_rate, each.win_rate_interval, share),
-            f"{each.wins} / {each.draws} / {each.losses}",
-            amount(each.mean_steps),
-        ]
-        for each in against
-    ]
+    rows = []
+    for each in against:
+        trained_with = "yes" if each.opponent in run.plan.all_opponents else "no"
+        win_rate = with_interval(each.win_rate, each.win_rate_interval, share)
+        record = f"{each.wins} / {each.draws} / {each.losses}"
+        rows.append([each.opponent, trained_with, win_rate, record, amount(each.mean_steps)])
     table = Table("against", ["Opponent", "Trained with", "Win rate", "Won / drawn / lost", "Steps"], rows)
     panel = Panel("Results", "Both seatings on the same seeds, with 95% intervals.", table=table)
     return Section("How it plays", panels=[panel] if rows else [])
 
 
-def _headlines(evaluation: Evaluation, shortest: int | None) -> list[tuple[str, str, str]]:
+def _headlines(result: Evaluation, shortest: int | None) -> list[tuple[str, str, str]]:
     headlines = []
-    if evaluation.win_rate is not None:
-        headlines.append(
-            ("Win rate", share(evaluation.win_rate), interval(evaluation.win_rate_interval, share))
-        )
-    headlines.append(("Mean steps", amount(evaluation.mean_steps), interval(evaluation.mean_steps_interval)))
+    if result.win_rate is not None:
+        headlines.append(("Win rate", share(result.win_rate), interval(result.win_rate_interval, share)))
+    headlines.append(("Mean steps", amount(result.mean_steps), interval(result.mean_steps_interval)))
     if shortest is not None:
         headlines.append(("Shortest path", f"{shortest:,}", "steps"))
-    how = f"rounds against {evaluation.opponent}" if evaluation.opponent else "episodes of play"
-    if evaluation.play_settings:
-        how += f", with {as_pairs(evaluation.play_settings)}"
-    return [
-        *headlines,
-        ("Mean return", amount(evaluation.mean_return), interval(evaluation.mean_return_interval)),
-        ("Evaluated over", f"{evaluation.episodes:,}", how),
-    ]
+    how = f"rounds against {result.opponent}" if result.opponent else "episodes of play"
+    if result.play_settings:
+        how += f", with {as_pairs(result.play_settings)}"
+    mean_return = amount(result.mean_return), interval(result.mean_return_interval)
+    return [*headlines, ("Mean return", *mean_return), ("Evaluated over", f"{result.episodes:,}", how)]

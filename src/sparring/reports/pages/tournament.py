@@ -55,29 +55,20 @@ def tournament_tables(saved: SavedTournament) -> list[Table]:
 
 def _style_table(saved: SavedTournament) -> Table:
     columns = styles(saved)
-    rows = [
-        [
-            saved.names[player],
-            *(None if np.isnan(each[player]) else each.item(player) for each in columns.values()),
-        ]
-        for player in saved.ranking
-    ]
+    rows = []
+    for player in saved.ranking:
+        values = [None if np.isnan(column[player]) else column.item(player) for column in columns.values()]
+        rows.append([saved.names[player], *values])
     return Table("Styles", ["Player", *columns], rows)
 
 
 def _leaderboard(saved: SavedTournament) -> list[Panel]:
     players = saved.result.players
-    rows = [
-        [
-            place,
-            each.name,
-            f"{each.rating:.0f}",
-            f"{each.wins:,} / {each.draws:,} / {each.losses:,}",
-            f"{each.nash:.2f}",
-            share(each.nash_weight),
-        ]
-        for place, each in enumerate(players, start=1)
-    ]
+    rows = []
+    for place, each in enumerate(players, start=1):
+        record = f"{each.wins:,} / {each.draws:,} / {each.losses:,}"
+        nash_columns = f"{each.nash:.2f}", share(each.nash_weight)
+        rows.append([place, each.name, f"{each.rating:.0f}", record, *nash_columns])
     table = Table("leaders", ["", "Player", "Rating", "Won / drawn / lost", "Nash", "In the mix"], rows)
     nash = (
         "Nash is the share of wins less that of losses against the mix of players that none can exploit. "

@@ -1,22 +1,22 @@
 // The arena: live rounds, their replays, and the ratings.
 
-import { $, address, api, Conversation, element, fillOptions, isFighter, nextFrame, pause } from "./common.js";
+import { $, address, api, RequestSocket, element, fillOptions, isFighter, nextFrame, pause } from "./common.js";
 import { Pads } from "./pads.js";
 import { Ring } from "./ring.js";
 
 const HUMAN = "human:";
 const READY_MS = 700;
-const MOST_REPLAYS = 100;
+const MAX_REPLAYS = 100;
 
-const shown = (player) => player.replace(/^(human:|runs\/)/, "");
+const displayName = (player) => player.replace(/^(human:|runs\/)/, "");
 
 function verdict({ players, outcome }) {
-  const [first, second] = players.map(shown);
+  const [first, second] = players.map(displayName);
   return outcome === "drawn" ? `${first} and ${second} drew` : outcome === "won" ? `${first} beat ${second}` : `${second} beat ${first}`;
 }
 
 export class Arena {
-  server = new Conversation("arena");
+  server = new RequestSocket("arena");
   round = null;
   replay = null;
 
@@ -59,7 +59,7 @@ export class Arena {
     const visit = (this.visit = {});
     this.animate(visit);
     const runs = (await api("runs")).filter(isFighter);
-    for (const { player } of this.sides) fillOptions(player, [["A person", HUMAN], ...this.bots, ...runs.map(({ name }) => [shown(name), name])]);
+    for (const { player } of this.sides) fillOptions(player, [["A person", HUMAN], ...this.bots, ...runs.map(({ name }) => [displayName(name), name])]);
     await this.refresh();
   }
 
@@ -85,7 +85,7 @@ export class Arena {
     $("#transport").hidden = true;
     $("#fight").textContent = "Stop";
     $("#round").textContent = "Escape stops the round.";
-    Object.assign(this.ring.scene, { banner: "Getting ready…", names: begin.map(({ player }) => shown(player)) });
+    Object.assign(this.ring.scene, { banner: "Getting ready…", names: begin.map(({ player }) => displayName(player)) });
     $("#stage").focus({ focusVisible: false });
     const first = await this.ask(round, { begin });
     if (this.round !== round) return;
@@ -139,11 +139,11 @@ export class Arena {
     const rounds = await api("rounds");
     const entry = (round) => element("button", { onclick: () => this.watch(round) }, verdict(round),
       element("small", {}, round.file.replace(/.*(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)\d\d-.*/, "$1-$2-$3 $4:$5")));
-    $("#replays").replaceChildren(...rounds.slice(0, MOST_REPLAYS).map(entry));
+    $("#replays").replaceChildren(...rounds.slice(0, MAX_REPLAYS).map(entry));
     if (!rounds.length) $("#replays").append(element("p", { className: "empty" }, "Each finished round is saved here."));
     if (!$("#ratings").rows.length) $("#ratings").append(element("tr", {}, element("td", { className: "empty" }, "The bots are playing each other…")));
     const row = ({ player, rating, margin }) => element("tr", { className: player.startsWith(HUMAN) ? "person" : "" },
-      element("td", {}, shown(player), player.startsWith(HUMAN) && " (person)"),
+      element("td", {}, displayName(player), player.startsWith(HUMAN) && " (person)"),
       element("td", { className: "number" }, `${Math.round(rating)} ± ${Math.round(margin)}`));
     $("#ratings").replaceChildren(...(await api("ratings")).map(row));
   }
@@ -157,7 +157,7 @@ export class Arena {
     $("#transport").hidden = false;
     $("#round").textContent = `Replay: ${verdict(round)}.`;
     $("#save-gif").href = address("export", { name: round.file, ending: ".gif" });
-    Object.assign(this.ring.scene, { names: replay.players.map(shown), thoughts: [], banner: "" });
+    Object.assign(this.ring.scene, { names: replay.players.map(displayName), thoughts: [], banner: "" });
     this.showFrame(0);
     this.setPlaying(true);
     $("#play").focus();

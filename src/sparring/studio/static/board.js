@@ -1,4 +1,4 @@
-// One picture of the maze, with what a learner has made of it. It also takes the strokes that edit it.
+// Draws the maze with a learner's values, policy and path, and handles the strokes that edit it.
 
 import { EMPTY, GOAL, START, TRAP } from "./drawing.js";
 
@@ -30,7 +30,7 @@ export class Board {
     canvas.onpointermove = (event) => this.isPainting && this.moveTo(this.cellAt(event));
     canvas.onpointerup = canvas.onpointercancel = () => (this.isPainting = false);
     canvas.oncontextmenu = (event) => event.preventDefault();
-    canvas.onkeydown = (event) => this.hear(event);
+    canvas.onkeydown = (event) => this.onKey(event);
     canvas.onkeyup = (event) => event.code === "Space" && (this.isPainting = false);
     canvas.onfocus = () => this.redraw();
     canvas.onblur = () => {
@@ -39,7 +39,7 @@ export class Board {
     };
   }
 
-  hear(event) {
+  onKey(event) {
     const step = ARROW_KEYS[event.key];
     if (!step && event.code !== "Space") return;
     event.preventDefault();
@@ -58,7 +58,7 @@ export class Board {
   }
 
   begin(cell, code) {
-    this.scene().drawing.remember();
+    this.scene().drawing.pushUndo();
     Object.assign(this, { isPainting: true, code, cursor: cell });
     this.moveTo(cell);
   }

@@ -25,23 +25,23 @@ export function clearNotice() {
 
 export const isFighter = (run) => run.game === "fight" && ["run", "league"].includes(run.kind);
 
-// What the server refuses is shown to the user. Anything else is a fault of ours.
-export class Refusal extends Error {}
-const GONE = "The studio has stopped. Start it again with `sparring studio`; your drawing is kept.";
+// An error from the server, which is shown to the user. Any other error is a bug.
+export class ServerError extends Error {}
+const SERVER_STOPPED = "The studio has stopped. Start it again with `sparring studio`; your drawing is kept.";
 
 export const address = (path, query) => `${path}?${new URLSearchParams(query)}`;
 
 export async function request(path, query = {}, body) {
   const sent = body === undefined ? {} : { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
-  const reply = await fetch(address(path, query), sent).catch(() => Promise.reject(new Refusal(GONE)));
-  if (!reply.ok) throw new Refusal(await reply.text());
+  const reply = await fetch(address(path, query), sent).catch(() => Promise.reject(new ServerError(SERVER_STOPPED)));
+  if (!reply.ok) throw new ServerError(await reply.text());
   return reply;
 }
 
 export const api = async (path, query, body) => (await request(`api/${path}`, query, body)).json();
 
 // A socket on which each message gets one answer, in order.
-export class Conversation {
+export class RequestSocket {
   constructor(path) {
     this.path = path;
   }
@@ -51,11 +51,11 @@ export class Conversation {
     const { socket, waiting } = this;
     if (socket.readyState === WebSocket.CONNECTING) await this.opened;
     const answer = await new Promise((resolve) => {
-      if (socket.readyState !== WebSocket.OPEN) return resolve({ error: GONE });
+      if (socket.readyState !== WebSocket.OPEN) return resolve({ error: SERVER_STOPPED });
       waiting.push(resolve);
       socket.send(JSON.stringify(message));
     });
-    if (answer.error) throw new Refusal(answer.error);
+    if (answer.error) throw new ServerError(answer.error);
     return answer;
   }
 
@@ -63,7 +63,7 @@ export class Conversation {
     const [socket, waiting] = [(this.socket = new WebSocket(`ws://${location.host}/${this.path}`)), (this.waiting = [])];
     this.opened = new Promise((resolve) => (socket.onopen = socket.onerror = resolve));
     socket.onmessage = (event) => waiting.shift()(JSON.parse(event.data));
-    socket.onclose = () => waiting.splice(0).forEach((resolve) => resolve({ error: GONE }));
+    socket.onclose = () => waiting.splice(0).forEach((resolve) => resolve({ error: SERVER_STOPPED }));
   }
 }
 

@@ -3,7 +3,7 @@
 import { pack, unpack } from "./common.js";
 
 export const [EMPTY, WALL, START, GOAL, TRAP] = [0, 1, 2, 3, 4];
-const MOST_UNDOS = 200;
+const MAX_UNDOS = 200;
 
 export class Drawing {
   undos = [];
@@ -14,7 +14,7 @@ export class Drawing {
     const kept = JSON.parse(localStorage.getItem("drawing"));
     this.isNew = !kept;
     Object.assign(this, kept ? { ...kept, cells: unpack(kept.cells) } : Drawing.blank(19, 10));
-    addEventListener("pagehide", () => this.isUnkept && this.keep());
+    addEventListener("pagehide", () => this.isUnsaved && this.save());
   }
 
   static blank(width, height) {
@@ -27,9 +27,9 @@ export class Drawing {
     return { width: this.width, height: this.height, cells: pack(this.cells) };
   }
 
-  keep() {
+  save() {
     localStorage.setItem("drawing", JSON.stringify(this.packed()));
-    this.isUnkept = false;
+    this.isUnsaved = false;
   }
 
   copy() {
@@ -37,33 +37,33 @@ export class Drawing {
   }
 
   // Call it before a change, or before a stroke of many.
-  remember() {
-    this.undos = [...this.undos.slice(-MOST_UNDOS), this.copy()];
+  pushUndo() {
+    this.undos = [...this.undos.slice(-MAX_UNDOS), this.copy()];
     this.redos = [];
   }
 
-  become(maze) {
-    Object.assign(this, maze, { isUnkept: true });
+  setMaze(maze) {
+    Object.assign(this, maze, { isUnsaved: true });
     this.onChange();
   }
 
   replace(maze) {
-    this.remember();
-    this.become({ ...maze, cells: typeof maze.cells === "string" ? unpack(maze.cells) : maze.cells });
+    this.pushUndo();
+    this.setMaze({ ...maze, cells: typeof maze.cells === "string" ? unpack(maze.cells) : maze.cells });
   }
 
-  travel(from, to) {
+  stepHistory(from, to) {
     if (!from.length) return;
     to.push(this.copy());
-    this.become(from.pop());
+    this.setMaze(from.pop());
   }
 
   undo() {
-    this.travel(this.undos, this.redos);
+    this.stepHistory(this.undos, this.redos);
   }
 
   redo() {
-    this.travel(this.redos, this.undos);
+    this.stepHistory(this.redos, this.undos);
   }
 
   resize(width, height) {
@@ -85,6 +85,6 @@ export class Drawing {
       if ((doneX + 0.5) * down < (doneY + 0.5) * across) [x, doneX] = [x + Math.sign(lastX - x), doneX + 1];
       else [y, doneY] = [y + Math.sign(lastY - y), doneY + 1];
     }
-    this.become({});
+    this.setMaze({});
   }
 }

@@ -1,27 +1,27 @@
 // The maze lab: editing on the left, and one or two learners on the right.
 
 import { Board } from "./board.js";
-import { $, api, clearNotice, Conversation, element, fillOptions, nextFrame, notify, pause, plot, Refusal, unpack } from "./common.js";
+import { $, api, clearNotice, RequestSocket, element, fillOptions, nextFrame, notify, pause, plot, ServerError, unpack } from "./common.js";
 import { Drawing } from "./drawing.js";
 
 const SINGLE_STEP_MS = 450;
 const CURVE_MS = 200;
-const MOST_UPLOAD_BYTES = 2 ** 24;
+const MAX_UPLOAD_BYTES = 2 ** 24;
 const ENDINGS = { goal: ", and reached a goal", death: ", and died", time: ", and ran out of time" };
 
-const figure = (number) => `${+number.toPrecision(6)}`;
+const format = (number) => `${+number.toPrecision(6)}`;
 
 function explain({ cell: [row, column], move, reward, ending, old, new: learned, formula }) {
-  const step = `From row ${row + 1}, column ${column + 1} it went ${move} for ${figure(reward)}${ENDINGS[ending] ?? ""}.`;
-  if (!formula) return `${step} Q went from ${figure(old)} to ${figure(learned)}.`;
+  const step = `From row ${row + 1}, column ${column + 1} it went ${move} for ${format(reward)}${ENDINGS[ending] ?? ""}.`;
+  if (!formula) return `${step} Q went from ${format(old)} to ${format(learned)}.`;
   const { alpha, gamma, future } = formula;
-  return `${step} Q ← ${figure(old)} + ${alpha} × (${figure(reward)} + ${gamma} × ${figure(future)} − ${figure(old)}) = ${figure(learned)}`;
+  return `${step} Q ← ${format(old)} + ${alpha} × (${format(reward)} + ${gamma} × ${format(future)} − ${format(old)}) = ${format(learned)}`;
 }
 
 export class Lab {
   views = [];
-  lesson = 0; // counts the changes that make training start again
-  server = new Conversation("lab");
+  generation = 0; // counts the changes that make training start again
+  server = new RequestSocket("lab");
 
   constructor(setup) {
     this.drawing = new Drawing(() => this.edited());
@@ -31,12 +31,12 @@ export class Lab {
     for (const input of $("#size").querySelectorAll("input")) input.max = setup.widest;
     this.wireEditing();
     this.wireFiles();
-    $("#train").onclick = () => (this.isRunning ? this.halt() : this.run());
+    $("#train").onclick = () => (this.isRunning ? this.stopTraining() : this.run());
     $("#step").onclick = async () => {
-      this.halt();
+      this.stopTraining();
       await this.advance(1);
     };
-    $("#restart").onclick = $("#compare").onchange = () => this.forget();
+    $("#restart").onclick = $("#compare").onchange = () => this.resetTraining();
     $("#marine").onchange = () => this.edited();
     $("#shade").onchange = () => this.show();
     this.edited();
@@ -48,7 +48,7 @@ export class Lab {
   }
 
   leave() {
-    this.halt();
+    this.stopTraining();
   }
 
   addPanel(setup, label, index) {
@@ -57,7 +57,7 @@ export class Lab {
     $("b", form).textContent = label;
     for (const [name, options] of Object.entries(setup.choices)) fillOptions(form[name], [["default", ""], ...options]);
     if (index) form.agent.value = "prioritized-sweeping";
-    form.onchange = () => this.forget();
+    form.onchange = () => this.resetTraining();
     form.onsubmit = (event) => event.preventDefault();
     const scene = () => ({
       drawing: this.drawing,
@@ -93,9 +93,9 @@ export class Lab {
     $("#choose").onclick = () => $("#upload").click();
     $("#upload").onchange = async ({ target }) => {
       const [file] = target.files;
-      const content = file.size > MOST_UPLOAD_BYTES ? null : new Blob([await file.arrayBuffer()]);
+      const content = file.size > MAX_UPLOAD_BYTES ? null : new Blob([await file.arrayBuffer()]);
       target.value = "";
-      if (!content) throw new Refusal(`${file.name} is too large to be a maze.`);
+      if (!content) throw new ServerError(`${file.name} is too large to be a maze.`);
       this.drawing.replace(await api("maze/upload", { name: file.name }, content));
     };
     $("#files").onsubmit = async (event) => {
@@ -118,7 +118,7 @@ export class Lab {
     }
     $("#undo").disabled = !undos.length;
     $("#redo").disabled = !redos.length;
-    this.forget();
+    this.resetTraining();
     this.isUnchecked = true;
     if (this.isChecking) return;
     this.isChecking = true;
@@ -126,9 +126,9 @@ export class Lab {
       while (this.isUnchecked) {
         await nextFrame();
         this.isUnchecked = false;
-        if (this.drawing.isUnkept) this.drawing.keep();
+        if (this.drawing.isUnsaved) this.drawing.save();
         const { size } = this;
-        const check = await api("maze/check", {}, this.described());
+        const check = await api("maze/check", {}, this.mazeRequest());
         if (size !== this.size) continue;
         this.check = { ...check, danger: check.danger && unpack(check.danger) };
         $("#verdict").textContent = `${check.is_solvable ? "✓" : "✗"} ${check.verdict}`;
@@ -139,13 +139,13 @@ export class Lab {
     }
   }
 
-  described() {
+  mazeRequest() {
     return { ...this.drawing.packed(), marine: $("#marine").checked };
   }
 
-  forget() {
-    this.halt();
-    Object.assign(this, { lesson: this.lesson + 1, views: [], hasBegun: false });
+  resetTraining() {
+    this.stopTraining();
+    Object.assign(this, { generation: this.generation + 1, views: [], hasBegun: false });
     this.panels[1].panel.hidden = $("b", this.panels[0].form).hidden = !$("#compare").checked;
     this.showCurve(false);
     this.show();
@@ -156,42 +156,42 @@ export class Lab {
     $("#curve .empty").hidden = isShown;
   }
 
-  halt() {
+  stopTraining() {
     this.isRunning = null;
     $("#train").textContent = "Train";
   }
 
   async run() {
-    if (this.views.length && this.views.every((view) => view.is_finished)) this.forget();
-    const turn = (this.isRunning = {});
+    if (this.views.length && this.views.every((view) => view.is_finished)) this.resetTraining();
+    const token = (this.isRunning = {});
     $("#train").textContent = "Pause";
     try {
-      while (this.isRunning === turn && !(this.views.length && this.views.every((view) => view.is_finished))) {
+      while (this.isRunning === token && !(this.views.length && this.views.every((view) => view.is_finished))) {
         const steps = +$("#speed").value || null;
         await Promise.all([this.advance(steps), steps === 1 ? pause(SINGLE_STEP_MS) : nextFrame()]);
       }
     } finally {
-      if (this.isRunning === turn) this.halt();
+      if (this.isRunning === token) this.stopTraining();
     }
   }
 
   async advance(steps) {
-    const { lesson } = this;
+    const { generation } = this;
     const choices = this.panels.filter(({ panel }) => !panel.hidden).map(({ form }) => {
       const { agent, ...settings } = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
       return { agent, settings };
     });
-    const begin = this.hasBegun ? null : { ...this.described(), choices };
+    const begin = this.hasBegun ? null : { ...this.mazeRequest(), choices };
     if (begin) {
       clearNotice();
       $(".summary", this.panels[0].panel).textContent = "Preparing. The first use of a learner compiles for some seconds.";
     }
     this.hasBegun = true;
     const { views, curve } = await this.server.ask({ begin, steps }).catch((error) => {
-      this.forget();
+      this.resetTraining();
       throw error;
     });
-    if (lesson !== this.lesson) return;
+    if (generation !== this.generation) return;
     this.views = views.map((view) => ({ ...view, values: unpack(view.values), visits: unpack(view.visits), arrows: unpack(view.arrows) }));
     this.show();
     if (curve && (!this.isRunning || views.every((view) => view.is_finished) || !(performance.now() < this.curveDue))) {

@@ -1,10 +1,10 @@
 import { Arena } from "./arena.js";
-import { $, api, clearNotice, notify, Refusal } from "./common.js";
+import { $, api, clearNotice, notify, ServerError } from "./common.js";
 import { Lab } from "./lab.js";
 import { Runs } from "./runs.js";
 
 addEventListener("unhandledrejection", (event) => {
-  if (!(event.reason instanceof Refusal)) return;
+  if (!(event.reason instanceof ServerError)) return;
   event.preventDefault();
   notify(event.reason.message);
 });

@@ -1,4 +1,4 @@
-// Draws the fight. Between the poses that the rules give, the figures only glide.
+// Draws the fight. The figures are interpolated between the poses that the rules give.
 
 import { drawFigures, figureOf, stroke } from "./stage.js";
 
@@ -29,24 +29,24 @@ export class Ring {
       scene.fighters.forEach(([, x, y, , life], seat) => {
         this.write(`${seat + 1}`, x, y - 150, 11, "center");
         this.write(`${seat + 1}  ${scene.names[seat]}   ${life}`, seat ? 605 : -5, 47, 12, seat ? "right" : "left", 290);
-        if (scene.thoughts[seat]) this.drawThoughts(scene.thoughts[seat], seat ? 435 : -5);
+        if (scene.thoughts[seat]) this.drawEstimates(scene.thoughts[seat], seat ? 435 : -5);
       });
       this.write(scene.clock, 300, 30, String(scene.clock).length > 3 ? 11 : 17, "center");
     }
     this.write(scene.banner, 300, 150, 28, "center", 600);
   }
 
-  drawThoughts({ value, actions }, x) {
+  drawEstimates({ value, actions }, x) {
     const { pen } = this;
     pen.fillStyle = "#0b0d1caa";
     pen.fillRect(x, 56, 170, 22 + 14 * actions.length);
     const title = value === null ? "A script, with no values" : `Value of this moment: ${value >= 0 ? "+" : "−"}${Math.abs(value).toFixed(2)}`;
     this.write(title, x + 6, 69, 10, "left");
-    actions.forEach(([name, chance], row) => {
+    actions.forEach(([name, probability], row) => {
       pen.fillStyle = "#f5a13c66";
-      pen.fillRect(x + 4, 75 + 14 * row, 162 * chance, 12);
+      pen.fillRect(x + 4, 75 + 14 * row, 162 * probability, 12);
       this.write(name, x + 6, 84.5 + 14 * row, 9.5, "left", 128);
-      if (value !== null) this.write(`${Math.round(100 * chance)}%`, x + 164, 84.5 + 14 * row, 9.5, "right");
+      if (value !== null) this.write(`${Math.round(100 * probability)}%`, x + 164, 84.5 + 14 * row, 9.5, "right");
     });
   }
 

@@ -1,13 +1,13 @@
 // The list of runs, which follows the workspace as it changes.
 
-import { $, address, api, element, fillOptions, isFighter, notify, pause, plot, Refusal, request } from "./common.js";
+import { $, address, api, element, fillOptions, isFighter, notify, pause, plot, ServerError, request } from "./common.js";
 
 const PAGE = 100;
-const MOST_FOLLOWED = 10;
+const MAX_FOLLOWED = 10;
 const POLL_MS = 1500;
 const MARKS = { running: "▶", stopped: "❚❚", finished: "✓", damaged: "✗" };
 
-const shown = (name) => name.replace(/^runs\//, "");
+const displayName = (name) => name.replace(/^runs\//, "");
 
 export class Runs {
   runs = [];
@@ -29,7 +29,7 @@ export class Runs {
     $("#new-tournament").onclick = () => {
       const fighters = this.runs.filter(isFighter).map((run) => run.name);
       const box = (value) => element("input", { type: "checkbox", name: "players", value, checked: this.followed.has(value) });
-      $("#entrants").replaceChildren(...[...setup.bots, ...fighters].map((name) => element("label", {}, box(name), ` ${shown(name)}`)));
+      $("#entrants").replaceChildren(...[...setup.bots, ...fighters].map((name) => element("label", {}, box(name), ` ${displayName(name)}`)));
       $("#tournament-form").showModal();
     };
     fillOptions($("#run-form [name=agent]"), [["default", ""], ...setup.agents]);
@@ -38,19 +38,19 @@ export class Runs {
   }
 
   // The form stays open, as it was filled in, until the run has started.
-  onStart(dialog, path, order) {
+  onStart(dialog, path, toRequest) {
     $("form", dialog).onsubmit = async (event) => {
       if (event.submitter.value === "cancel") return;
       event.preventDefault();
       event.submitter.disabled = true;
       $(".problem", dialog).textContent = "";
       try {
-        const name = await api(path, {}, order(new FormData(event.target)));
+        const name = await api(path, {}, toRequest(new FormData(event.target)));
         if (path === "train") this.followed.add(name);
         dialog.close();
         await this.refresh();
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
+        if (!(error instanceof ServerError)) throw error;
         $(".problem", dialog).textContent = `✗ ${error.message}`;
       } finally {
         event.submitter.disabled = false;
@@ -60,7 +60,7 @@ export class Runs {
 
   async enter() {
     for (const visit = (this.visit = {}); this.visit === visit; await pause(POLL_MS)) {
-      if (!document.hidden) await this.refresh().catch((error) => (error instanceof Refusal ? notify(error.message) : Promise.reject(error)));
+      if (!document.hidden) await this.refresh().catch((error) => (error instanceof ServerError ? notify(error.message) : Promise.reject(error)));
     }
   }
 
@@ -116,32 +116,32 @@ export class Runs {
     $("#more").hidden = matching.length <= this.limit;
   }
 
-  row({ name, kind, game, agent, status, win_rate: wins, mean_return: earned, exports }) {
+  row({ name, kind, game, agent, status, win_rate: winRate, mean_return: meanReturn, exports }) {
     const cell = (className, ...children) => element("td", { className }, ...children);
     const action = (label, path) => element("button", {
-      ariaLabel: `${label} ${shown(name)}`,
+      ariaLabel: `${label} ${displayName(name)}`,
       onclick: async ({ target }) => {
         target.textContent = "Wait…";
         await api(path, { name }, {}).finally(() => (target.textContent = label));
         await this.refresh();
       },
     }, label);
-    const tick = element("input", { type: "checkbox", ariaLabel: `Follow ${shown(name)}`, checked: this.followed.has(name) });
+    const tick = element("input", { type: "checkbox", ariaLabel: `Follow ${displayName(name)}`, checked: this.followed.has(name) });
     tick.onchange = async () => {
-      if (tick.checked && this.followed.size >= MOST_FOLLOWED) {
+      if (tick.checked && this.followed.size >= MAX_FOLLOWED) {
         tick.checked = false;
-        notify(`Up to ${MOST_FOLLOWED} runs can be compared at once.`);
+        notify(`Up to ${MAX_FOLLOWED} runs can be compared at once.`);
       }
       this.followed[tick.checked ? "add" : "delete"](name);
       await this.follow();
     };
-    const menu = element("select", { ariaLabel: `Export ${shown(name)}`, onchange: () => this.download(name, menu) });
+    const menu = element("select", { ariaLabel: `Export ${displayName(name)}`, onchange: () => this.download(name, menu) });
     fillOptions(menu, [["Export…", ""], ...exports]);
     const isReadable = status === "finished" || (status !== "damaged" && ["run", "league"].includes(kind));
     return element("tr", {},
-      cell("", kind === "run" && tick), cell("", shown(name)), cell("", game), cell("", agent ?? kind),
-      cell("status", `${MARKS[status]} ${status}`), cell("number steps"), cell("number", wins == null ? "" : `${Math.round(100 * wins)}%`),
-      cell("number", earned?.toLocaleString("en", { maximumSignificantDigits: 4 }) ?? ""),
+      cell("", kind === "run" && tick), cell("", displayName(name)), cell("", game), cell("", agent ?? kind),
+      cell("status", `${MARKS[status]} ${status}`), cell("number steps"), cell("number", winRate == null ? "" : `${Math.round(100 * winRate)}%`),
+      cell("number", meanReturn?.toLocaleString("en", { maximumSignificantDigits: 4 }) ?? ""),
       cell("", status === "running" && action("Stop", "stop"), status === "stopped" && action("Resume", "resume"),
         isReadable && element("a", { className: "button", href: address("report", { name }), target: "_blank" }, "Report"), isReadable && menu));
   }
