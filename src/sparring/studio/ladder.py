@@ -101,11 +101,8 @@ class Ladder:
         played = counts.sum(axis=(1, 2)) + counts.sum(axis=(0, 2))
         with self._lock:
             for label in labels:
-                for other in (
-                    REFERENCE_BOTS[: REFERENCE_BOTS.index(label)]
-                    if label in REFERENCE_BOTS
-                    else REFERENCE_BOTS
-                ):
+                count = REFERENCE_BOTS.index(label) if label in REFERENCE_BOTS else len(REFERENCE_BOTS)
+                for other in REFERENCE_BOTS[:count]:
                     # The rules favour neither seat, so each seating gets half of the rounds.
                     calibration = self._calibration(label, other, self._version(label)) / 2
                     counts[labels.index(label), labels.index(other)] += calibration

@@ -66,10 +66,8 @@ class GenerateRequest(pydantic.BaseModel):
 
 
 def generated(request: GenerateRequest) -> dict[str, Any]:
-    return _to_json(
-        generate(request.width, request.height, 0.08, max(request.width, request.height) // 8, request.seed),
-        "it",
-    )
+    traps = max(request.width, request.height) // 8
+    return _to_json(generate(request.width, request.height, 0.08, traps, request.seed), "it")
 
 
 def names(workspace: Workspace) -> list[str]:

@@ -172,9 +172,8 @@ class Runs:
 
     def _row(self, path: Path) -> dict[str, Any]:
         folder = Folder(path)
-        plan, result = (
-            _read_summary(file, _modified_ns(file)) for file in (folder.plan_file, folder.result_file)
-        )
+        files = folder.plan_file, folder.result_file
+        plan, result = (_read_summary(file, _modified_ns(file)) for file in files)
         if "kind" not in plan:
             status = "damaged"
         elif folder.owner():

@@ -120,19 +120,15 @@ class RoundEngine(NamedTuple):
                     fighter.y = feet - fighter.height
 
     def start_move(self, fighter: Record, index: int, tick: int) -> None:
-        """Starts a move. The caller takes its first `apply_motion`."""
+        """Starts a move. The caller applies its first tick's motion."""
         move = MOVE_TABLE[index]
         if fighter.move == moves.GETTING_UP and not self.fair:
             fighter.y = GROUND
-        fighter.move, fighter.tick, fighter.last_tick, fighter.feet = (
-            index,
-            tick,
-            move.last_tick,
-            fighter.y + fighter.height,
-        )
+        fighter.move, fighter.tick, fighter.last_tick = index, tick, move.last_tick
+        fighter.feet = fighter.y + fighter.height
         fighter.locked, fighter.since = move.locks and tick < move.last_tick, self.clock.now
         fighter.due = self.timer_in(move.period)
-        # Standing changes nothing, except in mk.js to clear the picture that an echo leaves.
+        # Standing changes nothing, except in mk.js to clear the sprite that an echo leaves.
         if (move.then == HOLD and not fighter.locked) or (self.fair and index == moves.STAND):
             fighter.due = NEVER
         if index == moves.STAND:
