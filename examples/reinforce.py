@@ -13,7 +13,7 @@ class Reinforce(sparring.PolicyGradient):
         return super().default_settings(spec, preset) | {"lambda": 1.0, "horizon": 128, "envs": 8}
 
     def loss(self, policy, values, batch):
-        """`policy` is a torch distribution. `values` and the fields of `batch` have an entry for each step."""
+        """`policy` is a torch distribution. `values` and `batch`'s fields have an entry for each step."""
         advantages = batch.returns - values.detach()
         policy_loss = -(advantages * policy.log_prob(batch.actions)).mean()
         baseline_loss = (values - batch.returns).square().mean()

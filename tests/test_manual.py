@@ -105,7 +105,9 @@ def test_the_readme_gives_the_accepted_range_of_pytorch():
 
 
 def test_the_architecture_page_names_files_that_exist():
-    paths = re.findall(r"`((?:\w+/)+(?:\w+\.(?:py|js))?)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    paths = re.findall(
+        r"`((?:\w+/)+(?:\w+\.(?:py|js))?)`", (ROOT / "docs/architecture.md").read_text("utf-8")
+    )
     roots = ROOT / "src/sparring", ROOT / "tests", ROOT
     assert len(paths) > 40
     assert [path for path in paths if not any((root / path).exists() for root in roots)] == []

@@ -33,7 +33,7 @@ def fresh_mazes(seed, count, longest_side, for_marine):
     """Yields the shortest length of each, having written it to maze.txt. A marine's has a quiet lane."""
     rng = np.random.default_rng(seed)
     mazes = (Maze(draw_cells(rng, longest_side), for_marine) for _ in itertools.count())
-    solvable = (maze for maze in mazes if (maze.quiet_path if for_marine else maze.shortest_path))
+    solvable = (maze for maze in mazes if (maze.mine_free_path if for_marine else maze.shortest_path))
     for maze in itertools.islice(solvable, count):
         Path("maze.txt").write_text(as_drawing(maze))
         yield maze.optimal_steps

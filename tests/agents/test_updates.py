@@ -28,11 +28,13 @@ class ManualLearner:
         self.learner.begin_episode(0, 0)
 
     def decide(self):
-        return self.learner.moves.decide(self.learner.lanes, 0)
+        return self.learner.loop_functions.decide(self.learner.lanes, 0)
 
     def step(self, reward, state, terminated=False, truncated=False):
         action = self.decide()
-        self.learner.moves.observe(self.learner.lanes, 0, state, reward, terminated, truncated, False)
+        self.learner.loop_functions.observe(
+            self.learner.lanes, 0, state, reward, terminated, truncated, False
+        )
         return action
 
     def values(self, field="q"):

@@ -17,7 +17,7 @@ import sparring
 from sparring.bridges.starcraft.matches import Matches
 from sparring.bridges.starcraft.memory import GAME_DATA, Event, GameData
 from sparring.bridges.starcraft.survey import survey, terrain
-from sparring.games.marine.rules import MOVE_TIME_OUT
+from sparring.games.marine.rules import MOVE_TIMEOUT
 from sparring.games.maze.files import as_drawing, load_maze
 from sparring.games.maze.layout import GOAL, START, WALL
 from sparring.runs.stored_games import find_game
@@ -153,7 +153,7 @@ def test_a_stuck_marine_ends_its_move_by_a_time_out(yard):
         before = Matches.shared().client.frames
         game.step(np.array([[1]]))
         assert game.observation.item() == 0
-        assert MOVE_TIME_OUT < Matches.shared().client.frames - before < MOVE_TIME_OUT + 10
+        assert MOVE_TIMEOUT < Matches.shared().client.frames - before < MOVE_TIMEOUT + 10
 
 
 def test_the_stand_in_exits_on_the_restart_command_as_openbw_does(yard):

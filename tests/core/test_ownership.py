@@ -121,10 +121,10 @@ def test_a_folder_that_was_replaced_between_reading_and_locking_is_refused():
     folder = Folder(WORK["table"](out="y"))
     folder.read_plan()
     Path("y").rename("moved")
-    with pytest.raises(InputError, match="no longer exists"), folder.held():
+    with pytest.raises(InputError, match="no longer exists"), folder.locked():
         pass
     WORK["table"](out="y", seed=1)
-    with pytest.raises(InputError, match="changed by another process"), folder.held():
+    with pytest.raises(InputError, match="changed by another process"), folder.locked():
         pass
 
 
@@ -157,7 +157,7 @@ def test_of_two_loop_agents_given_one_name_only_the_second_writes(tmp_path):
 
 @posix_only
 def test_an_incident_from_a_worker_does_not_recreate_the_folder():
-    with (folder := Folder("y")).claimed():
+    with (folder := Folder("y")).created():
         log = IncidentLog(folder.incidents, StoredGame(name="fight"), {})
         shutil.rmtree("y")
     with pytest.raises(FolderLostError):  # outside the block, as in another thread or process
@@ -166,7 +166,7 @@ def test_an_incident_from_a_worker_does_not_recreate_the_folder():
 
 
 def test_a_copy_of_a_held_folder_has_no_owner():
-    with Folder("y").claimed():
+    with Folder("y").created():
         shutil.copytree("y", "copy", ignore=shutil.ignore_patterns(".lock"))
         assert (Folder("y").owner().pid, Folder("copy").owner()) == (os.getpid(), None)
 

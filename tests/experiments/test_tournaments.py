@@ -94,11 +94,11 @@ def test_sitting_steps_out_is_the_same_as_deciding_more_slowly(rules):
 
 def test_a_cell_s_replay_is_the_round_that_was_played():
     held = saved(sparring.tournament("fight", BOTS[1:], rounds=1))
-    films = held.store.films(np.arange(3))
+    recordings = held.store.recorded_actions(np.arange(3))
     seed = int(batches.round_seeds(held.plan)[0])
-    tracks, frame_ms = track_rounds(FightSettings(), seed, list(films.values()))
+    tracks, frame_ms = track_rounds(FightSettings(), seed, list(recordings.values()))
     assert len(tracks) == 6
-    for pair, track in zip(films, tracks, strict=True):
+    for pair, track in zip(recordings, tracks, strict=True):
         played, lives = held.rounds[pair][0], track[:, COLUMNS.index("life"), -1]
         assert lives[0] - lives[1] == pytest.approx(played["lead"], abs=1)
         assert track.shape[2] * frame_ms == pytest.approx(100 * played["ticks"], abs=50)

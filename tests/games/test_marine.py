@@ -84,7 +84,7 @@ def test_every_learner_takes_the_shortest_quiet_lane(name, agent):
     run = sparring.train(f"marine:{name}", agent=agent)
     played = sparring.evaluate(run, episodes=200, settings={"mines": "chase"})
     assert (run.converged, played.win_rate) == (True, 1)
-    assert played.mean_steps == len(find_game(f"marine:{name}").maze.quiet_path) - 1
+    assert played.mean_steps == len(find_game(f"marine:{name}").maze.mine_free_path) - 1
 
 
 @pytest.mark.parametrize("latency", [0, 2, 24])

@@ -87,18 +87,18 @@ def parse_schedule(setting: float | str) -> Schedule:
     return Decay(SHAPES.index(shape), first, last, span, CLOCKS.index(clock))
 
 
-def scheduled(*, zero_allowed: bool, most: float) -> PlainValidator:
+def scheduled(*, zero_allowed: bool, maximum: float) -> PlainValidator:
     """Returns a validator for a number, or a schedule between two numbers, within a range."""
     bounds = "at least 0" if zero_allowed else "above 0"
-    if most < math.inf:
-        bounds += f" and at most {most:g}"
+    if maximum < math.inf:
+        bounds += f" and at most {maximum:g}"
 
     def check(setting: Any) -> float | str:
         if isinstance(setting, bool) or not isinstance(setting, str | int | float):
             raise ValueError("it should be a number or a schedule")
         schedule = parse_schedule(setting)
         ends = [schedule.value] if isinstance(schedule, Constant) else [schedule.first, schedule.last]
-        if not all(0 <= end <= most and math.isfinite(end) and (zero_allowed or end > 0) for end in ends):
+        if not all(0 <= end <= maximum and math.isfinite(end) and (zero_allowed or end > 0) for end in ends):
             raise ValueError(f"it should be {bounds}")
         return schedule.value if isinstance(schedule, Constant) else str(setting)
 

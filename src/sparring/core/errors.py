@@ -40,11 +40,11 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}.")
 
 
-def require_count(name: str, value: int | None, least: int = 1, most: int = 10**15) -> None:
+def require_count(name: str, value: int | None, minimum: int = 1, maximum: int = 10**15) -> None:
     if value is not None and (
-        isinstance(value, bool) or not isinstance(value, Integral) or not least <= value <= most
+        isinstance(value, bool) or not isinstance(value, Integral) or not minimum <= value <= maximum
     ):
-        raise InputError(f"{name} should be a whole number from {least} to {most:,}, not {value!r}.")
+        raise InputError(f"{name} should be a whole number from {minimum} to {maximum:,}, not {value!r}.")
 
 
 def describe_error(error: BaseException) -> str:
@@ -57,4 +57,4 @@ def describe_error(error: BaseException) -> str:
 
 
 def require_seed(seed: int) -> None:
-    require_count("seed", seed, least=0, most=2**64 - 1)
+    require_count("seed", seed, minimum=0, maximum=2**64 - 1)

@@ -19,7 +19,7 @@ def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def serve_parent(parent: int) -> None:
+def init_worker(parent: int) -> None:
     """Sets up a worker, as its first call: it ignores Ctrl-C, and exits when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(200_000)  # imports make many objects and no garbage
@@ -82,7 +82,7 @@ class _Packed:
 
 
 def _run(parent: int, work: bytes, pipe: Connection) -> None:
-    serve_parent(parent)
+    init_worker(parent)
     try:
         pickle.loads(work)(pipe)
     except Exception as error:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparring.core.arrays import Array
 
-RESAMPLES, FEWEST_RESAMPLED = 2000, 5
+RESAMPLES, MIN_BOOTSTRAP_SAMPLES = 2000, 5
 
 
 class Estimate(NamedTuple):
@@ -62,7 +62,7 @@ def interquartile_means(samples: Array) -> tuple[Array, Array, Array]:
             resampled = np.concatenate([weights @ ordered[:, columns] for weights in _middle_weights(count)])
             ends[:, columns] = np.quantile(resampled, (tail, 1 - tail), axis=0)
     # No resample can pass the samples' own range, which for so few holds the truth too rarely.
-    half = margin(ordered) if count < FEWEST_RESAMPLED else 0
+    half = margin(ordered) if count < MIN_BOOTSTRAP_SAMPLES else 0
     low, high = np.minimum(ends[0], middle - half), np.maximum(ends[1], middle + half)
     shape = samples.shape[1:]
     return middle.reshape(shape), low.reshape(shape), high.reshape(shape)

@@ -35,7 +35,7 @@ class _FightAdapter(EnvAdapter):
         self._fight = factory.make(fight_settings.model_copy(update={"observation": "state"}), copies)
         self.metadata = {"render_fps": 1000 / fight_settings.decision_ms}
         has_explicit_clock = "round_seconds" in settings and fight_settings.round_seconds is not None
-        if step_limit is not None and step_limit <= fight_settings.most_decisions:
+        if step_limit is not None and step_limit <= fight_settings.max_decisions:
             self._fight.limit_steps(step_limit)
         elif step_limit is not None and not has_explicit_clock:
             self._fight.remove_clock()

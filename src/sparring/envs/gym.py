@@ -47,7 +47,7 @@ def _checked_autoreset(requested: AutoresetMode | str) -> AutoresetMode:
 def _checked_limit(max_episode_steps: int | None) -> int | None:
     if max_episode_steps == -1:  # Gymnasium's value for no limit
         return NO_STEP_LIMIT
-    require_count("max_episode_steps", max_episode_steps, most=NO_STEP_LIMIT)
+    require_count("max_episode_steps", max_episode_steps, maximum=NO_STEP_LIMIT)
     return max_episode_steps
 
 
@@ -146,7 +146,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        require_count("num_envs", num_envs, most=2**24)
+        require_count("num_envs", num_envs, maximum=2**24)
         self.autoreset_mode = _checked_autoreset(autoreset_mode)
         self._adapter = adapter = self.adapter_type(num_envs, _checked_limit(max_episode_steps), **options)
         self._game = adapter.game

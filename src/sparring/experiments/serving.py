@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sparring.api.protocols import Incident, ReportsIncidents, Servable
-from sparring.bridges.tcp.protocol import MOST_KEYS
-from sparring.bridges.tcp.server import Host, allowed_addresses, is_loopback, run_hosts
-from sparring.bridges.tcp.table import Rules, Table
+from sparring.bridges.tcp.protocol import MAX_KEYS
+from sparring.bridges.tcp.served_game import ServedGame, Timing
+from sparring.bridges.tcp.server import GameServer, allowed_addresses, is_loopback, run_servers
 from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import refuse_unknown
@@ -43,8 +43,8 @@ def serve(
 ) -> None:
     """Serves until `stop` is set, or Ctrl-C. Game i has its seats on port + 2i and the port after."""
     require_seed(seed)
-    require_count("games", games, most=MAX_GAMES)
-    require_count("port", port, most=2**16 - 2 * games)
+    require_count("games", games, maximum=MAX_GAMES)
+    require_count("port", port, maximum=2**16 - 2 * games)
     if bool(allow) == is_loopback(listen) and not (allow and all(map(is_loopback, allow))):
         raise InputError(
             "to serve other machines, give both --listen ADDRESS and --allow NAME for each of them."
@@ -55,26 +55,26 @@ def serve(
     game_settings = game_settings.model_copy(update=factory.served_settings)
     if (decision_ms := factory.decision_ms(game_settings)) is None:
         raise InputError(f"only fight and browser games can be served, not {factory.name}.")
-    rules = Rules(None if lockstep else min(TICK_MS, decision_ms), decision_ms, TIMEOUT_SECONDS)
-    tick_settings = {"decision_ms": rules.tick_ms or decision_ms}
+    timing = Timing(None if lockstep else min(TICK_MS, decision_ms), decision_ms, TIMEOUT_SECONDS)
+    tick_settings = {"decision_ms": timing.tick_ms or decision_ms}
     if steps := getattr(game_settings, "max_steps", None):
         tick_settings["max_steps"] = steps * decision_ms // tick_settings["decision_ms"]
     game_settings = game_settings.model_copy(update=tick_settings)
-    player_ref, hosts = None if opponent is None else PlayerRef(opponent), []
+    player_ref, servers = None if opponent is None else PlayerRef(opponent), []
     with contextlib.ExitStack() as stack:
         for index, game_seed in enumerate(spawn(seed, Stream.GAME, games)[:, None]):
             instance = stack.enter_context(factory.make_for_display(game_settings))
             assert isinstance(instance, Servable)  # as is every game that has a clock
             if isinstance(instance, ReportsIncidents):
                 instance.on_incident = on_incident
-            if any(key >= MOST_KEYS for keys in instance.key_lists for key in keys):
+            if any(key >= MAX_KEYS for keys in instance.key_lists for key in keys):
                 raise InputError(
-                    f"the protocol has a digit for each key, and {factory.name} has over {MOST_KEYS}."
+                    f"the protocol has a digit for each key, and {factory.name} has over {MAX_KEYS}."
                 )
             if player_ref is not None:
                 require_two_seats(factory, instance)
             player = player_ref.make_for(factory, instance) if player_ref else None
-            table = Table(instance, rules, game_seed, player, games - index - 1)
+            served = ServedGame(instance, timing, game_seed, player, games - index - 1)
             instance.broadcast(False)  # compiles before any client waits
-            hosts.append(Host(table, not instance.is_compiled, allowed))
-        asyncio.run(run_hosts(hosts, listen, port, ready, stop or threading.Event()))
+            servers.append(GameServer(served, not instance.is_compiled, allowed))
+        asyncio.run(run_servers(servers, listen, port, ready, stop or threading.Event()))

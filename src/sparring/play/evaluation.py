@@ -79,8 +79,8 @@ def evaluate(
     watcher: Watcher = ignore,
 ) -> Evaluation:
     """Plays a run folder, Q-table file or `bot:NAME`, by default in the game that it was trained on."""
-    require_count("episodes", episodes, most=10**7)
-    return measure(Matchup.arrange(player, opponent, game, seed, settings), episodes, watcher)
+    require_count("episodes", episodes, maximum=10**7)
+    return measure(Matchup.from_names(player, opponent, game, seed, settings), episodes, watcher)
 
 
 def measure(matchup: Matchup, episodes: int | None, watcher: Watcher) -> Evaluation:

@@ -39,7 +39,7 @@ class Matchup:
     """Known once it has been played."""
 
     @classmethod
-    def arrange(
+    def from_names(
         cls,
         player: PathLike,
         opponent: PathLike | None,

@@ -77,7 +77,7 @@ def watch(
     """Plays one episode and writes it as a GIF, by default in a temporary folder, or as a `.json` replay."""
     if to is not None and Path(to).suffix.lower() not in (".gif", ".json"):
         raise InputError(f"--to should end in .gif or, for a replay, .json, not {to}.")
-    matchup = Matchup.arrange(player, opponent, game, seed, settings)
+    matchup = Matchup.from_names(player, opponent, game, seed, settings)
     replay = matchup.record()
     path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "episode.gif")), overwrite)
     if path.suffix.lower() == ".json":

@@ -52,5 +52,5 @@ def render_page(
     )
 
 
-def data_address(content: bytes, kind: str) -> str:
+def data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sparring.core.stats import FEWEST_RESAMPLED
+from sparring.core.stats import MIN_BOOTSTRAP_SAMPLES
 from sparring.experiments.sweep.summary import Row
 
 
@@ -41,7 +41,7 @@ def with_interval(
 
 def sweep_method(keeps_runs: bool, repeats: int) -> str:
     if keeps_runs:
-        kind = "bootstrap intervals" if repeats >= FEWEST_RESAMPLED else "intervals"
+        kind = "bootstrap intervals" if repeats >= MIN_BOOTSTRAP_SAMPLES else "intervals"
         return f"Interquartile means over the seeds of each run's evaluation, with 95% {kind}."
     return "Means over the last 100 training episodes, with 95% intervals over the repeats."
 

@@ -86,7 +86,7 @@ class Folder:
         return Folder(self.path / "opponents" / str(index))
 
     @contextlib.contextmanager
-    def held(self) -> Iterator[Ownership]:
+    def locked(self) -> Iterator[Ownership]:
         """Locks the folder, which must still have the plan that was read from it."""
         with locked(self.path) as ownership:
             if self._plan_read is not None and self._plan_read != self._plan_stamp():
@@ -98,12 +98,12 @@ class Folder:
         return find_owner(self.path)
 
     @contextlib.contextmanager
-    def claimed(self) -> Iterator[None]:
+    def created(self) -> Iterator[None]:
         """Locks a folder that is new or empty, or whose run was killed before it had a plan."""
         leftovers = self._preparations() if (self.path / OWNER).exists() else []
         self._require_unused(leftovers)
         make_folder(self.path)
-        with self.held() as ownership:
+        with self.locked() as ownership:
             self._require_unused(leftovers)
             remove(*leftovers)
             try:
@@ -119,7 +119,7 @@ class Folder:
     def opened_for(self, plan: Plan, prepare: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Locks a folder that was begun with this very plan, or a new one, which it will `prepare`."""
         begun = self.plan_file.exists() and self.holds(plan)
-        with self.held() if begun else self.claimed():
+        with self.locked() if begun else self.created():
             if not begun:
                 prepare()
                 self.write_plan(plan)
@@ -161,7 +161,7 @@ class Folder:
         try:
             self.read_result()
         except InputError:
-            with self.held():
+            with self.locked():
                 self.write_result(result)
 
     def read_result(self) -> dict[str, Any]:

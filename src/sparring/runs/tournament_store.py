@@ -58,7 +58,7 @@ class TournamentStore:
             seconds += facts["seconds"]
         return rounds, actions, seconds
 
-    def films(self, among: Array) -> dict[tuple[int, int], Array]:
+    def recorded_actions(self, among: Array) -> dict[tuple[int, int], Array]:
         """Returns the actions of the first round of each pair `among` those players."""
         found: dict[tuple[int, int], Array] = {}
         for path in self._path.glob("*-0.safetensors"):

@@ -107,7 +107,7 @@ class Trainee:
     def _explained_step(self) -> dict[str, Any]:
         before, state = self.learner.lanes, self._state()
         values, row = before.rows["q"][0].copy(), before.progress["row"].item()
-        self.learner.make_room(1)
+        self.learner.reserve_steps(1)
         action = self.learner.play_step(self.game)
         game, rates = self.game, self.setup.agent_settings
         has_ended, lanes = bool(game.terminated[0] or game.truncated[0]), self.learner.lanes

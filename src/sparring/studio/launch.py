@@ -18,7 +18,7 @@ def open_studio(
     *, port: int = PORT, workspace: str | Path = ".", ready: Callable[[str], None] = lambda address: None
 ) -> None:
     """Serves on loopback until Ctrl-C. `ready` gets its address. Port 0 takes any that is free."""
-    require_count("port", port, least=0, most=2**16 - 1)
+    require_count("port", port, minimum=0, maximum=2**16 - 1)
     folder = Workspace(Path(workspace))
     try:
         listener = socket.create_server(("127.0.0.1", port))

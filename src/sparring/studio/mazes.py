@@ -47,14 +47,14 @@ def check(drawing: Drawing) -> dict[str, Any]:
         return {"path": None, "danger": None, "is_solvable": False, "verdict": f"Not solvable: {error}"}
     if maze.shortest_path is None:
         verdict = "Not solvable: no safe path leads to a goal."
-    elif drawing.marine and maze.quiet_path is None:
+    elif drawing.marine and maze.mine_free_path is None:
         verdict = "Every path to a goal wakes a mine."
     else:
         verdict = f"Solvable. The shortest path takes {maze.optimal_steps:,} steps."
     return {
         "path": maze.shortest_path,
         "danger": packed(maze.danger) if drawing.marine else None,
-        "is_solvable": bool(maze.quiet_path if drawing.marine else maze.shortest_path),
+        "is_solvable": bool(maze.mine_free_path if drawing.marine else maze.shortest_path),
         "verdict": verdict,
     }
 

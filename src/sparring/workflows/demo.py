@@ -26,7 +26,7 @@ def demo(
 ) -> Demo:
     """Trains a maze runner, then a fighter (for `steps`, if given), and writes their reports."""
     folder, runs = Folder.choose(out, "demo"), []
-    with folder.claimed():
+    with folder.created():
         for name, game, budget in (("maze", "maze:hard", None), ("fight", "fight", steps)):
             runs.append(train(game, seed=seed, steps=budget, out=folder.path / name, watcher=watcher))
             watcher(Progress("Drawing the report", 0, None))

@@ -8,7 +8,7 @@ from sparring.core.errors import InputError
 from sparring.experiments.train.result import Training
 from sparring.reports.curves import run_line
 from sparring.reports.figures import PALETTE
-from sparring.reports.page import data_address
+from sparring.reports.page import data_url
 from sparring.reports.wording import amount
 from sparring.runs.saved_run import SavedRun
 from sparring.workflows.summaries import describe
@@ -27,7 +27,7 @@ def as_html(result: object) -> str | None:
 
 def _file(path: Path) -> str | None:
     if path.suffix.lower() == ".gif":
-        return f'<img src="{data_address(path.read_bytes(), "gif")}" alt="{html.escape(path.name)}">'
+        return f'<img src="{data_url(path.read_bytes(), "gif")}" alt="{html.escape(path.name)}">'
     if path.suffix.lower() != ".html":
         return None
     page, style = html.escape(path.read_text(encoding="utf-8")), "width:100%;height:800px;border:0"

@@ -102,7 +102,7 @@ def _store_moved_paths(
         }
 
     if paths:
-        with folder.held():
+        with folder.locked():
             for each in (folder, folder.rival):
                 if each.plan_file.exists():
                     each.write_plan(parse_plan(moved(each.read_plan().model_dump(mode="json"))))

@@ -49,6 +49,6 @@ def resume_study(
 
 def _report(result: _Result, watcher: Watcher) -> _Result:
     watcher(Progress("Drawing the report", 0, None))
-    with Folder(result).held():
+    with Folder(result).locked():
         report(result)
     return result

@@ -89,7 +89,7 @@ class Versus(OneSeat):
         self.joint_actions = np.zeros((game.copies, 2), np.int64)
         self.names = list(dict.fromkeys(name for name, _ in opponents))
         ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int).tolist()
-        self.rivals = np.repeat([self.names.index(name) for name, _ in opponents], np.diff(ends))
+        self.opponent_index = np.repeat([self.names.index(name) for name, _ in opponents], np.diff(ends))
         """Each copy's opponent, as an index into `names`."""
         self._slices = list(itertools.starmap(slice, itertools.pairwise(ends)))
         self._opponents = [

@@ -10,7 +10,7 @@ from sparring.api.algorithm import Budget
 from sparring.core.settings import Settings
 
 Memory = Literal["none", "lstm", "mingru"]
-Share = Annotated[float | str, scheduled(zero_allowed=True, most=1)]
+Share = Annotated[float | str, scheduled(zero_allowed=True, maximum=1)]
 """A number from 0 to 1, or a schedule of such numbers."""
 
 

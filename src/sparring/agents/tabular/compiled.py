@@ -119,11 +119,11 @@ class CompiledTabular(Tabular):
         progress = self._progress[lane]
         progress["earlier_steps"] += progress["episode_steps"]
         progress["episode_steps"] = progress["episode_return"] = 0
-        self.make_room(1)
+        self.reserve_steps(1)
         loop.begin(self.lanes, lane, state)
 
     def advance(self, game: Game, steps: int) -> None:
-        steps = self.make_room(int(min(steps, self._steps_left())))
+        steps = self.reserve_steps(int(min(steps, self._steps_left())))
         if isinstance(game, HasTwin):
             loop.play_twin(self.lanes, game.twin, steps)
             return
@@ -135,7 +135,7 @@ class CompiledTabular(Tabular):
 
     def play_step(self, game: Game) -> int:
         """Plays one step of the first run through the `Game` interface, and returns the action."""
-        lanes, (begin, decide, observe) = self.lanes, self.moves
+        lanes, (begin, decide, observe) = self.lanes, self.loop_functions
         action = self._action[0, 0] = decide(lanes, 0)
         game.step(self._action)
         state, terminated, truncated = game.observation.item(), game.terminated.item(), game.truncated.item()
@@ -148,7 +148,7 @@ class CompiledTabular(Tabular):
         return action
 
     @property
-    def moves(self) -> LoopFunctions:
+    def loop_functions(self) -> LoopFunctions:
         if self._moves is None:
             self._moves = LoopFunctions(
                 bind(loop.begin, self.lanes, 0, 0),
@@ -157,7 +157,7 @@ class CompiledTabular(Tabular):
             )
         return self._moves
 
-    def make_room(self, steps: int) -> int:
+    def reserve_steps(self, steps: int) -> int:
         """Grows what is nearly full, replacing `lanes`. Returns how many of `steps` are sure to fit."""
         rows, edges = self._rows_used(), self.edges_used(self.lanes.rule)
         rows_full = not self._dense and rows > self._row_capacity * 7 // 8

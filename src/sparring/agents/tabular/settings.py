@@ -14,11 +14,11 @@ PolicyName = Literal["greedy", "epsilon-greedy", "softmax", "proportional"]
 
 
 class TabularSettings(Settings):
-    alpha: Annotated[float | str, scheduled(zero_allowed=False, most=1)] = "inverse:1:0.002:8:visits"
-    gamma: Annotated[float | str, scheduled(zero_allowed=True, most=1)] = 0.99
+    alpha: Annotated[float | str, scheduled(zero_allowed=False, maximum=1)] = "inverse:1:0.002:8:visits"
+    gamma: Annotated[float | str, scheduled(zero_allowed=True, maximum=1)] = 0.99
     policy: PolicyName = "epsilon-greedy"
-    epsilon: Annotated[float | str, scheduled(zero_allowed=True, most=1)] = "inverse:1:0.02:300:visits"
-    temperature: Annotated[float | str, scheduled(zero_allowed=False, most=math.inf)] = 1.0
+    epsilon: Annotated[float | str, scheduled(zero_allowed=True, maximum=1)] = "inverse:1:0.02:300:visits"
+    temperature: Annotated[float | str, scheduled(zero_allowed=False, maximum=math.inf)] = 1.0
     initial_value: float = Field(0.0, ge=-1e100, le=1e100)
     floor: float | None = Field(None, ge=-1e100, le=1e100)
     """Values are clipped below at this after each update."""

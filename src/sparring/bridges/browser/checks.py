@@ -57,7 +57,7 @@ def browser_check(
 ) -> BrowserCheck:
     """Plays a profile at random, and saves a picture of a few screens above the agent's observations."""
     require_count("steps", steps)
-    require_count("seed", seed, least=0, most=2**64 - 1)
+    require_count("seed", seed, minimum=0, maximum=2**64 - 1)
     if to is not None and Path(to).suffix.lower() != ".png":
         raise InputError(f"--to should end in .png, not {to}.")
     factory = browser_factory(os.fspath(profile).removeprefix("browser:"))

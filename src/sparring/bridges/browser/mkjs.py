@@ -77,7 +77,7 @@ class Mkjs(Fight):
         fill(super().state(), state, exactly=True)
         self.pages.restore(section(state, "pages"))
         _read_fighters(self.pages.numbers.reshape(self.copies, 2, -1), self.rounds.clocks, self.fighters)
-        self._look()
+        self._observe()
         return True
 
     def close(self) -> None:
@@ -92,7 +92,7 @@ class Mkjs(Fight):
         clocks["decisions"][pages.is_cut_short > 0] = self.rounds.step_limit
         _read_fighters(pages.numbers.reshape(self.copies, 2, -1), clocks, self.fighters)
         seeds = clocks["random"].copy()
-        rounds.judge_all(self.rounds, actions, lives, self._results)
+        rounds.score_all(self.rounds, actions, lives, self._results)
         [ended] = (self.terminated | self.truncated).nonzero()
         self._final_pixels[ended] = pages.pixels[ended]
         if len(ended) and self.restarts:
@@ -102,7 +102,7 @@ class Mkjs(Fight):
         """Starts a round in the pages of `copies`, with the fighters where the twin has put them."""
         x = self.fighters["x"]
         self.pages.start({copy: Episode(seeds.item(copy), x[copy].tolist()) for copy in copies.tolist()})
-        self._draw()
+        self._render_observations()
 
     def _write_canvas(self, places: Array, out: Array, final: bool) -> None:
         out[:] = (self._final_pixels if final else self.pages.pixels)[places // 2]

@@ -8,7 +8,7 @@ from sparring.bridges.starcraft.memory import COMPLETE_MAP_INFORMATION, Command,
 from sparring.bridges.starcraft.survey import find_marine, survey
 from sparring.core.errors import GameLostError, InputError
 from sparring.games.marine.field import TILE
-from sparring.games.marine.rules import MOVE_TIME_OUT
+from sparring.games.marine.rules import MOVE_TIMEOUT
 
 PATIENCE, MATCH_SECONDS, PAUSE_PATIENCES = 5, 120, 3
 _AUTO_RESTART = "Each episode is a new match, so set auto_restart = ON in bwapi.ini. See docs/starcraft.md."
@@ -80,7 +80,7 @@ class Matches:
     def _execute_order(self, order: Order, x: int, y: int) -> None:
         self.client.order(order, self._marine, x, y)
         latency = self.data.latency.item()
-        for frame in range(latency + MOVE_TIME_OUT):
+        for frame in range(latency + MOVE_TIMEOUT):
             self._play_frame()
             # Until the latency has passed, it stands as if it had arrived.
             if not self.is_alive or self.has_ended or (frame >= latency and not self._is_moving()):

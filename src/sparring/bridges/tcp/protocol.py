@@ -8,7 +8,7 @@ import numpy as np
 from sparring.core.arrays import Array
 
 REPLY_SIZE, HEADER_SIZE, MAX_COMMAND_BYTES = 20, 32, 16
-MOST_KEYS = 10
+MAX_KEYS = 10
 _WORDS = (b"set", b"get", b"info", b"start1", b"start2")
 
 

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from sparring.bridges.tcp import protocol
-from sparring.bridges.tcp.table import Table
+from sparring.bridges.tcp.served_game import ServedGame
 from sparring.core.errors import InputError
 
 CLIENT_TIMEOUT_SECONDS = 5
@@ -38,23 +38,23 @@ def is_loopback(address: str) -> bool:
         return False
 
 
-class Host:
+class GameServer:
     """Serves one game. A slow game gets its own thread, so that it delays no other."""
 
-    def __init__(self, table: Table, is_slow: bool, allowed: set[str]) -> None:
-        self.table, self._allowed = table, allowed
+    def __init__(self, served: ServedGame, is_slow: bool, allowed: set[str]) -> None:
+        self.served, self._allowed = served, allowed
         self._thread = ThreadPoolExecutor(1) if is_slow else None
         self._changed = asyncio.Event()
         self._failure: Exception | None = None
-        self._connections: list[dict[StreamWriter, None]] = [{} for _ in table.seats]
+        self._connections: list[dict[StreamWriter, None]] = [{} for _ in served.seats]
 
     async def run_clock(self) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
             if self._failure is not None:
                 raise self._failure
-            if self.table.is_playing:
-                await self._call(self.table.play_due_steps)
+            if self.served.is_playing:
+                await self._call(self.served.play_due_steps)
                 self._wake_waiters()
 
     async def on_connect(self, seat: int, reader: StreamReader, writer: StreamWriter) -> None:
@@ -87,7 +87,7 @@ class Host:
         while True:
             changed = self._changed
             try:
-                if (reply := await self._call(self.table.handle, command, seat)) is not None:
+                if (reply := await self._call(self.served.handle, command, seat)) is not None:
                     break
             except Exception as error:  # the game's fault, and not the client's
                 self._failure = error
@@ -110,23 +110,23 @@ class Host:
         return await asyncio.get_running_loop().run_in_executor(self._thread, method, *arguments)
 
 
-async def run_hosts(
-    hosts: Sequence[Host], address: str, port: int, ready: Callable[[], None], stop: threading.Event
+async def run_servers(
+    servers: Sequence[GameServer], address: str, port: int, ready: Callable[[], None], stop: threading.Event
 ) -> None:
     """Serves until `stop` is set. Game i has its first seat on port + 2i, and its second on the next."""
     async with contextlib.AsyncExitStack() as stack:
-        for index, host in enumerate(hosts):
-            stack.callback(host.close)
-            for seat in range(len(host.table.seats)):
+        for index, server in enumerate(servers):
+            stack.callback(server.close)
+            for seat in range(len(server.served.seats)):
                 number = port + 2 * index + seat
                 try:
-                    server = await asyncio.start_server(partial(host.on_connect, seat), address, number)
+                    listener = await asyncio.start_server(partial(server.on_connect, seat), address, number)
                 except OSError as error:
                     raise InputError(
                         f"cannot listen on {address}, port {number}: {error.strerror}. Try another --port."
                     ) from None
-                stack.callback(server.close)
-        clocks = [asyncio.create_task(host.run_clock()) for host in hosts]
+                stack.callback(listener.close)
+        clocks = [asyncio.create_task(server.run_clock()) for server in servers]
         ready()
         while not stop.is_set():
             for failed in (await asyncio.wait(clocks, timeout=0.1, return_when=asyncio.FIRST_EXCEPTION))[0]:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 from sparring.api.factory import GameFactory
 from sparring.api.registry import with_user_classes
 from sparring.core.errors import require_count
-from sparring.core.processes import ONE_THREAD, count_cores, serve_parent
+from sparring.core.processes import ONE_THREAD, count_cores, init_worker
 from sparring.experiments.execution.cluster import Cluster
 from sparring.play.players import PlayerRef, is_custom_bot
 
@@ -28,7 +28,7 @@ class Executor:
     """Workers that last for a `with` block. A job carries all that it needs, so it can run anywhere."""
 
     def __init__(self, workers: int | None = None, cluster: str | None = None) -> None:
-        require_count("workers", workers, most=10_000)
+        require_count("workers", workers, maximum=10_000)
         self.workers = workers
         self._cluster = None if cluster is None else Cluster(cluster)
         self.address, self.shares_disk = cluster, cluster is None
@@ -116,7 +116,7 @@ class Executor:
             warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while", UserWarning, "loky")
             self._kill_processes()
             self._processes = loky.ProcessPoolExecutor(
-                workers, initializer=serve_parent, initargs=(os.getpid(),), env=ONE_THREAD
+                workers, initializer=init_worker, initargs=(os.getpid(),), env=ONE_THREAD
             )
             self._process_count = workers
         return self._processes

@@ -98,7 +98,7 @@ def league(
         game=store_game(factory),
     )
     folder = Folder.choose(out, f"league {short_name(factory.name)}")
-    with folder.claimed(), executor:
+    with folder.created(), executor:
         state = _require_pool_fits(LeagueState(folder, plan))
         folder.write_plan(plan)
         return _train(state, factory, executor, watcher)
@@ -118,9 +118,9 @@ def resume_league(
     if state.meta.legs > state.total_phases:
         raise InputError(f"each member has already played {state.steps:,} steps. --steps is the new total.")
     if state.meta.legs == state.total_phases:
-        folder.ensure_result(result := standing(state))
+        folder.ensure_result(result := league_result(state))
         return result
-    with folder.held():
+    with folder.locked():
         state = LeagueState(folder, plan)  # another process may have gone on meanwhile
         factory = reopen_game(plan.game, trusted.games)
         require_trusted(plan.main)
@@ -130,7 +130,7 @@ def resume_league(
         return _train(state, factory, executor, watcher)
 
 
-def standing(state: LeagueState) -> League:
+def league_result(state: LeagueState) -> League:
     pool, fit = state.pool, fit_ratings(state.pool.counts())
     figures = zip(pool.names, fit.ratings.tolist(), fit.margins.tolist(), strict=True)
     active = pool.active
@@ -174,7 +174,7 @@ def _train(state: LeagueState, factory: GameFactory, executor: Executor, watcher
                 break
             state.meta.seconds += time.perf_counter() - began
             state.save()
-    state.folder.write_result(result := standing(state))
+    state.folder.write_result(result := league_result(state))
     return result
 
 

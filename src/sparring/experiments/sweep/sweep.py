@@ -47,7 +47,7 @@ def sweep(
     Repeat `i` has the same seed in every cell. Called again with the same `out`, a sweep goes on.
     """
     require_seed(seed)
-    require_count("repeats", repeats, most=MAX_RUNS)
+    require_count("repeats", repeats, maximum=MAX_RUNS)
     executor, factories = Executor(workers, cluster), [find_game(game) for game in games]
     opponents = as_player_list(opponent)
     agent_name = trust(agent) if agent else None
@@ -87,7 +87,7 @@ def resume_sweep(
         require_trusted(cell.setup)
     opponents = {name for cell in plan.cells for name in cell.opponents}
     trusted.require({key: ",".join(sorted(names)) for key, names in code.items()}, opponents)
-    with folder.held():
+    with folder.locked():
         return _train_missing(folder, plan, factories, executor, watcher)
 
 

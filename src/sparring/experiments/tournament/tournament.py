@@ -63,8 +63,8 @@ def run_tournament(
     watcher: Watcher,
 ) -> Tournament:
     require_seed(seed)
-    require_count("the number of players", len(names), least=2, most=MAX_PLAYERS)
-    require_count("rounds", rounds, most=MAX_ROUNDS // len(names) ** 2)
+    require_count("the number of players", len(names), minimum=2, maximum=MAX_PLAYERS)
+    require_count("rounds", rounds, maximum=MAX_ROUNDS // len(names) ** 2)
     refuse_unknown(settings, factory.settings_type)
     preset_settings = factory.tournament_preset if preset else {}
     base_settings = complete_game_settings(factory, preset, {**preset_settings, **settings})
@@ -104,7 +104,7 @@ def run_tournament(
     if not plan.meetings.any():
         raise InputError("under the thesis's rules no two of these players meet.")
     folder = Folder.choose(out, f"tournament {short_name(factory.name)}")
-    with folder.claimed():
+    with folder.created():
         save_opponents(folder, player_refs)
         folder.write_plan(plan)
         return _play(folder, plan, factory, executor, watcher)
@@ -122,7 +122,7 @@ def resume_tournament(
     trusted.require({key: code[key] for key in code.keys() & trusted.settings}, bots)
     # Who wins does not depend on a reward function, so a folder need not make us import one.
     plan = plan.model_copy(update={"game_settings": settings.without_code(trusted.settings)})
-    with folder.held():
+    with folder.locked():
         return _play(folder, plan, factory, executor, watcher)
 
 

@@ -57,7 +57,7 @@ class LoopAgent:
         with contextlib.ExitStack() as stack:
             self._context.run(stack.enter_context, self._folder.opened_for(plan))
             self._learner, self._earlier_seconds = self._load_learner()
-            self._moves = self._learner.moves  # compiles now, and not in the middle of a frame
+            self._loop = self._learner.loop_functions  # compiles now, and not in the middle of a frame
             self._exit_stack = stack.pop_all()
         self._state_index = setup.spec.observations.number
         self._opened, self._timer = time.monotonic(), SaveTimer()
@@ -99,15 +99,15 @@ class LoopAgent:
             return None
         learner, state_index = self._learner, self._state_index(state)
         if self._playing:
-            learner.make_room(1)
-            self._moves.observe(learner.lanes, 0, state_index, self._reward, terminated, truncated, bool(won))
+            learner.reserve_steps(1)
+            self._loop.observe(learner.lanes, 0, state_index, self._reward, terminated, truncated, bool(won))
         else:
             learner.begin_episode(0, state_index)
         self._playing, self._reward = not ended, 0.0
         if self._timer.due:
             with self._timer.saving():
                 self.save()
-        return None if ended else self._moves.decide(learner.lanes, 0)
+        return None if ended else self._loop.decide(learner.lanes, 0)
 
     def save(self) -> None:
         if self._closed:

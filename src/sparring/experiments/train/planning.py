@@ -49,7 +49,7 @@ class RunRequest:
     budget: Budget | None
     opponents: list[PathLike]
 
-    def planned(
+    def plan_learner(
         self, agent: str | None, start_from: PathLike | None, overrides: Mapping[str, Any], seed: int
     ) -> PlannedRun:
         factory = self.factory
@@ -122,7 +122,7 @@ def plan_run(
     if rival is None:
         if RIVAL in request.opponents or any(key.startswith(_RIVAL_PREFIX) for key in overrides):
             raise InputError("there is no rival. Name its agent with --rival.")
-        return [request.planned(agent, start_from, overrides, seed)]
+        return [request.plan_learner(agent, start_from, overrides, seed)]
     if RIVAL not in request.opponents:
         request = dataclasses.replace(request, opponents=[RIVAL, *request.opponents])
     return _plan_pair(request, agent, start_from, rival, overrides, seed)
@@ -176,7 +176,7 @@ def _plan_pair(
             if not key.startswith(_RIVAL_PREFIX) and (a_takes(key) or not b_takes(key))
         }
 
-    first = request.planned(names[0], start_from, shared_with(*names), seed)
+    first = request.plan_learner(names[0], start_from, shared_with(*names), seed)
     seat = first.plan.setup.wrapper_settings["seat"]
     game = {
         key: value
@@ -186,7 +186,7 @@ def _plan_pair(
     rival_overrides = (
         shared_with(*reversed(names)) | game | {"seat": seat and other_seat(seat)} | rival_overrides
     )
-    second = request.planned(names[1], rival_from, rival_overrides, seed ^ 2**63)
+    second = request.plan_learner(names[1], rival_from, rival_overrides, seed ^ 2**63)
     second.plan = second.plan.model_copy(update={"is_rival": True})
     return [first, second]
 

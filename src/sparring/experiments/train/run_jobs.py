@@ -29,7 +29,7 @@ class RunJob:
     factory: GameFactory
     out_dirs: list[Folder]
     """The folders that receive the trained player and its rival."""
-    planned: Callable[[], list[PlannedRun]]
+    make_plans: Callable[[], list[PlannedRun]]
 
     @property
     def work_dir(self) -> Folder:
@@ -112,7 +112,7 @@ def _make_payloads(run_jobs: list[RunJob], numbers: Iterable[int], shares_disk: 
         run_job = run_jobs[number]
         out_dirs, work_dir = [out_dir.path for out_dir in run_job.out_dirs], run_job.work_dir.path.absolute()
         local = (work_dir, owned()) if shares_disk else (None, ())
-        yield _Payload(number, run_job.factory, run_job.planned(), out_dirs, *local)
+        yield _Payload(number, run_job.factory, run_job.make_plans(), out_dirs, *local)
 
 
 def _try_training(job: _Payload, stop: threading.Event | None) -> tuple[int, list[_Files] | str]:

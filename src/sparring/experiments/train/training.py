@@ -54,7 +54,7 @@ def train(
     )
     count_runs_that_fit([planned.plan.setup for planned in planned_runs])
     folder = Folder.choose(out, f"{short_name(request.factory.name)} {planned_runs[0].plan.setup.agent}")
-    with folder.claimed():
+    with folder.created():
         write_planned_runs(folder, planned_runs)
         options = RunOptions(device, tensorboard, watcher)
         return train_and_evaluate(SavedRun(folder.path), request.factory, options)
@@ -84,7 +84,7 @@ def resume_run(
     trusted.require(_stored_code(run, factory), opponents)
     for each in run.with_rival():
         require_trusted(each.plan.setup)
-    with run.folder.held():
+    with run.folder.locked():
         for each in reversed(run.with_rival()):
             remove(each.folder.result_file)
             if budget is not None:

@@ -41,7 +41,7 @@ class Fight(Game):
     def __init__(self, settings: FightSettings, copies: int) -> None:
         obs_space = settings.observations
         actions = ActionSpace.discrete(len(ACTIONS))
-        super().__init__(Spec(obs_space, actions, settings.most_decisions, seats=2, scaled=True), copies)
+        super().__init__(Spec(obs_space, actions, settings.max_decisions, seats=2, scaled=True), copies)
         self.progress, self.deciding = np.zeros((copies, 2)), np.ones((copies, 2), np.bool_)
         self.lead, self.distance = np.zeros((2, copies))
         self.fighters, self.final_fighters = np.zeros((2, copies, 2), FIGHTER)
@@ -53,9 +53,9 @@ class Fight(Game):
             wanted=wanted_moves(mirrored=fair),
             decision_ms=settings.decision_ms,
             late_ms=settings.reaction_ms % settings.decision_ms,
-            most_decisions=settings.most_decisions,
+            max_decisions=settings.max_decisions,
             has_clock=settings.round_seconds is not None,
-            step_limit=settings.most_decisions,
+            step_limit=settings.max_decisions,
             variation=settings.start_variation,
             style=0 if self._custom_reward else STYLES.index(settings.reward),
             clocks=np.zeros(copies, rounds.ROUND),
@@ -93,13 +93,13 @@ class Fight(Game):
         rounds.start_all(self.rounds, *map(int, (-1, -1) if x is None else x))
         if self.staggers and self.copies > 1:
             self.rounds.clocks["decisions"] = seeds % np.uint64(self.spec.max_steps)
-        self._look()
+        self._observe()
 
     def step(self, actions: NDArray[np.int64]) -> None:
         self._advance(actions)
         if self._custom_reward is not None:
             self._apply_custom_reward(self._custom_reward)
-        self._draw()
+        self._render_observations()
 
     def limit_steps(self, steps: int) -> None:
         """Ends rounds after `steps` decisions, in place of `spec.max_steps`."""
@@ -164,7 +164,7 @@ class Fight(Game):
         require_below("a fighter's tick", self.fighters["tick"], self.fighters["last_tick"] + ~ticking)
         require_below("a queued action", self.rounds.reactions.pending, NO_KEYS_CHANGE + 1)
         require_below("the round's clock", self.rounds.clocks["decisions"], self.spec.max_steps)
-        self._look()
+        self._observe()
         return True
 
     @cached_property
@@ -179,11 +179,11 @@ class Fight(Game):
         if refused >= 0:
             raise self.spec.actions.error(actions.flat[refused])
 
-    def _look(self) -> None:
+    def _observe(self) -> None:
         rounds.observe_all(self.rounds, self._state)
-        self._draw()
+        self._render_observations()
 
-    def _draw(self) -> None:
+    def _render_observations(self) -> None:
         if self._write_pixels is not None and not self.viewed_only:
             places = np.arange(2 * self.copies).reshape(-1, 2)
             self._write_pixels(

@@ -20,14 +20,14 @@ FACTS = np.dtype(
 
 
 @inline
-def styled_reward(style: int, facts: Record, decision_ms: int, most_decisions: int) -> float:
+def styled_reward(style: int, facts: Record, decision_ms: int, max_decisions: int) -> float:
     lead = (facts.life - facts.opponent_life) * (1 / 200)
     if not (facts.won | facts.lost | facts.drawn):
         return lead * decision_ms * (1 / 100 / THESIS_DECISION_MS)
     if facts.lost:
         return -1.0
     if style == _AGGRO and facts.won:
-        return most_decisions / facts.decisions
+        return max_decisions / facts.decisions
     share = 1.0
     if style == _KITE:
         share = facts.movements / facts.decisions

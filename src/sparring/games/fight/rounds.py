@@ -40,7 +40,7 @@ class Rounds(NamedTuple):
     decision_ms: int
     late_ms: int
     """The part of the reaction delay that is less than a decision. Whole decisions wait in `reactions`."""
-    most_decisions: int
+    max_decisions: int
     has_clock: bool
     step_limit: int
     """The decisions after which a round ends. Ending before the clock has run out is a truncation."""
@@ -79,7 +79,7 @@ class Rounds(NamedTuple):
 
     def write_state(self, copy: int, state: Array) -> None:
         clock, fighters = self.clocks[copy], self.fighters[copy]
-        time_left = max(0.0, 1 - clock.decisions / self.most_decisions) if self.has_clock else 1.0
+        time_left = max(0.0, 1 - clock.decisions / self.max_decisions) if self.has_clock else 1.0
         observe(state[copy, 0], state[copy, 1], fighters[0], fighters[1], clock.now, time_left, self.fair)
 
     def play_decision(self, copy: int, actions: Array, results: Results) -> None:
@@ -99,7 +99,7 @@ class Rounds(NamedTuple):
         decisions = self.clocks[copy].decisions
         knock_out = fighters[0].life == 0 or fighters[1].life == 0
         timed_out = decisions >= self.step_limit and not knock_out
-        clock_ran_out = self.has_clock and decisions >= self.most_decisions
+        clock_ran_out = self.has_clock and decisions >= self.max_decisions
         terminated = results.terminated[copy] = knock_out or (timed_out and clock_ran_out)
         results.truncated[copy] = timed_out and not clock_ran_out
         for seat in range(2):
@@ -121,7 +121,7 @@ class Rounds(NamedTuple):
             own_facts.drawn = terminated and not (own_facts.won or own_facts.lost)
             results.won[copy, seat], results.lost[copy, seat] = own_facts.won, own_facts.lost
             results.reward[copy, seat] = styled_reward(
-                self.style, own_facts, self.decision_ms, self.most_decisions
+                self.style, own_facts, self.decision_ms, self.max_decisions
             )
             results.progress[copy, seat] = (own_facts.damage_dealt - own_facts.damage_taken) * (1 / FULL_LIFE)
         if terminated or timed_out:
@@ -143,7 +143,7 @@ def play_all(rounds: Rounds, actions: Array, results: Results) -> int:
 
 
 @compiled
-def judge_all(rounds: Rounds, actions: Array, lives: Array, results: Results) -> None:
+def score_all(rounds: Rounds, actions: Array, lives: Array, results: Results) -> None:
     """Writes the results of rounds whose fighters were moved by other code, such as the real game."""
     for copy in range(len(actions)):
         rounds.score_decision(copy, actions, (lives[copy, 0], lives[copy, 1]), results)

@@ -49,7 +49,7 @@ class FightSettings(Settings):
         return name
 
     @property
-    def most_decisions(self) -> int:
+    def max_decisions(self) -> int:
         return math.ceil(round((self.round_seconds or MAX_ROUND_SECONDS) * 1000, 6) / self.decision_ms)
 
     @property

@@ -49,10 +49,10 @@ class MarineFactory(MazeFactory):
         The state is the tile, which does not say that a mine is awake, so a later death would be blamed
         on a harmless step. Where every path wakes a mine, the learner has to find out which it survives.
         """
-        return settings.mines == "avoid" and self.maze.quiet_path is not None
+        return settings.mines == "avoid" and self.maze.mine_free_path is not None
 
     def notes(self, settings: Any) -> list[str]:
-        if self.maze.quiet_path is not None:
+        if self.maze.mine_free_path is not None:
             return []
         return ["Every path to the goal wakes a mine, so the marine may be unable to win."]
 

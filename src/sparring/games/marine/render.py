@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from sparring.core.jit.compiled import compiled
 from sparring.games.marine.field import BURIED, CHASING, FRAME_MS, GONE, RISING, SPLASH, TILE, Field
-from sparring.games.marine.rules import MOVE_TIME_OUT, MarineRules
+from sparring.games.marine.rules import MOVE_TIMEOUT, MarineRules
 from sparring.games.maze.draw import COLOURS, LEARNED, Canvas
 from sparring.games.maze.layout import TRAP, Maze
 
@@ -27,7 +27,7 @@ def walk_frames(
         if step % -(-len(actions) // MAX_QUIET_FRAMES) == 0:
             yield _draw_frame(backdrop, canvas, field, trail), 80
         _order(rules, action)
-        for _ in range(field.latency + MOVE_TIME_OUT):
+        for _ in range(field.latency + MOVE_TIMEOUT):
             is_busy = _play_frame(field)
             if any(phase in (RISING, CHASING) for phase in field.mines["phase"][0].tolist()):
                 yield _draw_frame(backdrop, canvas, field, trail), SLOW_MOTION * FRAME_MS

@@ -8,7 +8,7 @@ from sparring.games.marine.field import Field, centre
 from sparring.games.maze.layout import EMPTY, GOAL, TRAP
 from sparring.games.maze.rewards import Rewards
 
-MOVE_TIME_OUT = 48
+MOVE_TIMEOUT = 48
 """Frames, after the latency. A move takes 8, or up to 16 around a corner."""
 
 
@@ -31,7 +31,7 @@ class MarineRules(NamedTuple):
 
     def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
         self.order_step(copy, action)
-        for _ in range(self.field.latency + MOVE_TIME_OUT):
+        for _ in range(self.field.latency + MOVE_TIMEOUT):
             self.field.play_frame(copy)
             if not self.field.is_busy(copy):
                 break

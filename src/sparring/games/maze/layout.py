@@ -75,7 +75,7 @@ class Maze:
         return self.near_traps() & (self.cells == EMPTY)
 
     @cached_property
-    def quiet_path(self) -> list[int] | None:
+    def mine_free_path(self) -> list[int] | None:
         """The shortest path on which no mine wakes, or None."""
         if self.is_for_marine and self.near_traps().flat[self.start]:
             return None
@@ -102,7 +102,7 @@ class Maze:
 
         A marine's path keeps out of the mines' reach if it can.
         """
-        return (self.is_for_marine and self.quiet_path) or self._path(*self._search)
+        return (self.is_for_marine and self.mine_free_path) or self._path(*self._search)
 
     def _path(self, came_from: Array, order: Array) -> list[int] | None:
         goals = order[self.cells.flat[order] == GOAL]

@@ -46,7 +46,7 @@ def maze_check(maze: str | Path) -> MazeFacts:
         len(layout.reachable),
         layout.optimal_steps,
         int(marine.danger.sum()),
-        len(marine.quiet_path) - 1 if marine.quiet_path else None,
+        len(marine.mine_free_path) - 1 if marine.mine_free_path else None,
         drawing,
     )
 

@@ -28,7 +28,7 @@ class GameReport:
         """Adds to the sections of a run's page."""
 
     def run_gif(self, run: SavedRun) -> bytes:
-        matchup = Matchup.arrange(run.folder.path, None, None, run.plan.seed, {})
+        matchup = Matchup.from_names(run.folder.path, None, None, run.plan.seed, {})
         return replay_gif(matchup.record(), matchup.factory)
 
     def extend_sweep(self, sweep: SavedSweep, game: int, section: Section) -> None:

@@ -21,7 +21,7 @@ from sparring.play.matchup import Matchup
 from sparring.reports.figures import share_bars
 from sparring.reports.games.base import GameReport
 from sparring.reports.gif import replay_gif
-from sparring.reports.page import Panel, Section, data_address
+from sparring.reports.page import Panel, Section, data_url
 from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 from sparring.runs.saved_run import SavedRun
@@ -42,11 +42,11 @@ class FightReport(GameReport):
         for path in sorted(run.folder.replays.glob("*.json"))[:SHOWN_REPLAYS]:
             replay, note = Replay.read(path), f"The agent is blue. From replays/{path.name}."
             title = f"Against {replay.players[-1]}: {replay.outcome}"
-            section.panels.append(Panel(title, note, picture=data_address(replay_gif(replay), "gif")))
+            section.panels.append(Panel(title, note, picture=data_url(replay_gif(replay), "gif")))
 
     def champion_panels(self, champion: PathLike, seed: int) -> list[Panel]:
-        replay = Matchup.arrange(champion, champion, None, seed, {}).record()
-        return [Panel("Against itself", picture=data_address(replay_gif(replay), "gif"))]
+        replay = Matchup.from_names(champion, champion, None, seed, {}).record()
+        return [Panel("Against itself", picture=data_url(replay_gif(replay), "gif"))]
 
     def time_unit(self, settings: dict[str, Any]) -> tuple[str, float]:
         return "Seconds", settings["decision_ms"] / 1000
@@ -60,12 +60,12 @@ class FightReport(GameReport):
 
     def replays(self, tournament: SavedTournament) -> dict[str, Any]:
         """Returns the compressed tracks of the first rounds, keyed by their row and column on the maps."""
-        films = tournament.store.films(np.array(tournament.ranking[:MAX_REPLAYED_PLAYERS]))
+        recordings = tournament.store.recorded_actions(np.array(tournament.ranking[:MAX_REPLAYED_PLAYERS]))
         settings = FightSettings.read(tournament.plan.game_settings)
         seed = int(round_seeds(tournament.plan)[0])
-        tracks, frame_ms = track_rounds(settings, seed, list(films.values())) if films else ([], 0)
+        tracks, frame_ms = track_rounds(settings, seed, list(recordings.values())) if recordings else ([], 0)
         packed = {}
-        for pair, track in zip(films, tracks, strict=True):
+        for pair, track in zip(recordings, tracks, strict=True):
             key = ",".join(str(tournament.ranking.index(player)) for player in pair)
             packed[key] = base64.b64encode(zlib.compress(track.astype("<i2").tobytes())).decode()
         names = [tournament.names[player] for player in tournament.ranking]
@@ -80,7 +80,7 @@ class FightReport(GameReport):
 
 def _move_shares(run: SavedRun) -> dict[str, dict[str, float]]:
     """Returns the share of time in each move, for the run's agent and for its evaluation opponent."""
-    matchup = Matchup.arrange(run.folder.path, None, None, run.plan.seed, {})
+    matchup = Matchup.from_names(run.folder.path, None, None, run.plan.seed, {})
     match, counts = matchup.start(_MIX_ROUNDS), np.zeros((2, len(MOVES)))
     assert isinstance(match.game, Fight)
     for _ in range(_MIX_STEPS):

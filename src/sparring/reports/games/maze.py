@@ -13,7 +13,7 @@ from sparring.reports.figures import Figure, json_numbers, make_figure
 from sparring.reports.games.base import GameReport
 from sparring.reports.games.maze_animation import chase_gif, learning_gif
 from sparring.reports.games.maze_view import MazeView, stored_maze
-from sparring.reports.page import Panel, Section, data_address
+from sparring.reports.page import Panel, Section, data_url
 from sparring.runs.checkpoint import reporting_damage
 from sparring.runs.plans import StoredGame
 from sparring.runs.saved_run import SavedRun
@@ -39,10 +39,10 @@ class MazeReport(GameReport):
         panels, is_quick = _path_panels(view), run.facts["seconds"] <= MAX_ANIMATED_SECONDS
         if is_quick and run.plan.setup.agent in TABULAR and not self._factory.is_single:
             note = "Training, replayed from its seed, and then the final path."
-            panels.append(Panel("How it learned", note, picture=data_address(learning_gif(run), "gif")))
+            panels.append(Panel("How it learned", note, picture=data_url(learning_gif(run), "gif")))
         if gif := chase_gif(self._factory):
             note = "A marine wakes a mine in the hatched cells. This one steps in and runs back."
-            panels.append(Panel("The mines' reach", note, picture=data_address(gif, "gif")))
+            panels.append(Panel("The mines' reach", note, picture=data_url(gif, "gif")))
         sections.append(Section("What it learned", panels=panels))
         sections.append(Section("Where it went", panels=_visit_panels(view, "Visits")))
 
@@ -94,7 +94,7 @@ def _visit_panels(view: MazeView, title: str, surface: bool = True) -> list[Pane
 def _png(image: Image.Image) -> str:
     file = io.BytesIO()
     image.save(file, "PNG")
-    return data_address(file.getvalue(), "png")
+    return data_url(file.getvalue(), "png")
 
 
 def _visit_figures(view: MazeView) -> tuple[Figure, Figure]:

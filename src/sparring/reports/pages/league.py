@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.core.arrays import Arrays
 from sparring.core.errors import UntrustedError
-from sparring.experiments.league.league import Rating, standing
+from sparring.experiments.league.league import Rating, league_result
 from sparring.experiments.league.state import LeagueState
 from sparring.reports.figures import metric_curves
 from sparring.reports.games.base import game_report
@@ -17,7 +17,7 @@ from sparring.runs.stored_games import short_name
 
 
 def league_page(league: LeagueState) -> str:
-    result, pool = standing(league), league.pool
+    result, pool = league_result(league), league.pool
     ratings = {each.name: each.rating for each in result.players}
     steps = league.generation_steps * np.arange(1, len(league.members[0].copies) + 1)
     rating_curves = {
@@ -70,4 +70,4 @@ def league_page(league: LeagueState) -> str:
 
 
 def league_tables(league: LeagueState) -> list[Table]:
-    return [record_table("Players", Rating, standing(league).players)]
+    return [record_table("Players", Rating, league_result(league).players)]

@@ -84,8 +84,8 @@ def study_fight(
     watcher: Watcher = ignore,
 ) -> FightStudy:
     require_seed(seed)
-    require_count("repeats", repeats, most=100)
-    require_count("rounds", rounds, most=10_000)
+    require_count("repeats", repeats, maximum=100)
+    require_count("rounds", rounds, maximum=10_000)
     executor = Executor(workers, cluster)
     if "reward" in settings:
         raise InputError("the study compares the reward styles, so it takes no reward.")
@@ -141,7 +141,7 @@ def _train(
     plan: FightStudyPlan, jobs: list[tuple[Team, RunJob]], executor: Executor, watcher: Watcher
 ) -> None:
     forecast, due, task = Forecast(jobs), 0.0, f"Training {len(PLAYERS) * plan.repeats} agents"
-    max_parallel = max_parallel_runs(executor, [[planned.plan.setup for planned in jobs[0][1].planned()]])
+    max_parallel = max_parallel_runs(executor, [[planned.plan.setup for planned in jobs[0][1].make_plans()]])
     if plan.preset and executor.shares_disk and not executor.workers:
         max_parallel = 1  # the thesis's networks take gigabytes besides their replay buffers
     for _ in train_run_jobs([run_job for _, run_job in jobs], executor, max_parallel):

@@ -36,7 +36,7 @@ def complete_study(result: Sweep, workers: int | None, cluster: str | None, watc
     """Runs the marine comparison and checks the claims, once the study's main sweep has finished."""
     folder = Folder(result)
     plan = folder.read_plan_of(SweepPlan)
-    with folder.held():
+    with folder.locked():
         Comparison.of(folder).complete(plan, workers=workers, cluster=cluster, watcher=watcher)
         study = Study(**vars(result), findings=read_findings(folder, plan))
         folder.write_result(study)

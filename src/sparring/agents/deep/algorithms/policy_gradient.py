@@ -29,7 +29,7 @@ class PolicyGradientSettings(DeepSettings):
     """Trades the bias of the advantage estimate (at 0) against its variance (at 1)."""
     normalise: bool = True
     """Whether each rollout's advantages are scaled to a mean of 0 and a standard deviation of 1."""
-    entropy: Annotated[float | str, scheduled(zero_allowed=True, most=math.inf)] = 0.01
+    entropy: Annotated[float | str, scheduled(zero_allowed=True, maximum=math.inf)] = 0.01
     """The weight of the entropy bonus."""
     value_weight: float = Field(0.5, ge=0)
     """The weight of the value loss."""

@@ -44,7 +44,7 @@ class EpisodeStats:
             "episode_length": (episodes["steps"].sum(), len(episodes)),
         }
         if isinstance(game, Versus):
-            opponents = game.rivals[episodes["copy"]]
+            opponents = game.opponent_index[episodes["copy"]]
             wins = np.bincount(opponents, episodes["won"], len(game.names)).tolist()
             rounds = np.bincount(opponents, minlength=len(game.names)).tolist()
             for name, won, played in zip(game.names, wins, rounds, strict=True):

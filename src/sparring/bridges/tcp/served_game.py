@@ -37,7 +37,7 @@ class _Seat:
 
 
 @dataclass
-class Rules:
+class Timing:
     tick_ms: int | None
     """None in lockstep."""
     decision_ms: int
@@ -45,16 +45,16 @@ class Rules:
     """Seconds for which a lockstep round waits for a silent seat, and a pending `start` is valid."""
 
 
-class Table:
+class ServedGame:
     def __init__(
-        self, game: Game, rules: Rules, seed: Seeds, opponent: Player | None, later_games: int
+        self, game: Game, timing: Timing, seed: Seeds, opponent: Player | None, later_games: int
     ) -> None:
         assert isinstance(game, Servable)
-        self._game, self._rules, self._seed, self._later_games = game, rules, seed, later_games
+        self._game, self._timing, self._seed, self._later_games = game, timing, seed, later_games
         self._action_of_keys = {tuple(keys): number for number, keys in enumerate(game.key_lists)}
         self._actions = [protocol.digits(keys) for keys in game.key_lists]
-        self._step_ms = rules.tick_ms or rules.decision_ms
-        steps_per_decision = max(1, rules.decision_ms // self._step_ms)
+        self._step_ms = timing.tick_ms or timing.decision_ms
+        steps_per_decision = max(1, timing.decision_ms // self._step_ms)
         self._opponent = opponent and SeatedPlayer(game, opponent, np.array([1]), steps_per_decision)
         self.seats = [_Seat() for _ in range(game.spec.seats - (opponent is not None))]
         self._joint_action = np.zeros((1, game.spec.seats), np.int64)
@@ -85,7 +85,7 @@ class Table:
                 return b""
             case "set":
                 return protocol.bars_reply(self._game.broadcast(self._has_ended)[1])
-        if self._rules.tick_ms is None and self.is_playing and seat.actions:
+        if self._timing.tick_ms is None and self.is_playing and seat.actions:
             return None
         if command.name == "get":
             return protocol.frame_reply(self._game.broadcast(self._has_ended)[0])
@@ -93,12 +93,12 @@ class Table:
 
     def play_due_steps(self) -> None:
         """Plays the steps that are due: by the clock, or in lockstep once every seat has acted."""
-        tick_ms, now = self._rules.tick_ms, time.monotonic()
+        tick_ms, now = self._timing.tick_ms, time.monotonic()
         if tick_ms is None:
             while self.is_playing and all(seat.actions for seat in self.seats):
                 self._step()
             is_waiting = self.is_playing and any(seat.actions for seat in self.seats)
-            if is_waiting and now - self._stepped_at > self._rules.patience:
+            if is_waiting and now - self._stepped_at > self._timing.patience:
                 self.is_playing = False
             elif not is_waiting:
                 self._stepped_at = now
@@ -113,7 +113,7 @@ class Table:
         if self._active_at is None:
             return False
         is_overtime = self._steps >= self._game.spec.max_steps and not self._all_read_info()
-        return not is_overtime or now - self._active_at < self._rules.patience
+        return not is_overtime or now - self._active_at < self._timing.patience
 
     def _note_activity(self, seat: _Seat, command: Command) -> None:
         now = time.monotonic()
@@ -136,7 +136,7 @@ class Table:
     def _ask_to_start(self, seat: _Seat) -> bool:
         if not seat.is_granted:
             self.is_playing, seat.asked_at = False, time.monotonic()  # whoever asks has left the last round
-            oldest_valid = seat.asked_at - self._rules.patience
+            oldest_valid = seat.asked_at - self._timing.patience
             if all(each.asked_at and each.asked_at > oldest_valid for each in self.seats):
                 self._start()
                 for each in self.seats:
@@ -194,8 +194,8 @@ class Table:
             "lost": has_ended and game.lost.item(number),
             "state": obs.tolist() if obs.ndim == 1 else None,
             "scaled": game.spec.scaled,
-            "lockstep": self._rules.tick_ms is None,
-            "decision_ms": self._rules.decision_ms,
-            "max_steps": math.ceil(game.spec.max_steps * self._step_ms / self._rules.decision_ms),
+            "lockstep": self._timing.tick_ms is None,
+            "decision_ms": self._timing.decision_ms,
+            "max_steps": math.ceil(game.spec.max_steps * self._step_ms / self._timing.decision_ms),
             "games": 1 + self._later_games,
         }
