@@ -15,7 +15,7 @@ from .api.registry import trust as trust
 from .api.spaces import ActionSpace as ActionSpace
 from .api.spaces import ObservationSpace as ObservationSpace
 from .bridges.browser.checks import browser_check as browser_check
-from .bridges.browser.drafts import browser_init as browser_init
+from .bridges.browser.new_profile import browser_init as browser_init
 from .bridges.starcraft.game import starcraft_capture as starcraft_capture
 from .core.errors import InputError as InputError
 from .core.errors import UnfinishedWarning as UnfinishedWarning

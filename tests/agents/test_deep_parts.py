@@ -75,8 +75,15 @@ def test_the_actor_critic_s_loss():
         ("drqn", {"warm_up": 0, "double": False, "dueling": False}),
     ],
 )
-def test_training_by_autograd_gives_the_same_weights(agent, settings):
+def test_training_by_autograd_gives_the_same_weights(agent, settings, monkeypatch):
     settings = settings | {"envs": 4, "horizon": 16, "hidden": 8}
+    given_gradient, backward = [], Network.backward
+
+    def spy(network, result, *gradient):
+        given_gradient.append(bool(gradient))
+        return backward(network, result, *gradient)
+
+    monkeypatch.setattr(Network, "backward", spy)
     fused, plain = (
         section(
             saved_arrays(
@@ -89,7 +96,7 @@ def test_training_by_autograd_gives_the_same_weights(agent, settings):
         for is_fused in (True, False)
     )
     assert fused["network.head.bias"].any()
-    assert not np.array_equal(fused["optimiser.moments"], plain["optimiser.moments"])  # two ways were taken
+    assert given_gradient == [True] * (len(given_gradient) // 2) + [False] * (len(given_gradient) // 2)
     for name in fused:
         if name.startswith(("network.", "metrics.")):
             np.testing.assert_allclose(fused[name], plain[name], atol=1e-4, rtol=1e-3, err_msg=name)

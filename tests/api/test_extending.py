@@ -127,3 +127,53 @@ def test_a_game_is_one_file_and_one_registry_entry(name):
     tournament = sparring.tournament(name, run, "bot:cycler", "bot:random", rounds=20)
     assert tournament.players[0].name == str(run.run)
     assert all("</html>" in sparring.report(each).read_text(encoding="utf-8") for each in (run, tournament))
+
+
+def test_a_loss_from_a_mixin_is_used_and_attributes_are_resumed():
+    class Counting:
+        def prepare(self):
+            self.calls, self.recent = 0, np.zeros(2)
+
+        def loss(self, policy, values, batch):
+            self.calls, self.recent = self.calls + 1, np.array([self.recent[1], self.calls])
+            return values.square().mean(), {"calls": self.calls}
+
+    class Mixed(Counting, sparring.PPO):
+        pass
+
+    run = sparring.train("gym:CartPole-v1", agent=Mixed, settings=TINY | {"epochs": 1}, steps=64)
+    saved = saved_arrays(sparring.resume(run, steps=128))
+    assert saved["learner.attributes.calls"] == 4
+    assert saved["learner.attributes.recent"].tolist() == [2, 3]
+
+
+def test_a_registered_agent_is_stored_by_its_class():
+    sparring.register_algorithm("dyna", "dyna_q:DynaQ")
+    run = sparring.train("maze:easy", agent="dyna", steps=100)
+    assert command("eval", run.run, "--trust", "dyna_q:DynaQ", "--episodes", "1").returncode == 0
+
+
+def test_a_game_may_assign_its_arrays_but_must_end_its_episodes():
+    import hands
+
+    class Assigning(hands.Hands):
+        def step(self, actions):
+            self.reward = np.ones((self.copies, 2))
+
+    class Factory(sparring.GameFactory):
+        def make(self, settings, copies=1, training=False):
+            return Assigning(5, copies)
+
+    (game := Factory().make(None)).step(None)
+    assert game.shaped_reward.all()
+    with pytest.raises(InputError, match="outlasted its max_steps of 5"):
+        sparring.evaluate("bot:random", game=Factory)
+    with pytest.raises(InputError, match="Name the GameFactory"):
+        sparring.train(Assigning)
+
+
+def test_settings_that_lack_the_base_class_s_are_refused():
+    with pytest.raises(InputError, match="should extend those of its base class"):
+
+        class Mine(sparring.PPO):
+            settings_type = sparring.Settings

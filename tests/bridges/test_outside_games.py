@@ -32,7 +32,7 @@ def test_a_game_that_cannot_be_replayed_resumes_with_a_new_episode():
 
 
 def test_equal_states_get_one_number_and_different_ones_two():
-    number = ObservationSpace()._work_out_number
+    number = ObservationSpace()._compute_number
     assert number((1, {"a": 2, "b": {3, 4}})) == number([1.0, {"b": {4, 3}, "a": np.int8(2)}])
     assert len({number(state) for state in (1, "1", (1,), {1}, ((1,),), None, 1.5)}) == 7
 

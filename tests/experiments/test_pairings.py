@@ -162,4 +162,4 @@ def test_the_thesis_preset_trains_the_original_networks(agent, shapes):
     network = sparring.load(run).network
     assert [tuple(each.shape) for each in network.parameters() if each.ndim > 1] == shapes
     assert network.head.bias.any()  # it began at zero
-    assert json.loads((run.run / "run.json").read_text())["setup"]["agent_settings"]["seat"] == 1
+    assert json.loads((run.run / "run.json").read_text())["setup"]["wrapper_settings"]["seat"] == 1

@@ -99,7 +99,7 @@ class Algorithm(ABC):
         """Makes a player from the policy's arrays, the run's settings and the play `settings`."""
 
     @classmethod
-    def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+    def alternative_play_settings(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
         """Returns play settings to try where the default ones do worse than training did."""
         return []
 

@@ -22,6 +22,19 @@ that ended the last episode.
 """
 
 
+STEP_ARRAYS = (
+    "observation",
+    "final_observation",
+    "acting",
+    "legal",
+    "reward",
+    "terminated",
+    "truncated",
+    "won",
+    "lost",
+)
+
+
 @dataclass(frozen=True)
 class Spec:
     """What an agent knows of a game before playing it."""
@@ -29,6 +42,7 @@ class Spec:
     observations: ObservationSpace
     actions: ActionSpace
     max_steps: int
+    """The longest episode. The game itself must end or truncate one there."""
     seats: int = 1
     """The number of players. All have the same spaces."""
     teams: tuple[int, ...] = ()
@@ -72,11 +86,18 @@ class Game(ABC):
     """
 
     is_compiled = False
-    """Whether a copy costs next to nothing, so that large batches pay."""
+    """Whether it steps all copies in compiled code, its own or NumPy's, so that large batches pay."""
+    has_state_by_copy = False
+    """Whether each array of `state` has a row for each copy, so that some copies can go on in a new batch."""
     max_copies: int | None = 2
     """How many copies an evaluation may play at once. None means as many as the player trained in."""
     viewed_only = False
     """Set by a caller that reads only through `viewer`. The game may then skip `observation`."""
+
+    def __init_subclass__(cls) -> None:
+        # Wrappers and players hold on to the arrays, so in a user's game an assignment fills them in place.
+        if not cls.__module__.startswith("sparring.") and "__setattr__" not in vars(cls):
+            cls.__setattr__ = _fill_or_set  # type: ignore[assignment,method-assign]
 
     def __init__(self, spec: Spec, copies: int) -> None:
         self.spec, self.copies = spec, copies
@@ -133,6 +154,13 @@ class Game(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _fill_or_set(game: Game, name: str, value: Any) -> None:
+    if name in STEP_ARRAYS and vars(game).get(name) is not None:
+        vars(game)[name][...] = value
+    else:
+        object.__setattr__(game, name, value)
 
 
 def viewer_of(current: Array, final: Array) -> ObservationWriter:

@@ -48,6 +48,7 @@ NOTEBOOK_VIEW = "sparring.workflows.notebook:as_html"
 _PYTHON_GAME = GameEntry("sparring.bridges.python.factory:PythonFactory")
 _CLASS_SETTINGS = ("network", "rival.network")
 _user_classes: dict[str, Any] = {}
+_short_names: dict[str, str] = {}
 
 
 def register_game(name: str, factory: str | type[GameFactory], **facts: Any) -> None:
@@ -57,7 +58,7 @@ def register_game(name: str, factory: str | type[GameFactory], **facts: Any) -> 
 
 def register_algorithm(name: str, algorithm: str | type[Algorithm]) -> None:
     """Gives a user's algorithm a short name."""
-    _user_classes[name] = load_class(algorithm)
+    _short_names[name] = trust(algorithm)
 
 
 def load_class(source: str | type) -> Any:
@@ -82,8 +83,8 @@ def find_algorithm(name: str) -> type[Algorithm]:
     """Returns a built-in algorithm, or a user's that has been trusted."""
     if name in ALGORITHMS:
         return load_class(ALGORITHMS[name].algorithm)
-    if ":" not in name and name not in _user_classes:
-        raise unknown("agent", name, [*ALGORITHMS, "MODULE:CLASS"])
+    if ":" not in name:
+        raise unknown("agent", name, [*ALGORITHMS, *_short_names, "MODULE:CLASS"])
     found = user_class(name)
     if not (isinstance(found, type) and issubclass(found, Algorithm)):
         raise InputError(f"{name} is not an agent: it should be a subclass of sparring.Algorithm.")
@@ -93,10 +94,10 @@ def find_algorithm(name: str) -> type[Algorithm]:
 def trust(source: str | type) -> str:
     """Allows runs to use a user's algorithm or network, given as a class or as `MODULE:CLASS`.
 
-    Returns the name by which runs store it. Any other name is returned as it is.
+    Returns the name by which runs store it. A built-in name is returned as it is.
     """
     if isinstance(source, str) and ":" not in source:
-        return source
+        return _short_names.get(source, source)
     if not isinstance(found := load_class(source), type):
         raise InputError(f"an agent or a network is a name or a class, not {source!r}.")
     _user_classes[name_of(found)] = found

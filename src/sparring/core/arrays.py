@@ -1,7 +1,7 @@
 """The state of a game or learner as named plain arrays, which is what a checkpoint holds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -58,3 +58,22 @@ def require_below(name: str, indexes: Array, limit: int | Array) -> None:
     """Checks indexes that come from a file, since compiled code does not."""
     if ((indexes < 0) | (indexes >= limit)).any():
         raise DamagedStateError(f"{name} is out of range")
+
+
+def attribute_state(owner: object, excluded: Container[str]) -> Arrays:
+    """Returns an object's attributes that are numbers or arrays of them."""
+    kinds = np.ndarray, np.number, np.bool_, int, float
+    own = {name: value for name, value in vars(owner).items() if name not in excluded}
+    return flatten(**{name: np.asarray(value) for name, value in own.items() if isinstance(value, kinds)})
+
+
+def restore_attributes(owner: object, saved: Arrays, excluded: Container[str]) -> None:
+    """Sets the attributes that `attribute_state` returned. Arrays of records are filled in place."""
+    fill(
+        {name: view for name, view in attribute_state(owner, excluded).items() if "." in name},
+        saved,
+        exactly=True,
+    )
+    for name, value in saved.items():
+        if "." not in name and name not in excluded and not callable(getattr(type(owner), name, None)):
+            setattr(owner, name, value.copy() if value.ndim else value.item())

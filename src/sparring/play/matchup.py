@@ -10,7 +10,7 @@ from sparring.api.factory import GameFactory
 from sparring.api.game import Game
 from sparring.api.registry import without_trusted
 from sparring.core.arrays import Array
-from sparring.core.errors import PartnerLeftError, require_seed
+from sparring.core.errors import InputError, PartnerLeftError, require_seed
 from sparring.core.jit.compiled import compiled
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, derive, spawn
@@ -100,6 +100,11 @@ class Matchup:
                     seats, game.reward, match.episode_start, game.won, game.lost, episodes_done, results
                 )
                 if match.steps % (1024 if game.is_compiled else 16) == 0:
+                    if match.steps > 2 * game.spec.max_steps * (episodes_done.min() + 1) + 1024:
+                        raise InputError(
+                            f"an episode of {self.factory.name} has outlasted its max_steps of "
+                            f"{game.spec.max_steps:,}. The game must set `terminated` or `truncated` by then."
+                        )
                     watcher(Progress("Evaluating", finished, episodes))
         self.can_win = game.reports_wins
         return results

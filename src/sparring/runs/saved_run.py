@@ -28,7 +28,7 @@ def freeze(folder: Folder, plan: RunPlan, arrays: Arrays, facts: dict[str, Any])
     folder.write_plan(plan.model_copy(update={"is_frozen": True, "is_rival": False}))
 
 
-def is_reported(algorithm: type[Algorithm], name: str) -> bool:
+def is_kept_in_player(algorithm: type[Algorithm], name: str) -> bool:
     """Returns whether playing a run or reporting on it reads this array of its algorithm's state."""
     return algorithm.is_policy_array(name) or name.startswith(_CURVES) or name == "rows.visits"
 
@@ -53,8 +53,8 @@ class SavedRun:
     def with_rival(self) -> list["SavedRun"]:
         return [self, SavedRun(self.folder.rival.path)] if self.plan.has_rival else [self]
 
-    def is_reported(self, name: str) -> bool:
-        return is_reported(self.algorithm, name)
+    def is_kept_in_player(self, name: str) -> bool:
+        return is_kept_in_player(self.algorithm, name)
 
     def unfinished_note(self) -> str | None:
         """Returns the end of a sentence that says how far training has got, or None if it has finished."""

@@ -8,18 +8,27 @@ import numpy as np
 import torch
 
 from sparring.agents.deep.buffers.episode_stats import EPISODES, STEPS, TOTALS, RolloutStats, clock
+from sparring.agents.deep.defaults import Defaults
 from sparring.agents.deep.networks.network import NAN_WEIGHTS, Network
 from sparring.agents.deep.opponent_pool import OpponentPool
 from sparring.agents.deep.optimiser import Adam
 from sparring.agents.deep.player import NetworkPlayer
-from sparring.agents.deep.settings import DeepSettings, Defaults, NetworkSettings
+from sparring.agents.deep.settings import DeepSettings, NetworkSettings
 from sparring.agents.schedules import value_at
 from sparring.api.algorithm import Algorithm, Budget
 from sparring.api.game import Game, Spec
 from sparring.api.history import history_state, log_episodes, make_history, restore_history
 from sparring.api.metrics import Metrics
 from sparring.api.player import Player
-from sparring.core.arrays import Arrays, fill, flatten, require_below, section
+from sparring.core.arrays import (
+    Arrays,
+    attribute_state,
+    fill,
+    flatten,
+    require_below,
+    restore_attributes,
+    section,
+)
 from sparring.core.errors import InputError
 from sparring.core.jit.simd import MAX_VECTOR_LENGTH
 
@@ -45,18 +54,31 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
         self._history = make_history(1, curve_points, spec.max_steps)
         self._pool = OpponentPool(self.network, settings.envs, settings.horizon)
         self._is_untrained = True
+        self.build()
+        self._built_in = {*vars(self), "_built_in"}
         self.prepare()
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not issubclass(vars(cls).get("settings_type", DeepSettings), DeepSettings):
+            raise InputError(
+                f"the settings of {cls.__name__} should extend those of its base class, "
+                "as in `class MySettings(sparring.PPO.settings_type)`."
+            )
+
     @abstractmethod
+    def build(self) -> None:
+        """Makes the algorithm's buffer and any further networks."""
+
     def prepare(self) -> None:
-        """Makes the algorithm's own parts, such as its buffer."""
+        """Sets a subclass's own attributes. Those that are numbers or NumPy arrays are saved with the run."""
 
     @abstractmethod
     def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
         """Plays `horizon` steps in every copy, and updates the network."""
 
     def own_state(self) -> Arrays:
-        """Returns views of what changes in the algorithm's own parts. Restoring writes into them."""
+        """Returns views of what must be saved of the parts that `build` made. Restoring writes into them."""
         return {}
 
     @classmethod
@@ -140,7 +162,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
     def iterations(self) -> int:
         return self.steps // (self.settings.envs * self.settings.horizon)
 
-    def current(self, schedule: float | str) -> float:
+    def scheduled(self, schedule: float | str) -> float:
         """Returns the present value of a setting that may be a schedule."""
         return value_at(schedule, clock(self.totals))
 
@@ -174,6 +196,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
             optimiser=self.optimiser.state(),
             totals=self.totals,
             own=self.own_state(),
+            attributes=attribute_state(self, self._built_in),
             pool=self._pool.state(),
             history=history_state(self._history, self.episodes),
             metrics=self.metrics.state(),
@@ -187,6 +210,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
         self._pool.restore(section(state, "pool"))
         restore_history(self._history, section(state, "history"), np.array([self.episodes]))
         self.metrics = Metrics(section(state, "metrics"))
+        restore_attributes(self, section(state, "attributes"), self._built_in)
 
     def adopt(self, state: Arrays) -> None:
         self.network.restore(state)

@@ -1,12 +1,11 @@
-"""The settings that all deep algorithms share. The defaults here suit small one-seat games."""
+"""The settings that all deep algorithms share. `defaults.py` changes their defaults by kind of game."""
 
 import re
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
 from sparring.agents.schedules import scheduled
-from sparring.api.algorithm import Budget
 from sparring.core.settings import Settings
 
 Memory = Literal["none", "lstm", "mingru"]
@@ -47,33 +46,3 @@ class DeepSettings(NetworkSettings):
     """The gradient's norm is clipped at this."""
     fused: bool = True
     """Whether to use the algorithm's compiled gradient, if it has one, in place of autograd on its `loss`."""
-
-
-class Defaults(NamedTuple):
-    """An algorithm's budget and settings for one kind of game."""
-
-    budget: Budget
-    settings: dict[str, Any]
-
-
-def linear_decay(first: float, last: float, steps: int) -> str:
-    return f"linear:{first}:{last}:{steps}:steps"
-
-
-def annealed(steps: int, learning_rate: float, **settings: Any) -> Defaults:
-    """Returns defaults whose learning rate falls to a thirtieth over the budget."""
-    schedule = linear_decay(learning_rate, round(learning_rate / 30, 8), steps)
-    return Defaults(Budget(steps), {"learning_rate": schedule, **settings})
-
-
-# A game's progress says more than its result, so algorithms that take fewer steps than PPO weigh it more.
-TWO_SEATS: dict[str, Any] = {"hidden": 128, "gamma": 0.98, "shaping": 4}
-PICTURES: dict[str, Any] = {"hidden": 128, "gamma": 0.99, "shaping": 6}
-THESIS: dict[str, Any] = {
-    "envs": 1,
-    "seat": 1,
-    "memory": "lstm",
-    "learning_rate": 1e-4,
-    "shaping": 0,
-    "max_gradient": 40,
-}

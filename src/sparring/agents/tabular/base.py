@@ -73,7 +73,7 @@ class Tabular(Algorithm):
         return TablePlayer(spec, read_table(arrays, spec), settings)
 
     @classmethod
-    def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+    def alternative_play_settings(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
         ways: list[dict[str, Any]] = [{"epsilon": 0.02}, {"epsilon": 0.1}]
         if trained_with.get("policy") == "proportional":
             ways.append({"policy": "proportional"})

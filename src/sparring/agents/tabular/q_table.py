@@ -11,7 +11,7 @@ from sparring.agents.tabular.tables import read_table
 from sparring.api.algorithm import Budget
 from sparring.api.game import Game, Spec
 from sparring.api.history import EPISODE, history_state, log_episodes, make_history, restore_history
-from sparring.core.arrays import Arrays, fill, flatten, section
+from sparring.core.arrays import Arrays, attribute_state, fill, flatten, restore_attributes, section
 from sparring.core.errors import InputError
 from sparring.core.settings import Settings
 
@@ -19,7 +19,7 @@ from sparring.core.settings import Settings
 class QTableAlgorithm(Tabular):
     """A subclass defines `choose` and `learn` over `self.q[state, action]`, and draws from `self.rng`.
 
-    Every NumPy array among its attributes is saved and restored, so its shape must not change.
+    Its attributes that are numbers or NumPy arrays are saved and restored.
     """
 
     settings_type = Settings
@@ -31,6 +31,7 @@ class QTableAlgorithm(Tabular):
         self.rng = np.random.Generator(np.random.SFC64(seed))
         self._counts, self._episode = np.zeros(2, np.int64), np.zeros(1, EPISODE)
         self._history = make_history(1, curve_points, spec.max_steps)
+        self._built_in = {*vars(self), "_built_in"}
         self.prepare()
 
     def prepare(self) -> None:
@@ -91,13 +92,18 @@ class QTableAlgorithm(Tabular):
     def state(self) -> Arrays:
         rng = self.rng.bit_generator.state
         words = np.array([*rng["state"]["state"], rng["has_uint32"], rng["uinteger"]], np.uint64)
-        return self._arrays() | flatten(rng=words, history=history_state(self._history, self.episodes))
+        history, attributes = (
+            history_state(self._history, self.episodes),
+            attribute_state(self, self._built_in),
+        )
+        return self._arrays() | flatten(rng=words, history=history, attributes=attributes)
 
     def restore(self, state: Arrays) -> None:
         words = np.zeros(6, np.uint64)
         fill(self._arrays() | {"rng": words}, state, exactly=True)
         rng = {"state": {"state": words[:4]}, "has_uint32": words.item(4), "uinteger": words.item(5)}
         self.rng.bit_generator.state = {"bit_generator": "SFC64", **rng}
+        restore_attributes(self, section(state, "attributes"), self._built_in)
         restore_history(self._history, section(state, "history"), self._counts[1:])
 
     def adopt(self, state: Arrays) -> None:
@@ -105,5 +111,5 @@ class QTableAlgorithm(Tabular):
         self.q[states] = values
 
     def _arrays(self) -> Arrays:
-        own = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return flatten(rows={"q": own.pop("q")[None], "visits": own.pop("visits")[None]}, own=own)
+        rows = {"q": self.q[None], "visits": self.visits[None]}
+        return flatten(rows=rows, counts=self._counts, episode=self._episode)

@@ -44,6 +44,8 @@ class PythonFactory(GameFactory):
         """Makes the factory for a user's class or function, which may be a factory's class itself."""
         if isinstance(source, type) and issubclass(source, GameFactory):
             return source.from_name(name_of(source))
+        if isinstance(source, type) and issubclass(source, Game):
+            raise InputError(f"{name_of(source)} is a batch of copies. Name the GameFactory that makes it.")
         return cls(source, name)
 
     @classmethod

@@ -27,7 +27,7 @@ from sparring.runs.checkpoint import reporting_damage
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SELF, LeaguePlan, RunPlan
 from sparring.runs.results import FolderResult
-from sparring.runs.saved_run import freeze, is_reported
+from sparring.runs.saved_run import freeze, is_kept_in_player
 from sparring.runs.stored_games import GameName, find_game, reopen_game, short_name, store_game
 from sparring.wrappers.base import WrapperSettings
 
@@ -201,7 +201,9 @@ def _save_champion(state: LeagueState, index: int) -> None:
     plan, folder = state.plan, state.folder.champion
     facts = {"steps": state.steps, "episodes": state.members[index].episodes, "seconds": state.meta.seconds}
     algorithm = find_algorithm(AGENT)
-    arrays = {name: array for name, array in state.states[index].items() if is_reported(algorithm, name)}
+    arrays = {
+        name: array for name, array in state.states[index].items() if is_kept_in_player(algorithm, name)
+    }
     budget, opponents = Budget(state.steps), [SELF, *plan.bots]
     run = RunPlan(seed=plan.seed, budget=budget, opponents=opponents, setup=plan.main, game=plan.game)
     freeze(folder, run, arrays, facts | {"converged": None})

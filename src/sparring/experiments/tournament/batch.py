@@ -71,7 +71,11 @@ def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
             )
             if not running or (stop and stop.is_set()):
                 break
-            if current.is_compiled and current.copies > max(MIN_COPIES, 1.5 * running) and current.state():
+            if (
+                current.is_compiled
+                and current.has_state_by_copy
+                and current.copies > max(MIN_COPIES, 1.5 * running)
+            ):
                 kept = np.flatnonzero(rounds["outcome"][numbers] == UNPLAYED)
                 match = _shrink(job, match, players, seating, kept)
                 numbers, seating = numbers[kept], seating[kept]

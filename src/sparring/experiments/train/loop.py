@@ -135,7 +135,9 @@ def _save(trainees: Sequence[Trainee], seconds: float) -> None:
         state = rival.state()
         arrays |= flatten(rival=state)
         player = {
-            name: array for name, array in section(state, "learner").items() if rival.run.is_reported(name)
+            name: array
+            for name, array in section(state, "learner").items()
+            if rival.run.is_kept_in_player(name)
         }
         save_checkpoint(
             rival.run.folder.checkpoint, flatten(learner=player), checkpoint_facts(rival.algorithm, seconds)

@@ -25,7 +25,7 @@ def evaluate_best_policy(run: SavedRun, matchup: Matchup, watcher: Watcher) -> E
         measure(
             dataclasses.replace(matchup, seed=matchup.seed ^ 1, play_settings=play_settings), None, watcher
         )
-        for play_settings in run.algorithm.ways_to_play(run.plan.setup.agent_settings)
+        for play_settings in run.algorithm.alternative_play_settings(run.plan.setup.agent_settings)
     ]
     better = [trial for trial in trials if _beats(trial.win_rate or 0, trial.mean_return, default)]
     if not better:

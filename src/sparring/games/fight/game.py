@@ -36,6 +36,7 @@ BROADCAST = ObservationSpace((394, 599, 3), "uint8", look="thesis")
 
 class Fight(Game):
     is_compiled, max_copies, restarts, staggers = True, 1024, True, False
+    has_state_by_copy = True
     key_lists: Sequence[Sequence[int]] = ACTIONS
 
     def __init__(self, settings: FightSettings, copies: int) -> None:

@@ -22,5 +22,5 @@ class A2C(PolicyGradient[_Settings]):
         value_loss = 0.5 * (values - batch.returns).square().mean()
         entropy = policy.entropy().mean()
         settings = self.settings
-        loss = policy_loss + settings.value_weight * value_loss - self.current(settings.entropy) * entropy
+        loss = policy_loss + settings.value_weight * value_loss - self.scheduled(settings.entropy) * entropy
         return loss, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

@@ -67,8 +67,8 @@ def run_worker(
 class A3C(A2C[A3cSettings]):
     settings_type = A3cSettings
 
-    def prepare(self) -> None:
-        super().prepare()
+    def build(self) -> None:
+        super().build()
         self._workers: list[Worker] = []
         self._pending = [0] * self.settings.workers
         self._failed_starts = [0] * self.settings.workers

@@ -19,17 +19,12 @@ from sparring.agents.deep.buffers.episode_stats import RolloutStats, standardise
 from sparring.agents.deep.buffers.replay import Batch, Replay, ReplaySettings, count_slots, step_bytes
 from sparring.agents.deep.buffers.replay_collector import ExplorationSettings, ReplayCollector
 from sparring.agents.deep.buffers.returns import N_STEP, n_step_returns
+from sparring.agents.deep.defaults import DRQN_DEFAULTS
 from sparring.agents.deep.fused.losses import drqn_gradient
 from sparring.agents.deep.networks.network import Network, q_values
 from sparring.agents.deep.settings import (
-    PICTURES,
-    THESIS,
-    TWO_SEATS,
-    Defaults,
     Memory,
     Share,
-    annealed,
-    linear_decay,
 )
 from sparring.api.algorithm import Budget
 from sparring.api.game import Game, Spec
@@ -67,34 +62,8 @@ class PlaySettings(Settings):
     epsilon: float | None = Field(None, ge=0, le=1)
 
 
-_DEFAULTS = {
-    "one seat": annealed(120_000, 0.002, envs=16, horizon=2, max_gradient=10),
-    "two seats": annealed(
-        4_000_000,
-        0.002,
-        **TWO_SEATS
-        | {"envs": 512, "horizon": 1, "minibatch": 512, "trace": 16, "replay": 300_000}
-        | {"warm_up": 20_000, "epsilon": linear_decay(1, 0.05, 300_000)},
-    ),
-    "pictures": annealed(
-        4_000_000,
-        0.0007,
-        **PICTURES
-        | {"envs": 256, "horizon": 1, "minibatch": 256, "trace": 16, "replay": 50_000, "lookahead": 4}
-        | {"warm_up": 10_000, "epsilon": linear_decay(1, 0.1, 300_000), "gamma": 0.98, "activation": "elu"},
-    ),
-    "thesis": Defaults(
-        Budget(episodes=700),
-        THESIS
-        | {"convolutions": "32:14:6/64:10:3/64:6:1/512:3:6", "hidden": 512, "layers": 0}
-        | {"horizon": 5, "minibatch": 16, "trace": 4, "burn_in": 4, "lookahead": 1, "target_share": 0.001}
-        | {"replay": 100 * 144, "warm_up": 100 * 144, "epsilon": linear_decay(1, 0.1, 200 * 144), "draws": 5},
-    ),
-}
-
-
 class DRQN(DeepAlgorithm[DrqnSettings]):
-    settings_type, play_settings_type, defaults = DrqnSettings, PlaySettings, _DEFAULTS
+    settings_type, play_settings_type, defaults = DrqnSettings, PlaySettings, DRQN_DEFAULTS
 
     def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
         settings, sums = self.settings, np.zeros(3)
@@ -150,7 +119,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         outputs, _ = network(batch.observations[burn_in:], batch.memory, episode_start[burn_in:])
         returns = np.empty((settings.trace, len(batch.windows)), N_STEP)
         n_step_returns(steps, settings.gamma, settings.lookahead, returns)
-        weights = (batch.probs.min() / batch.probs) ** self.current(settings.importance)
+        weights = (batch.probs.min() / batch.probs) ** self.scheduled(settings.importance)
         if settings.fused and type(self).loss is DRQN.loss:
             online = network.records(outputs).reshape(steps.shape)
             output_grad, td_errors, chosen = drqn_gradient(online, target, steps, returns, weights, settings)
@@ -159,7 +128,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
             targets = torch.as_tensor(target[..., None].view(np.float32), device=outputs.device)
             loss, *terms = self.loss(outputs.view(targets.shape), targets, steps, returns, weights)
             gradient, (td_errors, chosen) = network.backward(loss), (each.numpy(force=True) for each in terms)
-        self.optimiser.step(gradient, self.current(settings.learning_rate))
+        self.optimiser.step(gradient, self.scheduled(settings.learning_rate))
         errors = np.abs(td_errors)
         if settings.priority:  # mostly by the worst step, or long traces would all look alike
             mixed = 0.9 * errors.max(axis=0) + 0.1 * errors.mean(axis=0)
@@ -167,7 +136,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         huber = np.where(errors < 1, errors**2 / 2, errors - 0.5)
         return huber.sum(), chosen.sum(), steps["played"][: settings.trace].sum()
 
-    def prepare(self) -> None:
+    def build(self) -> None:
         self.target = Network(self.spec, self.settings)
         self.replay = Replay(self.spec.observations, self.network.core.size, self.settings)
         self.collector = ReplayCollector(self.network, self.settings, self.seed)
@@ -234,7 +203,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         return default if settings.epsilon is None else settings.epsilon
 
     @classmethod
-    def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+    def alternative_play_settings(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
         return [{"epsilon": 0.02}, {"epsilon": 0.1}]
 
     @classmethod

@@ -14,10 +14,10 @@ from torch.distributions import Categorical, Distribution
 from sparring.agents.deep.base import DeepAlgorithm
 from sparring.agents.deep.buffers.episode_stats import RolloutStats
 from sparring.agents.deep.buffers.rollout import Minibatch, Rollout
+from sparring.agents.deep.defaults import ONE_STEP_DEFAULTS
 from sparring.agents.deep.fused.losses import FusedGradient
-from sparring.agents.deep.settings import PICTURES, THESIS, TWO_SEATS, DeepSettings, Defaults, annealed
+from sparring.agents.deep.settings import DeepSettings
 from sparring.agents.schedules import scheduled
-from sparring.api.algorithm import Budget
 from sparring.api.game import Game
 from sparring.api.metrics import Measures
 from sparring.core.arrays import Array, Arrays
@@ -40,22 +40,6 @@ class PlaySettings(Settings):
 
 
 _Settings = TypeVar("_Settings", bound=PolicyGradientSettings)
-# They suit one gradient step for each rollout. Once a task is solved, normalised advantages are all noise.
-_DEFAULTS = {
-    "one seat": annealed(
-        600_000, 0.003, envs=8, horizon=64, normalise=False, value_weight=0.25, entropy=0.001, **{"lambda": 1}
-    ),
-    "two seats": annealed(
-        10_000_000, 0.003, envs=256, horizon=8, entropy=0.02, **TWO_SEATS | {"gamma": 0.99, "lambda": 0.9}
-    ),
-    "pictures": annealed(6_000_000, 0.001, envs=64, horizon=16, entropy=0.015, **PICTURES | {"lambda": 0.9}),
-    "thesis": Defaults(
-        Budget(episodes=700),
-        THESIS
-        | {"convolutions": "16:8:4/32:4:2", "activation": "elu", "hidden": 256, "layers": 1}
-        | {"horizon": 30, "lambda": 1, "normalise": False},
-    ),
-}
 
 
 class PolicyGradient(DeepAlgorithm[_Settings]):
@@ -63,13 +47,13 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
 
     settings_type: ClassVar[type[Settings]] = PolicyGradientSettings
     play_settings_type = PlaySettings
-    defaults = _DEFAULTS
+    defaults = ONE_STEP_DEFAULTS
     fused_gradient: ClassVar[FusedGradient | None] = None
     """A compiled gradient of this class's `loss`. A subclass that overrides `loss` does not inherit it."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "loss" in vars(cls) and "fused_gradient" not in vars(cls):
+        if "fused_gradient" not in vars(next(each for each in cls.__mro__ if "loss" in vars(each))):
             cls.fused_gradient = None
 
     @abstractmethod
@@ -99,21 +83,22 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
         outputs, _ = self.network(*inputs)  # [step, each action's logit and then the value]
         if self.settings.fused and (fused_gradient := type(self).fused_gradient):
             output_grad, scalars = fused_gradient(
-                self.network.records(outputs), batch, self.settings, self.current(self.settings.entropy)
+                self.network.records(outputs), batch, self.settings, self.scheduled(self.settings.entropy)
             )
             gradient = self.network.backward(outputs, output_grad)
         else:
             tensors = Minibatch(*(torch.as_tensor(array, device=outputs.device) for array in batch))
             policy = Categorical(logits=outputs[:, :-1], validate_args=False)
-            loss, terms = self.loss(policy, outputs[:, -1], tensors)
+            result = self.loss(policy, outputs[:, -1], tensors)
+            loss, terms = result if isinstance(result, tuple) else (result, {})
             gradient = self.network.backward(loss)
-            scalars = {name: term.item() for name, term in terms.items()}
-        self.optimiser.step(gradient, self.current(self.settings.learning_rate))
+            scalars = {name: torch.as_tensor(term).item() for name, term in terms.items()}
+        self.optimiser.step(gradient, self.scheduled(self.settings.learning_rate))
         for name, value in scalars.items():
             total, count = log.get(name, (0, 0))
             log[name] = total + value * len(outputs), count + len(outputs)
 
-    def prepare(self) -> None:
+    def build(self) -> None:
         settings = self.settings
         self.rollout = Rollout(self.network, settings.envs, settings.horizon, settings.gamma, self.seed)
 
@@ -130,5 +115,5 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
         return None if samples else 0.0
 
     @classmethod
-    def ways_to_play(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
+    def alternative_play_settings(cls, trained_with: Mapping[str, Any]) -> list[dict[str, Any]]:
         return [{"policy": "sample"}]

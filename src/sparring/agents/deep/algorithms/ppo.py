@@ -12,9 +12,8 @@ from torch.distributions import Distribution
 
 from sparring.agents.deep.algorithms.policy_gradient import PolicyGradient, PolicyGradientSettings
 from sparring.agents.deep.buffers.rollout import Minibatch
+from sparring.agents.deep.defaults import PPO_DEFAULTS
 from sparring.agents.deep.fused.losses import ppo_gradient
-from sparring.agents.deep.settings import PICTURES, TWO_SEATS, Defaults, annealed, linear_decay
-from sparring.api.algorithm import Budget
 from sparring.api.metrics import Measures
 
 
@@ -27,26 +26,8 @@ class PpoSettings(PolicyGradientSettings):
     """How far the probability ratio may move from 1 and still be rewarded."""
 
 
-_DEFAULTS = {
-    "one seat": Defaults(Budget(300_000), {}),
-    "two seats": annealed(
-        18_000_000,
-        0.003,
-        envs=1024,
-        horizon=32,
-        minibatch=2048,
-        epochs=1,
-        entropy=linear_decay(0.02, 0.012, 18_000_000),
-        **TWO_SEATS | {"lambda": 0.85, "shaping": 1},
-    ),
-    "pictures": annealed(
-        6_000_000, 0.001, envs=256, horizon=32, minibatch=1024, epochs=1, **PICTURES | {"lambda": 0.9}
-    ),
-}
-
-
 class PPO(PolicyGradient[PpoSettings]):
-    settings_type, defaults = PpoSettings, _DEFAULTS
+    settings_type, defaults = PpoSettings, PPO_DEFAULTS
     fused_gradient = ppo_gradient  # a faster equivalent of `loss`, used unless fused=false
 
     def update(self, rng: np.random.Generator, log: Measures) -> None:
@@ -67,6 +48,6 @@ class PPO(PolicyGradient[PpoSettings]):
         policy_loss = -torch.min(unclipped, clipped).mean()
         value_loss = 0.5 * (values - batch.returns).square().mean()
         entropy = policy.entropy().mean()
-        loss = policy_loss + settings.value_weight * value_loss - self.current(settings.entropy) * entropy
+        loss = policy_loss + settings.value_weight * value_loss - self.scheduled(settings.entropy) * entropy
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         return loss, terms | {"clipped_share": (clipped < unclipped).float().mean()}
