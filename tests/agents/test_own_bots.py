@@ -41,8 +41,8 @@ def test_a_bot_keeps_its_memory_as_a_batch_shrinks(monkeypatch):
 
 
 def test_a_bot_plays_an_outside_game_in_its_own_terms():
-    Path("hands.py").write_text("rock = lambda throws: 1\npaper = lambda throws: 2")
-    assert sparring.evaluate("bot:hands:paper", game=Hands, opponent="bot:hands:rock", episodes=4).wins == 4
+    Path("throws.py").write_text("rock = lambda throws: 1\npaper = lambda throws: 2")
+    assert sparring.evaluate("bot:throws:paper", game=Hands, opponent="bot:throws:rock", episodes=4).wins == 4
     Path("walker.py").write_text("def bot(state): return int(state[0] == 'at')")
     assert sparring.evaluate("bot:walker:bot", game=Corridor).mean_steps < 6
     assert sparring.load("bot:walker:bot", game=Corridor).act(("at", 0)) == 1

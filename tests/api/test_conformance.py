@@ -6,6 +6,7 @@ from conftest import ROOT, chromium_or_skip
 from sample_games import Corridor, Hands, Matching
 
 from sparring import InputError
+from sparring.bridges.browser.tabs import SPARE
 from sparring.core.arrays import flatten
 from sparring.runs.stored_games import find_game
 
@@ -29,7 +30,7 @@ GAMES = {
 
 @pytest.fixture(params=GAMES.values(), ids=GAMES)
 def make(request):
-    factory = find_game(request.param[0])
+    factory, made = find_game(request.param[0]), []
     if factory.name.startswith("browser:"):
         chromium_or_skip()
 
@@ -40,9 +41,13 @@ def make(request):
             training=True,
         )
         game.reset(np.array(seeds, np.uint64) << np.uint64(40))
+        made.append(game)
         return game
 
-    return make
+    yield make
+    for game in made:
+        game.close()
+    SPARE.drop()
 
 
 def play(game, steps, seed=0):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import sparring
 from sparring import InputError
-from sparring.bridges.tcp import protocol, table
+from sparring.bridges.tcp import protocol, served_game
 from sparring.bridges.tcp.client import Info
 from sparring.experiments import serving
 from sparring.runs.stored_games import find_game
@@ -125,7 +125,7 @@ def lives_in(port):
 @pytest.mark.parametrize("lockstep", [False, True])
 def test_clients_that_see_only_frames_play_past_the_clock_to_a_knock_out(lockstep, monkeypatch):
     clock = types.SimpleNamespace(now=1.0)
-    monkeypatch.setattr(table, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(served_game, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
     with served(lockstep=lockstep, preset="thesis") as port:
         for _ in range(2):
             start(port)
@@ -143,7 +143,7 @@ def test_clients_that_see_only_frames_play_past_the_clock_to_a_knock_out(lockste
 
 def test_in_real_time_the_opponent_waits_out_the_client_s_pause(monkeypatch):
     clock = types.SimpleNamespace(now=1.0)
-    monkeypatch.setattr(table, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(served_game, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
     with served(opponent="bot:rusher", preset="thesis") as port:
         assert request(port, "start1").strip() == b"Yes"
         for _ in range(10):

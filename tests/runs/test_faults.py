@@ -35,8 +35,10 @@ def stored(name):
 
 
 def without_times(result):
+    """Also leaves out what a result of format 1 lacks, and gains when it is worked out again."""
+    left_out = "seconds", "notes", "optimal_steps", "mean_steps_to_win", "unfinished"
     return dataclasses.asdict(
-        result, dict_factory=lambda pairs: {key: value for key, value in pairs if key != "seconds"}
+        result, dict_factory=lambda pairs: {key: value for key, value in pairs if key not in left_out}
     )
 
 
@@ -92,7 +94,7 @@ def test_a_damaged_file_gives_a_message_or_the_right_answer(name):
         return sparring.export("run", "table.csv", overwrite=True).read_text()
 
     def play():
-        return sparring.evaluate("run", episodes=2)
+        return without_times(sparring.evaluate("run", episodes=2))
 
     readers = [table, *[play] * (name not in ("sweep", "networks", "tournament"))]
     readers.append(lambda: without_times(sparring.resume("run", workers=1)))

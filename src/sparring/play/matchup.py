@@ -1,6 +1,6 @@
 """A player, a game and perhaps an opponent, brought together to play without learning."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from sparring.api.factory import GameFactory
 from sparring.api.game import Game
+from sparring.api.protocols import Incident, ReportsIncidents
 from sparring.api.registry import without_trusted
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, PartnerLeftError, require_seed
@@ -35,6 +36,7 @@ class Matchup:
     opponent: PlayerRef | None = None
     seed: int = 0
     play_settings: Mapping[str, Any] = field(default_factory=dict)
+    on_incident: Callable[[Incident], None] | None = None
     can_win: bool = field(default=True, init=False)
     """Known once it has been played."""
 
@@ -61,6 +63,8 @@ class Matchup:
     def start(self, wanted_copies: int) -> Match:
         """Starts a match. Each seed is played in consecutive copies, with the player in each team in turn."""
         game = self._make_game(wanted_copies)
+        if self.on_incident and isinstance(game, ReportsIncidents):
+            game.on_incident = self.on_incident
         self.player.require_fit(game.spec, self.factory.name)
         player = self.player.make(game.spec, self.play_settings, self.seed, self.factory)
         teams = np.array(game.spec.team_of)

@@ -25,7 +25,7 @@ class Checkpoint(NamedTuple):
 
 def save_checkpoint(path: Path, arrays: Arrays, facts: dict[str, Any]) -> None:
     # safetensors writes an array's memory as it lies, whatever its strides.
-    packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     checksums = {name: _checksum(array) for name, array in packed.items()}
     header = json.dumps({"format": FORMAT, "facts": facts, "checksums": checksums})
     metadata = {"header": header, "checksum": str(zlib.crc32(header.encode()))}

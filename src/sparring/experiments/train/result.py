@@ -17,6 +17,7 @@ from sparring.experiments.train.play_policy import evaluate_best_policy
 from sparring.play.evaluation import Evaluation, measure
 from sparring.play.matchup import Matchup
 from sparring.play.players import RANDOM, PlayerRef
+from sparring.runs.incidents import IncidentLog
 from sparring.runs.plans import LEARNERS, RIVAL
 from sparring.runs.results import FolderResult
 from sparring.runs.saved_run import SavedRun
@@ -93,8 +94,10 @@ def _evaluate_run(
     """Evaluates a run. With two seats it saves replays, and its sole opponent or `eval_opponent` is first."""
     settings = factory.settings_type.read(run.plan.setup.game_settings)
     player = PlayerRef(run.folder.path, run.plan.setup.agent)
+    incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
+    alone = Matchup(factory, settings, player, seed=run.plan.seed, on_incident=incidents)
     if run.spec.seats == 1:
-        return [evaluate_best_policy(run, Matchup(factory, settings, player, seed=run.plan.seed), watcher)]
+        return [evaluate_best_policy(run, alone, watcher)]
     fixed = [
         load_opponent(run.folder, index, name)
         for index, name in enumerate(run.plan.opponents)
@@ -108,7 +111,7 @@ def _evaluate_run(
     results = []
     for number, opponent in enumerate(opponents.values(), start=1):
         watcher(Progress("Evaluating", number - 1, len(opponents)))
-        matchup = Matchup(factory, settings, player, opponent, run.plan.seed)
+        matchup = dataclasses.replace(alone, opponent=opponent)
         results.append(measure(matchup, PICTURE_ROUNDS if run.spec.observations.is_picture else None, ignore))
         slug = re.sub(r"[^a-zA-Z0-9]+", "-", opponent.name)[-40:]
         matchup.record().write(run.folder.replays / f"{number}-{slug}.json")
