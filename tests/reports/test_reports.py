@@ -90,7 +90,7 @@ def test_a_sweep_s_report(browser):
         browser, sparring.sweep("maze:easy", "gym:FrozenLake-v1", preset="thesis", grid=grid, repeats=3)
     )
     assert kinds == {"scatter", "heatmap", "surface"}
-    assert "cannot be told from gamma" in text
+    assert "The best result came from gamma 0.1, alpha 0.9" in text
 
 
 def test_reports_of_runs_that_have_barely_begun(browser):

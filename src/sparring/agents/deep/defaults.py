@@ -1,4 +1,4 @@
-"""Each deep algorithm's budget and default settings, by kind of game. `shaping` and `seat` go to the wrappers."""
+"""Each deep algorithm's budget and default settings, by kind of game. Some are for the wrappers."""
 
 from typing import Any, NamedTuple
 
@@ -53,7 +53,7 @@ PPO_DEFAULTS = {
 }
 
 
-# These defaults suit one gradient step for each rollout. Normalised advantages are all noise in a solved task.
+# These suit one gradient step for each rollout. Normalised advantages are all noise in a solved task.
 ONE_STEP_DEFAULTS = {
     "one seat": annealed(
         600_000, 0.003, envs=8, horizon=64, normalise=False, value_weight=0.25, entropy=0.001, **{"lambda": 1}
