@@ -26,10 +26,12 @@ class DynaQ(sparring.QTableAlgorithm):
         self.count = np.zeros(1, int)
 
     def choose(self, state):
-        values = self.q[state]
         explores = self.rng.random() < self.settings.epsilon
-        options = np.flatnonzero(explores | (values == values.max()))  # ties break at random
-        return options[self.rng.integers(len(options))]
+        options = np.flatnonzero(self.legal[state] & (explores | (self.q[state] == self.value(state))))
+        return options[self.rng.integers(len(options))]  # ties break at random
+
+    def value(self, state):
+        return self.q[state, self.legal[state]].max()
 
     def learn(self, state, action, reward, next_state, terminated):
         self.update(state, action, reward, next_state, terminated)
@@ -41,5 +43,5 @@ class DynaQ(sparring.QTableAlgorithm):
             self.update(*pair, *self.model[tuple(pair)].item())
 
     def update(self, state, action, reward, next_state, terminated):
-        target = reward + (0 if terminated else self.settings.gamma * self.q[next_state].max())
+        target = reward + (0 if terminated else self.settings.gamma * self.value(next_state))
         self.q[state, action] += self.settings.alpha * (target - self.q[state, action])

@@ -21,6 +21,7 @@ from .core.errors import InputError as InputError
 from .core.errors import UnfinishedWarning as UnfinishedWarning
 from .core.settings import Settings as Settings
 from .envs.parallel import parallel_env as parallel_env
+from .experiments.check import check as check
 from .experiments.league.league import league as league
 from .experiments.playtest.replay import browser_replay as browser_replay
 from .experiments.serving import serve as serve

@@ -67,7 +67,9 @@ def test_an_ambiguous_picture_is_refused():
 
 
 def test_a_time_limit_bootstraps_from_the_last_observation():
-    run = sparring.train(Treadmill, agent="ppo", settings={"max_steps": 2, "gamma": 0.5}, steps=20_000)
+    run = sparring.train(
+        Treadmill, agent="ppo", settings={"max_steps": 2, "critic": "shared", "gamma": 0.5}, steps=20_000
+    )
     network = sparring.load(run).network
     values = network.action_scores(np.arange(2), network.blank_memory(2), np.ones(2, bool))["value"]
     # The true values are 1 and 2. The network's are less the typical 1, over the returns' root mean square.

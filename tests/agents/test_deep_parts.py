@@ -52,7 +52,8 @@ def test_the_fused_gradient_is_autograd_s_of_the_loss(kind, actions):
     loss.backward()
 
     arrays = Minibatch(*(each.numpy() for each in batch))
-    gradient, scalars = kind.fused_gradient(records(outputs), arrays, algorithm.settings, 0.1)
+    fused, acting = algorithm.network.policy.fused(), np.ones(500, bool)
+    gradient, scalars = kind.fused_gradient(fused, records(outputs), arrays, acting, algorithm.settings, 0.1)
     assert gradient.view("f4").reshape(500, -1) == pytest.approx(outputs.grad.numpy(), abs=1e-6)
     assert scalars == pytest.approx({name: term.item() for name, term in terms.items()}, rel=1e-4)
     assert kind is A2C or 0.1 < scalars["clipped_share"] < 0.6  # both sides of the clip were tried
@@ -67,36 +68,33 @@ def test_the_actor_critic_s_loss():
 
 
 @pytest.mark.parametrize(
-    ("agent", "settings"),
+    ("game", "agent", "settings"),
     [
-        ("ppo", {"memory": "lstm"}),
-        ("a2c", {}),
-        ("drqn", {"warm_up": 0, "max_steps": 9, "priority": 0.5}),
-        ("drqn", {"warm_up": 0, "double": False, "dueling": False}),
+        ("gym:CartPole-v1", "ppo", {"memory": "lstm"}),
+        ("gym:CartPole-v1", "ppo", {"minibatch": 16, "epochs": 2}),
+        ("gym:CartPole-v1", "a2c", {}),
+        ("gym:CartPole-v1", "drqn", {"warm_up": 0, "max_steps": 9, "priority": 0.5}),
+        ("gym:CartPole-v1", "drqn", {"warm_up": 0, "double": False, "dueling": False}),
+        ("gym:Pendulum-v1", "ppo", {"minibatch": 16, "epochs": 2}),
+        ("gym:Pendulum-v1", "a2c", {"memory": "mingru"}),
     ],
 )
-def test_training_by_autograd_gives_the_same_weights(agent, settings, monkeypatch):
+def test_training_by_autograd_gives_the_same_weights(game, agent, settings, monkeypatch):
     settings = settings | {"envs": 4, "horizon": 16, "hidden": 8}
-    given_gradient, backward = [], Network.backward
+    losses, backward = [], Network.backward
 
     def spy(network, result, *gradient):
-        given_gradient.append(bool(gradient))
+        losses.append(not gradient)
         return backward(network, result, *gradient)
 
+    def train(is_fused):
+        run = sparring.train(game, agent=agent, settings=settings | {"fused": is_fused}, steps=192)
+        assert any(losses) != is_fused
+        return section(saved_arrays(run), "learner")
+
     monkeypatch.setattr(Network, "backward", spy)
-    fused, plain = (
-        section(
-            saved_arrays(
-                sparring.train(
-                    "gym:CartPole-v1", agent=agent, settings=settings | {"fused": is_fused}, steps=192
-                )
-            ),
-            "learner",
-        )
-        for is_fused in (True, False)
-    )
+    fused, plain = train(True), train(False)
     assert fused["network.head.bias"].any()
-    assert given_gradient == [True] * (len(given_gradient) // 2) + [False] * (len(given_gradient) // 2)
     for name in fused:
         if name.startswith(("network.", "metrics.")):
             np.testing.assert_allclose(fused[name], plain[name], atol=1e-4, rtol=1e-3, err_msg=name)
@@ -184,3 +182,22 @@ def test_metrics_stay_bounded_and_lose_nothing():
         metrics.add(update, update + 1, {"loss": (update, 1)})
     assert len(metrics.steps) <= MAX_ROWS
     assert np.array_equal(metrics.sums()["loss"][:, 1].cumsum(), metrics.steps)
+
+
+@pytest.mark.parametrize("settings", [{}, {"memory": "lstm"}, {"convolutions": "8:3:1"}])
+def test_bfloat16_gives_nearly_the_same_gradient(settings, monkeypatch):
+    monkeypatch.setattr("sparring.agents.deep.networks.network.has_fast_bfloat16", lambda: True)
+    space = (
+        ObservationSpace((8, 8, 3), "uint8")
+        if "convolutions" in settings
+        else ObservationSpace((9,), "float32")
+    )
+    obs = (np.random.default_rng(0).random((2, 256, *space.shape)) * 9).astype(space.dtype)
+    gradients = []
+    for precision in ("float32", "bfloat16"):
+        chosen = PPO.settings_type(precision=precision, **settings)
+        network = Network(Spec(space, ActionSpace.discrete(3), 1), chosen)
+        inputs = obs, network.blank_memory(256), np.zeros((2, 256), bool), np.arange(256)
+        outputs, backward = network.fused_forward(*inputs)
+        gradients.append(backward(np.ones_like(outputs), np.zeros(0, "f4")))
+    assert 0 < (gradients[0] - gradients[1]).norm() < 0.05 * gradients[0].norm()

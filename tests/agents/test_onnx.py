@@ -37,3 +37,22 @@ def test_onnxruntime_plays_as_the_player_does(game, agent, settings):
 def test_a_table_is_no_network():
     with pytest.raises(sparring.InputError, match="holds a Q-table"):
         sparring.export(sparring.train("maze:easy", steps=1), "agent.onnx")
+
+
+def test_an_export_is_a_player_wherever_a_run_is():
+    settings = {"envs": 16, "horizon": 4, "hidden": 16, "memory": "lstm"}
+    run = sparring.train("fight", opponent="bot:random", settings=settings, steps=1)
+    path = sparring.export(run, "fighter.onnx")
+    ours = sparring.evaluate(run, episodes=4, settings={"policy": "greedy"})
+    assert sparring.evaluate(path, game="fight", episodes=4).mean_return == ours.mean_return
+    assert len(sparring.tournament("fight", [path, "bot:random"], rounds=1).players) == 2
+    rival = sparring.train("fight", opponent=path, settings=settings, steps=1)
+    path.unlink()
+    assert sparring.resume(rival, steps=128).steps == 128
+
+
+@pytest.mark.parametrize("content", [b"text", b""])
+def test_a_file_that_is_no_model_is_refused(content, tmp_path):
+    (tmp_path / "bad.onnx").write_bytes(content)
+    with pytest.raises(sparring.InputError, match="not a readable ONNX"):
+        sparring.evaluate("bad.onnx", game="gym:CartPole-v1")

@@ -12,7 +12,7 @@ from sparring.agents.tabular.settings import PlaySettings
 from sparring.api.algorithm import Budget
 from sparring.api.registry import TABULAR as AGENTS
 from sparring.api.registry import find_algorithm
-from sparring.bridges.python.plain_class import plain_spec
+from sparring.experiments.train.loop_agent import loop_spec
 
 
 class ManualLearner:
@@ -20,7 +20,7 @@ class ManualLearner:
 
     def __init__(self, agent, values, seed=0, **settings):
         values = np.array(values, float)
-        spec = plain_spec(values.shape[1], len(values), None)
+        spec = loop_spec(values.shape[1], len(values), None)
         chosen = {"alpha": 0.5, "gamma": 0.9, "policy": "greedy"}
         settings = find_algorithm(agent).complete_settings(spec, None, chosen | settings)
         self.learner = find_algorithm(agent)(spec, settings, seed, Budget(), 16)
@@ -165,7 +165,7 @@ def test_a_time_limit_bootstraps_from_the_last_observation():
 
 
 def probs(values, **settings):
-    spec, draws = plain_spec(len(values), 1, None), 40_000
+    spec, draws = loop_spec(len(values), 1, None), 40_000
     player = find_algorithm("q-learning").make_player(
         spec, {"rows.q": np.array([[values]], float)}, {}, PlaySettings.read(settings)
     )

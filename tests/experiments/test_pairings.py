@@ -16,14 +16,14 @@ from sparring.games.fight.game import Fight
 from sparring.games.fight.settings import THESIS, FightSettings
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import find_game
-from sparring.wrappers.seating import BothSeats
+from sparring.wrappers.seating import AllSeats
 
 SMALL = {"envs": 4, "hidden": 16, "round_seconds": 2}
 
 
 def test_both_seats_are_each_other_s_opponents():
     fight = Fight(FightSettings(), 1)
-    game = BothSeats(fight)
+    game = AllSeats(fight)
     fight.reset(np.zeros(1, np.uint64), x=[200, 250])
     while not game.terminated.any():
         assert not game.won.any()
@@ -67,7 +67,7 @@ def test_each_of_a_pair_meets_the_other_as_it_is_now():
         TrainingGame.of(runs[1], find_game("fight"), second, first),
     )
     assert [arena.opponents[0][1].network for arena in arenas] == [second.network, first.network]
-    assert [set(arena().seats) for arena in arenas] == [{1}, {0}]
+    assert [set(arena().places % 2) for arena in arenas] == [{1}, {0}]
 
 
 def test_a_pair_plays_one_game_wherever_each_starts_from():

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import command, command_json
-from sample_games import Hands
 
 import sparring
-from sparring import InputError, UnfinishedWarning
+from sparring import UnfinishedWarning
 from sparring.api.algorithm import Budget
 from sparring.runs.saved_run import SavedRun
 
@@ -71,16 +70,6 @@ def test_resume_refuses_a_class_of_the_same_name_from_another_module():
         in command("resume", "run", "--steps=60", "--game=second:Walk").stderr
     )
     assert command_json("resume", "run", "--steps=60", "--game=first:Walk")["steps"] == 60
-
-
-def test_a_cooperative_game_is_refused():
-    class Together(Hands):
-        def step(self, actions):
-            seen, _, *rest = super().step(actions)
-            return seen, dict.fromkeys(actions, float(actions["left"] == actions["right"])), *rest
-
-    with pytest.raises(InputError, match="cooperative"):
-        sparring.train(Together)
 
 
 def stop_early(run):

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from typing import Any, NamedTuple
 
 from pydantic import PlainValidator
@@ -9,7 +10,7 @@ from pydantic import PlainValidator
 from sparring.core.jit.compiled import Record, kernel
 
 SHAPES = LINEAR, EXPONENTIAL, INVERSE = ("linear", "exponential", "inverse")
-CLOCKS = EPISODES, STEPS, VISITS = ("episodes", "steps", "visits")
+CLOCKS = EPISODES, STEPS, VISITS, SECONDS = ("episodes", "steps", "visits", "seconds")
 SYNTAX = "SHAPE:START:END:SPAN[:CLOCK], such as linear:1:0.05:500"
 
 _LINEAR, _EXPONENTIAL = SHAPES.index(LINEAR), SHAPES.index(EXPONENTIAL)
@@ -57,10 +58,26 @@ class Clock(NamedTuple):
     episodes: int
     earlier_steps: int
     episode_steps: int = 0
+    seconds: float = 0
 
 
 def value_at(setting: float | str, clock: Clock) -> float:
-    return parse_schedule(setting).current_value(clock, clock.earlier_steps)
+    return parse_schedule(setting).current_value(
+        clock, clock.seconds if _is_timed(setting) else clock.earlier_steps
+    )
+
+
+def timed(setting: Any, seconds: float) -> Any:
+    """Makes a schedule over steps last for those seconds instead. Any other setting is returned as it is."""
+    return (
+        re.sub(f":[^:]+:{STEPS}$", f":{seconds:g}:{SECONDS}", setting)
+        if isinstance(setting, str)
+        else setting
+    )
+
+
+def _is_timed(setting: float | str) -> bool:
+    return isinstance(setting, str) and setting.endswith(SECONDS)
 
 
 @functools.lru_cache(256)
@@ -87,7 +104,7 @@ def parse_schedule(setting: float | str) -> Schedule:
     return Decay(SHAPES.index(shape), first, last, span, CLOCKS.index(clock))
 
 
-def scheduled(*, zero_allowed: bool, maximum: float) -> PlainValidator:
+def scheduled(*, zero_allowed: bool, maximum: float, may_be_timed: bool = False) -> PlainValidator:
     """Returns a validator for a number, or a schedule between two numbers, within a range."""
     bounds = "at least 0" if zero_allowed else "above 0"
     if maximum < math.inf:
@@ -96,6 +113,8 @@ def scheduled(*, zero_allowed: bool, maximum: float) -> PlainValidator:
     def check(setting: Any) -> float | str:
         if isinstance(setting, bool) or not isinstance(setting, str | int | float):
             raise ValueError("it should be a number or a schedule")
+        if _is_timed(setting) and not may_be_timed:
+            raise ValueError("only a deep agent's schedules can count seconds")
         schedule = parse_schedule(setting)
         ends = [schedule.value] if isinstance(schedule, Constant) else [schedule.first, schedule.last]
         if not all(0 <= end <= maximum and math.isfinite(end) and (zero_allowed or end > 0) for end in ends):

@@ -21,10 +21,12 @@ class Budget:
     steps: int | None = None
     episodes: int | None = None
     until_converged: bool = False
+    seconds: float | None = None
 
-    def spent(self, steps: int, episodes: int) -> float:
+    def spent(self, steps: int, episodes: int, seconds: float = 0) -> float:
         """Returns the share of the budget that has been used."""
-        return max(steps / self.steps if self.steps else 0, episodes / self.episodes if self.episodes else 0)
+        pairs = (steps, self.steps), (episodes, self.episodes), (seconds, self.seconds)
+        return max(used / limit if limit else 0 for used, limit in pairs)
 
 
 class Algorithm(ABC):
@@ -40,6 +42,13 @@ class Algorithm(ABC):
     copies = 1
     """How many copies of the game it plays at once."""
     metrics: Metrics | None = None
+    seconds = 0.0
+    """How long it has trained. The training loop keeps this up to date."""
+    is_tabular: ClassVar[bool] = False
+    """Whether it needs each observation as one numbered state."""
+    handles: ClassVar[tuple[str, ...]] = ()
+    """Which it can learn with of `masks`, of actions that are `multiple` choices or `continuous`, and of
+    `waiting`: steps before an episode's first, in which a copy is not `acting`."""
 
     def __init__(self, spec: Spec, settings: Any, seed: int, budget: Budget, curve_points: int) -> None:
         """Stores the run's arguments. The learning curve keeps at most `curve_points` points."""
@@ -50,14 +59,14 @@ class Algorithm(ABC):
     @classmethod
     def check_game(cls, spec: Spec, game: str) -> None:
         """Raises an `InputError` if it cannot learn a game with that spec."""
-        for is_lacking, feature in (
-            (not spec.actions.is_discrete, str(spec.actions)),
-            (spec.masked, "action masks"),
-            (spec.turns, "turns"),
-            (spec.seats > 2 or bool(spec.teams), "teams or more than two seats"),
+        actions = spec.actions
+        for feature, is_needed, description in (
+            ("masks", spec.masked, "action masks"),
+            ("multiple", actions.counts and actions.shape, actions),
+            ("continuous", not actions.counts, actions),
         ):
-            if is_lacking:
-                raise InputError(f"{game} has {feature}, which this agent cannot learn with.")
+            if is_needed and feature not in cls.handles:
+                raise InputError(f"{game} has {description}, which this agent cannot learn with. ppo can.")
 
     @classmethod
     def default_settings(cls, spec: Spec, preset: str | None) -> dict[str, Any]:
@@ -120,7 +129,7 @@ class Algorithm(ABC):
 
     @property
     def finished(self) -> bool:
-        return self.budget.spent(self.steps, self.episodes) >= 1
+        return self.budget.spent(self.steps, self.episodes, self.seconds) >= 1
 
     @property
     def converged(self) -> bool | None:

@@ -1,7 +1,7 @@
 """How a game is made, and what it says about its defaults, bots and replays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 from sparring.api.game import Game, Spec
@@ -63,6 +63,14 @@ class GameFactory(ABC):
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         """Returns a new batch, to be reset or restored. For `training` it may be a twin of the real game."""
 
+    def resolve(self, settings: Any, for_table: bool | None, can_wait: bool = False) -> Any:
+        """Fills in the settings that are found by trying the game, so that a run stores them.
+
+        `for_table` says whether a tabular agent is to play it, or with None that the agent is yet to be chosen.
+        `can_wait` says that the agent handles `waiting`.
+        """
+        return settings
+
     def make_for_display(self, settings: Any) -> Game:
         """Returns one copy that people will look at."""
         return self.make(settings)
@@ -81,6 +89,14 @@ class GameFactory(ABC):
     def notes(self, settings: Any) -> list[str]:
         """Returns warnings for whoever trains on this game."""
         return []
+
+    def require_available(self, settings: Any) -> None:
+        """Raises if the game cannot be had at all, so that `check` tells bad input from a faulty game."""
+        self.make(settings).close()
+
+    def find_problems(self, settings: Any, seed: int) -> Iterable[str]:
+        """Returns faults that `check` cannot see in a game's arrays, each with what to change."""
+        return ()
 
     @property
     def optimal_steps(self) -> int | None:

@@ -46,7 +46,7 @@ class Spec:
     seats: int = 1
     """The number of players. All have the same spaces."""
     teams: tuple[int, ...] = ()
-    """Each seat's team, numbered from 0. By default every seat plays for itself."""
+    """Each seat's team, numbered from 0. Teammates get the same reward. By default no two are in one team."""
     turns: bool = False
     """Whether seats move one after another. Otherwise they move at once."""
     masked: bool = False
@@ -61,6 +61,8 @@ class Spec:
     """Whether observations and returns are already near 1 in size, and need no normalising."""
     can_win: bool = True
     """Whether the game is known to define a win. An outside game may first do so as an episode ends."""
+    slow: bool = False
+    """Whether a step was measured to cost so much that few copies and evaluations should be played."""
     sticks: bool = False
     """Whether an action can leave the state unchanged, so that a greedy policy could repeat it for ever."""
 
@@ -68,6 +70,14 @@ class Spec:
     def team_of(self) -> tuple[int, ...]:
         """Each seat's team."""
         return self.teams or tuple(range(self.seats))
+
+    @property
+    def has_opponents(self) -> bool:
+        return any(self.team_of)
+
+    @property
+    def has_teammates(self) -> bool:
+        return len(set(self.team_of)) < self.seats
 
     def require_same_spaces(self, other: "Spec", player: str, game: str) -> None:
         """Raises unless a player that was made for this spec can play a game that has the `other`."""
@@ -108,6 +118,10 @@ class Game(ABC):
         """[copy, seat]: whose move it is. The next step ignores the other seats' actions."""
         self.legal = np.ones((*shape, spec.actions.width), np.bool_) if spec.masked else None
         """[copy, seat, action]: the action mask, if the game has one."""
+        self.final_legal = None if self.legal is None else self.legal.copy()
+        """The mask that goes with `final_observation`. It matters only where an episode was truncated."""
+        self.paused = np.zeros(copies, np.bool_)
+        """[copy]: in a game of turns, the caller sets it for copies that the next step must not play."""
         self.reward = np.zeros(shape, np.float64)
         self.shaped_reward = self.reward
         """What algorithms learn from: `reward` itself, unless a wrapper shapes it. Returns use `reward`."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparring.api.game import Seeds, Spec
-from sparring.api.spaces import AS_GIVEN
+from sparring.api.spaces import AS_GIVEN, MASK_KEY
 from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError
 
@@ -29,13 +29,27 @@ class Player(ABC):
     def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> Array:
         """Returns an action for each copy, given obs[copy], episode_start[copy] and legal[copy, action]."""
 
+    def act_where(self, acting: Array, obs: Array, episode_start: Array, legal: Array | None) -> Array:
+        """Returns the actions of the `acting` copies alone. The others' state stays as it is."""
+        idle = {name: array[~acting] for name, array in self.state().items()}
+        actions = self.act_batch(obs, episode_start, None if legal is None else legal | ~acting[:, None])
+        for name, array in self.state().items():
+            array[~acting] = idle[name]
+        return actions[acting]
+
     def reset(self) -> None:
         """Starts a new episode for `act`."""
         self._episode_start = True
 
-    def act(self, observation: Any) -> int:
-        """Returns the action for one observation. Both are in the outside game's own form."""
+    def act(self, observation: Any, legal: Any = None) -> Any:
+        """Returns the action for one observation. Both are in the outside game's own form.
+
+        `legal` is the action mask, which is otherwise looked for in the observation.
+        """
         space = self.spec.observations
+        if legal is None and isinstance(observation, dict):
+            legal = observation.get(MASK_KEY)
+        mask = None if legal is None else self.spec.actions.read_mask(legal)[None]
         if space.dtype == AS_GIVEN.dtype:
             obs = np.fromiter([observation], object)
         else:
@@ -43,7 +57,7 @@ class Player(ABC):
         if obs.shape[1:] != space.shape:
             raise InputError(f"this player takes {space}, not one of shape {obs.shape[1:]}.")
         episode_start, self._episode_start = self._episode_start, False
-        return int(self.act_batch(obs, np.array([episode_start]))[0]) + self.spec.actions.start
+        return self.spec.actions.decode(self.act_batch(obs, np.array([episode_start]), mask)[0])
 
     def last_estimates(self) -> tuple[float, Array] | None:
         """Returns the state's value and the actions' probabilities at the first copy's last decision."""

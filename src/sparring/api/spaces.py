@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 
 STATE_LIMIT = 2**63 - 1
+MASK_KEY = "action_mask"
+UNBOUNDED = 1e6
+"""A continuous action whose bounds lie further apart is taken to be of about unit size."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,24 @@ class Digit:
 
 
 @dataclass(frozen=True)
+class Part:
+    """One array or whole number inside a nested observation. Networks give each kind its own encoder."""
+
+    path: tuple[int | str, ...]
+    shape: tuple[int, ...]
+    kind: Literal["vector", "board", "picture"]
+    first: int = 0
+    count: int = 0
+    """If not 0, its entries are categories: `count` whole numbers from `first`."""
+
+
+@dataclass(frozen=True)
 class ObservationSpace:
     """The shape and type of an observation. The default, one integer, is a numbered state.
 
     Nested whole numbers, such as Blackjack's (sum, card, ace), are the `digits` of that number. States
-    that have no digits, or too many, are numbered by a hash. Where arrays are nested too, all the
-    parts are laid out in one vector.
+    that have no digits, or too many, are numbered by a hash. With arrays among them, digits are laid out
+    one-hot in a vector. Alternatively an observation has `parts`, which lie side by side as they are.
     """
 
     shape: tuple[int, ...] = ()
@@ -40,18 +55,23 @@ class ObservationSpace:
     digits: tuple[Digit, ...] = ()
     look: str = ""
     """How pictures are drawn, where that is not the game's usual way."""
+    parts: tuple[Part, ...] = ()
 
     @classmethod
     def numbered(cls, states: int) -> "ObservationSpace":
         return cls(digits=(Digit((), 0, states),))
 
-    @property
+    @functools.cached_property
     def discrete(self) -> bool:
         return self.shape == () and self.dtype == "int64"
 
     @property
     def is_picture(self) -> bool:
         return self.dtype == "uint8" and len(self.shape) in (2, 3)
+
+    @property
+    def has_picture(self) -> bool:
+        return self.is_picture or any(part.kind == "picture" for part in self.parts)
 
     @property
     def size(self) -> int:
@@ -79,6 +99,9 @@ class ObservationSpace:
         """Converts an outside game's observation to this space's form."""
         if self.discrete:
             return self.number(observation)
+        if self.parts:
+            found = [functools.reduce(operator.getitem, part.path, observation) for part in self.parts]
+            return np.concatenate(found, axis=None) if len(found) > 1 else np.reshape(found[0], self.shape)
         parts = []
         for digit in self.digits:
             part = functools.reduce(operator.getitem, digit.path, observation)
@@ -102,8 +125,10 @@ class ObservationSpace:
         number = 0
         for digit in self.digits:
             try:
-                value = operator.index(_plain(functools.reduce(operator.getitem, digit.path, observation)))
-            except (TypeError, LookupError):
+                value = operator.index(
+                    np.asarray(functools.reduce(operator.getitem, digit.path, observation)).item()
+                )
+            except (TypeError, ValueError, LookupError):
                 raise InputError(
                     f"the observation {observation!r} is not one of the game's {self}."
                 ) from None
@@ -117,7 +142,7 @@ class ObservationSpace:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leaves the caches out."""
-        return ObservationSpace, (self.shape, self.dtype, self.digits, self.look)
+        return ObservationSpace, (self.shape, self.dtype, self.digits, self.look, self.parts)
 
     def __str__(self) -> str:
         if not self.discrete:
@@ -152,7 +177,7 @@ class ActionSpace:
         """Returns a space of one choice among `n` actions, like Gymnasium's `Discrete`."""
         return cls((n,), (start,) if start else ())
 
-    @property
+    @functools.cached_property
     def is_discrete(self) -> bool:
         return bool(self.counts) and not self.shape
 
@@ -161,7 +186,7 @@ class ActionSpace:
         """The number of actions of a discrete space."""
         return self.counts[0]
 
-    @property
+    @functools.cached_property
     def start(self) -> int:
         return self.starts[0] if self.starts else 0
 
@@ -175,15 +200,83 @@ class ActionSpace:
         """What must be equal for a player to move between two games."""
         return self.counts, self.low, self.high, self.shape
 
+    @functools.cached_property
+    def centre_and_radius(self) -> tuple[Array, Array]:
+        low, high = np.array([self.low, self.high])
+        is_bounded = high - low < UNBOUNDED
+        centre = np.where(is_bounded, (low + high) / 2, np.clip(0, low, high))
+        return centre, np.where(is_bounded, (high - low) / 2, 1)
+
+    def from_unit(self, actions: Array) -> Array:
+        """Maps continuous actions[copy, number] from -1 and 1 to the bounds, and clips them there."""
+        centre, radius = self.centre_and_radius
+        return (centre + radius * actions).astype(np.float32).reshape(-1, *self.shape).clip(*self.bounds)
+
+    def decode(self, action: Any) -> Any:
+        """Converts one action to an outside game's form."""
+        return int(action) + self.start if self.is_discrete else self.decode_batch(action)
+
+    def decode_batch(self, actions: Any) -> Array:
+        return np.array(actions, np.int64) + self._offsets if self.counts else np.array(actions, np.float32)
+
+    def encode(self, actions: Any) -> Array:
+        """Converts a list of actions from an outside game's form, or raises ValueError or TypeError."""
+        array = np.asarray(actions).reshape(len(actions), *self.shape)
+        if not self.counts:
+            return array.astype(np.float32, casting="same_kind").clip(*self.bounds)
+        return array.astype(np.int64, casting="same_kind") - self._offsets
+
+    @functools.cached_property
+    def _offsets(self) -> Array:
+        return np.reshape(self.starts or [0] * len(self.counts), self.shape)
+
+    @functools.cached_property
+    def bounds(self) -> Array:
+        """The lowest and the highest continuous action."""
+        return np.array([self.low, self.high], np.float32).reshape(2, *self.shape)
+
+    def allows(self, actions: Array) -> Array:
+        """Returns whether each of some actions is within range."""
+        low, high = (0, np.subtract(self.counts, 1)) if self.counts else self.bounds.reshape(2, -1)
+        rows = actions.reshape(-1, len(self.counts or self.low))
+        return np.all((low <= rows) & (rows <= high), axis=1)
+
+    def read_mask(self, mask: Any) -> Array:
+        """Converts an outside game's action mask to a boolean for each option. Each choice must have one."""
+        legal = np.concatenate(mask, axis=None) if isinstance(mask, tuple) else np.ravel(mask)
+        if len(legal) != self.width or not self.counts:
+            raise InputError(f"an action mask of {len(legal)} entries does not fit {self}.")
+        if not (self.is_discrete and np.count_nonzero(legal)):  # that is the quicker test
+            self.require_some_legal(legal[None] != 0)
+        return legal != 0
+
+    def require_some_legal(self, legal: Array) -> None:
+        """Raises unless legal[copy, option] leaves each choice an option."""
+        if not np.logical_or.reduceat(legal, self._first_options, axis=1).all():
+            raise InputError(
+                "the action mask allows nothing, though the episode has not ended. "
+                "End the episode there, or add an action that passes."
+            )
+
+    def are_legal(self, actions: Array, legal: Array) -> Array:
+        """Returns whether legal[copy, option] allows each of actions[copy], which must be in range."""
+        options = actions.reshape(len(legal), len(self.counts)) + self._first_options
+        return np.all(np.take_along_axis(legal, options, axis=1), axis=1)
+
+    @functools.cached_property
+    def _first_options(self) -> Array:
+        return np.cumsum((0, *self.counts[:-1]))
+
     def zeros(self, *leading: int) -> Array:
         """Returns an array for actions, with those leading axes."""
         return np.zeros((*leading, *self.shape), np.int64 if self.counts else np.float32)
 
     def error(self, action: Any) -> InputError:
-        return InputError(f"action {action} is out of range: this game takes 0 to {self.n - 1}.")
+        allowed = f"0 to {self.n - 1}" if self.is_discrete else str(self)
+        return InputError(f"action {action} is out of range: this game takes {allowed}.")
 
     def require_in_range(self, actions: Array) -> None:
-        for bad in actions[(actions < 0) | (actions >= self.n)]:
+        for bad in actions.reshape(-1, *self.shape)[~self.allows(actions)]:
             raise self.error(bad)
 
     def checked(self, actions: Any, shape: tuple[int, ...]) -> Array:

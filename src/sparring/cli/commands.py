@@ -51,6 +51,7 @@ def train(
     seed: options.Seed = 0,
     steps: Annotated[int | None, typer.Option(help="Train for exactly this many steps.")] = None,
     episodes: Annotated[int | None, typer.Option(help="Train for exactly this many episodes.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Train for this long.")] = None,
     start_from: Annotated[
         Path | None, typer.Option("--from", metavar="RUN", help="Start from a run or a Q-table file.")
     ] = None,
@@ -77,6 +78,7 @@ def resume(
     run: options.RunFolder,
     steps: Annotated[int | None, typer.Option(help="The run's new total of steps.")] = None,
     episodes: Annotated[int | None, typer.Option(help="The run's new total of episodes.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="The run's new total of minutes.")] = None,
     game: Annotated[
         list[str] | None, typer.Option(help="Name the run's own MODULE:CLASS, to allow importing it.")
     ] = None,
@@ -123,6 +125,20 @@ def evaluate(
     if (exploit and opponent) or (not exploit and (steps is not None or out)):
         raise InputError("--exploit takes --steps and --out, and without it eval takes --opponent.")
     show(call(sparring.exploit if exploit else sparring.evaluate, **given), as_json)
+
+
+@app.command()
+def check(
+    game: Annotated[str, typer.Argument(help=GAME_HELP)],
+    steps: Annotated[
+        int | None, typer.Option(help="Play this many steps. By default, a few seconds.")
+    ] = None,
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Play a game at random, and say what is wrong with it."""
+    show(call(sparring.check, **locals()), as_json)
 
 
 @app.command()

@@ -54,13 +54,11 @@ TrustAgent = Annotated[
     list[str] | None, typer.Option("--trust", "--agent", metavar="MODULE:CLASS", help=_TRUST_HELP)
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
-Player = Annotated[str, typer.Argument(help="A run folder, a Q-table file or bot:NAME.")]
+Player = Annotated[str, typer.Argument(help="A run folder, an .onnx or Q-table file, or bot:NAME.")]
 Game = Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")]
 TwoSeatGame = Annotated[
     str,
-    typer.Argument(
-        help="fight, browser:PROFILE.toml, or MODULE:FUNCTION for a PettingZoo parallel environment."
-    ),
+    typer.Argument(help="fight, browser:PROFILE.toml, or MODULE:FUNCTION for a PettingZoo environment."),
 ]
 Opponent = Annotated[str | None, typer.Option(metavar="PLAYER", help="In the fight, by default bot:expert.")]
 Device = Annotated[str, typer.Option(help="Where a deep agent's network runs, such as cuda.")]

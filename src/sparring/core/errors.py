@@ -58,3 +58,19 @@ def describe_error(error: BaseException) -> str:
 
 def require_seed(seed: int) -> None:
     require_count("seed", seed, minimum=0, maximum=2**64 - 1)
+
+
+def where_raised(error: BaseException) -> str:
+    """Returns the file and line of the user's code that an error passed last, as part of a sentence."""
+    frames = [
+        each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(_PACKAGE)
+    ]
+    own = [
+        each
+        for each in frames
+        if "-packages" not in each.filename and not each.filename.startswith(_STANDARD)
+    ]
+    return f" at {(own or frames)[-1].filename}, line {(own or frames)[-1].lineno}" if frames else ""
+
+
+_PACKAGE, _STANDARD = str(Path(__file__).parents[1]), str(Path(traceback.__file__).parent)

@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from multiprocessing.util import Finalize
 from typing import Any
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
@@ -48,6 +49,7 @@ class Worker:
         self._process = context.Process(target=_run, args=arguments, env=ONE_THREAD)
         self._process.start()
         child_end.close()
+        Finalize(self, self._process.terminate, exitpriority=0)  # or Python would wait for it at exit
 
     def send(self, message: object) -> None:
         with contextlib.suppress(OSError):  # the next `receive` tells that it has died

@@ -1,5 +1,6 @@
 """Random numbers for compiled code: SplitMix64, whose whole state is one integer."""
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -60,3 +61,9 @@ def uniform(owner: Record) -> float:
 @inline
 def below(owner: Record, limit: int) -> int:
     return int(uniform(owner) * limit)
+
+
+@inline
+def normal(owner: Record) -> float:
+    """Returns a standard normal number, by the Box-Muller transform."""
+    return math.sqrt(-2 * math.log(1 - uniform(owner))) * math.cos(2 * math.pi * uniform(owner))

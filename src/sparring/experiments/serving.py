@@ -14,7 +14,7 @@ from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.rng import Stream, spawn
 from sparring.core.settings import refuse_unknown
 from sparring.experiments.setup import complete_game_settings
-from sparring.play.players import PlayerRef, require_two_seats
+from sparring.play.players import PlayerRef, require_two_teams
 from sparring.runs.folder import PathLike
 from sparring.runs.stored_games import find_game
 
@@ -72,7 +72,7 @@ def serve(
                     f"the protocol has a digit for each key, and {factory.name} has over {MAX_KEYS}."
                 )
             if player_ref is not None:
-                require_two_seats(factory, instance)
+                require_two_teams(factory, instance)
             player = player_ref.make_for(factory, instance) if player_ref else None
             served = ServedGame(instance, timing, game_seed, player, games - index - 1)
             instance.broadcast(False)  # compiles before any client waits

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sparring.agents.schedules import timed
 from sparring.api.algorithm import Budget
 from sparring.api.factory import GameFactory
 from sparring.api.game import Spec
@@ -13,12 +14,14 @@ from sparring.runs.plans import Setup
 from sparring.wrappers.base import WrapperSettings
 
 PRESETS = ("thesis",)
+ANNEALED = {"learning_rate", "entropy"}
+"""By default these fall over the whole budget."""
 MAX_STATES_FOR_OPTIMISM = 64 * 64
 
 
 def default_agent(spec: Spec, preset: str | None, is_warm_start: bool = False) -> str:
     """Chooses an agent from the game's spec. A warm start is one from another run's policy."""
-    if not spec.observations.discrete or spec.seats > 1:
+    if not (spec.observations.discrete and spec.actions.is_discrete) or spec.seats > 1:
         return default_network(preset)
     # In a deterministic game Q-learning explores by optimism alone. That takes time that grows with the
     # square of the game's size, and fails once it has adopted other values.
@@ -78,6 +81,9 @@ def complete_setup(
         refuse_unknown(suggested, *models[1:])
     except InputError as error:
         raise InputError(f"the [train] table of {name} has an {error}") from None
+    if budget and budget.seconds:  # how many steps that will be is not known
+        defaults = algorithm.complete_settings(spec, preset, suggested, budget).plain()
+        suggested |= {key: timed(defaults[key], budget.seconds) for key in defaults.keys() & ANNEALED}
     overrides = {**suggested, **overrides}
     return Setup(
         game_settings=game_settings.plain(),

@@ -62,7 +62,8 @@ def load(player: PathLike, *, game: GameName | None = None, seed: int = 0, **set
     refuse_unknown(settings, player_ref.play_settings_type)
     if game is None and player_ref.spec is not None:
         return player_ref.make(player_ref.spec, settings, seed)
-    factory, game_settings = find_common_game([player_ref], game or DEFAULT_BOT_GAME, {})
+    default_game = None if player_ref.onnx_model else DEFAULT_BOT_GAME
+    factory, game_settings = find_common_game([player_ref], game or default_game, {})
     with factory.make(game_settings) as probe:
         player_ref.require_fit(probe.spec, factory.name)
         return player_ref.make(probe.spec, settings, seed, factory)
@@ -116,4 +117,5 @@ def _default_episodes(run: SavedRun | None) -> int:
     if run is None or run.spec.deterministic or not run.facts["episodes"]:
         return DEFAULT_EPISODES
     length = run.curves.final[0, MEASURES.index("steps")]
-    return int(np.clip(min(run.facts["steps"] / 5, 100_000) // length, 10, 50_000))
+    steps = min(run.facts["steps"] / 5, 20_000 if run.spec.slow else 100_000)
+    return int(np.clip(steps // length, 4 if run.spec.slow else 10, 50_000))

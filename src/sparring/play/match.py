@@ -1,5 +1,6 @@
 """The match runner, which evaluation, tournaments, replays and the studio all use."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,8 @@ class Match:
     def __init__(self, game: Game, seated: Sequence[SeatedPlayer]) -> None:
         self.game, self.seated, self.steps = game, seated, 0
         game.viewed_only = True
+        self.game_seconds = 0.0
+        """The time spent in the game alone."""
         self.episode_start = np.ones(game.copies, np.bool_)
         self.actions = game.spec.actions.zeros(game.copies, game.spec.seats)
         """[copy, seat]: the actions that took effect in the last step, or NO_ACTION."""
@@ -38,10 +41,12 @@ class Match:
             )
         if self._queue is not None:
             delay_actions(self._queue, self.steps, self.episode_start, self.actions)
+        self.game_seconds -= time.perf_counter()
         if self._deciding is None:
             game.step(self.actions)
         else:
             np.not_equal(self.actions, NO_ACTION, out=self._deciding)
             game.step(np.maximum(self.actions, 0))
+        self.game_seconds += time.perf_counter()
         np.logical_or(game.terminated, game.truncated, out=self.episode_start)
         self.steps += 1

@@ -14,14 +14,14 @@ from sparring.core.arrays import Array
 from sparring.core.errors import InputError, PartnerLeftError, require_seed
 from sparring.core.jit.compiled import compiled
 from sparring.core.progress import Progress, Watcher, ignore
-from sparring.core.rng import Stream, derive, spawn
+from sparring.core.rng import Stream, spawn
 from sparring.core.settings import Settings, refuse_unknown
 from sparring.play.match import Match
 from sparring.play.players import PlayerRef, find_common_game, require_opponents
 from sparring.runs.folder import PathLike
 from sparring.runs.replay import Replay
 from sparring.runs.stored_games import GameName, store_game
-from sparring.wrappers.seating import SeatedPlayer
+from sparring.wrappers.seating import SeatedPlayer, learner_seats
 
 MAX_COPIES, PYTHON_GAME_COPIES = 1024, 32
 
@@ -57,7 +57,7 @@ class Matchup:
         refuse_unknown(overrides, factory.settings_type, first.play_settings_type)
         if second is None:
             with factory.make(settings) as probe:
-                second = PlayerRef(factory.eval_opponent) if any(probe.spec.team_of) else None
+                second = PlayerRef(factory.eval_opponent) if probe.spec.has_opponents else None
         return cls(factory, settings, first, second, seed, overrides)
 
     def start(self, wanted_copies: int) -> Match:
@@ -67,17 +67,15 @@ class Matchup:
             game.on_incident = self.on_incident
         self.player.require_fit(game.spec, self.factory.name)
         player = self.player.make(game.spec, self.play_settings, self.seed, self.factory)
-        teams = np.array(game.spec.team_of)
-        is_player = teams == np.arange(game.copies)[:, None] % (teams.max() + 1)
-        seeds = spawn(self.seed, Stream.EVALUATION, game.copies).repeat(teams.max() + 1)[: game.copies]
+        is_player, teams = learner_seats(game.spec, game.copies, None), max(game.spec.team_of) + 1
+        seeds = spawn(self.seed, Stream.EVALUATION, game.copies).repeat(teams)[: game.copies]
         player.seed(spawn(self.seed, Stream.PLAYER, int(is_player.sum())))
         seated = [SeatedPlayer(game, player, np.flatnonzero(is_player))]
         if self.opponent is not None:
             require_opponents(self.factory, game)
             opponent = self.opponent.make_for(self.factory, game)
-            copies, seats = np.nonzero(~is_player)
-            opponent.seed(derive(seeds[copies] + (seats ^ 1).astype(np.uint64), Stream.PLAYER))
             seated.append(SeatedPlayer(game, opponent, np.flatnonzero(~is_player)))
+            seated[-1].seed_from_game(seeds)
         game.reset(seeds)
         return Match(game, seated)
 
@@ -89,7 +87,7 @@ class Matchup:
         match = self.start(episodes)
         results, finished = np.zeros((episodes, 4)), 0
         game, player = match.game, match.seated[0]
-        seats = player.places[np.unique(player.copies, return_index=True)[1]] % game.spec.seats
+        seats = player.seats[np.unique(player.copies, return_index=True)[1]]
         episodes_done = np.zeros(game.copies, np.int64)
         with game:
             while finished < episodes:
@@ -136,7 +134,7 @@ class Matchup:
         # A network takes nearly as long over one observation as over a few dozen.
         teams = max(game.spec.team_of) + 1
         training_copies = min(self.player.trained_with.get("envs", 1), PYTHON_GAME_COPIES)
-        max_copies = MAX_COPIES // 16 if game.spec.observations.is_picture else MAX_COPIES
+        max_copies = MAX_COPIES // 16 if game.spec.observations.has_picture else MAX_COPIES
         copies = min(wanted_copies, max_copies, game.max_copies or teams * max(1, training_copies // teams))
         if copies > 1:
             game.close()

@@ -45,7 +45,7 @@ def is_custom_bot(name: str) -> bool:
 
 
 class PlayerRef:
-    """A player by name, before we know where it will play: a run folder, a Q-table file or `bot:NAME`."""
+    """A player by name, before we know where it will play: a run folder, a file or `bot:NAME`."""
 
     def __init__(self, name: PathLike, label: str | None = None, may_be_untrained: bool = False) -> None:
         if not isinstance(name, str | os.PathLike):
@@ -61,6 +61,7 @@ class PlayerRef:
         self.trained_with: Mapping[str, Any] = {}
         self.facts: dict[str, Any] = {"steps": 0}
         self.is_unfinished = False
+        self.onnx_model: bytes | None = None
         self._play_settings: dict[str, Any] = {}
         self._custom_bot: Callable[..., Any] | None = None
         if reference in trained_bots():
@@ -74,7 +75,11 @@ class PlayerRef:
             raise InputError(f"{self.name} is not a run folder. For the bot, write bot:{self.name}")
         if Path(name).suffix.lower() == ".json" and Path(name).is_file():
             raise InputError(f"{self.name} is no player. For a replay, use export --to FILE.gif")
-        if Path(name).is_file():
+        if Path(name).suffix.lower() == ".onnx" and not Path(name).is_dir():
+            from sparring.agents.bots.onnx_player import read_model
+
+            self.onnx_model, self.spec = read_model(Path(name))
+        elif Path(name).is_file():
             values = read_q_table(reference)
             self.algorithm, self.policy_arrays = find_algorithm("q-learning"), {"rows.q": values[None]}
             self.spec = Spec(
@@ -119,7 +124,11 @@ class PlayerRef:
 
     def require_fit(self, spec: Spec, game: str) -> None:
         if self.spec is not None:
-            if self.run is None and self.spec.observations.states == spec.observations.states:
+            if (
+                self.is_tabular
+                and self.run is None
+                and self.spec.observations.states == spec.observations.states
+            ):
                 # A Q-table file does not say what its states are made of.
                 self.spec = dataclasses.replace(self.spec, observations=spec.observations)
             self.spec.require_same_spaces(spec, self.name, game)
@@ -129,11 +138,15 @@ class PlayerRef:
     ) -> Player:
         """Makes the player, seeded for one copy of a game. Only a bot needs `factory`."""
         player: Player
+        as_given = dataclasses.replace(
+            spec, observations=(factory and factory.bot_observations) or spec.observations
+        )
         if self._custom_bot is not None:
-            observations = (factory and factory.bot_observations) or spec.observations
-            player = CustomBot(
-                self.name, self._custom_bot, dataclasses.replace(spec, observations=observations)
-            )
+            player = CustomBot(self.name, self._custom_bot, as_given)
+        elif self.onnx_model is not None:
+            from sparring.agents.bots.onnx_player import OnnxPlayer
+
+            player = OnnxPlayer(self.name, self.onnx_model, spec if self.spec else as_given)
         elif self.algorithm is None:
             game_bots = factory.bots if factory else {}
             bots = {RANDOM: RandomPlayer} | {f"bot:{name}": bot for name, bot in game_bots.items()}
@@ -164,15 +177,15 @@ def bot_names(factory: GameFactory | None) -> list[str]:
 
 
 def require_opponents(factory: GameFactory, game: Game) -> None:
-    if not any(game.spec.team_of):
+    if not game.spec.has_opponents:
         what = "one seat" if game.spec.seats == 1 else "one team"
         raise InputError(f"{factory.name} has {what}, so it takes no opponent or rival.")
 
 
-def require_two_seats(factory: GameFactory, game: Game) -> None:
+def require_two_teams(factory: GameFactory, game: Game) -> None:
     require_opponents(factory, game)
-    if game.spec.seats != 2:
-        raise InputError(f"this needs a game with two seats, and {factory.name} has {game.spec.seats}.")
+    if (teams := len(set(game.spec.team_of))) != 2:
+        raise InputError(f"this needs a game with two seats or teams, and {factory.name} has {teams}.")
 
 
 def find_common_game(
@@ -184,11 +197,12 @@ def find_common_game(
         factory = find_game(game)
     elif plan is not None:
         factory = reopen_game(plan.game)
-    elif len(players) == 2 or (players[0].algorithm is None and players[0].name != RANDOM):
+    elif len(players) == 2 or (players[0].name.startswith("bot:") and players[0].name != RANDOM):
         factory = find_game(DEFAULT_BOT_GAME)
     else:
         raise InputError(f"{players[0].name} has no game of its own. Name one with --game.")
     inherited = settings_from(plan.game, plan.setup, factory, overrides) if plan else factory.own_settings
     settings = factory.settings_type.read({**inherited, **overrides})
+    settings = factory.resolve(settings, players[0].is_tabular)
     players[0].align_to(factory, settings)
     return factory, settings

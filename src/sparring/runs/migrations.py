@@ -11,7 +11,9 @@ def upgrade_plan(fields: dict[str, Any]) -> dict[str, Any]:
         return fields
     fields = _upgrade_setups(fields) | {"format": 2}
     if fields.get("kind") == "fight-study":
-        fields["agent_settings"] = {name: _NEW_DEEP | each for name, each in fields["agent_settings"].items()}
+        fields["agent_settings"] = {
+            name: _upgrade_deep(each) for name, each in fields["agent_settings"].items()
+        }
     if fields.get("game", {}).get("name") == "loop":  # its wins were a guess
         fields["setup"]["spec"]["can_win"] = False
     return fields
@@ -22,7 +24,19 @@ def upgrade_array_name(name: str, version: int) -> str:
     return name.removesuffix("fresh") + "episode_start" if version == 1 and name.endswith(".fresh") else name
 
 
-_NEW_DEEP = {"network": None, "fused": True}
+def _upgrade_deep(settings: dict[str, Any]) -> dict[str, Any]:
+    exploration = {"novelty": 0.0} if "entropy" in settings else {}
+    return (
+        {"network": None, "fused": True, "critic": "shared", "precision": "float32"} | exploration | settings
+    )
+
+
+def _upgrade_python_game(settings: dict[str, Any], spec: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had flat observations alone, and no teams."""
+    teams = ",".join(map(str, range(spec.get("seats", 1))))
+    return (
+        settings | {"observation": "flat", "teams": teams} | ({"vector": False} if "twin" in settings else {})
+    )
 
 
 def _upgrade_setups(value: Any) -> Any:
@@ -38,10 +52,12 @@ def _upgrade_setups(value: Any) -> Any:
     spec["actions"] = {"counts": [spec["actions"]], "starts": [start] if start else []}
     own = {key: each for key, each in settings.items() if not WrapperSettings.takes(key)}
     if "hidden" in own:
-        own = _NEW_DEEP | own
+        own = _upgrade_deep(own)
     elif value["agent"] in ("double-q", "q-lambda"):
         own = {"optimistic": False} | own
+    game = value["game_settings"]
     return value | {
+        "game_settings": _upgrade_python_game(game, spec) if "env" in game else game,
         "spec": spec,
         "agent_settings": own,
         "wrapper_settings": WrapperSettings.read(settings).plain(),

@@ -104,7 +104,7 @@ class Participant(_Stored):
     """Otherwise it is a run, of which the tournament's folder has a copy."""
     ticks: PositiveInt
     """The ticks from one of its decisions to the next."""
-    seat: Literal[1, 2] | None = None
+    seat: PositiveInt | None = None
     """The seat that it kept in training, if any."""
     is_global: bool = False
     """Whether it was trained in both seats at once."""

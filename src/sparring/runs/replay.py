@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pydantic
 
 from sparring.api.factory import GameFactory
@@ -25,25 +26,36 @@ class Replay(pydantic.BaseModel):
     game: StoredGame
     settings: dict[str, Any]
     seed: int = pydantic.Field(ge=0, lt=2**64)
-    actions: list[list[int]]
-    """[decision, seat]"""
+    actions: list[list[int | list[Any]]]
+    """[decision, seat]. A seat that did not move has NO_ACTION."""
 
     def require_fit(self, factory: GameFactory, probe: Game) -> None:
         """Raises unless the replay can be played in that game."""
         spec, game = probe.spec, factory.name
-        lowest = NO_ACTION if isinstance(probe, RealTime) else 0
         if self.game.rules_version != factory.rules_version:
             raise InputError(
                 f"the replay was played under version {self.game.rules_version} of the rules, "
                 f"but {game} now has version {factory.rules_version}."
             )
-        if len(self.actions) > spec.max_steps or not all(
-            len(row) == spec.seats and lowest <= min(row) <= max(row) < spec.actions.n for row in self.actions
-        ):
+        if len(self.actions) > spec.max_steps or not self._has_valid_actions(probe):
+            allowed = (
+                f"from 0 to {spec.actions.n - 1}" if spec.actions.is_discrete else f"among {spec.actions}"
+            )
             raise InputError(
                 f"the replay's actions do not fit {game}, which takes up to {spec.max_steps} "
-                f"steps, each of {spec.seats} action(s) from 0 to {spec.actions.n - 1}."
+                f"steps, each of {spec.seats} action(s) {allowed}."
             )
+
+    def _has_valid_actions(self, probe: Game) -> bool:
+        space, seats = probe.spec.actions, probe.spec.seats
+        try:
+            actions = np.array(self.actions, space.zeros().dtype).reshape(
+                len(self.actions), seats, *space.shape
+            )
+        except (ValueError, TypeError, OverflowError):
+            return False
+        is_idle = (actions == NO_ACTION).all(axis=tuple(range(2, actions.ndim))).ravel()
+        return bool((space.allows(actions) | (is_idle & (seats > 1 or isinstance(probe, RealTime)))).all())
 
     def write(self, path: Path) -> None:
         make_folder(path.parent)

@@ -65,10 +65,19 @@ class SavedRun:
         if self.folder.path == league.champion.path and league.plan_file.exists():
             is_finished = league.result_file.exists() or league.read_plan().kind != "league"
             return None if is_finished else f"is from an unfinished league, after {steps:,} steps"
-        if budget == Budget() or self.facts["converged"] or budget.spent(steps, episodes) >= 1:
+        if (
+            budget == Budget()
+            or self.facts["converged"]
+            or budget.spent(steps, episodes, self.facts["seconds"]) >= 1
+        ):
             return None
         if budget.until_converged:
             return f"is unfinished: it has played {steps:,} steps, and has not converged"
+        if budget.seconds:
+            return (
+                f"is unfinished: it has trained for {self.facts['seconds']:,.0f} of its "
+                f"{budget.seconds:,.0f} seconds"
+            )
         if budget.steps:
             return f"is unfinished: it has played {steps:,} of its {budget.steps:,} steps"
         return f"is unfinished: it has played {episodes:,} of its {budget.episodes:,} episodes"
@@ -90,7 +99,7 @@ class SavedRun:
 
     def play_settings(self) -> dict[str, Any]:
         """Returns the play settings that training chose."""
-        if self.spec.seats > 1 or not self.folder.result_file.exists():
+        if not self.folder.result_file.exists():
             return {}
         return self.folder.read_result().get("eval", {}).get("play_settings", {})
 

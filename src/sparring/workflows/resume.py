@@ -14,6 +14,7 @@ from sparring.experiments.sweep.sweep import resume_sweep
 from sparring.experiments.tournament.standings import Tournament
 from sparring.experiments.tournament.tournament import resume_tournament
 from sparring.experiments.train.loop import RunOptions
+from sparring.experiments.train.planning import chosen_budget
 from sparring.experiments.train.result import Training
 from sparring.experiments.train.training import resume_run
 from sparring.runs.folder import Folder, PathLike
@@ -35,6 +36,7 @@ def resume(
     *,
     steps: int | None = None,
     episodes: int | None = None,
+    minutes: float | None = None,
     game: GameName | Sequence[GameName] = (),
     settings: Mapping[str, Any] = {},
     bot: str | Sequence[str] = (),
@@ -44,7 +46,7 @@ def resume(
     tensorboard: bool = False,
     watcher: Watcher = ignore,
 ) -> Training | Sweep | Tournament | League | FightStudy:
-    """Completes a run, sweep, study, tournament or league. `steps` or `episodes` is a run's new total.
+    """Completes a run, sweep, study, tournament or league. A budget is a run's new total.
 
     Python code has to be named again, in `game`, `settings` or `bot`: a folder never makes us import it.
     """
@@ -64,11 +66,13 @@ def resume(
     if isinstance(plan, RunPlan):
         if cluster:
             raise InputError("a single run trains on this machine, and takes no --cluster.")
-        return resume_run(run, steps, episodes, trusted, RunOptions(device, tensorboard, watcher))
+        return resume_run(
+            run, chosen_budget(steps, episodes, minutes), trusted, RunOptions(device, tensorboard, watcher)
+        )
     if isinstance(plan, LeaguePlan):
-        if episodes:
+        if episodes or minutes:
             raise InputError("a league's length is given in --steps.")
-    elif steps or episodes or (settings and plan.kind not in ("sweep", "tournament")):
+    elif steps or episodes or minutes or (settings and plan.kind not in ("sweep", "tournament")):
         raise InputError(f"{folder.path} is a {plan.kind}, whose length and settings cannot be changed.")
     if isinstance(plan, FightStudyPlan) or (isinstance(plan, SweepPlan) and plan.kind == "maze-study"):
         from sparring.workflows.study import resume_study  # only studies need the plotting libraries

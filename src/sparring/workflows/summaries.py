@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from sparring.bridges.browser.checks import BrowserCheck
+from sparring.experiments.check import Check
 from sparring.experiments.league.league import League
 from sparring.experiments.playtest.replay import Replayed
 from sparring.experiments.sweep.summary import Sweep
@@ -151,6 +152,21 @@ def _league(result: League) -> str:
         f"{_columns([['player', 'rating', '95% interval'], *rows])}\n"
         f"{result.steps:,} steps in {amount(result.seconds)} s. The champion is {result.champion}."
     )
+
+
+@describe.register
+def _check(check: Check) -> str:
+    lines = [check.description] if check.description else []
+    if check.steps_per_second:
+        speed = f"{check.steps_per_second:,.0f} a second on one core{', compiled' if check.compiled else ''}"
+        lines.append(f"Random play ran {check.steps:,} steps. The game alone plays {speed}.")
+    if check.mean_steps is not None and check.mean_return is not None:
+        lines.append(
+            f"{check.episodes:,} episodes took {amount(check.mean_steps)} steps and earned "
+            f"{amount(check.mean_return)} on average."
+        )
+    problems = [f"Problem: {each}" for each in check.problems] or ["No problem was found."]
+    return "\n".join([*lines, *check.remarks, *problems])
 
 
 @describe.register

@@ -13,8 +13,8 @@ class WrapperSettings(Settings):
 
     shaping: float = Field(1.0, ge=0)
     """The weight of the game's `progress`, which is added to the reward for learning alone."""
-    seat: int | None = Field(None, ge=1, le=2)
-    """The learner's seat. By default it alternates from copy to copy."""
+    seat: int | None = Field(None, ge=1)
+    """The learner's seat, with its teammates'. By default it alternates from copy to copy."""
     pool: int = Field(24, ge=1, le=1000)
     """How many past selves are kept as opponents."""
     pool_steps: int = Field(500_000, ge=1)

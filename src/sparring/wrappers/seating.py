@@ -1,19 +1,20 @@
-"""Seating players. Algorithms learn in one-seat games, so wrappers fill the other seat."""
+"""Seating players. Algorithms learn in one-seat games, so wrappers fill the other seats."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sparring.api.game import Game, ObservationWriter, Seeds
+from sparring.api.game import Game, ObservationWriter, Seeds, Spec
 from sparring.api.player import Player
+from sparring.api.protocols import RealTime
 from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array, Arrays, fill, flatten, section
 from sparring.core.jit.compiled import compiled
 from sparring.core.rng import Stream, derive
 from sparring.wrappers.base import Wrapper
+from sparring.wrappers.timing import NO_ACTION
 
 
 def other_seat(seat: int) -> int:
@@ -21,15 +22,39 @@ def other_seat(seat: int) -> int:
     return 2 if seat == 1 else 1
 
 
+def can_idle(game: Game) -> bool:
+    """Returns whether a seat may have no move in a step, as it waits for its turn or has left."""
+    return game.spec.seats > 1 and not isinstance(game.unwrapped, RealTime)
+
+
+def learner_seats(spec: Spec, copies: int, seat: int | None) -> Array:
+    """Returns [copy, seat]: whether the learner plays it. It has `seat`'s team, or each in turn."""
+    teams = np.array(spec.team_of)
+    own = np.arange(copies) % (teams.max() + 1) if seat is None else np.full(copies, teams[seat])
+    return teams == own[:, None]
+
+
 class OneSeat(Wrapper):
-    """Shows each of the `places` of a two-seat game as one copy of a one-seat game."""
+    """Shows each of the `places` of a game with several seats as one copy of a one-seat game.
+
+    A seat that has left its episode observes zeros until the next, and goes on getting its team's rewards.
+    """
 
     def __init__(self, game: Game, places: Array, observations: ObservationSpace) -> None:
-        super().__init__(dataclasses.replace(game.spec, seats=1, observations=observations), len(places))
+        spec = dataclasses.replace(game.spec, seats=1, teams=(), turns=False, observations=observations)
+        super().__init__(spec, len(places))
         self.game, self.places, self.is_compiled = game, places, game.is_compiled
+        self.game_copies, seats = np.divmod(places, game.spec.seats)
+        """[copy]: the copy of the inner game that it plays in."""
+        teams = self.game_copies * game.spec.seats + np.take(game.spec.team_of, seats)
+        self.team_index = np.unique(teams, return_inverse=True)[1]
+        """[copy]: a number from 0 that teammates share. They lie side by side."""
+        self._firsts = np.unique(self.game_copies, return_index=True)[1]
         self._write_obs, self.shaped_reward = _viewer(game, observations), np.zeros_like(self.reward)
-        self._episode_start = np.ones(self.copies, np.bool_)
-        self.reports_wins, self.unwrapped.viewed_only = True, True
+        self._episode_start, self._can_idle = np.ones(self.copies, np.bool_), can_idle(game)
+        self.reports_wins, self.unwrapped.viewed_only = game.spec.has_opponents or game.reports_wins, True
+        self.joint_actions = spec.actions.zeros(game.copies, game.spec.seats)
+        self._by_place = self.joint_actions.reshape(-1, *spec.actions.shape)
 
     def state(self) -> Arrays:
         return flatten(game=self.game.state())
@@ -39,40 +64,60 @@ class OneSeat(Wrapper):
         self._update_observation()
         return restored
 
-    def _play(self, joint_actions: Array) -> None:
+    def _set_actions(self, actions: Array) -> None:
+        space = self.spec.actions
+        if not (space.is_discrete and _scatter(actions, space.n, self.places, self._by_place)):
+            space.require_in_range(actions)
+            self._by_place[self.places] = actions[:, 0]
+
+    def _play(self) -> None:
         game = self.game
-        game.step(joint_actions)
+        game.step(self.joint_actions)
         sources = game.reward, game.shaped_reward, game.won, game.lost, game.terminated, game.truncated
         targets = self.reward, self.shaped_reward, self.won, self.lost, self.terminated, self.truncated
-        if _gather(self.places, *sources, *targets, self._episode_start):
-            [ended] = self._episode_start.nonzero()
-            last = np.empty((len(ended), *self.spec.observations.shape), self.observation.dtype)
-            self._write_obs(self.places[ended], last, True)
-            self.final_observation[ended, 0] = last
+        if _gather(self.places, self.game_copies, *sources, *targets, self._episode_start):
+            self._update_final(self._episode_start.nonzero()[0])
         self._update_observation()
+
+    def _update_final(self, ended: Array) -> None:
+        last = np.empty((len(ended), *self.spec.observations.shape), self.observation.dtype)
+        self._write_obs(self.places[ended], last, True)
+        self.final_observation[ended, 0] = last
+        self.reports_wins |= self.game.reports_wins
+        if self.final_legal is not None:
+            self.final_legal[ended, 0] = _at(self.game.final_legal, self.places[ended])
 
     def _update_observation(self) -> None:
         self._write_obs(self.places, self.observation[:, 0], False)
+        if self._can_idle:
+            self.acting[:, 0] = _at(self.game.acting, self.places)
+            self.observation[~self.acting] = 0
+        if self.legal is not None:
+            self.legal[:, 0] = _at(self.game.legal, self.places) | ~self.acting
 
 
-class BothSeats(OneSeat):
-    """Lets one agent play both seats. Copies come in pairs, who are each other's opponents."""
+class AllSeats(OneSeat):
+    """Lets one agent play every seat of a game in which they move at once."""
 
     def __init__(self, game: Game) -> None:
-        super().__init__(game, np.arange(2 * game.copies), game.spec.observations)
+        places = np.arange(game.copies)[:, None] * game.spec.seats + np.argsort(
+            game.spec.team_of, kind="stable"
+        )
+        super().__init__(game, places.ravel(), game.spec.observations)
 
     def reset(self, seeds: Seeds) -> None:
-        self.game.reset(seeds[::2])
+        self.game.reset(seeds[self._firsts])
         self._update_observation()
 
-    def step(self, actions: NDArray[np.int64]) -> None:
-        self._play(actions.reshape(-1, 2))
+    def step(self, actions: Array) -> None:
+        self._set_actions(actions)
+        self._play()
 
 
 class Versus(OneSeat):
-    """Seats the named `opponents` against the agent, and divides the copies evenly among them.
+    """Seats the named `opponents` against the agent's team, and divides the game's copies evenly among them.
 
-    The open seat is `seat`, or by default alternates from copy to copy. It is shown `observations`, by
+    The agent has the team of `seat`, or by default another from copy to copy. It is shown `observations`, by
     default the game's own.
     """
 
@@ -83,34 +128,30 @@ class Versus(OneSeat):
         seat: int | None = None,
         observations: ObservationSpace | None = None,
     ) -> None:
-        self.seats = np.arange(game.copies) % 2 if seat is None else np.full(game.copies, seat)
-        places = 2 * np.arange(game.copies) + self.seats
-        super().__init__(game, places, observations or game.spec.observations)
-        self.joint_actions = np.zeros((game.copies, 2), np.int64)
+        self._is_own = learner_seats(game.spec, game.copies, seat)
+        super().__init__(game, self._own_places(), observations or game.spec.observations)
         self.names = list(dict.fromkeys(name for name, _ in opponents))
-        ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int).tolist()
-        self.opponent_index = np.repeat([self.names.index(name) for name, _ in opponents], np.diff(ends))
+        ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int)
+        self.opponent_index = np.zeros(self.copies, np.int64)
         """Each copy's opponent, as an index into `names`."""
-        self._slices = list(itertools.starmap(slice, itertools.pairwise(ends)))
-        self._opponents = [
-            SeatedPlayer(game, player, self.places[part] ^ 1)
-            for (_, player), part in zip(opponents, self._slices, strict=True)
-        ]
+        self._opponents = []
+        for (name, player), first, end in zip(opponents, ends, ends[1:], strict=False):
+            places = first * game.spec.seats + np.flatnonzero(~self._is_own[first:end])
+            self._opponents.append(SeatedPlayer(game, player, places))
+            self.opponent_index[self.game_copies >= first] = self.names.index(name)
+        self._rows_of_opponents = [self._firsts[each.copies] for each in self._opponents]
         self._seed_opponents(np.zeros(game.copies, np.uint64))
 
     def reset(self, seeds: Seeds, **options: object) -> None:
-        self.game.reset(seeds, **options)
-        self._seed_opponents(derive(seeds + self.seats.astype(np.uint64), Stream.PLAYER))
+        self.game.reset(seeds[self._firsts], **options)
+        self._seed_opponents(seeds[self._firsts])
         self._episode_start[:] = True
         self._update_observation()
 
-    def step(self, actions: NDArray[np.int64]) -> None:
-        joint = self.joint_actions.reshape(-1)
-        if not _scatter(actions, self.spec.actions.n, self.places, joint):
-            self.spec.actions.require_in_range(actions)  # before the opponents have drawn any random numbers
-        for opponent, part in zip(self._opponents, self._slices, strict=True):
-            joint[opponent.places] = opponent.act(self._episode_start[part])
-        self._play(self.joint_actions)
+    def step(self, actions: Array) -> None:
+        self._set_actions(actions)  # first, so that a refused action makes no opponent draw a random number
+        self._ask_opponents(self._episode_start)
+        self._play()
 
     def state(self) -> Arrays:
         return super().state() | self._own_state()
@@ -123,13 +164,20 @@ class Versus(OneSeat):
         """Returns this wrapper's arrays, a row for each copy, that hold the state of its episode."""
         return [self.observation, self._episode_start]
 
+    def _own_places(self) -> Array:
+        return np.flatnonzero(self._is_own)
+
+    def _ask_opponents(self, episode_start: Array) -> None:
+        for opponent, rows in zip(self._opponents, self._rows_of_opponents, strict=True):
+            self._by_place[opponent.places] = opponent.act(episode_start[rows])
+
     def _own_state(self) -> Arrays:
-        players = {str(index): each.player.state() for index, each in enumerate(self._opponents)}
+        players = {str(index): each.state() for index, each in enumerate(self._opponents)}
         return flatten(episode_start=self._episode_start, opponents=players)
 
     def _seed_opponents(self, seeds: Seeds) -> None:
-        for opponent, part in zip(self._opponents, self._slices, strict=True):
-            opponent.player.seed(seeds[part])
+        for opponent in self._opponents:
+            opponent.seed_from_game(seeds)
 
 
 class SeatedPlayer:
@@ -137,20 +185,48 @@ class SeatedPlayer:
 
     def __init__(self, game: Game, player: Player, places: Array, period: int = 1, delay: int = 0) -> None:
         self.player, self.places, self.period, self.delay = player, places, period, delay
-        self.copies, space = places // game.spec.seats, player.spec.observations
-        self._write_obs, self._obs = _viewer(game, space), np.empty((len(places), *space.shape), space.dtype)
-        self._legal = None if game.legal is None else game.legal.reshape(-1, game.legal.shape[2])
+        (self.copies, self.seats), space = np.divmod(places, game.spec.seats), player.spec.observations
+        self._write_obs, self._obs = _viewer(game, space), np.zeros((len(places), *space.shape), space.dtype)
+        self._game, self._can_idle = game, can_idle(game)
+        self._has_yet_to_move = np.zeros(len(places), np.bool_)
+
+    def seed_from_game(self, seeds: Seeds) -> None:
+        """Seeds the player from the seed of each of the game's copies."""
+        self.player.seed(derive(seeds[self.copies] + (self.seats ^ 1).astype(np.uint64), Stream.PLAYER))
 
     def is_due(self, step: int) -> bool:
         return step % self.period == 0
 
     def act(self, episode_start: Array) -> Array:
-        """Returns its action at each of its places."""
+        """Returns its action at each of its places, or NO_ACTION where it is not to move."""
+        game = self._game
+        if self._can_idle:
+            acting = _at(game.acting, self.places) & ~game.paused[self.copies]
+            episode_start = episode_start | self._has_yet_to_move
+            self._has_yet_to_move[:] = episode_start & ~acting
+            if not acting.all():
+                self.last_actions = np.full_like(game.spec.actions.zeros(len(acting)), NO_ACTION)
+                if acting.any():
+                    obs, legal = self._observe()
+                    self.last_actions[acting] = self.player.act_where(acting, obs, episode_start, legal)
+                return self.last_actions
+        obs, legal = self._observe()
+        self.last_actions = self.player.act_batch(obs, episode_start, legal)
+        return self.last_actions
+
+    def state(self) -> Arrays:
+        can_move_late = self._game.spec.turns or self._game.spec.seats > 2
+        return self.player.state() | ({"has_yet_to_move": self._has_yet_to_move} if can_move_late else {})
+
+    def _observe(self) -> tuple[Array, Array | None]:
         if not self.player.is_blind:
             self._write_obs(self.places, self._obs, False)
-        legal = None if self._legal is None else self._legal[self.places]
-        self.last_actions = self.player.act_batch(self._obs, episode_start, legal)
-        return self.last_actions
+        return self._obs, None if self._game.legal is None else _at(self._game.legal, self.places)
+
+
+def _at(array: Any, places: Array) -> Array:
+    """Returns the entries of array[copy, seat] at those places."""
+    return array.reshape(-1, *array.shape[2:])[places]
 
 
 def _viewer(game: Game, observations: ObservationSpace) -> ObservationWriter:
@@ -175,6 +251,7 @@ def _scatter(actions: Array, action_count: int, places: Array, joint: Array) -> 
 @compiled
 def _gather(
     places: Array,
+    copies: Array,
     rewards: Array,
     shaped_rewards: Array,
     wins: Array,
@@ -192,7 +269,7 @@ def _gather(
     """Copies the game's results for `places`. Returns whether any episode has ended."""
     any_ended = False
     for index, place in enumerate(places):
-        copy, seat = place >> 1, place & 1
+        copy, seat = copies[index], place - copies[index] * rewards.shape[1]
         reward[index, 0], shaped_reward[index, 0] = rewards[copy, seat], shaped_rewards[copy, seat]
         won[index, 0], lost[index, 0] = wins[copy, seat], losses[copy, seat]
         terminated[index], truncated[index] = terminations[copy], truncations[copy]

@@ -1,72 +1,63 @@
 """`bot:MODULE:OBJECT`: a user's function of an observation, or class with `act` and perhaps `reset`."""
 
-import operator
-import traceback
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sparring.agents.bots.outside import OutsidePlayer
 from sparring.api.game import Seeds, Spec
-from sparring.api.player import Player
 from sparring.core.arrays import Array, Arrays, flatten
-from sparring.core.errors import InputError
+from sparring.core.errors import InputError, where_raised
 from sparring.core.rng import Stream, derive
 
 _COPY = np.dtype([("number", "i8"), ("seed", "u8")])
 
 
-class CustomBot(Player):
+class CustomBot(OutsidePlayer):
     """Plays a user's bot. A class gets an instance per episode, keyed by copy since batches may shrink."""
 
+    illegal_advice = "Give it a parameter `legal`, which gets the action mask."
+
     def __init__(self, name: str, source: Callable[..., Any], spec: Spec) -> None:
-        if isinstance(source, type) and not callable(getattr(source, "act", None)):
+        act = getattr(source, "act", None) if isinstance(source, type) else source
+        if not callable(act):
             raise InputError(f"{name} is not a bot: it has no act(observation).")
-        self._name, self._source, self.spec = name, source, spec
-        self._policies: dict[int, Callable[[Any], Any]] = {}
+        self.name, self._source, self.spec = name, source, spec
+        self._takes_legal = "legal" in inspect.signature(act).parameters
+        self._policies: dict[int, Callable[..., Any]] = {}
 
     def seed(self, seeds: Seeds) -> None:
         self._copies = np.zeros(len(seeds), _COPY)
         self._copies["number"], self._copies["seed"] = np.arange(len(seeds)), seeds
 
-    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> NDArray[np.int64]:
-        seeds, first = self._copies["seed"], self.spec.actions.start
-        seeds[episode_start] = derive(seeds[episode_start], Stream.PLAYER)
-        # The bot gets a copy of an array, which it may keep or change.
-        observations = obs.tolist() if obs.ndim == 1 else obs.copy()
-        chosen = []
-        numbers, starts = self._copies["number"].tolist(), episode_start.tolist()
+    def choose(self, copies: Array, obs: Array, episode_start: Array, legal: Array | None) -> list[Any]:
+        seeds, starting = self._copies["seed"], copies[episode_start]
+        seeds[starting] = derive(seeds[starting], Stream.PLAYER)
+        observations, chosen = obs.tolist() if obs.ndim == 1 else obs, []
+        if self._takes_legal and legal is None:
+            legal = np.ones((len(copies), self.spec.actions.width), np.bool_)
+        numbers, starts = self._copies["number"][copies].tolist(), episode_start.tolist()
         try:
-            for copy, (number, is_start) in enumerate(zip(numbers, starts, strict=True)):
+            for row, (number, is_start) in enumerate(zip(numbers, starts, strict=True)):
                 if is_start or number not in self._policies:
-                    self._policies[number] = self._new_policy(seeds.item(copy) >> 33)
-                chosen.append(self._policies[number](observations[copy]))
+                    self._policies[number] = self._new_policy(seeds.item(copies[row]) >> 33)
+                if self._takes_legal and legal is not None:
+                    chosen.append(self._policies[number](observations[row], legal=legal[row].copy()))
+                else:
+                    chosen.append(self._policies[number](observations[row]))
         except Exception as error:
-            frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename != __file__]
-            where = f" at {frames[0].filename}, line {frames[0].lineno}" if frames else ""
-            raise InputError(f"{self._name} failed{where}: {error!r}") from error
-        return np.array([self._checked(action) - first for action in chosen], np.int64)
+            raise InputError(f"{self.name} failed{where_raised(error)}: {error!r}") from error
+        return chosen
 
     def state(self) -> Arrays:
         return flatten(copies=self._copies)
 
-    def _new_policy(self, seed: int) -> Callable[[Any], Any]:
+    def _new_policy(self, seed: int) -> Callable[..., Any]:
         if not isinstance(self._source, type):
             return self._source
         bot = self._source()
         if hasattr(bot, "reset"):
             bot.reset(seed)
         return bot.act
-
-    def _checked(self, action: Any) -> int:
-        first = self.spec.actions.start
-        try:
-            if first <= operator.index(action) < first + self.spec.actions.n:
-                return operator.index(action)
-        except TypeError:
-            pass
-        raise InputError(
-            f"{self._name} chose {action!r}, but actions are the whole numbers "
-            f"from {first} to {first + self.spec.actions.n - 1}."
-        )

@@ -25,7 +25,7 @@ class RandomPlayer(Player):
         draws = np.empty((len(self._generators), len(space.counts or space.low)))
         _fill_uniform(self._generators, draws)
         if not space.counts:
-            actions = (space.low + draws * np.subtract(space.high, space.low)).astype(np.float32)
+            actions = space.from_unit(2 * draws - 1)
         elif legal is None:
             actions = (draws * self._counts).astype(np.int64)
         else:

@@ -1,7 +1,8 @@
 """What deep algorithms share: the network, the optimiser, the learning curves and the checkpoint."""
 
+import contextlib
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -10,10 +11,12 @@ import torch
 from sparring.agents.deep.buffers.episode_stats import EPISODES, STEPS, TOTALS, RolloutStats, clock
 from sparring.agents.deep.defaults import Defaults
 from sparring.agents.deep.networks.network import NAN_WEIGHTS, Network
+from sparring.agents.deep.networks.precision import fastest_precision
 from sparring.agents.deep.opponent_pool import OpponentPool
 from sparring.agents.deep.optimiser import Adam
 from sparring.agents.deep.player import NetworkPlayer
 from sparring.agents.deep.settings import DeepSettings, NetworkSettings
+from sparring.agents.deep.threads import one_thread
 from sparring.agents.schedules import value_at
 from sparring.api.algorithm import Algorithm, Budget
 from sparring.api.game import Game, Spec
@@ -30,9 +33,10 @@ from sparring.core.arrays import (
     section,
 )
 from sparring.core.errors import InputError
-from sparring.core.jit.simd import MAX_VECTOR_LENGTH
 
-GB, MAX_BATCH_GB = 2**30, 4
+GB, MAX_BATCH_GB, MAX_OUTPUTS = 2**30, 4, 2**16
+MIN_PRODUCTS_FOR_THREADS = 2**24
+"""With fewer multiplications in a minibatch's forward pass, a second thread costs more than it saves."""
 _Settings = TypeVar("_Settings", bound=DeepSettings)
 
 
@@ -55,7 +59,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
         self._pool = OpponentPool(self.network, settings.envs, settings.horizon)
         self._is_untrained = True
         self.build()
-        self._built_in = {*vars(self), "_built_in"}
+        self._built_in = {*vars(self), "_built_in", "seconds"}
         self.prepare()
 
     def __init_subclass__(cls) -> None:
@@ -93,15 +97,15 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
             raise InputError(
                 f"a network needs arrays, or at most 2^20 states, but {game} has {spec.observations}."
             )
-        if (n := spec.actions.n) > MAX_VECTOR_LENGTH:
-            raise InputError(f"a network takes at most {MAX_VECTOR_LENGTH} actions, but {game} has {n}.")
+        if spec.actions.width > MAX_OUTPUTS:
+            raise InputError(f"a network has at most {MAX_OUTPUTS:,} outputs, but {game} has {spec.actions}.")
         if spec.observations.is_picture:
             spec.observations.channel_axis()
 
     @classmethod
     def default_settings(cls, spec: Spec, preset: str | None) -> dict[str, Any]:
         settings = cls._defaults_for(spec, preset).settings | {"standardise": not spec.scaled}
-        if not spec.observations.is_picture:
+        if not spec.observations.has_picture:
             settings["convolutions"] = None
             if settings.get("layers") == 0:
                 settings["layers"] = 1
@@ -112,10 +116,13 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
         cls, spec: Spec, preset: str | None, chosen: Mapping[str, Any], budget: Budget | None = None
     ) -> Any:
         settings = super().complete_settings(spec, preset, chosen)
-        if settings.convolutions and not spec.observations.is_picture:
+        if settings.convolutions and not spec.observations.has_picture:
             raise InputError(f"convolutions need pictures, not {spec.observations}.")
         require_fits_in_memory(settings.envs * settings.horizon, spec, "a rollout", "envs or horizon")
-        return settings
+        if "precision" in chosen or settings.network:  # a user's layers may need float32
+            return settings
+        precision = fastest_precision(settings.hidden, settings.batch_size, bool(settings.convolutions))
+        return settings.model_copy(update={"precision": precision})
 
     @classmethod
     def default_budget(cls, game: Game, preset: str | None) -> Budget:
@@ -123,8 +130,8 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
 
     @classmethod
     def _defaults_for(cls, spec: Spec, preset: str | None) -> Defaults:
-        kind = "two seats" if spec.seats == 2 else "one seat"
-        if spec.observations.is_picture:
+        kind = "two seats" if spec.seats > 1 else "one seat"
+        if spec.observations.has_picture:
             kind = "pictures"
         return cls.defaults.get(preset or kind) or cls.defaults[kind]
 
@@ -139,7 +146,10 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
         network = Network(spec, NetworkSettings.read(trained_with))
         network.restore(arrays)
         # An opponent could exploit a deterministic policy.
-        return NetworkPlayer(network, cls.play_epsilon(spec.seats == 2 or spec.sticks, settings))
+        return NetworkPlayer(
+            network,
+            cls.play_epsilon((spec.has_opponents and not spec.perfect_information) or spec.sticks, settings),
+        )
 
     def live_player(self) -> Player:
         return self._opponent(self.network)
@@ -164,7 +174,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
 
     def scheduled(self, schedule: float | str) -> float:
         """Returns the present value of a setting that may be a schedule."""
-        return value_at(schedule, clock(self.totals))
+        return value_at(schedule, clock(self.totals, self.seconds))
 
     def use_device(self, name: str) -> None:
         try:
@@ -173,9 +183,14 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(f"device {name!r} is not available: {str(error).splitlines()[0]}") from None
 
+    def running(self, make_game: Callable[[], Game]) -> contextlib.AbstractContextManager[None]:
+        products = self.settings.batch_size * len(self.network.tensors.flat)
+        is_small = products < MIN_PRODUCTS_FOR_THREADS and not self.spec.observations.has_picture
+        return one_thread() if is_small else contextlib.nullcontext()
+
     def begin(self, game: Game) -> None:
         if self._is_untrained:
-            self.network.calibrate(game.observation[:, 0])
+            self.network.update_input_stats(game.observation[None, :, 0], is_first=True)
 
     def advance(self, game: Game, steps: int) -> None:
         for _ in range(0, steps, self.settings.horizon):
@@ -218,7 +233,7 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
 
 
 def require_fits_in_memory(steps: int, spec: Spec, what: str, settings: str) -> None:
-    size = steps * (spec.observations.size + 32) / GB
+    size = steps * (spec.observations.size + spec.masked * spec.actions.width + 32) / GB
     if size > MAX_BATCH_GB:
         raise InputError(
             f"{what} would take {size:.1f} GB, and the limit is {MAX_BATCH_GB}. Lower {settings}."

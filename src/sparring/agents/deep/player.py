@@ -1,9 +1,10 @@
 """The player that acts from a network, without training it."""
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
 
-from sparring.agents.deep.fused.categorical import epsilon_greedy, sample
+from sparring.agents.deep.distributions import OneChoice
+from sparring.agents.deep.fused.categorical import MASKED, epsilon_greedy
 from sparring.agents.deep.networks.network import Network
 from sparring.api.game import Seeds
 from sparring.api.player import Player
@@ -12,7 +13,7 @@ from sparring.core.rng import GENERATOR
 
 
 class NetworkPlayer(Player):
-    """Samples from the softmax of the network's outputs. Given an `epsilon`, it is epsilon-greedy instead."""
+    """Samples from the network's policy. Given an `epsilon`, it is epsilon-greedy instead."""
 
     def __init__(self, network: Network, epsilon: float | None = None) -> None:
         self.spec, self.network, self.epsilon = network.spec, network, epsilon
@@ -21,21 +22,27 @@ class NetworkPlayer(Player):
         self._generators = seeds.astype(GENERATOR)
         self.memory = self.network.blank_memory(len(seeds))
 
-    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> NDArray[np.int64]:
-        outputs = self._outputs = self.network.action_scores(obs, self.memory, episode_start)
-        actions = np.empty(len(outputs), np.int64)
+    def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> Array:
+        outputs = self._outputs = self.network.action_scores(obs, self.memory, episode_start, legal)
+        policy, copies = self.network.policy, len(outputs)
+        actions = policy.zeros(copies)
         if self.epsilon is None:
-            sample(outputs, self._generators, actions, np.empty(len(outputs), np.float32))
-        else:
+            policy.sample(outputs, self._generators, actions, np.empty(copies, np.float32))
+        elif isinstance(policy, OneChoice):
             epsilon_greedy(outputs, self.epsilon, self._generators, actions)
-        return actions
+        else:
+            actions = policy.mode(torch.as_tensor(outputs["logits"])).numpy()
+        return policy.for_game(actions)
 
-    def last_estimates(self) -> tuple[float, Array]:
+    def last_estimates(self) -> tuple[float, Array] | None:
+        if not self.spec.actions.is_discrete:
+            return None
         logits, value = self._outputs[0].item()
         if self.epsilon is None:
             probs = np.exp(logits - logits.max())
         else:
-            probs = self.epsilon / len(logits) + (1 - self.epsilon) * (logits == logits.max())
+            is_legal = logits > MASKED
+            probs = self.epsilon * is_legal / is_legal.sum() + (1 - self.epsilon) * (logits == logits.max())
         return value, probs / probs.sum()
 
     def state(self) -> Arrays:

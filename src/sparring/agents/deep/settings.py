@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from sparring.agents.deep.networks.precision import Precision
 from sparring.agents.schedules import scheduled
 from sparring.core.settings import Settings
 
-Memory = Literal["none", "lstm", "mingru"]
-Share = Annotated[float | str, scheduled(zero_allowed=True, maximum=1)]
+Memory = Literal["none", "lstm", "mingru", "stack"]
+Share = Annotated[float | str, scheduled(zero_allowed=True, maximum=1, may_be_timed=True)]
 """A number from 0 to 1, or a schedule of such numbers."""
 
 
@@ -21,7 +22,9 @@ class NetworkSettings(Settings):
     """FILTERS:KERNEL:STRIDE for each layer, separated by slashes. By default, networks/sprites.py is used."""
     network: str | None = None
     """A user's encoder, as MODULE:CLASS, in place of the built-in ones."""
-    activation: Literal["relu", "elu"] = "relu"
+    activation: Literal["relu", "elu", "tanh"] = "relu"
+    critic: Literal["shared", "separate", "team"] = "shared"
+    """Values come from the policy's layers, or from their own, which with `team` see teammates too."""
     standardise: bool = False
     """Whether vectors are rescaled by their running mean and spread. It is on unless the game scales them."""
 
@@ -46,3 +49,10 @@ class DeepSettings(NetworkSettings):
     """The gradient's norm is clipped at this."""
     fused: bool = True
     """Whether to use the algorithm's compiled gradient, if it has one, in place of autograd on its `loss`."""
+    precision: Precision = "float32"
+    """Of large matrix products in training. By default it is bfloat16 where that is faster."""
+
+    @property
+    def batch_size(self) -> int:
+        """The steps in one gradient step."""
+        return getattr(self, "minibatch", self.envs * self.horizon)

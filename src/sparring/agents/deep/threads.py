@@ -6,10 +6,12 @@ the weights that a seed gives. Instead we rely on a documented rule of GNU OpenM
 than spin while there are more of them than cores. So on a busy machine we start some that do nothing.
 """
 
+import contextlib
 import os
 import sys
 import threading
 import time
+from collections.abc import Iterator
 
 import psutil
 import torch
@@ -54,3 +56,13 @@ def _hold_idle_team(release: threading.Event) -> None:
 
 # PyTorch uses GNU OpenMP on Linux alone.
 adapt_to_load = _LoadMonitor().check if sys.platform == "linux" else lambda: None
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

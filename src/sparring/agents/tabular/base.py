@@ -23,7 +23,7 @@ class Tabular(Algorithm):
 
     settings_type: ClassVar[type[Settings]] = TabularSettings
     play_settings_type = PlaySettings
-    policy_prefixes = POLICY_ARRAYS
+    policy_prefixes, is_tabular, handles = POLICY_ARRAYS, True, ("masks",)
 
     @classmethod
     def check_game(cls, spec: Spec, game: str) -> None:

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from sparring.agents.schedules import parse_schedule
 from sparring.agents.tabular import loop
 from sparring.agents.tabular.base import Tabular
+from sparring.agents.tabular.masks import Masked, Unmasked
 from sparring.agents.tabular.rules.context import PROGRESS
 from sparring.agents.tabular.settings import TabularSettings, make_policy
 from sparring.agents.tabular.tables import Dense, Sparse, make_sparse, read_table, reindex
@@ -58,7 +60,7 @@ class CompiledTabular(Tabular):
         seeds = seed if isinstance(seed, Sequence) else [seed]
         super().__init__(spec, settings, seeds[0], budget, curve_points)
         self._dense = _is_dense(spec, settings)
-        values = [(name, "f8", (spec.actions.n,)) for name in ("q", "visits")]
+        values = [(name, "f8", (spec.actions.n,)) for name in ["q", "visits"] + ["illegal"] * spec.masked]
         self._blank_row = np.zeros(1, np.dtype(values + self.row_fields(spec.actions.n), align=True))
         self.set_values(self._blank_row, np.full(spec.actions.n, settings.initial_value))
         self._progress = np.zeros(len(seeds), PROGRESS)
@@ -104,7 +106,8 @@ class CompiledTabular(Tabular):
 
     @property
     def finished(self) -> bool:
-        return bool(self._progress["stopped"].all()) or self._steps_left() <= 0
+        is_late = self.seconds >= (self.budget.seconds or math.inf)
+        return bool(self._progress["stopped"].all()) or self._steps_left() <= 0 or is_late
 
     @property
     def converged(self) -> bool | None:
@@ -114,6 +117,8 @@ class CompiledTabular(Tabular):
     def begin(self, game: Game) -> None:
         for lane in range(game.copies):
             self.begin_episode(lane, int(game.observation[lane, 0]))
+            if self.spec.masked and game.legal is not None:
+                self._restrict(self.lanes, lane, int(game.observation[lane, 0]), game.legal[lane, 0])
 
     def begin_episode(self, lane: int, state: int) -> None:
         progress = self._progress[lane]
@@ -141,9 +146,13 @@ class CompiledTabular(Tabular):
         state, terminated, truncated = game.observation.item(), game.terminated.item(), game.truncated.item()
         if terminated or truncated:
             last_state, won = game.final_observation.item(), game.won.item()
+            if truncated and self.spec.masked and game.final_legal is not None:
+                self._restrict(lanes, 0, last_state, game.final_legal[0, 0])
             self._has_stopped = observe(lanes, 0, last_state, game.reward.item(), terminated, truncated, won)
             begin(lanes, 0, state)
-        else:
+        if self.spec.masked and game.legal is not None:
+            self._restrict(lanes, 0, state, game.legal[0, 0])
+        if not (terminated or truncated):
             self._has_stopped = observe(lanes, 0, state, game.reward.item(), False, False, False)
         return action
 
@@ -210,6 +219,10 @@ class CompiledTabular(Tabular):
             self.lanes.rows[:, states] = adopted
         self._allow_for_negatives()
 
+    @cached_property
+    def _restrict(self) -> Callable[..., None]:
+        return bind(loop.restrict, self.lanes, 0, 0, np.ones(1, np.bool_))
+
     def _steps_left(self) -> float:
         return math.inf if self.budget.steps is None else self.budget.steps - int(self.steps_by_run.max())
 
@@ -229,6 +242,7 @@ class CompiledTabular(Tabular):
             table=Dense() if self._dense else make_sparse(count, self._row_capacity),
             rule=self.make_rule(count, self._row_capacity, edges),
             policy=make_policy(settings, self._may_be_negative),
+            masks=Masked() if self.spec.masked else Unmasked(),
             alpha=parse_schedule(settings.alpha),
             gamma=parse_schedule(settings.gamma),
             floor=-math.inf if settings.floor is None else settings.floor,

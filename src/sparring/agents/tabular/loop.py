@@ -7,6 +7,7 @@ steps several lanes in turn and the processor overlaps them.
 from typing import Any, NamedTuple
 
 from sparring.agents.schedules import Schedule
+from sparring.agents.tabular.masks import Masked, Unmasked
 from sparring.agents.tabular.policies import Policy
 from sparring.agents.tabular.rules.context import LearnerState, Step
 from sparring.agents.tabular.tables import Dense, Sparse
@@ -23,6 +24,7 @@ class Lanes(NamedTuple):
     table: Dense | Sparse
     rule: Any
     policy: Policy
+    masks: Masked | Unmasked
     alpha: Schedule
     gamma: Schedule
     floor: float
@@ -31,12 +33,16 @@ class Lanes(NamedTuple):
     patience: int
     """Stop after this many wins with no value changed. 0 never stops."""
 
+    def restrict(self, lane: int, state: int, legal: Array) -> None:
+        """Notes a state's action mask, before `begin` or `observe` is given that state."""
+        self.masks.store_mask(self.rows[lane, self.table.row_of(lane, state)], legal)
+
     def begin(self, lane: int, state: int) -> None:
         self.progress[lane].row = self.table.row_of(lane, state)
 
     def decide(self, lane: int) -> int:
         learner = LearnerState(
-            lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0
+            lane, self.progress[lane], self.rows[lane], self.policy, self.masks, self.floor, self.patience > 0
         )
         learner.progress.action = self.rule.choose(learner)
         return learner.progress.action
@@ -46,7 +52,7 @@ class Lanes(NamedTuple):
     ) -> None:
         """Learns from the result of the chosen action."""
         learner = LearnerState(
-            lane, self.progress[lane], self.rows[lane], self.policy, self.floor, self.patience > 0
+            lane, self.progress[lane], self.rows[lane], self.policy, self.masks, self.floor, self.patience > 0
         )
         progress = learner.progress
         row, action = progress.row, progress.action
@@ -93,7 +99,12 @@ def play_twin(lanes: Lanes, twin: Twin, steps: int) -> None:
                     lanes.begin(lane, twin.start(lane))
 
 
-# The same three methods, for games that are played from Python.
+# The same methods, for games that are played from Python.
+
+
+@compiled
+def restrict(lanes: Lanes, lane: int, state: int, legal: Array) -> None:
+    lanes.restrict(lane, state, legal)
 
 
 @compiled

@@ -1,17 +1,13 @@
-"""Tabular policies. Each weighs a state's actions, and probabilities are proportional to the weights."""
+"""Tabular policies. Each weighs a state's legal actions, and draws one in proportion to its weight."""
 
 from typing import NamedTuple
 
 from sparring.agents.schedules import Schedule
+from sparring.agents.tabular.masks import max_legal, only_legal
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, inline, kernel
-from sparring.core.jit.simd import Vector, exp, largest, last, position, running_sum, smallest, total, vector
+from sparring.core.jit.simd import Vector, exp, last, position, running_sum, smallest, total, vector
 from sparring.core.rng import uniform
-
-
-@inline
-def max_value(values: Array) -> float:
-    return largest(vector(values))
 
 
 @kernel
@@ -20,8 +16,8 @@ class Greedy(NamedTuple):
 
     stateless: None = None
 
-    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
-        return vector(values) == max_value(values)
+    def action_weights(self, progress: Record, values: Array, legal: Vector, visits: float) -> Vector:
+        return only_legal(values, legal) == max_legal(values, legal)
 
 
 @kernel
@@ -30,10 +26,10 @@ class EpsilonGreedy(NamedTuple):
 
     epsilon: Schedule
 
-    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
+    def action_weights(self, progress: Record, values: Array, legal: Vector, visits: float) -> Vector:
         epsilon = self.epsilon.current_value(progress, visits)
-        is_best = vector(values) == max_value(values)
-        return (1 - epsilon) * is_best + epsilon / len(values) * total(is_best)
+        is_best = only_legal(values, legal) == max_legal(values, legal)
+        return (1 - epsilon) * is_best + epsilon / total(legal) * total(is_best) * legal
 
 
 @kernel
@@ -42,8 +38,9 @@ class Softmax(NamedTuple):
 
     temperature: Schedule
 
-    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
-        return exp((vector(values) - max_value(values)) / self.temperature.current_value(progress, visits))
+    def action_weights(self, progress: Record, values: Array, legal: Vector, visits: float) -> Vector:
+        temperature = self.temperature.current_value(progress, visits)
+        return exp((only_legal(values, legal) - max_legal(values, legal)) / temperature)
 
 
 @kernel
@@ -52,29 +49,29 @@ class Proportional(NamedTuple):
 
     may_be_negative: bool
 
-    def action_weights(self, progress: Record, values: Array, visits: float) -> Vector:
+    def action_weights(self, progress: Record, values: Array, legal: Vector, visits: float) -> Vector:
         if self.may_be_negative:
-            return vector(values) - min(0.0, smallest(vector(values)))
-        return vector(values)
+            return (vector(values) - min(0.0, smallest(vector(values) * legal))) * legal
+        return vector(values) * legal
 
 
 Policy = Greedy | EpsilonGreedy | Softmax | Proportional
 
 
 @inline
-def sample(policy: Policy, progress: Record, values: Array, visits: float) -> int:
-    """Draws an action. If all weights are zero, all actions are equally likely."""
+def sample(policy: Policy, progress: Record, values: Array, legal: Vector, visits: float) -> int:
+    """Draws an action. If all weights are zero, all legal actions are equally likely."""
     draw = uniform(progress)
-    cumulative = running_sum(policy.action_weights(progress, values, visits))
+    cumulative = running_sum(policy.action_weights(progress, values, legal, visits))
     if last(cumulative) == 0:
-        return int(draw * len(values))
+        return position(running_sum(legal), draw * total(legal))
     return position(cumulative, draw * last(cumulative))
 
 
 @inline
-def expectation(policy: Policy, progress: Record, values: Array, visits: float) -> float:
+def expectation(policy: Policy, progress: Record, values: Array, legal: Vector, visits: float) -> float:
     """Returns the expected value of the action that `sample` draws."""
-    weights = policy.action_weights(progress, values, visits)
+    weights = policy.action_weights(progress, values, legal, visits)
     if total(weights) == 0:
-        return values[0]  # then the values are all equal
+        return max_legal(values, legal)  # then the values are all equal
     return total(weights / total(weights) * vector(values))

@@ -19,6 +19,7 @@ from sparring.core.settings import Settings
 class QTableAlgorithm(Tabular):
     """A subclass defines `choose` and `learn` over `self.q[state, action]`, and draws from `self.rng`.
 
+    `self.legal[state, action]` holds each state's latest action mask.
     Its attributes that are numbers or NumPy arrays are saved and restored.
     """
 
@@ -28,10 +29,11 @@ class QTableAlgorithm(Tabular):
         super().__init__(spec, settings, seed, budget, curve_points)
         self.q = np.zeros((spec.observations.states or 0, spec.actions.n))
         self.visits = np.zeros_like(self.q)
+        self.legal = np.ones(self.q.shape, np.bool_)
         self.rng = np.random.Generator(np.random.SFC64(seed))
         self._counts, self._episode = np.zeros(2, np.int64), np.zeros(1, EPISODE)
         self._history = make_history(1, curve_points, spec.max_steps)
-        self._built_in = {*vars(self), "_built_in"}
+        self._built_in = {*vars(self), "_built_in", "seconds"}
         self.prepare()
 
     def prepare(self) -> None:
@@ -75,10 +77,18 @@ class QTableAlgorithm(Tabular):
             if self.finished:
                 return
             state = game.observation.item()
+            if game.legal is not None:
+                self.legal[state] = game.legal[0, 0]
             action = self.choose(state)
+            if 0 <= action < self.spec.actions.n and not self.legal[state, action]:
+                raise InputError(f"choose({state}) returned {action}, which self.legal[{state}] forbids.")
             game.step(np.array([[action]], np.int64))
             has_ended = game.terminated.item() or game.truncated.item()
             next_state = (game.final_observation if has_ended else game.observation).item()
+            if (
+                legal := game.final_legal if has_ended else game.legal
+            ) is not None and not game.terminated.item():
+                self.legal[next_state] = legal[0, 0]
             self.learn(state, action, game.shaped_reward.item(), next_state, game.terminated.item())
             self.visits[state, action] += 1
             self._episode["steps"] += 1
@@ -112,4 +122,8 @@ class QTableAlgorithm(Tabular):
 
     def _arrays(self) -> Arrays:
         rows = {"q": self.q[None], "visits": self.visits[None]}
-        return flatten(rows=rows, counts=self._counts, episode=self._episode)
+        return flatten(
+            rows=rows | ({"legal": self.legal[None]} if self.spec.masked else {}),
+            counts=self._counts,
+            episode=self._episode,
+        )

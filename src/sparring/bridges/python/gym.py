@@ -1,127 +1,37 @@
-"""The factory for `gym:ID`: any Gymnasium environment with discrete actions."""
+"""The factory for `gym:ID`: any registered Gymnasium environment."""
 
 import contextlib
-import json
-import re
-from collections.abc import Iterator, Mapping
+import dataclasses
+import importlib
 from typing import Any
 
 import gymnasium
-import numpy as np
-from pydantic import Field, field_validator
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from sparring.api.factory import GameFactory
-from sparring.api.game import Game, Spec
-from sparring.api.spaces import AS_GIVEN
-from sparring.bridges.python.known_wins import known_win_rule
-from sparring.bridges.python.python_game import DEFAULT_MAX_STEPS, PythonGame
-from sparring.bridges.python.spaces import read_actions, read_observations
+from sparring.api.game import Game
+from sparring.bridges.python.base import EnvFactory, untrusted_game
+from sparring.bridges.python.settings import GymSettings
 from sparring.bridges.python.toy_text import ToyText, read_toy_text
-from sparring.core.arrays import Array
-from sparring.core.errors import InputError, UntrustedError
-from sparring.core.settings import Settings, untrusted
+from sparring.bridges.python.vector_game import VectorGame
+from sparring.core.errors import InputError
+
+# These packages register their games only once they are imported.
+_PACKAGES = {"ALE/": "ale_py", "MiniGrid-": "minigrid", "BabyAI-": "minigrid"}
 
 
-class PythonSettings(Settings):
-    max_steps: int | None = Field(None, ge=1, le=10**9)
-    """By default the environment's own limit, or else 10,000."""
-    win_return: float | None = None
-    """If set, an episode is won when its return is at least this."""
-    env: dict[str, Any] = Field({})
-    """Keyword arguments for the environment, set as `env.NAME=VALUE`."""
-
-    @field_validator("env")
-    @classmethod
-    def _decode_values(cls, arguments: dict[str, Any]) -> dict[str, Any]:
-        try:
-            json.dumps(arguments)
-        except TypeError as error:
-            raise ValueError(f"a run stores its settings as JSON, and an {str(error).lower()}") from None
-        return {name: _decoded(value) for name, value in arguments.items()}
-
-    def code(self) -> dict[str, str]:
-        """Returns the arguments that look like `module:object`, which an environment may import."""
-        return {
-            f"env.{name}": value
-            for name, value in self.env.items()
-            if isinstance(value, str) and re.fullmatch(r"[\w.]+:[\w.]+", value.removeprefix("bot:"))
-        }
-
-    def without_code(self, named: Mapping[str, Any] = {}) -> dict[str, Any]:
-        for key in self.code().keys() - named.keys():
-            raise untrusted(key, self.code()[key])
-        return self.plain() | {"env": self.env | {key[4:]: named[key] for key in self.code()}}
-
-
-def untrusted_game(name: str) -> InputError:
-    return UntrustedError(f"this run's game is Python code. If you trust it, pass --game {name}")
-
-
-def _decoded(value: Any) -> Any:
-    """Parses text as JSON where it can, so that `env.is_slippery=False` is not a truthy string."""
-    if isinstance(value, str):
-        with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(value.lower() if value.lower() in ("true", "false") else value)
-    return value
-
-
-class GymSettings(PythonSettings):
-    twin: bool = True
-    """Train in a compiled twin where there is one. Evaluation always plays the environment itself."""
-
-
-class GymEnv:
-    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        self._env, self._win_rule = env, known_win_rule(env)
-
-    def reset(self, seed: int | None) -> Any:
-        result: Any = self._env.reset(seed=seed)
-        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-            raise InputError("reset() should return (observation, info).")
-        return result[0]
-
-    def step(self, action: int) -> tuple[Any, float, bool, bool]:
-        result: Any = self._env.step(action)
-        if len(result) != 5:
-            raise InputError("step() should return (observation, reward, terminated, truncated, info).")
-        observation, self._reward, terminated, truncated, self._info = result
-        return observation, self._reward, terminated, truncated
-
-    def won(self, terminated: bool) -> bool | None:
-        if "is_success" in self._info:
-            return bool(self._info["is_success"])
-        if self._win_rule is None:
-            return None
-        return bool(terminated and self._win_rule(self._env.unwrapped, self._reward))
-
-    def close(self) -> None:
-        self._env.close()
-
-
-def gym_spec(env: gymnasium.Env[Any, Any], settings: PythonSettings) -> Spec:
-    own_limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-    return Spec(
-        read_observations(env.observation_space),
-        read_actions(env.action_space),
-        settings.max_steps or own_limit or DEFAULT_MAX_STEPS,
-        can_win=known_win_rule(env) is not None,
-    )
-
-
-def gym_game(envs: list[gymnasium.Env[Any, Any]], settings: PythonSettings) -> Game:
-    game = PythonGame(gym_spec(envs[0], settings), [GymEnv(env) for env in envs], settings.win_return)
-    if getattr(envs[0], "render_mode", None) == "human":  # they would share one window
-        game.max_copies = 1
-    return game
-
-
-class GymFactory(GameFactory):
-    settings_type, bot_observations = GymSettings, AS_GIVEN
+class GymFactory(EnvFactory):
+    settings_type = GymSettings
 
     def __init__(self, name: str, env_id: str) -> None:
-        self.name, self._env_id = name, env_id
+        super().__init__(name)
+        for prefix, package in _PACKAGES.items():
+            if env_id.startswith(prefix):
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(package)
         # Worker processes do not share our registry, so the entry is sent with the factory.
-        self._entry = gymnasium.registry.get(env_id)
+        self._env_id, self._entry = env_id, gymnasium.registry.get(env_id)
         self._twins: dict[str, ToyText | None] = {}
 
     @classmethod
@@ -138,37 +48,22 @@ class GymFactory(GameFactory):
         """Compares IDs alone, since `gym:module:ID` only imports the module that registers `gym:ID`."""
         return name.startswith("gym:") and name.rpartition(":")[2] == self.name.rpartition(":")[2]
 
-    def make(self, settings: GymSettings, copies: int = 1, training: bool = False) -> Game:
+    def resolve(self, settings: Any, for_table: bool | None = None, can_wait: bool = False) -> Any:
+        settings = super().resolve(settings, for_table)
+        return settings.model_copy(update={"vector": can_wait and settings.vector is not False})
+
+    def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         if training and settings.twin and settings.win_return is None and (twin := self._twin(settings)):
             return twin.make(copies)
-        return gym_game([self._make_env(settings) for _ in range(copies)], settings)
+        if training and settings.vector and (env := self._vector_env(settings, copies)):
+            return VectorGame(self.spec(settings), env)
+        return super().make(settings, copies, training)
 
-    def replay_frames(self, settings: GymSettings, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
-        from PIL import Image
-
-        arguments = {**settings.env, "render_mode": "rgb_array"}
-        env = self._make_env(settings.model_copy(update={"env": arguments}))
-        with gym_game([env], settings) as game:
-            game.reset(np.array([seed], np.uint64))
-            for action in actions:
-                try:
-                    frame = Image.fromarray(np.asarray(env.render()))
-                    yield frame, 1000 // env.metadata.get("render_fps", 10)
-                except gymnasium.error.DependencyNotInstalled as error:
-                    raise InputError(f"{self.name} cannot draw itself: {error}") from None
-                game.step(action[None])
-
-    def _twin(self, settings: GymSettings) -> ToyText | None:
-        key = settings.model_dump_json()
-        if key not in self._twins:
-            with self._make_env(settings) as env:
-                self._twins[key] = read_toy_text(env, gym_spec(env, settings))
-        return self._twins[key]
-
-    def _make_env(self, settings: GymSettings) -> gymnasium.Env[Any, Any]:
+    def construct(self, settings: Any, draws: bool = False) -> Any:
+        arguments = settings.env | ({"render_mode": "rgb_array"} if draws else {})
         try:
             return gymnasium.make(
-                self._entry or self._env_id, max_episode_steps=settings.max_steps, **settings.env
+                self._entry or self._env_id, max_episode_steps=settings.max_steps, **arguments
             )
         except (gymnasium.error.Error, ImportError) as error:
             raise InputError(f"{self.name}: {error}") from None
@@ -176,3 +71,33 @@ class GymFactory(GameFactory):
             if not settings.env:
                 raise
             raise InputError(f"{self.name} refused the settings env={settings.env}: {error!r}") from None
+
+    def _vector_env(self, settings: GymSettings, copies: int) -> VectorEnv[Any, Any, Any] | None:
+        """Returns the environment's own vector form, if it has one that plays the same game."""
+        entry, spec = self._entry, self.spec(settings)
+        is_plain = isinstance(self.probe(settings).spaces[0], Box) and not (
+            spec.masked or spec.can_win or spec.observations.discrete
+        )
+        if not (is_plain and entry and entry.vector_entry_point and entry.max_episode_steps):
+            return None
+        try:
+            arguments = settings.env | {"max_episode_steps": spec.max_steps}
+            env = gymnasium.make_vec(entry, copies, "vector_entry_point", **arguments)
+        except (gymnasium.error.Error, TypeError):  # it has wrappers, or takes other arguments
+            return None
+        resets_late = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP) == AutoresetMode.NEXT_STEP
+        if (
+            resets_late
+            and (env.single_observation_space, env.single_action_space) == self.probe(settings).spaces
+        ):
+            return env
+        env.close()
+        return None
+
+    def _twin(self, settings: GymSettings) -> ToyText | None:
+        key, spec = settings.model_dump_json(), self.spec(settings)
+        if key not in self._twins and spec.observations.discrete:
+            with self.construct(settings) as env:
+                # Taxi's mask only marks the actions that change nothing, so its twin does without.
+                self._twins[key] = read_toy_text(env, dataclasses.replace(spec, masked=False))
+        return self._twins.get(key)

@@ -1,23 +1,29 @@
-"""Adapts a user's plain class, with `actions`, `reset` and `step`, to the game interface."""
+"""Adapts a user's plain class, with `actions`, `reset` and `step`."""
 
 import inspect
 import operator
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from sparring.api.game import Spec
-from sparring.api.spaces import ActionSpace, ObservationSpace
-from sparring.bridges.python.python_game import DEFAULT_MAX_STEPS
+from sparring.bridges.python.env import Env, finite_reward
 from sparring.core.errors import InputError
 
 
-class PlainEnv:
+class PlainEnv(Env):
     """Wraps an object with `reset(seed) -> state` and `step(action) -> (state, reward, done)`."""
 
-    def __init__(self, game: Any) -> None:
-        self._game = game
-        self._takes_seed = "seed" in inspect.signature(game.reset).parameters
+    def __init__(self, source: Any) -> None:
+        self.source, actions = source, source.actions
+        self.action_space = (
+            actions if isinstance(actions, spaces.Space) else spaces.Discrete(count_of("actions", actions))
+        )
+        if hasattr(source, "states"):
+            self.observation_space = spaces.Discrete(count_of("states", source.states))
+        self.can_win = hasattr(source, "won")
+        self._takes_seed = "seed" in inspect.signature(source.reset).parameters
+        self._legal = source.legal if callable(getattr(source, "legal", None)) else None
         self._seed = self._episode = 0
 
     def reset(self, seed: int | None) -> Any:
@@ -27,37 +33,67 @@ class PlainEnv:
         else:
             self._seed, self._episode = seed, 0
         if self._takes_seed:
-            return self._game.reset(seed=(self._seed + self._episode) % 2**31)
-        return self._game.reset()
+            return self.source.reset(seed=(self._seed + self._episode) % 2**31)
+        return self.source.reset()
 
-    def step(self, action: int) -> tuple[Any, float, bool, bool]:
-        result = self._game.step(action)
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool]:
+        result = self.source.step(action)
         if not isinstance(result, tuple) or len(result) != 3:
             raise InputError(f"step() should return (state, reward, done), not {result!r}.")
         return (*result, False)
 
+    def legal(self, seat: int) -> Any:
+        return self._legal() if self._legal else None
+
     def won(self, terminated: bool) -> bool | None:
-        won = getattr(self._game, "won", None)
+        won = getattr(self.source, "won", None)
         return None if won is None else bool(terminated and (won() if callable(won) else won))
 
-    def vector_shape(self) -> tuple[int, ...] | None:
-        """Returns the states' shape if they hold floats, which never recur and so need a network."""
-        first, second = self.reset(0), self.step(0)[0]  # the first alone may be all integer zeros
-        try:
-            states = np.array([first, second])
-        except ValueError:  # of uneven shapes
-            return None
-        return (states.shape[1:] or (1,)) if states.dtype.kind == "f" else None
 
-    def close(self) -> None:
-        if hasattr(self._game, "close"):
-            self._game.close()
+class PlainMultiplayerEnv(PlainEnv):
+    """A plain class with `players`. If it has a `turn` they take turns, and otherwise each has a row."""
+
+    def __init__(self, source: Any) -> None:
+        super().__init__(source)
+        self.names = [""] * source.players
+        self.teams = getattr(source, "teams", range(source.players))
+
+    def reset(self, seed: int | None) -> Any:
+        observation = super().reset(seed)
+        self.turns = hasattr(self.source, "turn")
+        return self._by_seat(observation)
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool]:
+        if not self.turns:
+            observation, rewards, done, _ = super().step(np.array(action))
+            return self._by_seat(observation), self._rows("rewards", rewards), done, False
+        mover = self.source.turn
+        observation, reward, done, _ = super().step(action[mover])
+        reward, teams = finite_reward(reward), list(self.teams or ())
+        others = -reward if len(set(teams)) == 2 else 0.0
+        rewards = [reward if team == teams[mover] else others for team in teams]
+        return [None] * len(teams) if done else self._by_seat(observation), rewards, done, False
+
+    def legal(self, seat: int) -> Any:
+        legal = super().legal(seat)
+        return legal if self.turns or legal is None else self._rows("masks", legal)[seat]
+
+    def _by_seat(self, observation: Any) -> list[Any]:
+        if not self.turns:
+            return self._rows("observations", observation)
+        if self.source.turn not in range(len(self.names)):
+            raise InputError(f"`turn` should be from 0 to {len(self.names) - 1}, not {self.source.turn!r}.")
+        return [observation if seat == self.source.turn else None for seat in range(len(self.names))]
+
+    def _rows(self, what: str, values: Any) -> list[Any]:
+        if not hasattr(values, "__len__") or len(values) != len(self.names):
+            raise InputError(
+                f"without a `turn`, {what} need a row for each of {len(self.names)} players, not {values!r}."
+            )
+        return list(values)
 
 
-def plain_spec(actions: Any, states: Any, max_steps: int | None) -> Spec:
-    for name, count in {"actions": actions, "states": 1 if states is None else states}.items():
-        if not hasattr(count, "__index__") or count < 1:
-            raise InputError(f"`{name}` should be the number of {name}, not {count!r}.")
-    observations = ObservationSpace() if states is None else ObservationSpace.numbered(operator.index(states))
-    action_space = ActionSpace.discrete(operator.index(actions))
-    return Spec(observations, action_space, max_steps or DEFAULT_MAX_STEPS, can_win=False)
+def count_of(name: str, count: Any) -> int:
+    if not hasattr(count, "__index__") or count < 1:
+        raise InputError(f"`{name}` should be the number of {name}, not {count!r}.")
+    return operator.index(count)

@@ -65,6 +65,14 @@ def _load(typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def _ones_like(typing: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_value_type(signature.return_type)([1.0] * array.nitems)
+
+    return _VectorType(array.nitems, array.dtype)(array), emit
+
+
+@intrinsic
 def _store(typing: Any, array: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
@@ -178,6 +186,8 @@ _FIRST_ELEMENT, _ZERO = 0, -1
 
 vector: Callable[[Any], Vector] = _load
 """Loads a record's field of floats."""
+ones_like: Callable[[Any], Vector] = _ones_like
+"""A constant as long as a record's field. The compiler drops a multiplication by it."""
 store: Callable[[Any, Vector], None] = _store
 largest: Callable[[Vector], float] = _reduction(_larger, _FIRST_ELEMENT)
 smallest: Callable[[Vector], float] = _reduction(

@@ -10,12 +10,13 @@ from sparring.api.factory import GameFactory
 from sparring.api.registry import find_algorithm
 from sparring.core.arrays import Array, Arrays
 from sparring.core.rng import Stream, spawn
+from sparring.experiments.train.opponents import count_game_copies
 from sparring.play.matchup import Matchup
 from sparring.play.players import PlayerRef
 from sparring.runs.plans import SELF, Setup
 from sparring.wrappers.base import WrapperSettings
-from sparring.wrappers.seating import Versus
 from sparring.wrappers.shaping import AggressionBonus
+from sparring.wrappers.turns import seat_opponents
 
 CURVE_POINTS = 2**10
 EVALUATION_ROUNDS = 64
@@ -41,14 +42,15 @@ class TrainingJob:
 def train_member(job: TrainingJob, stop: threading.Event | None) -> tuple[int, Arrays, int]:
     """Returns the member's number, its new state, and its episodes since its last restart."""
     learner, settings = _make_learner(job), job.factory.settings_type.read(job.setup.game_settings)
-    with job.factory.make(settings, learner.copies, training=True) as both_seats:
+    wrapper_settings = WrapperSettings.read(job.setup.wrapper_settings)
+    copies, _ = count_game_copies(job.setup.spec, learner.copies, wrapper_settings.seat_index, False)
+    with job.factory.make(settings, copies, training=True) as both_seats:
         opponents = [
             ("the league", each.make_for(job.factory, both_seats)) if each else (SELF, learner.live_player())
             for each in job.opponents
         ]
-        wrapper_settings = WrapperSettings.read(job.setup.wrapper_settings)
         shaped = AggressionBonus(both_seats, wrapper_settings.shaping, job.blow_bonus, job.draw_cost)
-        game = Versus(shaped, opponents, wrapper_settings.seat_index)
+        game = seat_opponents(shaped, opponents, wrapper_settings.seat_index)
         game.reset(spawn(job.seed + learner.steps, Stream.GAME, game.copies))
         learner.begin(game)
         learner.advance(game, -(-job.steps // game.copies))

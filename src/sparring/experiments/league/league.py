@@ -21,6 +21,7 @@ from sparring.experiments.execution.executor import Executor
 from sparring.experiments.league.jobs import evaluate_pair, train_member
 from sparring.experiments.league.state import PHASES, SHARES, LeagueSettings, LeagueState
 from sparring.experiments.setup import complete_game_settings, complete_setup
+from sparring.experiments.train.opponents import fit_envs_to_seats
 from sparring.play.players import RANDOM
 from sparring.ranking.ratings import fit_ratings
 from sparring.runs.checkpoint import reporting_damage
@@ -73,25 +74,32 @@ def league(
     require_seed(seed)
     require_count("steps", steps)
     executor = Executor(workers, cluster)
-    factory, steps = find_game(game), steps or LEAGUE_STEPS
+    factory = find_game(game)
     refuse_unknown(
         settings, LeagueSettings, factory.settings_type, find_algorithm(AGENT).settings_type, WrapperSettings
     )
     given = {key: value for key, value in trust_settings(settings).items() if not LeagueSettings.takes(key)}
-    game_settings = complete_game_settings(factory, None, given)
+    game_settings = factory.resolve(complete_game_settings(factory, None, given), False)
     with factory.make(game_settings, training=True) as probe:
-        if probe.spec.seats != 2:
-            raise InputError(f"a league needs a game with two seats, and {factory.name} has one.")
+        if (teams := len(set(probe.spec.team_of))) != 2:
+            raise InputError(
+                f"a league needs a game with two seats or teams, and {factory.name} has {teams}."
+            )
+    suggested = factory.defaults(probe.spec, AGENT)
+    steps = steps or 2 * suggested.get("steps", 0) or LEAGUE_STEPS
+    main_defaults = _main_defaults(steps) | {key: suggested[key] for key in suggested.keys() & {"minibatch"}}
     main, exploiter = (
         complete_setup(factory, probe.spec, game_settings, AGENT, None, defaults | given)
-        for defaults in (_main_defaults(steps), {})
+        for defaults in (main_defaults, {})
     )
-    if main.agent_settings["envs"] < SHARES:
-        raise InputError(f"a main agent meets {SHARES} opponents at once. Set envs={SHARES} or more.")
+    fit_envs_to_seats(main, SHARES, False)
+    fit_envs_to_seats(exploiter, 2, False)
+    # In a game of turns a draw is often the best that can be had.
+    league_defaults = {"draw_cost": 0} if probe.spec.turns else {}
     plan = LeaguePlan(
         seed=seed,
         steps=steps,
-        settings=LeagueSettings.read(settings).plain(),
+        settings=LeagueSettings.read({**league_defaults, **settings}).plain(),
         bots=[RANDOM, *(f"bot:{name}" for name in factory.bots)],
         main=main,
         exploiter=exploiter,

@@ -131,7 +131,7 @@ def ranked_by(plan: SweepPlan, game: int, can_win: bool) -> int:
         return STEPS
     setups = [cell.setup for cell in plan.cells if cell.game == game]
     rules_differ = any(setup.game_settings != setups[0].game_settings for setup in setups)
-    return WINS if can_win and (rules_differ or setups[0].spec.seats > 1) else RETURN
+    return WINS if can_win and (rules_differ or setups[0].spec.has_opponents) else RETURN
 
 
 def _rank(plan: SweepPlan, game: int, cells: list[int], figures: Array, done: Array) -> tuple[Array, Array]:

@@ -55,9 +55,12 @@ def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
         game.reset(seeds)
         players = {number: each.make_for(job.factory, game) for number, each in job.player_refs.items()}
         match = _seat_players(job, game, players, seating)
-        player_seeds = derive(np.stack([seeds, seeds + np.uint64(1)], axis=1).ravel(), Stream.PLAYER)
+        player_seeds = derive(
+            (seeds[:, None] + np.arange(game.spec.seats, dtype=np.uint64)).ravel(), Stream.PLAYER
+        )
         for seated in match.seated:
             seated.player.seed(player_seeds[seated.places])
+        leaders = [game.spec.team_of.index(team) for team in range(2)]  # each team's first seat stands for it
         has_lead, has_distance = isinstance(game, HasLead), isinstance(game, HasDistance)
         while True:
             match.step()
@@ -65,7 +68,19 @@ def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
             unknown = np.zeros(current.copies)
             lead = current.lead if has_lead else unknown
             distance = current.distance if has_distance else unknown
-            step = match.actions, lead, distance, current.terminated, current.truncated, current.won
+            actions = (
+                match.actions.take(leaders, axis=1)
+                if game.spec.actions.is_discrete
+                else np.full((current.copies, 2), NO_ACTION)
+            )
+            step = (
+                actions,
+                lead,
+                distance,
+                current.terminated,
+                current.truncated,
+                current.won.take(leaders, axis=1),
+            )
             running = _accumulate_step(
                 numbers, seating, *step, len(job.seeds), match.steps - 1, rounds, action_counts, recorded
             )
@@ -74,6 +89,7 @@ def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
             if (
                 current.is_compiled
                 and current.has_state_by_copy
+                and not game.spec.turns
                 and current.copies > max(MIN_COPIES, 1.5 * running)
             ):
                 kept = np.flatnonzero(rounds["outcome"][numbers] == UNPLAYED)
@@ -85,7 +101,8 @@ def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
 
 
 def _seat_players(job: RoundBatch, game: Game, players: dict[int, Player], seating: Array) -> Match:
-    """Returns a match with the players seated. `seating` is [copy, seat], as player numbers."""
+    """Returns a match with the players seated. `seating` is [copy, team], as player numbers."""
+    seating = seating[:, game.spec.team_of]
     seated = [
         SeatedPlayer(game, players[number], np.flatnonzero(seating == number), job.plan.players[number].ticks)
         for number in np.unique(seating).tolist()

@@ -20,10 +20,10 @@ from sparring.experiments.execution.executor import Executor
 from sparring.experiments.setup import complete_game_settings
 from sparring.experiments.tournament.batch import RoundBatch, play_batch
 from sparring.experiments.tournament.standings import SavedTournament, Tournament
-from sparring.experiments.train.opponents import save_opponents
+from sparring.experiments.train.opponents import load_opponent, save_opponents
 from sparring.experiments.train.planning import as_player_list
 from sparring.play.matchup import PYTHON_GAME_COPIES
-from sparring.play.players import PlayerRef, is_custom_bot, require_two_seats
+from sparring.play.players import PlayerRef, is_custom_bot, require_two_teams
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import SELF, Participant, TournamentPlan
 from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from, short_name, store_game
@@ -68,14 +68,11 @@ def run_tournament(
     refuse_unknown(settings, factory.settings_type)
     preset_settings = factory.tournament_preset if preset else {}
     base_settings = complete_game_settings(factory, preset, {**preset_settings, **settings})
+    base_settings = factory.resolve(base_settings, False)
     player_refs = [name if isinstance(name, PlayerRef) else PlayerRef(name) for name in names]
     obs_bytes = 1
     with factory.make(base_settings) as probe:
-        require_two_seats(factory, probe)
-        if not probe.spec.actions.is_discrete:
-            raise InputError(
-                f"a tournament needs one choice of action, and {factory.name} has {probe.spec.actions}."
-            )
+        require_two_teams(factory, probe)
         for player_ref in player_refs:  # refuses one that does not fit, before any round is played
             obs_bytes = max(obs_bytes, player_ref.make_for(factory, probe).spec.observations.size)
 
@@ -96,7 +93,7 @@ def run_tournament(
             _participant(player_ref, name, period // math.gcd(*periods))
             for player_ref, name, period in zip(player_refs, _unique_names(player_refs), periods, strict=True)
         ],
-        actions=probe.spec.actions.n,
+        actions=probe.spec.actions.n if probe.spec.actions.is_discrete else 1,
         copies=compiled_copies if probe.is_compiled else PYTHON_GAME_COPIES,
         game_settings=game_settings,
         game=store_game(factory),
@@ -146,6 +143,8 @@ def _unique_names(player_refs: Sequence[PlayerRef]) -> list[str]:
 
 
 def _participant(player_ref: PlayerRef, name: str, ticks: int) -> Participant:
+    if player_ref.onnx_model is not None:
+        return Participant(name=name, ticks=ticks)
     if player_ref.run is None:
         if player_ref.algorithm is not None:
             raise InputError(f"{player_ref.name} is a Q-table file. A tournament takes runs and bots.")
@@ -170,7 +169,7 @@ def _play(
 
     @functools.lru_cache(256)
     def player_ref(number: int) -> PlayerRef:
-        return PlayerRef(plan.players[number].bot or folder.opponent(number).path)
+        return load_opponent(folder, number, plan.players[number].bot or f"player {number + 1}")
 
     executor.register_files(factory, [plan.game_settings], [each.bot for each in plan.players if each.bot])
     jobs = (

@@ -1,6 +1,7 @@
 """The training loop. It trains in slices of about 50 ms, between which it reports, saves and can stop."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -55,8 +56,10 @@ class Trainee:
             reset_for_training(self.game, spawn(seed, Stream.GAME, self.game.copies))
             self.algorithm.begin(self.game)
 
-    def budget_spent(self) -> float:
-        return self.run.plan.budget.spent(self.algorithm.steps, self.algorithm.episodes)
+    def progress(self) -> tuple[float, int]:
+        """Returns the share of its budget that is spent, and its steps."""
+        algorithm = self.algorithm
+        return algorithm.budget.spent(algorithm.steps, algorithm.episodes, algorithm.seconds), algorithm.steps
 
 
 def train_loop(run: SavedRun, factory: GameFactory, options: RunOptions) -> None:
@@ -65,6 +68,7 @@ def train_loop(run: SavedRun, factory: GameFactory, options: RunOptions) -> None
         trainees = _build(run.with_rival(), factory, options, stack)
         seconds = _restore(trainees)
         for trainee in trainees:
+            trainee.algorithm.seconds = seconds
             stack.enter_context(trainee.algorithm.running(trainee.make_game))
             trainee.algorithm.advance(trainee.game, 0)  # compiles now, while Ctrl-C still acts at once
         first, timer = trainees[0], SaveTimer()
@@ -73,6 +77,8 @@ def train_loop(run: SavedRun, factory: GameFactory, options: RunOptions) -> None
             try:
                 for elapsed in slices:
                     seconds += elapsed
+                    for trainee in trainees:
+                        trainee.algorithm.seconds = seconds
                     options.watcher(_progress(first, seconds))
                     if interrupted.is_set():
                         break
@@ -102,7 +108,7 @@ def checkpoint_facts(algorithm: Algorithm, seconds: float) -> dict[str, Any]:
 
 def _alternate(trainees: Sequence[Trainee]) -> Iterator[float]:
     """Gives the next iteration to whoever has spent less of its budget, so that timing changes no result."""
-    while not (trainee := min(trainees, key=Trainee.budget_spent)).algorithm.finished:
+    while not (trainee := min(trainees, key=Trainee.progress)).algorithm.finished:
         yield _timed_advance(trainee.algorithm, trainee.game, 1)
 
 
@@ -173,6 +179,8 @@ def _progress(trainee: Trainee, seconds: float) -> Progress:
         detail += f"\nwins: {', '.join(wins)}"
     elif "episode_return" in latest:
         detail += f"\nreturn: {latest['episode_return']:.4g}"
+    if budget.seconds is not None:
+        return Progress("Training", math.ceil(seconds), math.ceil(budget.seconds), detail)
     if budget.episodes is not None:
         return Progress("Training", episodes, budget.episodes, detail)
     return Progress("Training", steps, None if budget.until_converged else budget.steps, detail)

@@ -9,9 +9,12 @@ from typing import Any, Self
 
 from sparring.agents.tabular.compiled import CompiledTabular
 from sparring.api.algorithm import Budget
+from sparring.api.game import Spec
 from sparring.api.registry import TABULAR
-from sparring.bridges.python.plain_class import plain_spec
-from sparring.bridges.python.python_game import finite_reward
+from sparring.api.spaces import ActionSpace, ObservationSpace
+from sparring.bridges.python.base import DEFAULT_MAX_STEPS
+from sparring.bridges.python.env import finite_reward
+from sparring.bridges.python.plain_class import count_of
 from sparring.core.arrays import flatten, section
 from sparring.core.errors import FolderLostError, InputError, require_count, require_seed
 from sparring.core.settings import Settings
@@ -46,7 +49,7 @@ class LoopAgent:
         require_seed(seed)
         require_count("max_steps", max_steps)
         setup = complete_setup(
-            "the loop", plain_spec(actions, states, max_steps), Settings(), agent, preset, settings
+            "the loop", loop_spec(actions, states, max_steps), Settings(), agent, preset, settings
         )
         if setup.agent not in TABULAR:
             raise InputError(f"LoopAgent takes one of {', '.join(TABULAR)}, not {setup.agent}.")
@@ -144,3 +147,11 @@ class LoopAgent:
         with reporting_damage(self._folder.checkpoint):
             learner.restore(section(arrays, "learner"))
         return learner, facts["seconds"]
+
+
+def loop_spec(actions: int, states: int | None, max_steps: int | None) -> Spec:
+    observations = (
+        ObservationSpace() if states is None else ObservationSpace.numbered(count_of("states", states))
+    )
+    action_space = ActionSpace.discrete(count_of("actions", actions))
+    return Spec(observations, action_space, max_steps or DEFAULT_MAX_STEPS, can_win=False)

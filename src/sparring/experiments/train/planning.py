@@ -14,15 +14,22 @@ from sparring.api.registry import ALGORITHMS, find_algorithm, trust
 from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import make_folder
 from sparring.experiments.setup import complete_game_settings, complete_setup, default_network
-from sparring.experiments.train.opponents import choose_opponents, default_opponents, save_opponents
+from sparring.experiments.train.opponents import (
+    choose_opponents,
+    default_opponents,
+    fit_envs_to_seats,
+    plays_all_seats,
+    save_opponents,
+)
 from sparring.play.players import RANDOM, PlayerRef
 from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import RIVAL, SELF, RunPlan, Setup
+from sparring.runs.plans import RIVAL, RunPlan, Setup
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import settings_from, store_game
 from sparring.wrappers.seating import other_seat
 
+MAX_MINUTES = 10**6
 _RIVAL_PREFIX = f"{RIVAL}."
 
 
@@ -58,6 +65,9 @@ class RunRequest:
             agent = agent or source_run.run.plan.setup.agent
             overrides = self._inherited(source_run.run, agent, overrides) | dict(overrides)
         game_settings = complete_game_settings(factory, self.preset, overrides)
+        for_table = find_algorithm(agent).is_tabular if agent else source_run and source_run.is_tabular
+        can_wait = "waiting" in find_algorithm(agent).handles if agent else not self.preset
+        game_settings = factory.resolve(game_settings, for_table, can_wait)
         if source_run is not None:
             source_run.align_to(factory, game_settings)
         with factory.make(game_settings, training=True) as probe:
@@ -73,22 +83,20 @@ class RunRequest:
                 self.budget,
             )
             budget = self.budget or default_budget(factory, probe, setup.agent, self.preset)
-            if not names and spec.seats == 2:
+            if not names and spec.has_opponents:
                 names = [RANDOM] if self.preset else default_opponents(factory)
             opponents = choose_opponents(factory, probe, names)
-        if names == [SELF]:  # a copy is then a seat, and each round ends for two
+        if plays_all_seats(spec, names):  # a copy is then a seat, and each round ends for all
             if overrides.get("seat"):
                 raise InputError(
-                    "with self as its only opponent an agent plays both seats, so it takes no seat."
+                    "with self as its only opponent, or with none, an agent plays all seats, "
+                    "so it takes no seat."
                 )
-            setup.agent_settings["envs"] += setup.agent_settings["envs"] % 2
             setup.wrapper_settings["seat"] = None
             if self.budget is None and budget.episodes:
-                budget = dataclasses.replace(budget, episodes=2 * budget.episodes)
-        if names and setup.agent_settings["envs"] < len(names):
-            raise InputError(
-                f"each of {len(names)} opponents needs a copy of the game. Set envs={len(names)} or more."
-            )
+                budget = dataclasses.replace(budget, episodes=spec.seats * budget.episodes)
+        if spec.seats > 1:
+            fit_envs_to_seats(setup, len(names), plays_all_seats(spec, names))
         if source_run is not None:
             _require_compatible_source(source_run, setup, factory.name)
         plan = RunPlan(
@@ -237,9 +245,16 @@ def default_budget(factory: GameFactory, game: Game, agent: str, preset: str | N
     return chosen_budget(suggested_steps, None) or find_algorithm(agent).default_budget(game, preset)
 
 
-def chosen_budget(steps: int | None, episodes: int | None) -> Budget | None:
+def chosen_budget(steps: int | None, episodes: int | None, minutes: float | None = None) -> Budget | None:
     require_count("steps", steps)
     require_count("episodes", episodes)
-    if steps and episodes:
-        raise InputError("give --steps or --episodes, not both.")
-    return Budget(steps, episodes) if steps or episodes else None
+    if minutes is not None and not (isinstance(minutes, int | float) and 0 < minutes <= MAX_MINUTES):
+        raise InputError(f"minutes should be a number above 0 and at most {MAX_MINUTES:,}, not {minutes!r}.")
+    given = [
+        name
+        for name, limit in (("--steps", steps), ("--episodes", episodes), ("--minutes", minutes))
+        if limit
+    ]
+    if len(given) > 1:
+        raise InputError(f"give {given[0]} or {given[1]}, not both.")
+    return Budget(steps, episodes, seconds=minutes and 60 * minutes) if given else None

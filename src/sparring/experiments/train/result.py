@@ -22,7 +22,7 @@ from sparring.runs.plans import LEARNERS, RIVAL
 from sparring.runs.results import FolderResult
 from sparring.runs.saved_run import SavedRun
 
-PICTURE_ROUNDS = 32
+COSTLY_ROUNDS = 32
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def _evaluate_run(
     player = PlayerRef(run.folder.path, run.plan.setup.agent)
     incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
     alone = Matchup(factory, settings, player, seed=run.plan.seed, on_incident=incidents)
-    if run.spec.seats == 1:
+    if not run.spec.has_opponents:
         return [evaluate_best_policy(run, alone, watcher)]
     fixed = [
         load_opponent(run.folder, index, name)
@@ -108,11 +108,11 @@ def _evaluate_run(
     bot_names = factory.eval_opponent, RANDOM, *(f"bot:{name}" for name in factory.bots)
     bots = [PlayerRef(name) for name in bot_names]
     opponents = {each.name: each for each in (fixed + bots if len(run.plan.opponents) == 1 else bots + fixed)}
-    results = []
+    results, rounds = [], COSTLY_ROUNDS if run.spec.observations.has_picture or run.spec.slow else None
     for number, opponent in enumerate(opponents.values(), start=1):
         watcher(Progress("Evaluating", number - 1, len(opponents)))
         matchup = dataclasses.replace(alone, opponent=opponent)
-        results.append(measure(matchup, PICTURE_ROUNDS if run.spec.observations.is_picture else None, ignore))
+        results.append(measure(matchup, rounds, ignore))
         slug = re.sub(r"[^a-zA-Z0-9]+", "-", opponent.name)[-40:]
         matchup.record().write(run.folder.replays / f"{number}-{slug}.json")
     return results

@@ -46,7 +46,7 @@ class RunJob:
         try:
             if folder.checkpoint.exists():
                 run = SavedRun(folder.path)
-                share = run.plan.budget.spent(run.facts["steps"], run.facts["episodes"])
+                share = run.plan.budget.spent(run.facts["steps"], run.facts["episodes"], run.facts["seconds"])
                 return min(1, share), run.facts["seconds"]
         except (OSError, ValueError):  # it is just being cleared away
             pass

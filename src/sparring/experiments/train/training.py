@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sparring.api.algorithm import Budget
 from sparring.api.factory import GameFactory
 from sparring.api.registry import trust, trust_settings
 from sparring.core.errors import InputError, require_seed
@@ -35,6 +36,7 @@ def train(
     seed: int = 0,
     steps: int | None = None,
     episodes: int | None = None,
+    minutes: float | None = None,
     start_from: PathLike | None = None,
     opponent: PathLike | Sequence[PathLike] = (),
     rival: PathLike | None = None,
@@ -48,7 +50,9 @@ def train(
     A `rival` is a second learner, named as an agent or as a run to start from. The two play each other.
     """
     require_seed(seed)
-    request = RunRequest(find_game(game), preset, chosen_budget(steps, episodes), as_player_list(opponent))
+    request = RunRequest(
+        find_game(game), preset, chosen_budget(steps, episodes, minutes), as_player_list(opponent)
+    )
     planned_runs = plan_run(
         request, trust(agent) if agent else None, start_from, rival, trust_settings(settings), seed
     )
@@ -60,10 +64,8 @@ def train(
         return train_and_evaluate(SavedRun(folder.path), request.factory, options)
 
 
-def resume_run(
-    path: PathLike, steps: int | None, episodes: int | None, trusted: TrustedCode, options: RunOptions
-) -> Training:
-    budget, run = chosen_budget(steps, episodes), SavedRun(path)
+def resume_run(path: PathLike, budget: Budget | None, trusted: TrustedCode, options: RunOptions) -> Training:
+    run = SavedRun(path)
     if run.plan.is_rival:
         raise InputError(
             f"{run.folder.path} is the rival of a pair. Resume the folder above it, or train --from it."
@@ -71,12 +73,7 @@ def resume_run(
     if run.plan.is_frozen:
         raise InputError(f"{run.folder.path} holds a player alone. To go on from it, use train --from.")
     if run.folder.checkpoint.exists():
-        for unit, total in (("steps", steps), ("episodes", episodes)):
-            if total is not None and total < min(run.facts[unit], getattr(run.plan.budget, unit) or math.inf):
-                raise InputError(
-                    f"{run.folder.path} has already played {run.facts[unit]:,} "
-                    f"{unit}. --{unit} is the new total."
-                )
+        _require_new_total(run, budget or Budget())
         if budget in (None, run.plan.budget) and not trusted.settings and (result := stored_result(run)):
             return result
     factory = reopen_game(run.plan.game, trusted.games)
@@ -90,6 +87,15 @@ def resume_run(
             if budget is not None:
                 each.folder.write_plan(each.plan.model_copy(update={"budget": budget}))
         return train_and_evaluate(SavedRun(run.folder.path), factory, options)
+
+
+def _require_new_total(run: SavedRun, budget: Budget) -> None:
+    for unit, option in (("steps", "steps"), ("episodes", "episodes"), ("seconds", "minutes")):
+        total, used = getattr(budget, unit), run.facts[unit]
+        if total is not None and total < min(used, getattr(run.plan.budget, unit) or math.inf):
+            raise InputError(
+                f"{run.folder.path} has already played {used:,.0f} {unit}. --{option} is the new total."
+            )
 
 
 def _stored_code(run: SavedRun, factory: GameFactory) -> dict[str, str]:

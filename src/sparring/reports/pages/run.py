@@ -36,7 +36,7 @@ def run_page(run: SavedRun) -> str:
     else:
         sections = [Section("Learning", "Every training episode.", curves)]
     sections[0].panels += _metric_panels(run)
-    if run.spec.seats == 2:
+    if run.spec.has_opponents:
         sections.insert(0, _opponents_section(run, result.against if result else []))
     game_hooks.extend_run(run, sections)
     sections.append(Section("Settings", panels=[Panel("", table=settings_table(run))]))

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, wait
 
 import numpy as np
-import torch
 from pydantic import Field
 
 from sparring.agents.deep.algorithms.a2c import A2C
@@ -20,6 +19,7 @@ from sparring.agents.deep.algorithms.policy_gradient import PolicyGradientSettin
 from sparring.agents.deep.buffers.episode_stats import RolloutStats
 from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.optimiser import Adam
+from sparring.agents.deep.threads import one_thread
 from sparring.api.game import Game
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError
@@ -46,20 +46,19 @@ def run_worker(
 ) -> None:
     """Runs in a worker process. The local network plays, and its gradients update the shared one."""
     local = make_local()
-    every_copy = np.arange(local.copies)
     with make_game() as game:
         game.reset(spawn(local.seed, Stream.GAME, game.copies))
         local.collect(game)  # compiles before the clock starts
-        local.gradient_step(every_copy, {})
+        local.gradient_step(local.rollout.every_step, {})
         reset_for_training(game, spawn(local.seed, Stream.GAME, game.copies))
         local.rollout.begin()
         local.optimiser = optimiser
         parent.send(READY)
         while True:
-            local.totals = parent.recv()
+            local.totals, local.seconds = parent.recv()
             local.network.move_toward(shared)
             stats = local.collect(game)
-            local.gradient_step(every_copy, stats.measures)
+            local.gradient_step(local.rollout.every_step, stats.measures)
             shared.update_input_stats(local.rollout.obs)
             parent.send(stats)
 
@@ -84,18 +83,17 @@ class A3C(A2C[A3cSettings]):
 
     @contextlib.contextmanager
     def running(self, make_game: Callable[[], Game]) -> Iterator[None]:
-        self._make_game, threads = make_game, torch.get_num_threads()
-        torch.set_num_threads(1)  # the cores are the workers'
+        self._make_game = make_game
         try:
             self._workers.extend(map(self._launch, range(self.settings.workers)))
             for index in range(self.settings.workers):
                 while self._receive(index) != READY:
                     continue
-            yield
+            with one_thread():  # the cores are the workers'
+                yield
         finally:
             while self._workers:
                 self._workers.pop().stop()
-            torch.set_num_threads(threads)
 
     def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
         stats = None
@@ -119,7 +117,7 @@ class A3C(A2C[A3cSettings]):
             if self.budget.spent(self.steps + size * sum(self._pending), self.episodes) >= 1:
                 return
             index = self._pending.index(min(self._pending))
-            self._workers[index].send(self.totals)
+            self._workers[index].send((self.totals, self.seconds))
             self._pending[index] += 1
 
     def _receive(self, index: int) -> RolloutStats | str | None:

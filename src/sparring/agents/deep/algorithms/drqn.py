@@ -16,10 +16,18 @@ from torch.nn.functional import huber_loss
 
 from sparring.agents.deep.base import GB, DeepAlgorithm, require_fits_in_memory
 from sparring.agents.deep.buffers.episode_stats import RolloutStats, standardise
-from sparring.agents.deep.buffers.replay import Batch, Replay, ReplaySettings, count_slots, step_bytes
+from sparring.agents.deep.buffers.replay import (
+    Batch,
+    Replay,
+    ReplaySettings,
+    count_slots,
+    legal_actions,
+    step_bytes,
+)
 from sparring.agents.deep.buffers.replay_collector import ExplorationSettings, ReplayCollector
 from sparring.agents.deep.buffers.returns import N_STEP, n_step_returns
 from sparring.agents.deep.defaults import DRQN_DEFAULTS
+from sparring.agents.deep.distributions import mask_logits
 from sparring.agents.deep.fused.losses import drqn_gradient
 from sparring.agents.deep.networks.network import Network, q_values
 from sparring.agents.deep.settings import (
@@ -31,6 +39,7 @@ from sparring.api.game import Game, Spec
 from sparring.api.metrics import Metrics
 from sparring.core.arrays import Array, Arrays, flatten, section
 from sparring.core.errors import InputError
+from sparring.core.jit.simd import MAX_VECTOR_LENGTH
 from sparring.core.settings import Settings
 
 PLAY_EPSILON = 0.01
@@ -64,13 +73,14 @@ class PlaySettings(Settings):
 
 class DRQN(DeepAlgorithm[DrqnSettings]):
     settings_type, play_settings_type, defaults = DrqnSettings, PlaySettings, DRQN_DEFAULTS
+    handles = ("masks",)
 
     def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
         settings, sums = self.settings, np.zeros(3)
-        stats = self.collector.play(game, self.replay, self.totals)
+        stats = self.collector.play(game, self.replay, self.totals, self.seconds)
         self.network.update_input_stats(self.collector.observations)
-        # How many steps a budget of episodes takes is not known in advance, so half of it ends the warm-up.
-        is_warm = self.steps >= settings.warm_up or self.budget.spent(0, self.episodes) >= 0.5
+        # A budget of episodes or time has no known number of steps, so half of it ends the warm-up.
+        is_warm = self.steps >= settings.warm_up or self.budget.spent(0, self.episodes, self.seconds) >= 0.5
         if is_warm and not self.replay.is_empty:
             for update in range(self.iterations * settings.updates, (self.iterations + 1) * settings.updates):
                 batch = self.replay.sample(max(1, round(settings.minibatch / settings.trace)), rng)
@@ -99,7 +109,11 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         q, target_q = q_values(online, self.settings.dueling), q_values(target, self.settings.dueling)
         bootstrap = tensor(returns["step"]), torch.arange(returns.shape[1])  # where each return bootstraps
         # Double Q-learning lets the online network pick the action that the target network values.
-        best = (q if self.settings.double else target_q)[bootstrap].argmax(2, keepdim=True)
+        legal = legal_actions(steps)
+        selector = mask_logits(
+            q if self.settings.double else target_q, None if legal is None else tensor(legal)
+        )
+        best = selector[bootstrap].argmax(2, keepdim=True)
         next_q = target_q[bootstrap].gather(2, best)[..., 0]
         td_target = tensor(returns["reward"]) + tensor(returns["discount"]) * next_q
         chosen = q[:trace].gather(2, tensor(steps["action"][:trace]).long()[..., None])[..., 0]
@@ -138,7 +152,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
 
     def build(self) -> None:
         self.target = Network(self.spec, self.settings)
-        self.replay = Replay(self.spec.observations, self.network.core.size, self.settings)
+        self.replay = Replay(self.spec, self.network.core.size, self.settings)
         self.collector = ReplayCollector(self.network, self.settings, self.seed)
 
     def begin(self, game: Game) -> None:
@@ -163,6 +177,15 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         self.replay.restore(section(state, "replay"), self.network.spec.actions.n)
 
     @classmethod
+    def check_game(cls, spec: Spec, game: str) -> None:
+        super().check_game(spec, game)
+        if spec.actions.n > MAX_VECTOR_LENGTH:
+            raise InputError(
+                f"drqn takes at most {MAX_VECTOR_LENGTH} actions, but {game} has {spec.actions.n}. "
+                "ppo takes more."
+            )
+
+    @classmethod
     def complete_settings(
         cls, spec: Spec, preset: str | None, chosen: Mapping[str, Any], budget: Budget | None = None
     ) -> DrqnSettings:
@@ -174,7 +197,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
         limit, lowered = settings.replay_gb * GB, {}
         if not preset:
             max_bytes = min(limit, psutil.virtual_memory().total / 4) / 2
-            capacity = int(max_bytes / step_bytes(spec.observations, settings))
+            capacity = int(max_bytes / step_bytes(spec, settings))
             lowered["replay"] = max(1, min(settings.replay, capacity))
         # Learning begins after the warm-up, and once each copy has played a whole window of steps.
         if budget and budget.steps and budget.steps <= settings.warm_up:
@@ -191,7 +214,7 @@ class DRQN(DeepAlgorithm[DrqnSettings]):
 
     @classmethod
     def replay_bytes(cls, spec: Spec, settings: Any) -> float:
-        return count_slots(settings) * settings.envs * step_bytes(spec.observations, settings)
+        return count_slots(settings) * settings.envs * step_bytes(spec, settings)
 
     @classmethod
     def inherited_settings(cls, trained_with: Mapping[str, Any]) -> dict[str, Any]:

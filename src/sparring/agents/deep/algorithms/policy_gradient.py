@@ -9,18 +9,21 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.distributions import Categorical, Distribution
+from torch.distributions import Distribution
 
 from sparring.agents.deep.base import DeepAlgorithm
 from sparring.agents.deep.buffers.episode_stats import RolloutStats
+from sparring.agents.deep.buffers.novelty import NoveltyBonus
 from sparring.agents.deep.buffers.rollout import Minibatch, Rollout
 from sparring.agents.deep.defaults import ONE_STEP_DEFAULTS
+from sparring.agents.deep.distributions import mask_logits
+from sparring.agents.deep.fused.categorical import mask_outputs
 from sparring.agents.deep.fused.losses import FusedGradient
 from sparring.agents.deep.settings import DeepSettings
 from sparring.agents.schedules import scheduled
 from sparring.api.game import Game
 from sparring.api.metrics import Measures
-from sparring.core.arrays import Array, Arrays
+from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.settings import Settings
 
 
@@ -29,10 +32,12 @@ class PolicyGradientSettings(DeepSettings):
     """Trades the bias of the advantage estimate (at 0) against its variance (at 1)."""
     normalise: bool = True
     """Whether each rollout's advantages are scaled to a mean of 0 and a standard deviation of 1."""
-    entropy: Annotated[float | str, scheduled(zero_allowed=True, maximum=math.inf)] = 0.01
+    entropy: Annotated[float | str, scheduled(zero_allowed=True, maximum=math.inf, may_be_timed=True)] = 0.01
     """The weight of the entropy bonus."""
     value_weight: float = Field(0.5, ge=0)
     """The weight of the value loss."""
+    novelty: float = Field(0, ge=0)
+    """The weight of a bonus for unusual observations, which lasts until the game's own rewards are found."""
 
 
 class PlaySettings(Settings):
@@ -47,7 +52,7 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
 
     settings_type: ClassVar[type[Settings]] = PolicyGradientSettings
     play_settings_type = PlaySettings
-    defaults = ONE_STEP_DEFAULTS
+    defaults, handles = ONE_STEP_DEFAULTS, ("masks", "multiple", "continuous", "waiting")
     fused_gradient: ClassVar[FusedGradient | None] = None
     """A compiled gradient of this class's `loss`. A subclass that overrides `loss` does not inherit it."""
 
@@ -71,43 +76,51 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
     def collect(self, game: Game) -> RolloutStats:
         stats = self.rollout.collect(game, self.totals)
         self.rollout.estimate_advantages(self.settings.gae_lambda, self.settings.normalise)
+        if self._novelty:
+            self._novelty.add_to(self.rollout)
         return stats
 
     def update(self, rng: np.random.Generator, log: Measures) -> None:
         """Learns from the rollout."""
-        self.gradient_step(np.arange(self.settings.envs), log)
+        self.gradient_step(self.rollout.every_step, log)
 
-    def gradient_step(self, copies: Array, log: Measures) -> None:
-        """Takes one step of Adam on the rollout of those copies, and adds the loss's scalars to `log`."""
-        inputs, batch = self.rollout.take(copies)
-        outputs, _ = self.network(*inputs)  # [step, each action's logit and then the value]
-        if self.settings.fused and (fused_gradient := type(self).fused_gradient):
+    def gradient_step(self, steps: Array, log: Measures) -> None:
+        """Takes one step of Adam on those steps of the rollout, and adds the loss's scalars to `log`."""
+        inputs, legal, batch, acting = self.rollout.minibatch(steps)
+        if not (played := np.count_nonzero(acting)):
+            return
+        network, fused_gradient = self.network, type(self).fused_gradient
+        if fused_gradient and self.settings.fused and (fused_policy := network.policy.fused()):
+            records, backward = network.fused_forward(*inputs)
+            entropy_weight = self.scheduled(self.settings.entropy)
             output_grad, scalars = fused_gradient(
-                self.network.records(outputs), batch, self.settings, self.scheduled(self.settings.entropy)
+                fused_policy, mask_outputs(records, legal), batch, acting, self.settings, entropy_weight
             )
-            gradient = self.network.backward(outputs, output_grad)
+            gradient = backward(output_grad, fused_policy.log_std_grad)
         else:
-            tensors = Minibatch(*(torch.as_tensor(array, device=outputs.device) for array in batch))
-            policy = Categorical(logits=outputs[:, :-1], validate_args=False)
-            result = self.loss(policy, outputs[:, -1], tensors)
+            outputs = network.forward_to_learn(*inputs)  # [step, each action's logit and then the value]
+            logits, values = mask_logits(outputs[:, :-1], legal)[acting], outputs[:, -1][acting]
+            tensors = Minibatch(*(torch.as_tensor(array[acting], device=values.device) for array in batch))
+            result = self.loss(network.policy(logits), values, tensors)
             loss, terms = result if isinstance(result, tuple) else (result, {})
-            gradient = self.network.backward(loss)
+            gradient = network.backward(loss)
             scalars = {name: torch.as_tensor(term).item() for name, term in terms.items()}
         self.optimiser.step(gradient, self.scheduled(self.settings.learning_rate))
         for name, value in scalars.items():
             total, count = log.get(name, (0, 0))
-            log[name] = total + value * len(outputs), count + len(outputs)
+            log[name] = total + value * played, count + played
 
     def build(self) -> None:
         settings = self.settings
         self.rollout = Rollout(self.network, settings.envs, settings.horizon, settings.gamma, self.seed)
+        self._novelty = NoveltyBonus(self.spec, settings.novelty) if settings.novelty else None
 
     def begin(self, game: Game) -> None:
         super().begin(game)
         self.rollout.begin()
 
     def own_state(self) -> Arrays:
-        return self.rollout.state()
+        return self.rollout.state() | flatten(novelty=self._novelty.state() if self._novelty else {})
 
     @classmethod
     def play_epsilon(cls, is_random: bool, settings: Any) -> float | None:

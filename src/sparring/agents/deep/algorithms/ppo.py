@@ -19,7 +19,7 @@ from sparring.api.metrics import Measures
 
 class PpoSettings(PolicyGradientSettings):
     minibatch: int = Field(256, ge=1)
-    """Steps in each gradient step. It takes whole copies, so it is rounded to a multiple of `horizon`."""
+    """Steps in each gradient step. With memory or a team's critic it is rounded to whole copies."""
     epochs: int = Field(4, ge=1, le=100)
     """Passes over each rollout."""
     clip: float = Field(0.2, gt=0)
@@ -32,11 +32,10 @@ class PPO(PolicyGradient[PpoSettings]):
 
     def update(self, rng: np.random.Generator, log: Measures) -> None:
         settings = self.settings
-        # A minibatch is the whole rollout of some copies, so that a recurrent network can replay it in order.
-        minibatches = min(settings.envs, max(1, round(settings.envs * settings.horizon / settings.minibatch)))
+        minibatches = max(1, round(settings.envs * settings.horizon / settings.minibatch))
         for _ in range(settings.epochs):
-            for copies in np.array_split(rng.permutation(settings.envs), minibatches):
-                self.gradient_step(copies, log)
+            for steps in self.rollout.shuffled_minibatches(minibatches, rng):
+                self.gradient_step(steps, log)
 
     def loss(
         self, policy: Distribution, values: Tensor, batch: Minibatch[Tensor]

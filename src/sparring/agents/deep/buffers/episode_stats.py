@@ -43,7 +43,7 @@ class EpisodeStats:
             "episode_return": (episodes["return"].sum(), len(episodes)),
             "episode_length": (episodes["steps"].sum(), len(episodes)),
         }
-        if isinstance(game, Versus):
+        if isinstance(game, Versus) and game.names:
             opponents = game.opponent_index[episodes["copy"]]
             wins = np.bincount(opponents, episodes["won"], len(game.names)).tolist()
             rounds = np.bincount(opponents, minlength=len(game.names)).tolist()
@@ -54,20 +54,22 @@ class EpisodeStats:
         return RolloutStats(totals, episodes, measures)
 
 
-def clock(totals: Array) -> Clock:
-    return Clock(int(totals[EPISODES]), int(totals[STEPS]))
+def clock(totals: Array, seconds: float) -> Clock:
+    return Clock(int(totals[EPISODES]), int(totals[STEPS]), seconds=seconds)
 
 
-def standardise(rewards: Array, terminated: Array, totals: Array, gamma: float) -> None:
+def standardise(rewards: Array, terminated: Array, totals: Array, gamma: float) -> float:
     """Shifts every state's value by the same amount, to around 0, and scales it to around 1.
 
     That changes no policy's rank. Without the shift, a network on its way to a large common value
     gets there unevenly, and the policy mistakes those errors for advantages.
+    It returns the new value of a state after which nothing is earned.
     """
     steps, _, terminations, reward_sum, squared_returns = totals.tolist()
     typical_value = reward_sum / steps / max(1 - gamma * (1 - terminations / steps), 1e-4)
     rewards -= typical_value * (1 - gamma * ~terminated)
-    rewards /= (squared_returns / steps + 1e-8) ** 0.5
+    rewards /= (scale := (squared_returns / steps + 1e-8) ** 0.5)
+    return -typical_value / scale
 
 
 @compiled

@@ -7,13 +7,13 @@ run into the next episode, where the memory is wiped and returns stop.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from sparring.agents.deep.settings import DeepSettings
-from sparring.api.spaces import ObservationSpace
+from sparring.api.game import Spec
 from sparring.core.arrays import Array, Arrays, fill, flatten, require_below, section
 from sparring.core.jit.compiled import compiled, inline
 
@@ -21,6 +21,16 @@ STEP = np.dtype(
     [("action", "i2"), ("reward", "f4"), ("episode_start", "?"), ("terminated", "?"), ("played", "?")]
 )
 """A slot that was not `played` holds the last observation of an episode that a time limit cut short."""
+
+
+def step_type(spec: Spec) -> np.dtype[Any]:
+    """Returns `STEP`, with the observation's action mask if the game has one."""
+    # Numba cannot type an array of booleans inside a record, so the mask is stored as bytes.
+    return np.dtype([*STEP.descr, ("legal", "u1", (spec.actions.n,))]) if spec.masked else STEP
+
+
+def legal_actions(steps: Array) -> Array | None:
+    return steps["legal"].view(np.bool_) if "legal" in (steps.dtype.names or ()) else None
 
 
 class ReplaySettings(DeepSettings):
@@ -53,17 +63,17 @@ def count_slots(settings: ReplaySettings) -> int:
     return settings.trace * math.ceil(max(settings.replay / settings.envs, min_slots) / settings.trace)
 
 
-def step_bytes(observations: ObservationSpace, settings: ReplaySettings) -> float:
+def step_bytes(spec: Spec, settings: ReplaySettings) -> float:
     """Returns an upper bound on the bytes that one stored step takes."""
-    return observations.size + STEP.itemsize + (8 * settings.hidden + 32) / settings.trace
+    return spec.observations.size + step_type(spec).itemsize + (12 * settings.hidden + 32) / settings.trace
 
 
 class Replay:
-    def __init__(self, observations: ObservationSpace, memory_size: int, settings: ReplaySettings) -> None:
-        self._trace, self._length = settings.trace, settings.window
+    def __init__(self, spec: Spec, memory_size: int, settings: ReplaySettings) -> None:
+        self._trace, self._length, observations = settings.trace, settings.window, spec.observations
         slots, copies = count_slots(settings), settings.envs
         self._observations = np.zeros((slots, copies, *observations.shape), observations.dtype)
-        self._steps = np.zeros((slots, copies), STEP)
+        self._steps = np.zeros((slots, copies), step_type(spec))
         self._memories = np.zeros((slots // self._trace, copies, memory_size), np.float32)
         self._written = np.zeros(copies, np.int64)
         # A sum tree: each window's priority is a leaf, and each node the sum of its two children. The spare

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from sparring.agents.deep.buffers.episode_stats import STEPS, EpisodeStats, RolloutStats, clock
-from sparring.agents.deep.buffers.replay import STEP, Replay
+from sparring.agents.deep.buffers.replay import Replay, legal_actions, step_type
 from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.player import NetworkPlayer
 from sparring.agents.deep.settings import DeepSettings, Share
@@ -12,7 +12,7 @@ from sparring.agents.schedules import value_at
 from sparring.api.game import Game
 from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.rng import Stream, spawn
-from sparring.wrappers.seating import BothSeats, OneSeat
+from sparring.wrappers.seating import AllSeats, OneSeat
 
 _STALEMATE = np.dtype([("draws", "i8"), ("raised_until", "i8")])
 
@@ -45,37 +45,42 @@ class ReplayCollector:
         self._episode_start[:] = True
         self._episode_stats.running[:] = 0
 
-    def epsilon(self, totals: Array) -> float:
-        settings, now = self._settings, clock(totals)
+    def epsilon(self, totals: Array, seconds: float = 0) -> float:
+        settings, now = self._settings, clock(totals, seconds)
         steps_after_warm_up = max(0, now.earlier_steps - settings.warm_up)
         scheduled = value_at(settings.epsilon, now._replace(earlier_steps=steps_after_warm_up))
         raised = max(0, self._stalemate["raised_until"].item() - now.earlier_steps) / settings.raised_steps
         return scheduled + raised * max(0.0, settings.raised_epsilon - scheduled)
 
-    def play(self, game: Game, replay: Replay, totals: Array) -> RolloutStats:
+    def play(self, game: Game, replay: Replay, totals: Array, seconds: float = 0) -> RolloutStats:
         player, copies = self._player, np.arange(game.copies)
-        steps, rewards = np.zeros(game.copies, STEP), np.empty(game.copies, np.float32)
-        player.epsilon, steps["played"] = self.epsilon(totals), True
+        steps, rewards = np.zeros(game.copies, step_type(player.spec)), np.empty(game.copies, np.float32)
+        player.epsilon, steps["played"] = self.epsilon(totals, seconds), True
+        legal = legal_actions(steps)
         for obs in self.observations:
             obs[:], steps["episode_start"] = game.observation[:, 0], self._episode_start
             memory = player.memory.copy()
-            actions = player.act_batch(obs, self._episode_start)
+            if legal is not None and game.legal is not None:
+                legal[:] = game.legal[:, 0]
+            actions = player.act_batch(obs, self._episode_start, legal)
             game.step(actions[:, None])
             self._episode_stats.record_step(game, rewards, self._episode_start)
             steps["action"], steps["reward"], steps["terminated"] = actions, rewards, game.terminated
             replay.add(copies, obs, memory, steps)
             if game.truncated.any():
                 truncated = np.flatnonzero(game.truncated)
+                last_steps = np.zeros(len(truncated), steps.dtype)
+                if legal is not None and game.final_legal is not None:
+                    last_steps["legal"] = game.final_legal[truncated, 0]
                 replay.add(
-                    truncated,
-                    game.final_observation[truncated, 0],
-                    player.memory[truncated],
-                    np.zeros(len(truncated), STEP),
+                    truncated, game.final_observation[truncated, 0], player.memory[truncated], last_steps
                 )
         stats = self._episode_stats.end_rollout(game)
         stats.measures["epsilon"] = player.epsilon, 1
         if self._settings.draws and isinstance(game, OneSeat):
-            seats = 2 if isinstance(game, BothSeats) else 1  # a round ends once for each of ours
+            seats = (
+                game.game.spec.seats if isinstance(game, AllSeats) else 1
+            )  # a round ends once for each of ours
             rounds = stats.episodes[::seats]
             self._count_draws(rounds, int(totals[STEPS] + stats.totals[STEPS]))
         return stats

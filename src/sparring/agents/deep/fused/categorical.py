@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import compiled, inline
 from sparring.core.jit.simd import (
@@ -11,11 +13,13 @@ from sparring.core.jit.simd import (
     last,
     position,
     running_sum,
-    store,
     total,
     vector,
 )
 from sparring.core.rng import uniform
+
+MASKED = -1e4
+"""The logit of an illegal action. It is finite, so that its probability times its logarithm is 0, not NaN."""
 
 
 @inline
@@ -45,6 +49,8 @@ def sample(outputs: Array, generators: Array, actions: Array, log_probs: Array) 
         logits = outputs[copy].logits
         cumulative = running_sum(fast_exp(minus_max(logits)))
         actions[copy] = position(cumulative, uniform(generators[copy]) * last(cumulative))
+        if logits[actions[copy]] == MASKED:  # by rounding, once in millions of draws
+            actions[copy] = best_action(logits)
         log_probs[copy] = logits[actions[copy]] - largest(vector(logits)) - math.log(last(cumulative))
 
 
@@ -52,30 +58,26 @@ def sample(outputs: Array, generators: Array, actions: Array, log_probs: Array) 
 def epsilon_greedy(outputs: Array, epsilon: float, generators: Array, actions: Array) -> None:
     for copy in range(len(outputs)):
         values = vector(outputs[copy].logits)
-        is_best = values == largest(values)
+        is_best, is_legal = values == largest(values), 1 - (values == MASKED)
         cumulative = running_sum(
-            is_best * ((1 - epsilon) / total(is_best)) + epsilon / len(outputs[copy].logits)
+            is_best * ((1 - epsilon) / total(is_best)) + is_legal * (epsilon / total(is_legal))
         )
         actions[copy] = position(cumulative, uniform(generators[copy]) * last(cumulative))
+        if outputs[copy].logits[actions[copy]] == MASKED:
+            actions[copy] = best_action(outputs[copy].logits)
 
 
 @inline
-def log_normaliser(logits: Array) -> float:
-    """Returns the log-sum-exp of the logits. A logit minus this is its action's log probability."""
-    return largest(vector(logits)) + math.log(total(fast_exp(minus_max(logits))))
+def best_action(logits: Array) -> int:
+    best = largest(vector(logits))
+    for action in range(len(logits)):
+        if logits[action] == best:
+            return action
+    return 0
 
 
-@inline
-def policy_gradient(
-    logits: Array, normaliser: float, action: int, weight: float, entropy_weight: float, gradient: Array
-) -> float:
-    """Writes the gradient, by the logits, of -weight * log_prob(action) - entropy_weight * entropy.
-
-    It returns the entropy.
-    """
-    log_probs = vector(logits) - normaliser
-    probs = fast_exp(log_probs)
-    entropy = -total(probs * log_probs)
-    store(gradient, probs * (weight + entropy_weight * (log_probs + entropy)))
-    gradient[action] -= weight
-    return entropy
+def mask_outputs(outputs: Array, legal: Array | None) -> Array:
+    """Overwrites the logits of illegal actions in `output` records, and returns those."""
+    if legal is not None:
+        np.putmask(outputs["logits"], ~legal, MASKED)
+    return outputs

@@ -2,6 +2,9 @@
 
 import itertools
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +12,16 @@ from torch import Tensor, nn
 from sparring.agents.deep.networks.sprites import Sprites
 from sparring.agents.deep.settings import NetworkSettings
 from sparring.api.registry import user_class
-from sparring.api.spaces import ObservationSpace
+from sparring.api.spaces import ObservationSpace, Part
 from sparring.core.errors import InputError
 
-_ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU}
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "elu": partial(nn.ELU, inplace=True),
+    "tanh": nn.Tanh,
+}
+MAX_DENSE_CELLS, BOARD_FILTERS = 64, 16
+"""A board of more cells is convolved. On a smaller one, dense layers learn sooner."""
 
 
 class Standardiser(nn.Module):
@@ -29,7 +38,7 @@ class Standardiser(nn.Module):
         self.register_buffer("variance", torch.ones(size))
 
     def forward(self, values: Tensor) -> Tensor:
-        return ((values - self.mean) * (self.variance + 1e-6).rsqrt()).clamp(-10, 10)
+        return (values - self.mean).mul_((self.variance + 1e-6).rsqrt_()).clamp_(-10, 10)
 
     def update(self, values: Tensor) -> None:
         """Merges a batch into the running statistics by Chan's rule."""
@@ -61,10 +70,73 @@ class _AsPlanes(nn.Module):
     """Converts bytes to floats[batch, channel, row, column], stored channel-last for speed on a CPU."""
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return pixels.movedim(3, 1).to(torch.float32, memory_format=torch.channels_last).mul_(1 / 255)
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+        return pixels.to(dtype).mul_(1 / 255).contiguous().movedim(3, 1)
 
 
-def make_encoder(observations: ObservationSpace, settings: NetworkSettings) -> nn.Sequential:
+class _OneHot(nn.Module):
+    def __init__(self, first: int, count: int) -> None:
+        super().__init__()
+        self.first, self.count = first, count
+
+    def forward(self, values: Tensor) -> Tensor:
+        categories = torch.arange(self.first, self.first + self.count, device=values.device)
+        return (values[..., None] == categories).flatten(1).float()
+
+
+class _BoardPlanes(nn.Module):
+    """Lays a board's flat inputs out as [batch, plane, row, column]. Its planes lie on its shortest axis."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.shape = shape if len(shape) == 3 else (*shape, 1)
+        self.axis = 0 if self.shape[0] < min(self.shape[1:]) else 2
+        self.cells = math.prod(self.shape) // self.shape[self.axis]
+
+    def forward(self, values: Tensor) -> Tensor:
+        by_category = values.reshape(values.shape[0], *self.shape, -1)
+        return by_category.movedim(1 + self.axis, 3).flatten(3).movedim(3, 1)
+
+
+class Encoder(nn.Sequential):
+    """Layers, some of which keep statistics of their inputs."""
+
+    def update_stats(self, observations: Tensor, is_first: bool) -> None:
+        """Takes observations[step, copy]. The first are those of the reset before any learning."""
+        for layer in self:
+            if isinstance(layer, Standardiser) and not is_first:
+                layer.update(observations)
+            elif isinstance(layer, Sprites):
+                (layer.fit_background if is_first else layer.recentre)(self[0](observations[-1]))
+            elif isinstance(layer, _Parts):
+                for branch, part in zip(layer.branches, layer.split(observations.flatten(0, 1)), strict=True):
+                    branch.update_stats(part.unflatten(0, observations.shape[:2]), is_first)
+
+
+class _Parts(nn.Module):
+    """Gives each part of a nested observation its own encoder, and concatenates their features."""
+
+    def __init__(self, parts: tuple[Part, ...], settings: NetworkSettings) -> None:
+        super().__init__()
+        layers, widths = zip(*(_part_layers(part, settings) for part in parts), strict=True)
+        self.parts, self.width = parts, sum(widths)
+        self.branches: Any = nn.ModuleList(Encoder(*each) for each in layers)
+
+    def split(self, observations: Tensor) -> list[Tensor]:
+        flat = observations.reshape(observations.shape[0], -1).split(
+            [math.prod(part.shape) for part in self.parts], 1
+        )
+        return [
+            values.unflatten(1, part.shape).byte() if part.kind == "picture" else values
+            for part, values in zip(self.parts, flat, strict=True)
+        ]
+
+    def forward(self, observations: Tensor) -> Tensor:
+        pairs = zip(self.branches, self.split(observations), strict=True)
+        return torch.cat([branch(part) for branch, part in pairs], 1)
+
+
+def make_encoder(observations: ObservationSpace, settings: NetworkSettings) -> Encoder:
     hidden, layers = settings.hidden, settings.layers
     parts: list[nn.Module]
     if settings.network:
@@ -74,16 +146,36 @@ def make_encoder(observations: ObservationSpace, settings: NetworkSettings) -> n
         layers = max(0, layers - 1)  # the embedding is the first
     elif observations.is_picture:
         parts, width = _picture_layers(observations, settings)
+    elif len(observations.parts) > 1:
+        parts, width = [nested := _Parts(observations.parts, settings)], nested.width
     else:
-        width = math.prod(observations.shape)
-        parts = [_AsFloats()] + ([Standardiser(width)] if settings.standardise else [])
+        parts, width = _part_layers(
+            (*observations.parts, Part((), observations.shape, "vector"))[0], settings
+        )
     if not layers and width != hidden:
         raise InputError(
             f"with layers=0 the network has {width} features, not hidden={hidden}. Set layers=1."
         )
     for inputs, outputs in itertools.pairwise([width] + [hidden] * layers):
-        parts += [nn.Linear(inputs, outputs), _ACTIVATIONS[settings.activation](inplace=True)]
-    return nn.Sequential(*parts)
+        parts += [nn.Linear(inputs, outputs), ACTIVATIONS[settings.activation]()]
+    return Encoder(*parts)
+
+
+def _part_layers(part: Part, settings: NetworkSettings) -> tuple[list[nn.Module], int]:
+    """Returns the layers that encode one array, and how many features they give."""
+    if part.kind == "picture":
+        return _picture_layers(ObservationSpace(part.shape, "uint8"), settings)
+    layers: list[nn.Module] = [_AsFloats()]
+    width = math.prod(part.shape) * (part.count or 1)
+    if part.count:
+        layers.append(_OneHot(part.first, part.count))
+    elif settings.standardise:
+        layers.append(Standardiser(width))
+    if part.kind == "board" and (planes := _BoardPlanes(part.shape)).cells > MAX_DENSE_CELLS:
+        convolution = nn.Conv2d(width // planes.cells, BOARD_FILTERS, 3, padding=1)
+        layers += [planes, convolution, ACTIVATIONS[settings.activation](), nn.Flatten()]
+        width = BOARD_FILTERS * planes.cells
+    return layers, width
 
 
 def _user_encoder(name: str, observations: ObservationSpace) -> tuple[list[nn.Module], int]:
@@ -111,7 +203,7 @@ def _picture_layers(observations: ObservationSpace, settings: NetworkSettings) -
         filters, kernel, stride = map(int, layer.split(":"))
         parts += [
             nn.Conv2d(channels, filters, kernel, stride),
-            _ACTIVATIONS[settings.activation](inplace=True),
+            ACTIVATIONS[settings.activation](),
         ]
         channels, sides = filters, [(side - kernel) // stride + 1 for side in sides]
         if min(sides) < 1:

@@ -49,7 +49,7 @@ class Lstm(nn.Module):
         return output, torch.cat([output, cell], 1)
 
     def forward(self, features: Tensor, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
-        gates, weight = self.from_input(features).cpu(), self.from_output.weight.cpu()
+        gates, weight = self.from_input(features).float().cpu(), self.from_output.weight.cpu()
         outputs, after = _LstmScan.apply(gates, weight, memory, episode_start)  # type: ignore[no-untyped-call]
         return outputs.to(features.device), after
 
@@ -100,7 +100,8 @@ class MinGru(nn.Module):
         return features + memory, memory
 
     def forward(self, features: Tensor, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
-        outputs, after = _MinGruScan.apply(self.gate(features).cpu(), features.cpu(), memory, episode_start)  # type: ignore[no-untyped-call]
+        gates = self.gate(features).float().cpu()
+        outputs, after = _MinGruScan.apply(gates, features.float().cpu(), memory, episode_start)  # type: ignore[no-untyped-call]
         return outputs.to(features.device), after
 
 
@@ -124,4 +125,31 @@ class _MinGruScan(torch.autograd.Function):
         return gates, deltas, None, None
 
 
-CORES: dict[str, type[NoMemory | Lstm | MinGru]] = {"none": NoMemory, "lstm": Lstm, "mingru": MinGru}
+class FrameStack(nn.Module):
+    """Stacks the last four frames, as features (Shang et al., 2021), so that each is encoded only once."""
+
+    FRAMES = 4
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.size = (self.FRAMES - 1) * width
+        self.mix = nn.Linear(self.FRAMES * width, width)
+
+    def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        frames = torch.cat([features, memory], 1)
+        return features + self.mix(frames).relu(), frames[:, : self.size]
+
+    def forward(self, features: Tensor, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
+        frames, keep = [features], torch.as_tensor(~episode_start, device=features.device)[..., None]
+        for earlier in torch.as_tensor(memory, device=features.device).chunk(self.FRAMES - 1, 1):
+            frames.append(torch.cat([earlier[None], frames[-1][:-1]]) * keep)
+        stacked = torch.cat(frames, 2)
+        return features + self.mix(stacked).relu(), stacked[-1, :, : self.size].cpu()
+
+
+CORES: dict[str, type[NoMemory | Lstm | MinGru | FrameStack]] = {
+    "none": NoMemory,
+    "lstm": Lstm,
+    "mingru": MinGru,
+    "stack": FrameStack,
+}

@@ -58,6 +58,7 @@ class Sprites(nn.Module):
         column_features = from_left - from_left[:, -1:] / 2
         return torch.cat([sums[:, : self.rows], column_features], 1).flatten(1) - self.centre
 
+    @torch.autocast("cpu", enabled=False)  # bfloat16 products are compiled anew for each count of patches
     def sum_sparsely(self, pictures: Tensor) -> Tensor:
         """Returns the summed activations as [picture, each row and then each column, filter]."""
         lines = pictures.cpu().contiguous().flatten(2).numpy()

@@ -25,10 +25,15 @@ _MARK = np.dtype([("edge", "u4"), ("steps", "u4")])
 
 
 @inline
-def count_untried(row: Record, tries: int) -> int:
+def is_untried(learner: LearnerState, row: Record, action: int, tries: int) -> bool:
+    return row.visits[action] < tries and learner.masks.allows(row, action)
+
+
+@inline
+def count_untried(learner: LearnerState, row: Record, tries: int) -> int:
     count = 0
     for action in range(len(row.visits)):
-        count += row.visits[action] < tries
+        count += is_untried(learner, row, action, tries)
     return count
 
 
@@ -57,7 +62,7 @@ class Search(NamedTuple):
         while cursor.done < cursor.count and marks[found[cursor.done]].steps <= steps_left:
             row = found[cursor.done]
             steps = marks[row].steps
-            if count_untried(learner.rows[row], tries):
+            if count_untried(learner, learner.rows[row], tries):
                 for position in range(steps - 1):
                     route[position] = marks[row].edge
                     row = edges[marks[row].edge].source
@@ -99,10 +104,10 @@ class Explorer(NamedTuple):
         edges, route, size = model.edges[lane], self.route[lane], model.last_edge[lane] + 1
         if first_step:
             self.remaining[lane] = NOTHING if current.exhausted_at == size else 0
-        untried = count_untried(current, self.tries)
+        untried = count_untried(learner, current, self.tries)
         if untried:
             self.remaining[lane] = 0
-            return self.nth_untried(current, below(progress, untried))
+            return self.nth_untried(learner, current, below(progress, untried))
         remaining = self.remaining[lane]
         if remaining == 0 or (remaining > 0 and edges[route[remaining - 1]].source != progress.row):
             search = self.from_start if first_step else self.from_current
@@ -119,9 +124,9 @@ class Explorer(NamedTuple):
         self.remaining[lane] = remaining - 1
         return edges[route[remaining - 1]].action
 
-    def nth_untried(self, row: Record, skip: int) -> int:
+    def nth_untried(self, learner: LearnerState, row: Record, skip: int) -> int:
         for action in range(len(row.visits)):
-            skip -= row.visits[action] < self.tries
+            skip -= is_untried(learner, row, action, self.tries)
             if skip < 0:
                 return action
         return NOTHING

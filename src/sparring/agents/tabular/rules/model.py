@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.agents.tabular.policies import max_value
 from sparring.agents.tabular.rules.context import LearnerState, Step
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import kernel
@@ -62,7 +61,7 @@ class Model(NamedTuple):
         index = current.first_out[action]
         while index:
             edge = edges[index]
-            next_value = 0.0 if edge.terminal else max_value(learner.rows[edge.target].q)
+            next_value = 0.0 if edge.terminal else learner.max_value(edge.target)
             mean += edge.seen / current.visits[action] * (edge.reward + gamma * next_value)
             index = edge.next_out
         return mean

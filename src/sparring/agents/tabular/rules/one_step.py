@@ -5,7 +5,7 @@ A rule has two methods: `learn` from a step, and `choose` the action for the cur
 
 from typing import NamedTuple
 
-from sparring.agents.tabular.policies import Greedy, max_value, sample
+from sparring.agents.tabular.policies import Greedy, sample
 from sparring.agents.tabular.rules.context import LearnerState, Step
 from sparring.core.jit.compiled import inline, kernel
 from sparring.core.rng import uniform
@@ -23,7 +23,7 @@ class QLearning(NamedTuple):
     stateless: None = None
 
     def learn(self, learner: LearnerState, step: Step) -> None:
-        next_value = max_value(learner.rows[step.next_row].q)
+        next_value = learner.max_value(step.next_row)
         learner.update_value(learner.rows[step.row].q, step.action, td_target(step, next_value), step.alpha)
 
     def choose(self, learner: LearnerState) -> int:
@@ -80,9 +80,11 @@ class DoubleQ(NamedTuple):
         else:
             updated, selector, evaluator = current.second, successor.second, successor.first
         if self.optimistic:
-            next_value = max_value(successor.q)
+            next_value = learner.max_value(step.next_row)
         else:
-            next_value = evaluator[sample(Greedy(None), learner.progress, selector, 0.0)]
+            next_value = evaluator[
+                sample(Greedy(None), learner.progress, selector, learner.legal_at(step.next_row), 0.0)
+            ]
         learner.update_value(updated, step.action, td_target(step, next_value), step.alpha)
         first, second = current.first[step.action], current.second[step.action]
         current.q[step.action] = min(first, second) if self.optimistic else (first + second) / 2

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from sparring.agents.tabular.policies import max_value
 from sparring.agents.tabular.rules.context import TOLERANCE, LearnerState, Step
 from sparring.agents.tabular.rules.explorer import NOTHING, Explorer
 from sparring.agents.tabular.rules.model import Model
@@ -24,8 +23,9 @@ class PrioritizedSweeping(NamedTuple):
         for _ in range(self.planning):
             if not self.queue.length[learner.lane]:
                 return
-            changed = learner.rows[self.queue.pop_row(learner)]
-            changed.announced = max_value(changed.q)
+            row = self.queue.pop_row(learner)
+            changed = learner.rows[row]
+            changed.announced = learner.max_value(row)
             index = changed.first_in
             while index:
                 self.back_up(learner, edges[index].source, edges[index].action, step)
@@ -36,7 +36,7 @@ class PrioritizedSweeping(NamedTuple):
         current = learner.rows[row]
         target = self.model.expected_target(learner, row, action, step.gamma)
         learner.update_value(current.q, action, target, step.alpha)
-        change = abs(max_value(current.q) - current.announced)
+        change = abs(learner.max_value(row) - current.announced)
         if change > TOLERANCE * abs(current.announced):
             self.queue.push_row(learner, row, change)
 
@@ -44,4 +44,5 @@ class PrioritizedSweeping(NamedTuple):
         action = self.explorer.exploring_action(learner, self.model) if self.explorer.tries else NOTHING
         if action != NOTHING or (self.planning and self.queue.length[learner.lane]):
             learner.progress.quiet_wins = 0
-        return learner.sample_action(learner.progress.row) if action == NOTHING else action
+        can_explore = action != NOTHING and learner.masks.allows(learner.rows[learner.progress.row], action)
+        return action if can_explore else learner.sample_action(learner.progress.row)

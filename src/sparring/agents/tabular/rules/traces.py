@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.tabular.policies import max_value
 from sparring.agents.tabular.rules.context import LearnerState, Step
 from sparring.agents.tabular.rules.one_step import td_target
 from sparring.core.arrays import Array
@@ -30,8 +29,8 @@ class QLambda(NamedTuple):
 
     def learn(self, learner: LearnerState, step: Step) -> None:
         values, traces = learner.rows[step.row].q, self.traces[learner.lane]
-        target = td_target(step, max_value(learner.rows[step.next_row].q))
-        td_error, best_before = target - values[step.action], max_value(values)
+        target = td_target(step, learner.max_value(step.next_row))
+        td_error, best_before = target - values[step.action], learner.max_value(step.row)
         live, kept = self.live[learner.lane], 0
         for index in range(int(live == len(traces)), live):  # a full list drops its oldest
             row, action = traces[index].row, traces[index].action
@@ -45,7 +44,7 @@ class QLambda(NamedTuple):
                 kept += 1
         learner.update_value(values, step.action, target, step.alpha)
         if self.optimistic:
-            self.propagate_change(learner, kept, max_value(values) - best_before, step.gamma)
+            self.propagate_change(learner, kept, learner.max_value(step.row) - best_before, step.gamma)
         traces[kept].row, traces[kept].action, traces[kept].strength = step.row, step.action, 1.0
         self.live[learner.lane] = kept + 1
 
@@ -55,15 +54,15 @@ class QLambda(NamedTuple):
             count -= 1
             trace = self.traces[learner.lane, count]
             values = learner.rows[trace.row].q
-            best_before = max_value(values)
+            best_before = learner.max_value(trace.row)
             target = values[trace.action] + gamma * self.trace_decay * change
             learner.update_value(values, trace.action, target, 1.0)
-            change = max_value(values) - best_before
+            change = learner.max_value(trace.row) - best_before
 
     def choose(self, learner: LearnerState) -> int:
         values = learner.rows[learner.progress.row].q
         action = learner.sample_action(learner.progress.row)
         # What follows an exploring action says nothing of the greedy policy.
-        if learner.progress.episode_steps == 0 or values[action] < max_value(values):
+        if learner.progress.episode_steps == 0 or values[action] < learner.max_value(learner.progress.row):
             self.live[learner.lane] = 0
         return action

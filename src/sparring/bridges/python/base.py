@@ -1,0 +1,143 @@
+"""What the factories of Python games share: finding a game's spec, and making batches of it."""
+
+import contextlib
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from sparring.api.factory import GameFactory
+from sparring.api.game import Game, Spec
+from sparring.api.spaces import AS_GIVEN, ObservationSpace
+from sparring.bridges.python.defaults import DEFAULT_MAX_FRAMES, DEFAULT_MAX_STEPS, training_defaults
+from sparring.bridges.python.env import Env
+from sparring.bridges.python.gym_env import GymEnv
+from sparring.bridges.python.pettingzoo_env import adapt_pettingzoo
+from sparring.bridges.python.plain_class import PlainEnv, PlainMultiplayerEnv
+from sparring.bridges.python.probe import Probe
+from sparring.bridges.python.problems import find_space_problems
+from sparring.bridges.python.python_game import MultiplayerGame, PythonGame
+from sparring.bridges.python.settings import PythonSettings
+from sparring.bridges.python.workers import WorkerGame, count_processes
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError, UntrustedError
+
+SLOW_STEP_SECONDS = 0.002
+
+
+class EnvFactory(GameFactory):
+    settings_type, bot_observations = PythonSettings, AS_GIVEN
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._probes: dict[str, Probe] = {}
+
+    @abstractmethod
+    def construct(self, settings: Any, draws: bool = False) -> Any:
+        """Returns a new instance of the user's game. If it `draws`, its `render` should give an RGB array."""
+
+    def make_env(self, settings: PythonSettings, draws: bool = False) -> Env:
+        source = self.construct(settings, draws)
+        if hasattr(source, "possible_agents"):
+            return adapt_pettingzoo(source)
+        if hasattr(source, "action_space"):
+            return GymEnv(source)
+        if missing := [name for name in ("actions", "reset", "step") if not hasattr(source, name)]:
+            raise InputError(f"{self.name} is not a game: it has no {' or '.join(missing)}.")
+        players = getattr(source, "players", 1)
+        return PlainMultiplayerEnv(source) if isinstance(players, int) and players > 1 else PlainEnv(source)
+
+    def probe(self, settings: PythonSettings) -> Probe:
+        key = repr((settings.env, settings.max_steps))
+        if key not in self._probes:
+            with contextlib.closing(self.make_env(settings)) as env:
+                self._probes[key] = Probe(env, settings.max_steps or DEFAULT_MAX_STEPS)
+        return self._probes[key]
+
+    def resolve(
+        self, settings: PythonSettings, for_table: bool | None = None, can_wait: bool = False
+    ) -> PythonSettings:
+        probe = self.probe(settings)
+        needs_parts = for_table is False and probe.flat == ObservationSpace()  # a network cannot read a hash
+        is_flat = for_table or (probe.suits_flat and not needs_parts)
+        found = {
+            "observation": settings.observation or ("flat" if is_flat else "parts"),
+            "teams": settings.teams or ",".join(map(str, probe.teams)),
+        }
+        return settings.model_copy(update=found)
+
+    def spec(self, settings: PythonSettings) -> Spec:
+        probe, settings = self.probe(settings), self.resolve(settings)
+        observations = probe.flat if settings.observation == "flat" else probe.parts
+        numbers = [int(team) for team in str(settings.teams).split(",")]
+        teams = np.unique(numbers, return_inverse=True)[1].tolist()
+        if len(teams) != probe.seats:
+            raise InputError(f"teams={settings.teams} should name a team for each of {probe.seats} seats.")
+        default_limit = DEFAULT_MAX_FRAMES if observations.has_picture else DEFAULT_MAX_STEPS
+        return Spec(
+            observations,
+            probe.actions,
+            settings.max_steps or probe.max_steps or default_limit,
+            probe.seats,
+            teams=() if teams == list(range(probe.seats)) else tuple(teams),
+            turns=probe.turns,
+            masked=probe.masked,
+            perfect_information=probe.perfect_information,
+            slow=probe.step_seconds > SLOW_STEP_SECONDS,
+            can_win=any(teams) or probe.can_win or settings.win_return is not None,
+        )
+
+    def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
+        processes = settings.processes or count_processes(copies * self.probe(settings).step_seconds)
+        if training and min(processes, copies) > 1:
+            return WorkerGame.if_possible(partial(self._make_batch, settings), copies, min(processes, copies))
+        return self._make_batch(settings, copies)
+
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        return training_defaults(spec, agent)
+
+    def notes(self, settings: PythonSettings) -> list[str]:
+        return [
+            f"The observation's part {name} is a {kind}, which agents cannot use, so it was left out."
+            for name, kind in self.probe(settings).unusable.items()
+        ]
+
+    def require_available(self, settings: PythonSettings) -> None:
+        self.construct(settings)
+
+    def find_problems(self, settings: PythonSettings, seed: int) -> Iterator[str]:
+        with contextlib.closing(self.make_env(settings)) as env:
+            yield from find_space_problems(env, seed, settings.max_steps or DEFAULT_MAX_STEPS)
+
+    def replay_frames(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
+        from PIL import Image
+
+        with self._make_batch(settings, 1, draws=True) as game:
+            game.reset(np.array([seed], np.uint64))
+            [env] = game.envs
+            milliseconds = 1000 // getattr(env.source, "metadata", {}).get("render_fps", 10)
+            for action in actions:
+                try:
+                    picture = env.render()
+                except (gymnasium.error.DependencyNotInstalled, NotImplementedError) as error:
+                    raise InputError(f"{self.name} cannot be drawn: {error}") from None
+                if np.ndim(picture) not in (2, 3):
+                    raise InputError(
+                        f"{self.name} cannot be drawn: it needs a render() that returns an RGB array."
+                    )
+                yield Image.fromarray(np.asarray(picture, np.uint8)), milliseconds
+                game.step(action[None])
+
+    def _make_batch(self, settings: PythonSettings, copies: int, draws: bool = False) -> PythonGame:
+        spec, probe = self.spec(settings), self.probe(settings)
+        envs = [self.make_env(settings, draws) for _ in range(copies)]
+        game_type = PythonGame if spec.seats == 1 else MultiplayerGame
+        game = game_type(spec, envs, settings.win_return, (probe.flat, probe.parts))
+        return game
+
+
+def untrusted_game(name: str) -> InputError:
+    return UntrustedError(f"this run's game is Python code. If you trust it, pass --game {name}")

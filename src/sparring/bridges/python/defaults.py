@@ -1,0 +1,51 @@
+"""Training defaults for games written in Python, chosen by their spaces, seats and time limit.
+
+A step costs far more than in a compiled game, so batches are smaller and each step is used more often.
+"""
+
+from typing import Any
+
+from sparring.api.game import Spec
+from sparring.api.registry import TABULAR
+
+DEFAULT_MAX_STEPS, DEFAULT_MAX_FRAMES = 10_000, 30_000
+
+
+def training_defaults(spec: Spec, agent: str | None) -> dict[str, Any]:
+    if agent is None or agent in TABULAR or (spec.observations.discrete and ":" in agent and spec.seats == 1):
+        return {}
+    if agent == "ppo":
+        return _ppo_defaults(spec)
+    if spec.seats == 1 and not spec.observations.has_picture:
+        return {} if agent == "drqn" or ":" in agent else {"novelty": 0.1}
+    # The agents' own defaults for these are made for a compiled game.
+    if agent == "drqn":
+        exploration = {"warm_up": 2000, "epsilon": "linear:1:0.05:100000:steps"}
+        return {"envs": 32, "horizon": 2, "minibatch": 256} | exploration | annealed(600_000, 0.001)
+    return {"envs": 16, "horizon": 16} | annealed(1_000_000, 0.001)
+
+
+def _ppo_defaults(spec: Spec) -> dict[str, Any]:
+    common = {"gamma": discount(spec), "lambda": 0.9, "epochs": 4, "entropy": 0.01}
+    if spec.observations.has_picture:
+        batch = {"envs": 16, "horizon": 64, "minibatch": 256}
+        return common | batch | {"memory": "stack"} | annealed(1_000_000, 0.001)
+    common["critic"] = "team" if spec.has_teammates and not spec.turns else "separate"
+    if spec.seats > 1:
+        batch = {"envs": 64, "horizon": 32, "minibatch": 512, "hidden": 128, "pool_steps": 25_000}
+        return common | batch | annealed(400_000 if spec.turns else 1_000_000, 0.002)
+    common |= {"envs": 16, "horizon": 128, "minibatch": 256, "epochs": 8, "novelty": 1}
+    if spec.actions.counts:
+        return common | {"entropy": 0.003} | annealed(500_000, 0.003)
+    return common | annealed(500_000, 0.0015)  # a Gaussian's probabilities move further in one step
+
+
+def discount(spec: Spec) -> float:
+    """Returns the gamma that looks a third of the time limit ahead, within bounds."""
+    if spec.max_steps >= DEFAULT_MAX_STEPS:  # such a limit says nothing of the game
+        return 0.99
+    return round(min(max(1 - 3 / spec.max_steps, 0.95), 0.997), 4)
+
+
+def annealed(steps: int, learning_rate: float) -> dict[str, Any]:
+    return {"steps": steps, "learning_rate": f"linear:{learning_rate}:{learning_rate / 20:g}:{steps}:steps"}
