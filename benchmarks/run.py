@@ -204,6 +204,7 @@ PARTS = {
     "ppo": functools.partial(script, "ppo_speed.py"),
     "busy": functools.partial(script, "busy_machine.py"),
     "agents": functools.partial(script, "agent_speed.py", "dqn", "a2c", "workers"),
+    "compiled": functools.partial(script, "compiled_speed.py"),
     "zoo": functools.partial(script, "zoo_race.py"),
     "tournaments": functools.partial(script, "tournament_speed.py"),
     "browser": functools.partial(script, "browser_speed.py", os.environ.get("MKJS_FOLDER", "mk.js")),

@@ -1,5 +1,6 @@
 """The examples in the README, the manual and the notebook."""
 
+import itertools
 import json
 import re
 import shlex
@@ -16,7 +17,7 @@ from packaging.requirements import Requirement
 from sparring.cli import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-RUN_AS_WRITTEN = ("student", "researcher", "game-maker", "own-games", "extending")
+RUN_AS_WRITTEN = ("student", "researcher", "game-maker", "own-game", "own-games", "extending")
 # Reference pages show commands that take minutes or hours, so those run with the least that they can do.
 LEAST = {
     "train": "--steps=1",
@@ -61,12 +62,16 @@ def test_the_examples_run(page, monkeypatch):
         chromium_or_skip()
     elif page.stem not in RUN_AS_WRITTEN:
         take_earlier_pages_runs(page.read_text(encoding="utf-8"))
+    numbers = itertools.count()
     for language, text in blocks(page):
         if named := re.match(r"(?:#|<!--) ([\w/]+\.\w+)(.*)\n", text):
             Path(named[1]).parent.mkdir(exist_ok=True)
             Path(named[1]).write_text(text[named.end() :] if language == "text" else text)
         if language == "python" and not (named and "sparring serve" in named[2]):  # test_tcp.py runs that
-            exec(compile(text, page.name, "exec"), {"__name__": "__main__"})
+            (script := Path(f"block{next(numbers)}.py").resolve()).write_text(
+                text
+            )  # a compiled class needs a file
+            exec(compile(text, str(script), "exec"), {"__name__": "__main__"})
         for arguments in commands(text) if language == "sh" else ():
             if page.stem in RUN_AS_WRITTEN:
                 run(arguments)

@@ -17,7 +17,7 @@ def __getattr__(name: str) -> Any:
 
 
 def _register_environments(gymnasium: Any) -> None:
-    for name in ("Maze", "Fight"):
+    for name in ("Maze", "Fight", "Game"):
         module = f"sparring.envs.{name.lower()}"
         gymnasium.register(f"sparring/{name}-v0", f"{module}:Single", vector_entry_point=f"{module}:Batch")
 

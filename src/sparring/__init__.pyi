@@ -5,10 +5,12 @@ from .agents.deep.algorithms.ppo import PPO as PPO
 from .agents.tabular.q_table import QTableAlgorithm as QTableAlgorithm
 from .api.algorithm import Algorithm as Algorithm
 from .api.algorithm import Budget as Budget
+from .api.compiled import compiled as compiled
 from .api.factory import GameFactory as GameFactory
 from .api.game import Game as Game
 from .api.game import Spec as Spec
 from .api.player import Player as Player
+from .api.random import Random as Random
 from .api.registry import register_algorithm as register_algorithm
 from .api.registry import register_game as register_game
 from .api.registry import trust as trust
@@ -20,6 +22,7 @@ from .bridges.starcraft.game import starcraft_capture as starcraft_capture
 from .core.errors import InputError as InputError
 from .core.errors import UnfinishedWarning as UnfinishedWarning
 from .core.settings import Settings as Settings
+from .envs.parallel import aec_env as aec_env
 from .envs.parallel import parallel_env as parallel_env
 from .experiments.check import check as check
 from .experiments.league.league import league as league

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sample_games import Lamp, Treadmill
 
 import sparring
-from sparring import InputError
+from sparring import ActionSpace, InputError, Spec
 from sparring.agents.bots.random import RandomPlayer
 from sparring.agents.deep.algorithms.drqn import DRQN, DrqnSettings
 from sparring.agents.deep.buffers.replay import STEP, Replay
@@ -83,7 +83,11 @@ def test_a_slot_that_was_not_played_is_left_out_of_the_loss():
 
 def filled_replay(writes, **settings):
     """Each observation and memory is its copy's number and how many steps that copy had written."""
-    replay = Replay(ObservationSpace((2,), "float32"), 2, DrqnSettings(envs=2, **settings))
+    replay = Replay(
+        Spec(ObservationSpace((2,), "float32"), ActionSpace.discrete(2), 9),
+        2,
+        DrqnSettings(envs=2, **settings),
+    )
     written = np.zeros(2, int)
     for copies in map(np.array, writes):
         marks = np.float32([copies, written[copies]]).T.copy()

@@ -30,14 +30,14 @@ class Sticks(sparring.Game):
         self.restart(np.ones(self.copies, bool))
 
     def step(self, actions):
-        taken = 1 + actions[self.acting]
+        taken = (1 + actions[self.acting]) * ~self.paused
         assert (taken <= self.left).all()
         self.left -= taken
         self.terminated[:] = self.left == 0
         is_mover_s_team = np.array(self.spec.teams) == self.turn[:, None] % 2
         self.won[:], self.lost[:] = self.terminated[:, None] & [is_mover_s_team, ~is_mover_s_team]
         self.reward[:] = 1.0 * self.won - self.lost
-        self.turn += 1
+        self.turn += ~self.paused
         self.restart(self.terminated)
 
     def restart(self, copies):
@@ -57,9 +57,9 @@ def test_teams_take_turns_within_their_masks_and_swap_sides():
     assert played.mean_steps == pytest.approx(2 / 4 + 3 * 5 / 8 + 4 / 8, abs=0.04)
 
 
-def test_algorithms_refuse_what_they_cannot_learn():
-    with pytest.raises(InputError, match="has action masks"):
-        sparring.train(SticksFactory)
+def test_teams_that_take_turns_are_trained():
+    run = sparring.train(SticksFactory, steps=6000, settings={"envs": 32, "horizon": 8, "entropy": 0})
+    assert run.eval.win_rate > 0.7
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ class GameFactory(ABC):
     def resolve(self, settings: Any, for_table: bool | None, can_wait: bool = False) -> Any:
         """Fills in the settings that are found by trying the game, so that a run stores them.
 
-        `for_table` says whether a tabular agent is to play it, or with None that the agent is yet to be chosen.
+        `for_table` says whether a tabular agent is to play it, and is None until an agent is chosen.
         `can_wait` says that the agent handles `waiting`.
         """
         return settings

@@ -1,5 +1,6 @@
 """The interface between games and everything that plays them."""
 
+import contextlib
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -154,6 +155,10 @@ class Game(ABC):
         """
         is_own = observations == self.spec.observations
         return viewer_of(self.observation, self.final_observation) if is_own else None
+
+    def naming_lines(self) -> contextlib.AbstractContextManager[None]:
+        """Surrounds direct calls of a game's compiled rules, so that an error can be given its line."""
+        return contextlib.nullcontext()
 
     def close(self) -> None:  # noqa: B027
         """Frees what the game holds outside this process."""

@@ -7,7 +7,10 @@ from sparring.core.arrays import Array
 
 
 class Twin(Protocol):
-    """The compiled rules of a one-seat game with numbered states, for loops that never leave Numba."""
+    """The compiled rules of a one-seat game with numbered states, for loops that never leave Numba.
+
+    One with action masks also has the array `mask[copy, action]`.
+    """
 
     def start(self, copy: int) -> int:
         """Begins an episode and returns its first state."""

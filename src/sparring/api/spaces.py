@@ -16,6 +16,10 @@ from sparring.core.errors import InputError
 
 STATE_LIMIT = 2**63 - 1
 MASK_KEY = "action_mask"
+NOTHING_LEGAL = (
+    "the action mask allows nothing, though the episode has not ended. "
+    "End the episode there, or add an action that passes."
+)
 UNBOUNDED = 1e6
 """A continuous action whose bounds lie further apart is taken to be of about unit size."""
 
@@ -100,7 +104,7 @@ class ObservationSpace:
         if self.discrete:
             return self.number(observation)
         if self.parts:
-            found = [functools.reduce(operator.getitem, part.path, observation) for part in self.parts]
+            found = self._parts_of(observation)
             return np.concatenate(found, axis=None) if len(found) > 1 else np.reshape(found[0], self.shape)
         parts = []
         for digit in self.digits:
@@ -120,6 +124,10 @@ class ObservationSpace:
         return functools.lru_cache(2**16)(self._compute_number)
 
     def _compute_number(self, observation: Any) -> int:
+        if self.parts:  # a compiled game's hash
+            from sparring.core.rng import hash_numbers
+
+            return hash_numbers(np.concatenate(self._parts_of(observation), axis=None).astype(np.int64))
         if not self.digits:
             return _hash(observation)
         number = 0
@@ -140,6 +148,9 @@ class ObservationSpace:
             number = number * digit.count + value - digit.first
         return number if self.states else _hash(hex(number))
 
+    def _parts_of(self, observation: Any) -> list[Any]:
+        return [functools.reduce(operator.getitem, part.path, observation) for part in self.parts]
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Leaves the caches out."""
         return ObservationSpace, (self.shape, self.dtype, self.digits, self.look, self.parts)
@@ -148,7 +159,11 @@ class ObservationSpace:
         if not self.discrete:
             look = f" in look={self.look}" if self.look else ""
             return f"{self.dtype} observations of shape {self.shape}{look}"
-        return f"{self.states:,} states" if self.states else "uncounted states"
+        return (
+            f"{self.states:,} states"
+            if self.states
+            else f"uncounted states{' of a compiled class' * bool(self.parts)}"
+        )
 
 
 AS_GIVEN = ObservationSpace(dtype="object")
@@ -253,10 +268,7 @@ class ActionSpace:
     def require_some_legal(self, legal: Array) -> None:
         """Raises unless legal[copy, option] leaves each choice an option."""
         if not np.logical_or.reduceat(legal, self._first_options, axis=1).all():
-            raise InputError(
-                "the action mask allows nothing, though the episode has not ended. "
-                "End the episode there, or add an action that passes."
-            )
+            raise InputError(NOTHING_LEGAL)
 
     def are_legal(self, actions: Array, legal: Array) -> Array:
         """Returns whether legal[copy, option] allows each of actions[copy], which must be in range."""
@@ -280,14 +292,17 @@ class ActionSpace:
             raise self.error(bad)
 
     def checked(self, actions: Any, shape: tuple[int, ...]) -> Array:
-        """Converts a user's discrete actions to the [copy, seat] array that `Game.step` takes."""
+        """Converts a user's actions to the [copy, seat] array that `Game.step` takes."""
         try:
-            array = np.asarray(actions)
-        except ValueError:  # of uneven shapes
-            array = np.empty(0)
-        if array.dtype.kind not in "iu" or array.size != math.prod(shape):
-            raise InputError(f"expected {math.prod(shape)} whole-number action(s), not {actions!r}.")
-        return np.ascontiguousarray(array, np.int64).reshape(shape)
+            array = np.asarray(actions).reshape(*shape, *self.shape)
+        except ValueError:
+            array = np.empty(0, object)
+        if array.dtype.kind not in ("iu" if self.counts else "iuf"):
+            wanted = "whole-number" if self.is_discrete else f"{self.shape}-shaped"
+            raise InputError(f"expected {math.prod(shape)} {wanted} action(s), not {actions!r}.")
+        if self.is_discrete and not self.start:
+            return np.ascontiguousarray(array, np.int64)
+        return self.encode(array.reshape(-1, *self.shape)).reshape(array.shape)
 
     def __str__(self) -> str:
         if not self.counts:

@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import ctypes
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ class Progress(NamedTuple):
 
 Watcher: TypeAlias = Callable[[Progress], None]
 
+INTERRUPTED = ctypes.c_bool()
+"""Whether a Ctrl-C is being deferred. A user's compiled loop reads it, and gives up if it has run long."""
 _deferring: dict[int, threading.Event] = {}
 """The event of each thread that is inside `deferred_interrupt`."""
 
@@ -38,6 +41,7 @@ def deferred_interrupt() -> Iterator[threading.Event]:
 
     def defer(*_: object) -> None:
         requested.set()
+        INTERRUPTED.value = True
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     if handles_ctrl_c:
@@ -49,6 +53,7 @@ def deferred_interrupt() -> Iterator[threading.Event]:
         if _deferring[thread] is requested:
             del _deferring[thread]
         if handles_ctrl_c:
+            INTERRUPTED.value = False
             signal.signal(signal.SIGINT, signal.default_int_handler)
     if requested.is_set():
         raise KeyboardInterrupt

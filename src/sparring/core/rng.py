@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.jit.compiled import Record, inline
+from sparring.core.jit.compiled import Record, compiled, inline
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
@@ -67,3 +67,12 @@ def below(owner: Record, limit: int) -> int:
 def normal(owner: Record) -> float:
     """Returns a standard normal number, by the Box-Muller transform."""
     return math.sqrt(-2 * math.log(1 - uniform(owner))) * math.cos(2 * math.pi * uniform(owner))
+
+
+@compiled
+def hash_numbers(numbers: NDArray[np.int64]) -> int:
+    """Returns 63 bits that depend on all of some whole numbers and on their order."""
+    bits = np.uint64(0)
+    for number in numbers:
+        bits = scramble(bits + np.uint64(number) + _INCREMENT)
+    return np.int64(bits >> np.uint64(1))  # type: ignore[return-value]

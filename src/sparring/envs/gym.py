@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from sparring.api.game import Game, Seeds
-from sparring.api.spaces import ObservationSpace
+from sparring.api.game import Game, Seeds, Spec
+from sparring.api.spaces import ActionSpace
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, require_count
 
@@ -19,12 +19,23 @@ NO_STEP_LIMIT = 10**9
 _AUTORESET_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
-def observation_space(observations: ObservationSpace) -> gymnasium.Space[Any]:
+def observation_space(spec: Spec) -> gymnasium.Space[Any]:
+    observations, bound = spec.observations, 3 if spec.scaled else np.inf
     if observations.discrete:
         return gymnasium.spaces.Discrete(observations.states or 1)
     if observations.is_picture:
         return gymnasium.spaces.Box(0, 255, observations.shape, np.uint8)
-    return gymnasium.spaces.Box(-3, 3, observations.shape, np.float32)
+    return gymnasium.spaces.Box(-bound, bound, observations.shape, np.float32)
+
+
+def action_space(actions: ActionSpace) -> gymnasium.Space[Any]:
+    if actions.is_discrete:
+        return gymnasium.spaces.Discrete(actions.n, start=actions.start)
+    if actions.counts:
+        return gymnasium.spaces.MultiDiscrete(
+            np.reshape(actions.counts, actions.shape), start=actions.decode(actions.zeros())
+        )
+    return gymnasium.spaces.Box(*actions.bounds)
 
 
 def draw_seeds(rng: np.random.Generator, copies: int) -> Seeds:
@@ -80,6 +91,13 @@ class EnvAdapter:
         """Returns each copy's info now or, with `final`, at the end of the episode that has just ended."""
         return {"is_success": self.game.won[:, 0].copy()} if final else {}
 
+    def step_without(self, waiting: Array, actions: Array) -> None:
+        """Steps the game, and leaves the `waiting` copies as they were."""
+        starts = [(array, array.take(waiting, axis=0)) for array in self.episode_arrays()]
+        self.game.step(actions)
+        for array, rows in starts:
+            array[waiting] = rows
+
     def episode_arrays(self) -> list[Array]:
         """Returns the arrays that hold the state of the episodes, with one row for each copy."""
         return [*self.game.state().values(), self.game.observation]
@@ -96,10 +114,11 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         self._game = adapter.game
         self.render_mode = checked_mode(render_mode, adapter.render_modes)
         self.metadata = self.metadata | adapter.metadata
-        self.observation_space = observation_space(self._game.spec.observations)
-        self.action_space = gymnasium.spaces.Discrete(self._game.spec.actions.n)
+        self.observation_space = observation_space(self._game.spec)
+        self.action_space = action_space(self._game.spec.actions)
         self._actions = np.zeros((1, 1), np.int64)
-        self._ended = False
+        space = self._game.spec.actions
+        self._plain_actions, self._ended = space.n if space.is_discrete and not space.start else 0, False
         adapter.reset(np.zeros(1, np.uint64), {})
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -110,7 +129,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         game = self._game
-        if isinstance(action, int | np.integer) and 0 <= action < game.spec.actions.n:
+        if isinstance(action, int | np.integer) and 0 <= action < self._plain_actions:
             self._actions[0, 0] = action
             game.step(self._actions)
         else:
@@ -125,7 +144,8 @@ class SingleEnv(gymnasium.Env[Any, Any]):
 
     def _obs_and_info(self) -> tuple[Any, Info]:
         obs = self._game.final_observation if self._ended else self._game.observation
-        info = {name: values.item() for name, values in self._adapter.info(self._ended).items()}
+        arrays = self._adapter.info(self._ended).items()
+        info = {name: values.item() if values.ndim == 1 else values[0] for name, values in arrays}
         return obs.item() if obs.ndim == 2 else obs[0, 0].copy(), info
 
 
@@ -152,8 +172,8 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         self._game = adapter.game
         self.render_mode, self.num_envs = checked_mode(render_mode, adapter.render_modes), self._game.copies
         self.metadata = {**self.metadata, **adapter.metadata, "autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = observation_space(self._game.spec.observations)
-        self.single_action_space = gymnasium.spaces.Discrete(self._game.spec.actions.n)
+        self.single_observation_space = observation_space(self._game.spec)
+        self.single_action_space = action_space(self._game.spec.actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._awaiting_reset = np.zeros(0, np.intp)
@@ -195,10 +215,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         if not len(waiting):
             game.step(actions)
             return
-        starts = [(array, array.take(waiting, axis=0)) for array in self._adapter.episode_arrays()]
-        game.step(actions)
-        for array, rows in starts:
-            array[waiting] = rows
+        self._adapter.step_without(waiting, actions)
         game.reward[waiting] = game.terminated[waiting] = game.truncated[waiting] = 0
 
     def _write_final_steps(self, observations: Array, infos: Info, ended: Array) -> None:

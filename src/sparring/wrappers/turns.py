@@ -34,16 +34,10 @@ class TurnVersus(Versus):
     def step(self, actions: Array) -> None:
         self._set_actions(actions)
         self.reward[:, 0], self.shaped_reward[:, 0] = self._early_rewards
-        for array in (
-            self._early_rewards,
-            self.terminated,
-            self.truncated,
-            self.won,
-            self.lost,
-            self._episode_start,
-            self.game.paused,
-        ):
-            array[:] = 0
+        self._early_rewards *= self.paused
+        self.game.paused[:] = self.paused
+        for array in (self.terminated, self.truncated, self.won, self.lost, self._episode_start):
+            array[:] = False
         self._play_move()
         self._play_until_own_turn()
 
@@ -55,7 +49,9 @@ class TurnVersus(Versus):
             self._play_move()
             episodes += self._unseen_start
             if episodes.max() > MAX_EPISODES_WITHOUT_TURN:
-                raise InputError("one of the game's players never gets a turn. Does the turn pass on?")
+                raise InputError(
+                    "a player never gets a turn. Does it pass on, and do `paused` copies stand still?"
+                )
         self._update_observation()
 
     def _play_move(self) -> None:

@@ -14,6 +14,9 @@ from sparring.core.errors import InputError
 
 
 class Adam:
+    min_norm = 0.0
+    """A smaller gradient is skipped."""
+
     def __init__(self, network: Network, max_norm: float) -> None:
         self._network, self._max_norm = network, max_norm
         self._size = sum(parameter.numel() for parameter in network.trainable)
@@ -25,6 +28,8 @@ class Adam:
         norm = math.sqrt(gradient.dot(gradient))
         if not math.isfinite(norm):
             raise InputError(NAN_WEIGHTS)
+        if norm < self.min_norm:
+            return
         if norm > self._max_norm:
             gradient *= self._max_norm / norm
         tensors = [self._network.tensors.flat[: self._size]], [gradient], [self._mean], [self._square]

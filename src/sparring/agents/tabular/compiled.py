@@ -130,7 +130,8 @@ class CompiledTabular(Tabular):
     def advance(self, game: Game, steps: int) -> None:
         steps = self.reserve_steps(int(min(steps, self._steps_left())))
         if isinstance(game, HasTwin):
-            loop.play_twin(self.lanes, game.twin, steps)
+            with game.naming_lines():
+                loop.play_twin(self.lanes, game.twin, steps)
             return
         # Not every outside game can hold a finished copy still, so it gets one run at a time.
         for _ in range(0 if self.finished else steps):

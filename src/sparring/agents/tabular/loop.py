@@ -94,9 +94,13 @@ def play_twin(lanes: Lanes, twin: Twin, steps: int) -> None:
             progress = lanes.progress[lane]
             if not progress.stopped:
                 state, reward, terminated, truncated, won = twin.play(lane, progress.action)
+                if not terminated:
+                    lanes.masks.read_mask(lanes, lane, state, twin)
                 lanes.observe(lane, state, reward, terminated, truncated, won)
                 if terminated or truncated:
-                    lanes.begin(lane, twin.start(lane))
+                    state = twin.start(lane)
+                    lanes.masks.read_mask(lanes, lane, state, twin)
+                    lanes.begin(lane, state)
 
 
 # The same methods, for games that are played from Python.

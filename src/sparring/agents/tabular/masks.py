@@ -1,6 +1,6 @@
 """Which of a state's actions are legal, as a vector of ones and zeros."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, inline, kernel
@@ -24,6 +24,9 @@ class Unmasked(NamedTuple):
     def store_mask(self, row: Record, legal: Array) -> None:
         pass
 
+    def read_mask(self, lanes: Any, lane: int, state: int, twin: Any) -> None:
+        pass
+
 
 @kernel
 class Masked(NamedTuple):
@@ -40,6 +43,9 @@ class Masked(NamedTuple):
     def store_mask(self, row: Record, legal: Array) -> None:
         for action in range(len(legal)):
             row.illegal[action] = not legal[action]
+
+    def read_mask(self, lanes: Any, lane: int, state: int, twin: Any) -> None:
+        lanes.restrict(lane, state, twin.mask[lane])
 
 
 @inline

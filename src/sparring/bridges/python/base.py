@@ -1,6 +1,7 @@
 """What the factories of Python games share: finding a game's spec, and making batches of it."""
 
 import contextlib
+import threading
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
@@ -9,9 +10,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from sparring.api.compiled import is_compiled
 from sparring.api.factory import GameFactory
 from sparring.api.game import Game, Spec
-from sparring.api.spaces import AS_GIVEN, ObservationSpace
+from sparring.api.spaces import AS_GIVEN
 from sparring.bridges.python.defaults import DEFAULT_MAX_FRAMES, DEFAULT_MAX_STEPS, training_defaults
 from sparring.bridges.python.env import Env
 from sparring.bridges.python.gym_env import GymEnv
@@ -26,6 +28,7 @@ from sparring.core.arrays import Array
 from sparring.core.errors import InputError, UntrustedError
 
 SLOW_STEP_SECONDS = 0.002
+_COMPILING = threading.Lock()
 
 
 class EnvFactory(GameFactory):
@@ -34,6 +37,10 @@ class EnvFactory(GameFactory):
     def __init__(self, name: str) -> None:
         self.name = name
         self._probes: dict[str, Probe] = {}
+        self._programs: dict[Any, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_programs": {}}  # another process loads their machine code from the cache
 
     @abstractmethod
     def construct(self, settings: Any, draws: bool = False) -> Any:
@@ -41,6 +48,10 @@ class EnvFactory(GameFactory):
 
     def make_env(self, settings: PythonSettings, draws: bool = False) -> Env:
         source = self.construct(settings, draws)
+        if is_compiled(source) and not hasattr(source, "actions"):
+            raise InputError(
+                f"@sparring.compiled needs a plain class with `actions`, and {self.name} has none."
+            )
         if hasattr(source, "possible_agents"):
             return adapt_pettingzoo(source)
         if hasattr(source, "action_space"):
@@ -55,13 +66,16 @@ class EnvFactory(GameFactory):
         if key not in self._probes:
             with contextlib.closing(self.make_env(settings)) as env:
                 self._probes[key] = Probe(env, settings.max_steps or DEFAULT_MAX_STEPS)
-        return self._probes[key]
+        self._latest_probe = self._probes[key]
+        return self._latest_probe
 
     def resolve(
         self, settings: PythonSettings, for_table: bool | None = None, can_wait: bool = False
     ) -> PythonSettings:
         probe = self.probe(settings)
-        needs_parts = for_table is False and probe.flat == ObservationSpace()  # a network cannot read a hash
+        needs_parts = (
+            for_table is False and probe.flat.discrete and not probe.flat.digits
+        )  # a network cannot read a hash
         is_flat = for_table or (probe.suits_flat and not needs_parts)
         found = {
             "observation": settings.observation or ("flat" if is_flat else "parts"),
@@ -86,18 +100,20 @@ class EnvFactory(GameFactory):
             turns=probe.turns,
             masked=probe.masked,
             perfect_information=probe.perfect_information,
-            slow=probe.step_seconds > SLOW_STEP_SECONDS,
+            slow=probe.step_seconds > SLOW_STEP_SECONDS and not probe.is_compiled,
             can_win=any(teams) or probe.can_win or settings.win_return is not None,
         )
 
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
+        if self.probe(settings).is_compiled:
+            return self._make_compiled(settings, copies)
         processes = settings.processes or count_processes(copies * self.probe(settings).step_seconds)
         if training and min(processes, copies) > 1:
             return WorkerGame.if_possible(partial(self._make_batch, settings), copies, min(processes, copies))
         return self._make_batch(settings, copies)
 
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
-        return training_defaults(spec, agent)
+        return training_defaults(spec, agent, self._latest_probe)
 
     def notes(self, settings: PythonSettings) -> list[str]:
         return [
@@ -109,6 +125,8 @@ class EnvFactory(GameFactory):
         self.construct(settings)
 
     def find_problems(self, settings: PythonSettings, seed: int) -> Iterator[str]:
+        if self.probe(settings).is_compiled:
+            self._make_compiled(settings, 1, seed_to_check=seed)
         with contextlib.closing(self.make_env(settings)) as env:
             yield from find_space_problems(env, seed, settings.max_steps or DEFAULT_MAX_STEPS)
 
@@ -130,6 +148,25 @@ class EnvFactory(GameFactory):
                     )
                 yield Image.fromarray(np.asarray(picture, np.uint8)), milliseconds
                 game.step(action[None])
+
+    def _make_compiled(self, settings: PythonSettings, copies: int, seed_to_check: int | None = None) -> Game:
+        """A new version is compared briefly with the plain class, or with `seed_to_check` at length."""
+        from sparring.bridges.python.compiled import verification
+        from sparring.bridges.python.compiled.game import CompiledGame
+        from sparring.bridges.python.compiled.program import Program
+
+        spec, probe = self.spec(settings), self.probe(settings)
+        make = partial(CompiledGame, spec=spec, win_return=settings.win_return, probe=probe)
+        with _COMPILING:
+            if (key := (repr(settings.env), spec)) not in self._programs:
+                self._programs[key] = Program(partial(self.make_env, settings), spec)
+            program = self._programs[key]
+            if seed_to_check is not None or not program.is_verified:
+                limits = verification.BRIEF if seed_to_check is None else verification.AT_LENGTH
+                make_plain = partial(self._make_batch, settings, 1)
+                verification.verify(make_plain, make(program, copies=1), seed_to_check or 0, limits)
+                program.note_verified()
+        return make(program, copies=copies)
 
     def _make_batch(self, settings: PythonSettings, copies: int, draws: bool = False) -> PythonGame:
         spec, probe = self.spec(settings), self.probe(settings)

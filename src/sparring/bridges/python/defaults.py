@@ -7,15 +7,19 @@ from typing import Any
 
 from sparring.api.game import Spec
 from sparring.api.registry import TABULAR
+from sparring.bridges.python.probe import Probe
 
 DEFAULT_MAX_STEPS, DEFAULT_MAX_FRAMES = 10_000, 30_000
 
 
-def training_defaults(spec: Spec, agent: str | None) -> dict[str, Any]:
+def training_defaults(spec: Spec, agent: str | None, probe: Probe) -> dict[str, Any]:
+    if agent in TABULAR and agent != "prioritized-sweeping" and probe.has_sparse_rewards:
+        # From 0, an agent that meets hazards first learns to stand still, and never finds a distant goal.
+        return {"initial_value": probe.reward_size}
     if agent is None or agent in TABULAR or (spec.observations.discrete and ":" in agent and spec.seats == 1):
         return {}
     if agent == "ppo":
-        return _ppo_defaults(spec)
+        return _compiled_ppo_defaults(spec) if probe.is_compiled else _ppo_defaults(spec)
     if spec.seats == 1 and not spec.observations.has_picture:
         return {} if agent == "drqn" or ":" in agent else {"novelty": 0.1}
     # The agents' own defaults for these are made for a compiled game.
@@ -37,7 +41,19 @@ def _ppo_defaults(spec: Spec) -> dict[str, Any]:
     common |= {"envs": 16, "horizon": 128, "minibatch": 256, "epochs": 8, "novelty": 1}
     if spec.actions.counts:
         return common | {"entropy": 0.003} | annealed(500_000, 0.003)
-    return common | annealed(500_000, 0.0015)  # a Gaussian's probabilities move further in one step
+    # A Gaussian's probabilities move further in one step, and its entropy is a sum over all its numbers.
+    return common | {"entropy": round(0.03 / spec.actions.width, 5)} | annealed(500_000, 0.0015)
+
+
+def _compiled_ppo_defaults(spec: Spec) -> dict[str, Any]:
+    """Steps are cheap, so each is learned from less, in larger batches."""
+    if spec.observations.has_picture:
+        return _ppo_defaults(spec) | {"envs": 128, "horizon": 32, "minibatch": 512, "epochs": 1}
+    batch: dict[str, Any] = {"envs": 512, "horizon": 32, "minibatch": 1024, "epochs": 1, "entropy": 0.01}
+    batch["critic"] = "team" if spec.has_teammates and not spec.turns else "shared"
+    if spec.seats > 1:
+        return _ppo_defaults(spec) | batch | {"pool_steps": 200_000} | annealed(5_000_000, 0.003)
+    return _ppo_defaults(spec) | batch | annealed(10_000_000, 0.003)
 
 
 def discount(spec: Spec) -> float:

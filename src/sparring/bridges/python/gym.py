@@ -10,7 +10,8 @@ from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from sparring.api.factory import GameFactory
-from sparring.api.game import Game
+from sparring.api.game import Game, Spec
+from sparring.api.registry import TABULAR
 from sparring.bridges.python.base import EnvFactory, untrusted_game
 from sparring.bridges.python.settings import GymSettings
 from sparring.bridges.python.toy_text import ToyText, read_toy_text
@@ -51,6 +52,11 @@ class GymFactory(EnvFactory):
     def resolve(self, settings: Any, for_table: bool | None = None, can_wait: bool = False) -> Any:
         settings = super().resolve(settings, for_table)
         return settings.model_copy(update={"vector": can_wait and settings.vector is not False})
+
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        """The tabular agents' own defaults were chosen on the games that have twins."""
+        has_twin = any(twin is not None for twin in self._twins.values())
+        return {} if has_twin and agent in TABULAR else super().defaults(spec, agent)
 
     def make(self, settings: Any, copies: int = 1, training: bool = False) -> Game:
         if training and settings.twin and settings.win_return is None and (twin := self._twin(settings)):

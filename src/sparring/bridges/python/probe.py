@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from sparring.api.spaces import ActionSpace, ObservationSpace
+from sparring.api.compiled import is_compiled
+from sparring.api.spaces import ActionSpace, ObservationSpace, Part
 from sparring.bridges.python.env import Env, finite_reward
 from sparring.bridges.python.spaces import read_actions, read_flat, read_parts, unusable_parts
 
@@ -18,7 +19,7 @@ SHORT_PROBE, LONG_PROBE = 8, 2000
 MAX_SECONDS = 1.0
 MAX_NEW_STATES = 0.3
 """Where a larger share of states is still new late in random play, a table would seldom meet one twice."""
-MIN_TEAM_CORRELATION = 0.5
+MIN_TEAM_CORRELATION, MAX_SPARSE_SHARE = 0.5, 0.02
 
 
 class Transition(NamedTuple):
@@ -65,7 +66,8 @@ class Probe:
     """What a short random play of one copy shows. It is longer where the game declares less."""
 
     def __init__(self, env: Env, max_steps: int) -> None:
-        is_declared = env.observation_space is not None and (len(env.names) == 1 or env.teams is not None)
+        has_arrays = env.observation_space is not None and not read_parts(env.observation_space).discrete
+        is_declared = has_arrays and (len(env.names) == 1 or env.teams is not None)
         transitions, began = [], time.perf_counter()
         for transition in play_randomly(env, 0, max_steps):
             transitions.append(transition)
@@ -80,6 +82,8 @@ class Probe:
         self.step_seconds = float(np.median([each.seconds for each in transitions]))
         self.masked = any(mask is not None for each in transitions for mask in each.masks)
         rewards = np.array([[finite_reward(reward) for reward in each.rewards] for each in transitions])
+        self.reward_size = float(np.abs(rewards).max()) or 1.0
+        self.has_sparse_rewards = np.median(rewards) == 0 and np.mean(rewards > 0) < MAX_SPARSE_SHARE
         self.teams = _infer_teams(env, rewards) if env.teams is None else list(env.teams)
 
         seen = (obs for each in transitions for obs in each.observations + each.last_observations)
@@ -87,6 +91,7 @@ class Probe:
         space = _infer_space(observations) if env.observation_space is None else env.observation_space
         self.flat = self.parts = ObservationSpace()
         self.unusable, self.suits_flat = {}, True
+        self.is_compiled, self.example = is_compiled(env.source), observations[0] if observations else None
         if space is not None:
             self.parts, self.suits_flat = read_parts(space), _suits_flat(env, space, observations)
             self.unusable = {
@@ -96,6 +101,10 @@ class Probe:
                 isinstance(space, spaces.Box) and has_floats(observations[:2])
             ):
                 self.flat = read_flat(space)
+            elif self.is_compiled:  # its states are hashed in compiled code
+                self.flat = ObservationSpace(
+                    parts=self.parts.parts or (Part((), self.parts.shape, "vector"),)
+                )
 
 
 def _infer_space(observations: list[Any]) -> spaces.Space[Any] | None:

@@ -37,6 +37,8 @@ class CodeCache(caching.NullCache):  # type: ignore[misc]
         return compiler.CompileResult._rebuild(context, *pickle.loads(saved[4:]))
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # it holds the address of a large array in this process
+            return
         path = self._path(signature, result.codegen)
         with contextlib.suppress(OSError):  # without a cache we are only slower
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -46,7 +48,7 @@ class CodeCache(caching.NullCache):  # type: ignore[misc]
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         key = repr((signature, codegen.magic_tuple(), numba.__version__, sys.version))
-        return _folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
+        return code_folder() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
 
 
 def _with_checksum(content: bytes) -> bytes:
@@ -54,11 +56,15 @@ def _with_checksum(content: bytes) -> bytes:
 
 
 @functools.cache
-def _folder() -> Path:
+def code_folder() -> Path:
     """Returns the cache's folder, named by a hash of every source file that holds compiled code."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[2].rglob("*.py")):
         source = path.read_bytes()
-        if b"core.jit" in source or path.name == "compiled.py":
+        if (
+            b"core.jit" in source
+            or path.name in ("compiled.py", "random.py")
+            or path.parent.name == "compiled"
+        ):
             digest.update(source)
     return cache_folder() / digest.hexdigest()[:16]

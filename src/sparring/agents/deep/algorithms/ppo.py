@@ -30,6 +30,13 @@ class PPO(PolicyGradient[PpoSettings]):
     settings_type, defaults = PpoSettings, PPO_DEFAULTS
     fused_gradient = ppo_gradient  # a faster equivalent of `loss`, used unless fused=false
 
+    def build(self) -> None:
+        super().build()
+        if self.settings.normalise:
+            # Once a task is solved, gradients fall far below the usual noise of a minibatch. Adam would
+            # scale its steps up to match, and the next rare mistake would then wreck the policy.
+            self.optimiser.min_norm = 0.3 / self.settings.minibatch**0.5
+
     def update(self, rng: np.random.Generator, log: Measures) -> None:
         settings = self.settings
         minibatches = max(1, round(settings.envs * settings.horizon / settings.minibatch))

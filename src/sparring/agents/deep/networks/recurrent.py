@@ -49,7 +49,7 @@ class Lstm(nn.Module):
         return output, torch.cat([output, cell], 1)
 
     def forward(self, features: Tensor, memory: Array, episode_start: Array) -> tuple[Tensor, Tensor]:
-        gates, weight = self.from_input(features).float().cpu(), self.from_output.weight.cpu()
+        gates, weight = self.from_input(features).cpu(), self.from_output.weight.cpu()
         outputs, after = _LstmScan.apply(gates, weight, memory, episode_start)  # type: ignore[no-untyped-call]
         return outputs.to(features.device), after
 
@@ -59,29 +59,33 @@ class _LstmScan(torch.autograd.Function):
     def forward(
         ctx: Any, gates: Tensor, weight: Tensor, memory: Array, episode_start: Array
     ) -> tuple[Tensor, Tensor]:
-        gates = gates.data  # overwritten with the activations: the layer that made it does not need it back
-        steps, copies, width = len(gates), len(memory), weight.shape[1]
-        outputs, previous_h, tanh_cell = (torch.empty(steps, copies, width) for _ in range(3))
-        cell = torch.empty(steps + 1, copies, width)
+        """The products have the precision of `gates`. The cell and the activations are float32."""
+        sums, weight = gates.data, weight.to(gates.dtype)  # the layer that made `gates` does not need it back
+        steps, copies, width = len(sums), len(memory), weight.shape[1]
+        gates = sums if sums.dtype == torch.float32 else torch.empty(sums.shape)
+        outputs, tanh_cell = (torch.empty(steps, copies, width) for _ in range(2))
+        cell, previous_h = torch.empty(steps + 1, copies, width), sums.new_empty(steps, copies, width)
         output, cell[0] = torch.as_tensor(memory).chunk(2, 1)
         keep = torch.as_tensor(~episode_start)[..., None].float()
         arrays = _blocks(gates), _blocks(cell), _blocks(tanh_cell), episode_start
         for step in range(steps):
-            gates[step].addmm_(torch.mul(output, keep[step], out=previous_h[step]), weight.T)
+            previous_h[step] = output * keep[step]
+            gates[step] = sums[step].addmm_(previous_h[step], weight.T)
             cells.lstm_step(step, *arrays, _blocks(output := outputs[step]))
-        ctx.saved, ctx.arrays = (gates, weight, previous_h), arrays
+        ctx.saved, ctx.arrays = (sums, gates, weight, previous_h), arrays
         return outputs, torch.cat([output, cell[-1]], 1)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        gates, weight, previous_h = ctx.saved
+        sums, gates, weight, previous_h = ctx.saved
         arrays: tuple[Array, Array, Array, Array] = ctx.arrays
         upstream = _blocks(gradient.contiguous())
         next_h_grad, next_c_grad = torch.zeros(2, *gradient.shape[1:])
         for step in reversed(range(len(gates))):  # each step's activations give way to their gradients
             cells.lstm_step_backward(step, *arrays, upstream, _blocks(next_h_grad), _blocks(next_c_grad))
-            torch.mm(gates[step], weight, out=next_h_grad)
-        return gates, gates.flatten(0, 1).T @ previous_h.flatten(0, 1), None, None
+            sums[step] = gates[step]
+            next_h_grad.copy_(sums[step] @ weight)
+        return sums, (sums.flatten(0, 1).T @ previous_h.flatten(0, 1)).float(), None, None
 
 
 class MinGru(nn.Module):

@@ -1,0 +1,1 @@
+"""Compiles a user's plain class, as `@sparring.compiled` asks."""

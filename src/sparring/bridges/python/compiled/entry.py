@@ -1,0 +1,87 @@
+"""The one function through which a compiled game is played. It is translated with the user's code."""
+
+import ast
+import inspect
+from typing import Any
+
+import numpy as np
+from numba import carray
+
+from sparring.api.game import Spec
+from sparring.bridges.python.compiled.functions import translate
+from sparring.bridges.python.compiled.runtime import fill, pointer_to, require_whole
+from sparring.bridges.python.compiled.translation import Translation, statements
+
+ENTRY = "_entry"
+
+
+def translate_entry(translation: Translation, spec: Spec, size: int) -> None:
+    """Adds `_entry(call, state)`, which resets or steps one copy. An observation is `size` numbers."""
+    game_type, seats, turns, masked, width = (
+        type(translation.game),
+        spec.seats,
+        spec.turns,
+        spec.masked,
+        spec.actions.width,
+    )
+    rows, space = 1 if turns else seats, spec.actions
+    action_shape, action_type = (seats, *space.shape), space.zeros().dtype
+    offsets = space.decode(space.zeros()) if space.counts else np.float32(0)
+    has_won, is_won_method = (
+        "won" in translation.kinds or hasattr(translation.game, "won"),
+        inspect.isfunction(getattr(game_type, "won", None)),
+    )
+    is_alone, values = rows == 1, np.dtype(spec.observations.dtype)
+
+    def show(game, call, observation):
+        if turns:
+            if call.done:
+                return
+            call.turn = game.turn
+            if not 0 <= call.turn < seats:
+                raise ValueError("`turn` is not the number of a player, from 0")
+        if spec.observations.discrete:
+            require_whole(observation, rows * size)
+        fill(
+            carray(pointer_to(call.observations, call.turn * size * values.itemsize), rows * size, values),
+            observation,
+        )
+        if masked:  # noqa: SIM102 (only a whole condition is folded)
+            if not call.done:
+                fill(carray(pointer_to(call.legal, call.turn * width), rows * width, np.bool_), game.legal())
+
+    def finish_step(game, call, result):
+        observation, reward, done = result
+        call.done = bool(done)
+        fill(carray(pointer_to(call.rewards, 0), rows, np.float64), reward)
+        show(game, call, observation)
+        if is_won_method:
+            call.won = call.done and bool(game.won())
+        elif has_won:
+            call.won = call.done and bool(game.won)
+
+    def read_action(call):
+        actions = carray(pointer_to(call.actions, 0), action_shape, action_type)
+        if is_alone:
+            return actions[call.turn] + offsets
+        else:
+            return actions + offsets
+
+    reset, step = (
+        _method(translation, name, finish) for name, finish in (("reset", show), ("step", finish_step))
+    )
+    seed = "seed=_call.seed" if "seed" in inspect.signature(translation.game.reset).parameters else ""
+    source = f"""
+        def {ENTRY}(_call, _state):
+            if _call.is_reset:
+                {reset}(_call, _state, {seed})
+            else:
+                {step}(_call, _state, {translate(translation, read_action, {})}(_call, _state, _call))
+    """
+    translation.functions.append((ast.fix_missing_locations(statements(source)[0]), __file__))
+
+
+def _method(translation: Translation, name: str, finish: Any) -> str:
+    return translate(
+        translation, inspect.unwrap(getattr(type(translation.game), name)), {0: translation.game}, finish
+    )
