@@ -1,6 +1,8 @@
 """Games written as different people would write them. All must compile unchanged."""
 
+import copy
 import enum
+import itertools
 import math
 from collections import namedtuple
 from dataclasses import dataclass
@@ -245,3 +247,51 @@ class Auction:
             [self.deck[self.round - 1] * (1 if player // 2 == winner else -1) for player in range(4)],
             self.round == 3,
         )
+
+
+STEPS = {0: (-1, 0), 1: (0, 1), 2: (1, 0), 3: (0, -1)}
+
+
+@sparring.compiled
+class Crates:
+    """A Python user's, new to NumPy: lists of tuples and of lists, mixed freely with arrays."""
+
+    actions, headless = 4, True
+
+    def reset(self, random_seed):
+        self.__position, self.crates = np.array([1, 1]), [(1, 2), (2, 1)]
+        self.floor, self.marks, self.last = np.zeros((4, 4)), copy.deepcopy([[0, 1], [2, 3]]), Cell(0, 0)
+        return self.observe()
+
+    @property
+    def legal(self):
+        return [
+            0 <= self.__position[0] + down < 4 and 0 <= self.__position[1] + right < 4
+            for down, right in STEPS.values()
+        ]
+
+    def move(self, action):
+        self.__position = self.__position + STEPS[action]
+
+    def step(self, action):
+        before = self.__position
+        self.move(action)
+        place = tuple(self.__position)
+        self.floor[place] += 2**-action
+        self.floor[self.floor > 2] = 0
+        for index, crate in enumerate(self.crates):
+            if crate == place:
+                self.crates[index] = min(
+                    itertools.product(range(4), range(4)), key=lambda cell: self.floor[cell]
+                )
+        self.marks[0], self.marks[1] = self.marks[1], self.marks[0]
+        self.last = Cell(before[0], self.marks[0].count(1))
+        if not self.headless:
+            self.window.draw()
+        is_over = (self.floor > 0).all(axis=0).any() or (0, 0) in self.crates
+        return self.observe(), np.abs(self.__position - before).sum(), is_over
+
+    def observe(self):
+        picture = np.zeros((4, 4, 3))
+        picture[np.roll(self.floor, 1, axis=0) > 0] = (0, 1, 0)
+        return {"picture": picture, "things": (self.last, *self.crates)}

@@ -60,7 +60,7 @@ def play(game, **settings):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["TicTacToe", "Tiles", "Lander", "Dungeon", "Auction"])
+@pytest.mark.parametrize("name", ["TicTacToe", "Tiles", "Lander", "Dungeon", "Auction", "Crates"])
 def test_ordinary_code_compiles_and_plays_as_its_python_does(name):
     result = sparring.check(getattr(compiled_styles, name), steps=20_000)
     assert (result.compiled, result.problems) == (True, [])
@@ -104,7 +104,7 @@ def test_an_attribute_is_widened_for_a_value_that_random_play_never_gave_it():
         ("self.other = Game()", "self.other.x = 1", RESET_LINE, "object"),
         ("self.rng = random.Random(seed)", "self.rng.random()", RESET_LINE, r"sparring.Random\(seed\)"),
         ("pass", "self.steps += np.random.rand() > 2", STEP_LINE, r"sparring.Random\(seed\)"),
-        ("pass", "self.cells = np.pad(self.cells[:1], 1)", STEP_LINE, "pad.* does not compile"),
+        ("pass", "self.cells = np.tile(self.cells[:1], 3)", STEP_LINE, "tile.* does not compile"),
         (
             "pass",
             "x = self.cells if action else 0\nself.steps += np.size(x) > 9",
@@ -146,7 +146,7 @@ def test_an_error_in_compiled_play_names_its_line(step, error):
     ("reset", "step", "where"),
     [
         ("self.big = 1", "self.big *= 10**6", r"step 4 .*self.big is 1000000000000000000000000 in Python"),
-        ("self.part = 1", "self.part = 2 ** -self.steps", r"step 1 .*self.part is 0.5 in Python"),
+        ("self.part = 1", "self.part = 2 ** (0 - self.steps)", r"step 1 .*self.part is 0.5 in Python"),
     ],
 )
 def test_a_difference_from_python_names_the_step_and_the_attribute(reset, step, where):
@@ -154,6 +154,17 @@ def test_a_difference_from_python_names_the_step_and_the_attribute(reset, step, 
     for _ in range(2):  # a failed check is not remembered as a passed one
         with pytest.raises(InputError, match=where):
             play(game)
+
+
+def test_a_difference_that_only_a_trained_agent_reaches_is_found():
+    game = load_game(
+        "self.run = (self.run + 1) * action; self.steps -= 0 < self.run < 40\nif self.run == 40: "
+        "self.big *= 2**62",
+        "self.run, self.big = 0, 4",
+    )
+    assert play(game).episodes == 20
+    with pytest.raises(InputError, match=r"step 40 .*self.big is"):
+        sparring.train(game, steps=20_000, settings=SMALL)
 
 
 @pytest.mark.slow
@@ -214,7 +225,11 @@ def test_random_gives_the_same_numbers_in_both_and_has_numpy_s_distributions():
 
 def test_a_compiled_game_of_turns_gives_the_plain_class_s_results():
     plain = type("Plain", (), {name: each for name, each in vars(ConnectFour).items() if name[:2] != "__"})
-    assert play(plain) == play(ConnectFour)
+    for seed in range(5):
+        results = [
+            sparring.evaluate("bot:random", game=each, episodes=2, seed=seed) for each in (plain, ConnectFour)
+        ]
+        assert results[0] == results[1]
 
 
 def test_a_compiled_game_resumes_exactly_and_meets_bots_in_a_tournament():

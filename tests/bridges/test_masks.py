@@ -77,6 +77,19 @@ def test_a_masked_action_is_left_out_of_the_next_state_s_maximum():
     assert saved_arrays(run)["learner.rows.q"][0, 0, 0] < -1.5
 
 
+def test_a_plain_class_may_give_its_mask_as_a_property():
+    class Plain:
+        actions, legal = 2, property(lambda self: [True, False])
+
+        def reset(self):
+            return 0
+
+        def step(self, action):
+            return 0, action, True
+
+    assert sparring.evaluate("bot:random", game=Plain).mean_return == 0
+
+
 def test_bots_honour_masks():
     assert sparring.evaluate("bot:random", game=Doors).mean_steps == 2
     assert sparring.evaluate("bot:test_masks:first_legal", game=Doors).mean_return < -3

@@ -158,6 +158,19 @@ def test_agents_whose_rewards_agree_are_a_team():
     assert "in teams 0,0" in sparring.check(Together, steps=50).description
 
 
+def test_rivals_who_are_paid_at_the_same_step_are_no_team():
+    class Race(Relay):
+        possible_agents = ("runner", "keeper")
+
+        def step(self, actions):
+            observations, _, terminated, *rest = super().step(actions)
+            share = actions["runner"] / 2
+            rewards = {"runner": 2 + share, "keeper": 2 - share} if self.steps == 3 else {}
+            return observations, rewards, terminated, *rest
+
+    assert sparring.evaluate("bot:random", game=Race).opponent == "bot:random"
+
+
 def test_two_teams_train_against_each_other():
     run = sparring.train(Tug, steps=4000, settings=SMALL)
     assert run.eval.wins > 20 * run.eval.losses

@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from PIL import Image, ImageSequence
 
 import sparring
 from sparring import InputError
@@ -131,3 +132,38 @@ def test_a_network_can_be_chosen_for_a_class_that_suits_a_table():
 
     assert sparring.train(Pair, steps=500).agent == "q-learning"
     assert sparring.train(Pair, agent="ppo", steps=4000).eval.mean_return == 1
+
+
+@pytest.mark.parametrize(
+    "space", [spaces.Box(0, 1, (3, 48, 48)), spaces.Box(0, 255, (4, 24, 24, 3), np.uint8)]
+)
+def test_pictures_of_floats_and_stacks_of_frames_are_convolved(space):
+    class Lit(Spot):
+        def reset(self, *, seed=None, options=None):
+            self.observation = super().reset(seed=seed)[0]
+            self.observation[:, :12] *= int(self.observation[0, -1, 0].max() > space.high.max() * 0.7)
+            return self.observation, {}
+
+    run = sparring.train(
+        lambda: Lit(space, lambda obs: obs[:, :12].any()), steps=4000, settings={"processes": 1}
+    )
+    assert run.eval.mean_return > 0.95
+
+
+def test_a_gif_ends_with_the_last_state():
+    class Counter:
+        actions = 1
+
+        def reset(self):
+            self.count = 0
+            return 0
+
+        def step(self, action):
+            self.count += 1
+            return self.count, 0, self.count == 3
+
+        def render(self):
+            return np.full((4, 4, 3), self.count / 3)
+
+    gif = Image.open(sparring.watch("bot:random", game=Counter, to="count.gif"))
+    assert [frame.convert("L").getpixel((0, 0)) for frame in ImageSequence.Iterator(gif)] == [0, 85, 170, 255]

@@ -98,6 +98,9 @@ class GameFactory(ABC):
         """Returns faults that `check` cannot see in a game's arrays, each with what to change."""
         return ()
 
+    def verify_play(self, settings: Any, episodes: Iterable[tuple[int, Array]]) -> None:  # noqa: B027
+        """Raises if a twin differs from its game in some episodes, each a seed and its actions."""
+
     @property
     def optimal_steps(self) -> int | None:
         """The fewest steps in which the game can be won, if that is known."""

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import secrets
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ class Random:
     Numba compiles these same methods, so they keep to what it supports.
     """
 
-    def __init__(self, seed: int) -> None:
-        self.bits = operator.index(seed) & _ALL_BITS
+    def __init__(self, seed: int | None = None) -> None:
+        self.bits = secrets.randbits(64) if seed is None else operator.index(seed) & _ALL_BITS
 
     def random(self, size: Any = None) -> Any:
         """Returns a number from 0 up to 1, or an array of them."""
@@ -34,6 +35,9 @@ class Random:
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         radius = np.sqrt(-2 * np.log(1 - self.random(size_for(size, loc, scale))))
         return loc + scale * radius * np.cos(2 * math.pi * self.random(size_for(size, loc, scale)))
+
+    def standard_normal(self, size: Any = None) -> Any:
+        return self.normal(0.0, 1.0, size)
 
     def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
         """Returns one of a sequence, or of the numbers below `a`, or with `size` an array of them."""
@@ -114,7 +118,7 @@ def draw_uniforms(rng: Random, size: Any) -> Any:
 
 
 def draw_options(rng: Random, options: Any, size: Any, replace: bool, p: Any) -> Any:
-    return (one_option if size is None else several_options)(rng, options, size, replace, p)  # type: ignore[operator]
+    return (one_option if size is None else several_options)(rng, options, size, replace, p)
 
 
 def size_for(size: Any, first: Any, second: Any) -> Any:

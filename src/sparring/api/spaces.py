@@ -15,7 +15,7 @@ from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 
 STATE_LIMIT = 2**63 - 1
-MASK_KEY = "action_mask"
+MASK_KEY, MIN_PICTURE_SIDE = "action_mask", 24
 NOTHING_LEGAL = (
     "the action mask allows nothing, though the episode has not ended. "
     "End the episode there, or add an action that passes."
@@ -43,6 +43,11 @@ class Part:
     first: int = 0
     count: int = 0
     """If not 0, its entries are categories: `count` whole numbers from `first`."""
+
+    @property
+    def is_large_board(self) -> bool:
+        """Such a one is a picture in all but its type."""
+        return self.kind == "board" and sorted(self.shape)[-2] >= MIN_PICTURE_SIDE
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,7 @@ class ObservationSpace:
 
     @property
     def has_picture(self) -> bool:
-        return self.is_picture or any(part.kind == "picture" for part in self.parts)
+        return self.is_picture or any(part.kind == "picture" or part.is_large_board for part in self.parts)
 
     @property
     def size(self) -> int:
@@ -260,7 +265,9 @@ class ActionSpace:
         """Converts an outside game's action mask to a boolean for each option. Each choice must have one."""
         legal = np.concatenate(mask, axis=None) if isinstance(mask, tuple) else np.ravel(mask)
         if len(legal) != self.width or not self.counts:
-            raise InputError(f"an action mask of {len(legal)} entries does not fit {self}.")
+            raise InputError(
+                f"an action mask of {len(legal)} entries does not fit {self}. Give a boolean for each."
+            )
         if not (self.is_discrete and np.count_nonzero(legal)):  # that is the quicker test
             self.require_some_legal(legal[None] != 0)
         return legal != 0

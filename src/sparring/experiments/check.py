@@ -152,7 +152,7 @@ def _play(game: Game, steps: int | None, seed: int, result: Check) -> Iterator[s
         running[match.episode_start] = 0
         result.episodes += int(match.episode_start.sum())
         lowest, highest = min(lowest, game.reward.min()), max(highest, game.reward.max())
-        has_paid, has_terminated = lowest < 0 or highest > 0, has_terminated or game.terminated.any()
+        has_paid, has_terminated = lowest < 0 or highest > 0, has_terminated or bool(game.terminated.any())
         has_changed = has_changed or not np.array_equal(game.observation, first_observation)
     result.steps_per_second = result.steps / match.game_seconds
     if result.episodes:
@@ -174,7 +174,7 @@ def _play(game: Game, steps: int | None, seed: int, result: Check) -> Iterator[s
         yield f"An episode outlasted max_steps, {spec.max_steps:,}. Set `terminated` or `truncated` by then."
     if result.steps_per_second < SLOW_STEPS_PER_SECOND and spec.slow:
         minutes = 10**6 / result.steps_per_second / 60
-        yield (
+        result.remarks.append(
             f"The game is slow: a million steps take {minutes:,.0f} minutes on a core. "
             "Take drawing and waiting out of step, or train with --minutes."
         )

@@ -1,5 +1,6 @@
 """A replay is a game, a seed and the actions played. Playing them again gives the same episode."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ class Replay(pydantic.BaseModel):
     game: StoredGame
     settings: dict[str, Any]
     seed: int = pydantic.Field(ge=0, lt=2**64)
-    actions: list[list[int | list[Any]]]
+    actions: Sequence[Sequence[int | list[Any]]]
     """[decision, seat]. A seat that did not move has NO_ACTION."""
 
     def require_fit(self, factory: GameFactory, probe: Game) -> None:

@@ -11,10 +11,10 @@ import torch
 from sparring.agents.deep.buffers.episode_stats import EPISODES, STEPS, TOTALS, RolloutStats, clock
 from sparring.agents.deep.defaults import Defaults
 from sparring.agents.deep.networks.network import NAN_WEIGHTS, Network
-from sparring.agents.deep.networks.precision import fastest_precision
 from sparring.agents.deep.opponent_pool import OpponentPool
 from sparring.agents.deep.optimiser import Adam
 from sparring.agents.deep.player import NetworkPlayer
+from sparring.agents.deep.precision import fastest_precision
 from sparring.agents.deep.settings import DeepSettings, NetworkSettings
 from sparring.agents.deep.threads import one_thread
 from sparring.agents.schedules import value_at

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from sparring.agents.deep.networks.precision import Precision
+from sparring.agents.deep.precision import Precision
 from sparring.agents.schedules import scheduled
 from sparring.core.settings import Settings
 

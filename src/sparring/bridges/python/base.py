@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -116,10 +116,24 @@ class EnvFactory(GameFactory):
         return training_defaults(spec, agent, self._latest_probe)
 
     def notes(self, settings: PythonSettings) -> list[str]:
-        return [
+        probe = self.probe(settings)
+        notes = [
             f"The observation's part {name} is a {kind}, which agents cannot use, so it was left out."
-            for name, kind in self.probe(settings).unusable.items()
+            for name, kind in probe.unusable.items()
         ]
+        guess = ",".join(map(str, probe.teams))
+        if probe.has_guessed_teams and settings.teams == guess and self.spec(settings).has_teammates:
+            notes.append(
+                f"The agents' names and rewards suggest the teams {guess}. To change that, --set teams=."
+            )
+        return notes
+
+    def verify_play(self, settings: PythonSettings, episodes: Iterable[tuple[int, Array]]) -> None:
+        if self.probe(settings).is_compiled:
+            from sparring.bridges.python.compiled.verification import verify_episodes
+
+            game: Any = self._make_compiled(settings, 1)
+            verify_episodes(partial(self._make_batch, settings, 1), game, episodes)
 
     def require_available(self, settings: PythonSettings) -> None:
         self.construct(settings)
@@ -133,21 +147,29 @@ class EnvFactory(GameFactory):
     def replay_frames(self, settings: Any, seed: int, actions: Array) -> Iterator[tuple[Any, int]]:
         from PIL import Image
 
+        def draw() -> None:
+            try:
+                picture = np.asarray(env.render())
+            except (gymnasium.error.DependencyNotInstalled, NotImplementedError) as error:
+                raise InputError(
+                    f"{self.name} cannot be drawn: {str(error) or 'it has no render().'}"
+                ) from None
+            if picture.ndim not in (2, 3):
+                raise InputError(
+                    f"{self.name} cannot be drawn: it needs a render() that returns an RGB array."
+                )
+            is_unit = picture.dtype.kind == "f" and picture.max() <= 1
+            pictures.append(Image.fromarray((picture * 255 if is_unit else picture).astype(np.uint8)))
+
         with self._make_batch(settings, 1, draws=True) as game:
             game.reset(np.array([seed], np.uint64))
-            [env] = game.envs
+            [env], pictures, game.before_restart = game.envs, list[Any](), draw
             milliseconds = 1000 // getattr(env.source, "metadata", {}).get("render_fps", 10)
             for action in actions:
-                try:
-                    picture = env.render()
-                except (gymnasium.error.DependencyNotInstalled, NotImplementedError) as error:
-                    raise InputError(f"{self.name} cannot be drawn: {error}") from None
-                if np.ndim(picture) not in (2, 3):
-                    raise InputError(
-                        f"{self.name} cannot be drawn: it needs a render() that returns an RGB array."
-                    )
-                yield Image.fromarray(np.asarray(picture, np.uint8)), milliseconds
+                draw()
                 game.step(action[None])
+                yield from ((picture, milliseconds) for picture in pictures)
+                pictures.clear()
 
     def _make_compiled(self, settings: PythonSettings, copies: int, seed_to_check: int | None = None) -> Game:
         """A new version is compared briefly with the plain class, or with `seed_to_check` at length."""

@@ -30,10 +30,11 @@ def training_defaults(spec: Spec, agent: str | None, probe: Probe) -> dict[str, 
 
 
 def _ppo_defaults(spec: Spec) -> dict[str, Any]:
-    common = {"gamma": discount(spec), "lambda": 0.9, "epochs": 4, "entropy": 0.01}
+    common: dict[str, Any] = {"gamma": discount(spec), "lambda": 0.9, "epochs": 4, "entropy": 0.01}
     if spec.observations.has_picture:
         batch = {"envs": 16, "horizon": 64, "minibatch": 256}
-        return common | batch | {"memory": "stack"} | annealed(1_000_000, 0.001)
+        rate = 0.0003 if any(part.is_large_board for part in spec.observations.parts) else 0.001
+        return common | batch | {"memory": "stack"} | annealed(1_000_000, rate)
     common["critic"] = "team" if spec.has_teammates and not spec.turns else "separate"
     if spec.seats > 1:
         batch = {"envs": 64, "horizon": 32, "minibatch": 512, "hidden": 128, "pool_steps": 25_000}

@@ -56,8 +56,9 @@ class Env(ABC):
 
 def find_mask(observation: Any, info: Any) -> Any:
     """Returns the action mask in an observation or its info, or None."""
-    if isinstance(observation, dict) and MASK_KEY in observation:
-        return observation[MASK_KEY]
+    for part in [observation, *observation.values()] if isinstance(observation, dict) else ():
+        if isinstance(part, dict) and MASK_KEY in part:
+            return part[MASK_KEY]
     return info.get(MASK_KEY) if isinstance(info, dict) else None
 
 

@@ -29,6 +29,8 @@ class PythonFactory(EnvFactory):
             raise InputError(f"unknown game {name!r}. For a {what}, write {kind}:{name}")
         if re.fullmatch(r"[\w/-]+-v\d+", name):
             raise InputError(f"unknown game {name!r}. For a Gymnasium environment, write gym:{name}")
+        if "." in name.partition(":")[0].removesuffix(".py") and name.partition(":")[2]:
+            raise InputError(f"{name}: there is no module {name.partition(':')[0]!r}.")
         raise unknown("game", name, game_forms())
 
     @classmethod

@@ -87,7 +87,7 @@ class GymFactory(EnvFactory):
         if not (is_plain and entry and entry.vector_entry_point and entry.max_episode_steps):
             return None
         try:
-            arguments = settings.env | {"max_episode_steps": spec.max_steps}
+            arguments: Any = settings.env | {"max_episode_steps": spec.max_steps}
             env = gymnasium.make_vec(entry, copies, "vector_entry_point", **arguments)
         except (gymnasium.error.Error, TypeError):  # it has wrappers, or takes other arguments
             return None

@@ -1,5 +1,6 @@
 """Adapts a user's plain class, with `actions`, `reset` and `step`."""
 
+import contextlib
 import inspect
 import operator
 from typing import Any
@@ -22,8 +23,7 @@ class PlainEnv(Env):
         if hasattr(source, "states"):
             self.observation_space = spaces.Discrete(count_of("states", source.states))
         self.can_win = hasattr(source, "won")
-        self._takes_seed = "seed" in inspect.signature(source.reset).parameters
-        self._legal = source.legal if callable(getattr(source, "legal", None)) else None
+        self._seed_parameter, self._mask_source = find_seed_parameter(source), find_mask_source(source)
         self._seed = self._episode = 0
 
     def reset(self, seed: int | None) -> Any:
@@ -32,8 +32,8 @@ class PlainEnv(Env):
             self._episode += 1
         else:
             self._seed, self._episode = seed, 0
-        if self._takes_seed:
-            return self.source.reset(seed=(self._seed + self._episode) % 2**31)
+        if self._seed_parameter:
+            return self.source.reset(**{self._seed_parameter: (self._seed + self._episode) % 2**31})
         return self.source.reset()
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool]:
@@ -43,7 +43,8 @@ class PlainEnv(Env):
         return (*result, False)
 
     def legal(self, seat: int) -> Any:
-        return self._legal() if self._legal else None
+        mask = self._mask_source and getattr(self.source, self._mask_source)
+        return mask() if callable(mask) else mask
 
     def won(self, terminated: bool) -> bool | None:
         won = getattr(self.source, "won", None)
@@ -91,6 +92,29 @@ class PlainMultiplayerEnv(PlainEnv):
                 f"without a `turn`, {what} need a row for each of {len(self.names)} players, not {values!r}."
             )
         return list(values)
+
+
+def find_seed_parameter(game: Any) -> str | None:
+    parameters = inspect.signature(game.reset).parameters
+    required = [
+        name
+        for name, each in parameters.items()
+        if each.default is each.empty and each.kind == each.POSITIONAL_OR_KEYWORD
+    ]
+    return "seed" if "seed" in parameters else next(iter(required), None)
+
+
+def find_mask_source(game: Any) -> str | None:
+    """Returns the name of the property, or the method without arguments, that gives the action mask."""
+    for name in ("legal", "action_masks"):
+        found = inspect.getattr_static(game, name, None)
+        if isinstance(found, property):
+            return name
+        if callable(found):
+            with contextlib.suppress(TypeError):
+                inspect.signature(getattr(game, name)).bind()
+                return name
+    return None
 
 
 def count_of(name: str, count: Any) -> int:

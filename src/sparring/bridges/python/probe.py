@@ -16,7 +16,7 @@ from sparring.bridges.python.env import Env, finite_reward
 from sparring.bridges.python.spaces import read_actions, read_flat, read_parts, unusable_parts
 
 SHORT_PROBE, LONG_PROBE = 8, 2000
-MAX_SECONDS = 1.0
+MAX_SECONDS, MIN_EPISODES = 1.0, 20
 MAX_NEW_STATES = 0.3
 """Where a larger share of states is still new late in random play, a table would seldom meet one twice."""
 MIN_TEAM_CORRELATION, MAX_SPARSE_SHARE = 0.5, 0.02
@@ -82,9 +82,11 @@ class Probe:
         self.step_seconds = float(np.median([each.seconds for each in transitions]))
         self.masked = any(mask is not None for each in transitions for mask in each.masks)
         rewards = np.array([[finite_reward(reward) for reward in each.rewards] for each in transitions])
+        endings = np.flatnonzero([bool(each.last_observations) for each in transitions])
         self.reward_size = float(np.abs(rewards).max()) or 1.0
         self.has_sparse_rewards = np.median(rewards) == 0 and np.mean(rewards > 0) < MAX_SPARSE_SHARE
-        self.teams = _infer_teams(env, rewards) if env.teams is None else list(env.teams)
+        self.has_guessed_teams = env.teams is None and self.seats > 1
+        self.teams = _infer_teams(env, rewards, endings) if env.teams is None else list(env.teams)
 
         seen = (obs for each in transitions for obs in each.observations + each.last_observations)
         observations = [obs for obs in seen if obs is not None]
@@ -149,7 +151,7 @@ def has_floats(value: Any) -> bool:
     return np.asarray(value).dtype.kind == "f"
 
 
-def _infer_teams(env: Env, rewards: Any) -> list[int]:
+def _infer_teams(env: Env, rewards: Any, endings: Any) -> list[int]:
     """Seats are teammates if their rewards[step, seat] rise and fall together, or if their names say so.
 
     Names such as `red_0`, `red_1` and `blue_0` do, but `player_0` and `player_1` do not.
@@ -159,6 +161,8 @@ def _infer_teams(env: Env, rewards: Any) -> list[int]:
         leaders = [kinds.index(kind) for kind in kinds]
     else:
         leaders = list(range(len(kinds)))
+    if len(endings) >= MIN_EPISODES:  # rivals who are paid at the same steps differ in their returns
+        rewards = np.diff(rewards.cumsum(axis=0)[endings], axis=0)
     centred = rewards - rewards.mean(axis=0)
     norms = np.linalg.norm(centred, axis=0)
     together = centred.T @ centred > MIN_TEAM_CORRELATION * np.outer(norms, norms) + 1e-12

@@ -1,6 +1,6 @@
 """Implements the batched game interface over environments that step one at a time in Python."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -33,6 +33,8 @@ class PythonGame(Game):
         self._raw_obs: list[Any] = [None] * (self.copies * spec.seats)
         self._encode, self._decode = spec.observations.encode, spec.actions.decode
         self._any_ended = False
+        self.before_restart: Callable[[], None] = lambda: None
+        """The caller replaces it to see the environment as an episode has ended."""
         has_window = getattr(envs[0].source, "render_mode", None) == "human"  # copies would share it
         self.max_copies = 1 if has_window else None
 
@@ -124,6 +126,7 @@ class PythonGame(Game):
         self._any_ended, self.terminated[copy], self.truncated[copy] = True, terminated, not terminated
         self._score(copy, terminated)
         self._show_final(copy, observation, terminated)
+        self.before_restart()
         if len(self._actions[copy]) >= RESEED_AFTER:
             self._reseed(copy, next_seed(self._seeds[copy]))
         else:

@@ -7,14 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from sparring.api.spaces import MASK_KEY, ActionSpace, Digit, ObservationSpace, Part
+from sparring.api.spaces import MASK_KEY, MIN_PICTURE_SIDE, ActionSpace, Digit, ObservationSpace, Part
 from sparring.core.errors import InputError
 
 MAX_TABLE_STATES = 20_000
 """With more combinations of whole numbers, a table would meet each too seldom in a Python game."""
 MAX_CATEGORIES, MAX_ONE_HOT = 16, 4096
 """An array's entries are categories if they have few values, and a `Discrete` unless it has very many."""
-MIN_PICTURE_SIDE = 24
 
 Path: TypeAlias = tuple[int | str, ...]
 Leaves: TypeAlias = dict[Path, Any]
@@ -41,7 +40,7 @@ def read_flat(space: spaces.Space[Any]) -> ObservationSpace:
 def read_parts(space: spaces.Space[Any]) -> ObservationSpace:
     """Converts a space to one state if a table can learn it, and otherwise to parts that networks encode."""
     leaves = _usable_parts(space)
-    leaves = {path: leaf for path, leaf in leaves.items() if path != (MASK_KEY,)} or leaves
+    leaves = {path: leaf for path, leaf in leaves.items() if path[-1:] != (MASK_KEY,)} or leaves
     parts = tuple(_part(path, leaf) for path, leaf in leaves.items())
     first, size = parts[0], sum(math.prod(part.shape) for part in parts)
     if size < 64 and not any(map(_is_array, leaves.values())):
@@ -89,8 +88,8 @@ def _flat(leaves: Leaves) -> ObservationSpace:
 
 def _part(path: Path, space: Any) -> Part:
     shape = tuple(space.shape)
-    side = sorted(shape)[-2] if len(shape) in (2, 3) else 0
-    if _is_array(space) and space.dtype == np.uint8 and side >= MIN_PICTURE_SIDE:
+    side = sorted(shape)[-2] if len(shape) in (2, 3, 4) else 0
+    if _is_array(space) and space.dtype == np.uint8 and len(shape) < 4 and side >= MIN_PICTURE_SIDE:
         return Part(path, shape, "picture")
     kind: Any = "board" if side >= 3 else "vector"
     if _is_array(space):

@@ -84,6 +84,8 @@ def kernel(cls: _Class) -> _Class:
             if name not in _methods:
                 _declare_method(name, inspect.signature(member))
             _methods[name][cls] = member
+            if len({each.__code__.co_argcount for each in _methods[name].values()}) > 1:
+                raise TypeError(f"another kernel's method {name} takes a different number of arguments")
     return cls
 
 

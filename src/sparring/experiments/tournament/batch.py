@@ -55,9 +55,8 @@ def play_batch(job: RoundBatch, stop: threading.Event | None) -> Part:
         game.reset(seeds)
         players = {number: each.make_for(job.factory, game) for number, each in job.player_refs.items()}
         match = _seat_players(job, game, players, seating)
-        player_seeds = derive(
-            (seeds[:, None] + np.arange(game.spec.seats, dtype=np.uint64)).ravel(), Stream.PLAYER
-        )
+        by_seat: Array = seeds[:, None] + np.arange(game.spec.seats, dtype=np.uint64)
+        player_seeds = derive(by_seat.ravel(), Stream.PLAYER)
         for seated in match.seated:
             seated.player.seed(player_seeds[seated.places])
         leaders = [game.spec.team_of.index(team) for team in range(2)]  # each team's first seat stands for it

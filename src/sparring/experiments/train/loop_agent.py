@@ -12,7 +12,7 @@ from sparring.api.algorithm import Budget
 from sparring.api.game import Spec
 from sparring.api.registry import TABULAR
 from sparring.api.spaces import ActionSpace, ObservationSpace
-from sparring.bridges.python.base import DEFAULT_MAX_STEPS
+from sparring.bridges.python.defaults import DEFAULT_MAX_STEPS
 from sparring.bridges.python.env import finite_reward
 from sparring.bridges.python.plain_class import count_of
 from sparring.core.arrays import flatten, section

@@ -65,7 +65,7 @@ class RunRequest:
             agent = agent or source_run.run.plan.setup.agent
             overrides = self._inherited(source_run.run, agent, overrides) | dict(overrides)
         game_settings = complete_game_settings(factory, self.preset, overrides)
-        for_table = find_algorithm(agent).is_tabular if agent else source_run and source_run.is_tabular
+        for_table = find_algorithm(agent).is_tabular if agent else getattr(source_run, "is_tabular", None)
         can_wait = "waiting" in find_algorithm(agent).handles if agent else not self.preset
         game_settings = factory.resolve(game_settings, for_table, can_wait)
         if source_run is not None:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pydantic
 
 from sparring.api.factory import GameFactory
@@ -22,7 +23,7 @@ from sparring.runs.plans import LEARNERS, RIVAL
 from sparring.runs.results import FolderResult
 from sparring.runs.saved_run import SavedRun
 
-COSTLY_ROUNDS = 32
+COSTLY_ROUNDS, VERIFIED_EPISODES = 32, 5
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,9 @@ def _evaluate_run(
     player = PlayerRef(run.folder.path, run.plan.setup.agent)
     incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
     alone = Matchup(factory, settings, player, seed=run.plan.seed, on_incident=incidents)
+    matchup = dataclasses.replace(alone, opponent=PlayerRef(RANDOM) if run.spec.has_opponents else None)
+    replays = (dataclasses.replace(matchup, seed=seed).record() for seed in range(VERIFIED_EPISODES))
+    factory.verify_play(settings, ((each.seed, np.array(each.actions)) for each in replays))
     if not run.spec.has_opponents:
         return [evaluate_best_policy(run, alone, watcher)]
     fixed = [

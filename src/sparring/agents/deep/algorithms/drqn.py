@@ -21,13 +21,13 @@ from sparring.agents.deep.buffers.replay import (
     Replay,
     ReplaySettings,
     count_slots,
-    legal_actions,
     step_bytes,
 )
 from sparring.agents.deep.buffers.replay_collector import ExplorationSettings, ReplayCollector
 from sparring.agents.deep.buffers.returns import N_STEP, n_step_returns
 from sparring.agents.deep.defaults import DRQN_DEFAULTS
 from sparring.agents.deep.distributions import mask_logits
+from sparring.agents.deep.fused.categorical import legal_actions
 from sparring.agents.deep.fused.losses import drqn_gradient
 from sparring.agents.deep.networks.network import Network, q_values
 from sparring.agents.deep.settings import (

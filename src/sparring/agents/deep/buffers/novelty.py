@@ -56,4 +56,4 @@ class NoveltyBonus:
             features = np.hstack([np.abs(actions.clip(-1, 1)) ** power for power in (1, 2)])
         features = np.column_stack([features, np.ones(len(rewards))])
         errors = np.abs(rewards - features @ np.linalg.lstsq(features, rewards)[0])
-        return np.count_nonzero(errors > max(0.05 * errors.max(), 1e-4 * np.abs(rewards).max()))
+        return int(np.sum(errors > max(0.05 * errors.max(), 1e-4 * np.abs(rewards).max())))

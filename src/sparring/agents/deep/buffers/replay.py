@@ -29,10 +29,6 @@ def step_type(spec: Spec) -> np.dtype[Any]:
     return np.dtype([*STEP.descr, ("legal", "u1", (spec.actions.n,))]) if spec.masked else STEP
 
 
-def legal_actions(steps: Array) -> Array | None:
-    return steps["legal"].view(np.bool_) if "legal" in (steps.dtype.names or ()) else None
-
-
 class ReplaySettings(DeepSettings):
     replay: int = Field(100_000, ge=1)
     """Steps that are kept."""

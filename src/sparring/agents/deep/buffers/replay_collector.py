@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from sparring.agents.deep.buffers.episode_stats import STEPS, EpisodeStats, RolloutStats, clock
-from sparring.agents.deep.buffers.replay import Replay, legal_actions, step_type
+from sparring.agents.deep.buffers.replay import Replay, step_type
+from sparring.agents.deep.fused.categorical import legal_actions
 from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.player import NetworkPlayer
 from sparring.agents.deep.settings import DeepSettings, Share
@@ -69,7 +70,7 @@ class ReplayCollector:
             replay.add(copies, obs, memory, steps)
             if game.truncated.any():
                 truncated = np.flatnonzero(game.truncated)
-                last_steps = np.zeros(len(truncated), steps.dtype)
+                last_steps: Array = np.zeros(len(truncated), steps.dtype)
                 if legal is not None and game.final_legal is not None:
                     last_steps["legal"] = game.final_legal[truncated, 0]
                 replay.add(

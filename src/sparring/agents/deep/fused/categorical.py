@@ -81,3 +81,8 @@ def mask_outputs(outputs: Array, legal: Array | None) -> Array:
     if legal is not None:
         np.putmask(outputs["logits"], ~legal, MASKED)
     return outputs
+
+
+def legal_actions(steps: Array) -> Array | None:
+    """Returns the action masks of a replay's steps, if they have any."""
+    return steps["legal"].view(np.bool_) if "legal" in (steps.dtype.names or ()) else None

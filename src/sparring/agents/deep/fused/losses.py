@@ -10,8 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sparring.agents.deep.buffers.replay import legal_actions
-from sparring.agents.deep.fused.categorical import best_action, mask_outputs
+from sparring.agents.deep.fused.categorical import best_action, legal_actions, mask_outputs
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import Record, compiled, inline
 from sparring.core.jit.simd import store, total, vector

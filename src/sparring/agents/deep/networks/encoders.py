@@ -22,6 +22,7 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 }
 MAX_DENSE_CELLS, BOARD_FILTERS = 64, 16
 """A board of more cells is convolved. On a smaller one, dense layers learn sooner."""
+PATCHES_ACROSS = 12
 
 
 class Standardiser(nn.Module):
@@ -89,7 +90,7 @@ class _BoardPlanes(nn.Module):
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
-        self.shape = shape if len(shape) == 3 else (*shape, 1)
+        self.shape = (*shape, 1)[:3]  # a fourth axis counts among the planes, as categories do
         self.axis = 0 if self.shape[0] < min(self.shape[1:]) else 2
         self.cells = math.prod(self.shape) // self.shape[self.axis]
 
@@ -110,7 +111,7 @@ class Encoder(nn.Sequential):
                 (layer.fit_background if is_first else layer.recentre)(self[0](observations[-1]))
             elif isinstance(layer, _Parts):
                 for branch, part in zip(layer.branches, layer.split(observations.flatten(0, 1)), strict=True):
-                    branch.update_stats(part.unflatten(0, observations.shape[:2]), is_first)
+                    branch.update_stats(torch.unflatten(part, 0, observations.shape[:2]), is_first)
 
 
 class _Parts(nn.Module):
@@ -123,11 +124,10 @@ class _Parts(nn.Module):
         self.branches: Any = nn.ModuleList(Encoder(*each) for each in layers)
 
     def split(self, observations: Tensor) -> list[Tensor]:
-        flat = observations.reshape(observations.shape[0], -1).split(
-            [math.prod(part.shape) for part in self.parts], 1
-        )
+        sizes = [math.prod(part.shape) for part in self.parts]
+        flat = torch.split(observations.reshape(observations.shape[0], -1), sizes, 1)
         return [
-            values.unflatten(1, part.shape).byte() if part.kind == "picture" else values
+            torch.unflatten(values, 1, part.shape).byte() if part.kind == "picture" else values
             for part, values in zip(self.parts, flat, strict=True)
         ]
 
@@ -169,12 +169,16 @@ def _part_layers(part: Part, settings: NetworkSettings) -> tuple[list[nn.Module]
     width = math.prod(part.shape) * (part.count or 1)
     if part.count:
         layers.append(_OneHot(part.first, part.count))
+    elif part.is_large_board:  # a pixel that seldom changes must not be magnified
+        layers.append(Standardiser(1))
     elif settings.standardise:
         layers.append(Standardiser(width))
     if part.kind == "board" and (planes := _BoardPlanes(part.shape)).cells > MAX_DENSE_CELLS:
-        convolution = nn.Conv2d(width // planes.cells, BOARD_FILTERS, 3, padding=1)
+        sides = [side for axis, side in enumerate(planes.shape) if axis != planes.axis]
+        stride = -(-min(sides) // PATCHES_ACROSS) if part.is_large_board else 1
+        convolution = nn.Conv2d(width // planes.cells, BOARD_FILTERS, stride + 2, stride, padding=1)
         layers += [planes, convolution, ACTIVATIONS[settings.activation](), nn.Flatten()]
-        width = BOARD_FILTERS * planes.cells
+        width = BOARD_FILTERS * math.prod(side // stride for side in sides)
     return layers, width
 
 

@@ -19,8 +19,8 @@ from sparring.agents.deep.fused.dense import DenseLayers
 from sparring.agents.deep.networks.critic import Critic
 from sparring.agents.deep.networks.encoders import make_encoder
 from sparring.agents.deep.networks.flat_parameters import FlatParameters
-from sparring.agents.deep.networks.precision import MIN_ROWS, has_fast_bfloat16
 from sparring.agents.deep.networks.recurrent import CORES
+from sparring.agents.deep.precision import MIN_ROWS, has_fast_bfloat16
 from sparring.agents.deep.settings import DeepSettings, NetworkSettings
 from sparring.agents.deep.threads import adapt_to_load
 from sparring.api.game import Spec
@@ -60,7 +60,7 @@ class Network(nn.Module):
         self.eval()  # acting and learning must compute the same function, even in a user's encoder
         wants_bfloat16 = isinstance(settings, DeepSettings) and settings.precision == "bfloat16"
         self._uses_bfloat16 = wants_bfloat16 and has_fast_bfloat16()
-        owners = [self, self.critic] if self.critic else [self]
+        owners: list[Any] = [self, self.critic] if self.critic else [self]
         stacks = [DenseLayers.of([*owner.encoder, owner.head]) for owner in owners]
         is_dense = all(stacks) and not self.core.size and settings.critic != "team"
         self._dense = [stack for stack in stacks if stack and is_dense]

@@ -53,12 +53,15 @@ class Sprites(nn.Module):
         self.centre += share * self(pictures[:: -(-len(pictures) // SAMPLE_SIZE)]).mean(0)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        sums = self.sum_densely(pictures) if torch.compiler.is_exporting() else self.sum_sparsely(pictures)
+        if torch.compiler.is_exporting():
+            sums = self.sum_densely(pictures)
+        else:
+            with torch.autocast("cpu", enabled=False):  # bfloat16 is compiled anew for each count of patches
+                sums = self.sum_sparsely(pictures)
         from_left = sums[:, self.rows :].cumsum(1)
         column_features = from_left - from_left[:, -1:] / 2
         return torch.cat([sums[:, : self.rows], column_features], 1).flatten(1) - self.centre
 
-    @torch.autocast("cpu", enabled=False)  # bfloat16 products are compiled anew for each count of patches
     def sum_sparsely(self, pictures: Tensor) -> Tensor:
         """Returns the summed activations as [picture, each row and then each column, filter]."""
         lines = pictures.cpu().contiguous().flatten(2).numpy()

@@ -1,5 +1,6 @@
 """Finds out what a game's attributes hold, and lays them out as the fields of one NumPy record."""
 
+import enum
 import itertools
 import math
 from collections.abc import Container, Iterator
@@ -37,6 +38,8 @@ class Kind:
     shape: tuple[int, ...] = ()
     items: tuple["Kind", ...] = ()
     may_be_none: bool = False
+    containers: tuple[Any, ...] = ()
+    """For a list, its own class and that of its first item, and so on down. For a tuple, its class."""
     problem: str = ""
     """If it is unsupported, the rest of a sentence that says why and what to write."""
 
@@ -49,9 +52,11 @@ class Kind:
             return cls("number", np.dtype(bool if is_bool else float if is_float else np.int64))
         if isinstance(value, Random):
             return cls("random", GENERATOR, (1,))
-        if type(value) is tuple and value:
+        if isinstance(value, tuple) and value:
             items = tuple(map(cls.of, value))
-            return next((each for each in items if each.problem), cls("tuple", items=items))
+            return next(
+                (each for each in items if each.problem), cls("tuple", items=items, containers=(type(value),))
+            )
         if not isinstance(value, list | np.ndarray):
             return unsupported(describe_object(value))
         try:
@@ -61,8 +66,13 @@ class Kind:
         if not array.size:
             return unsupported(GROWS)
         if array.dtype.kind not in "biuf":
-            return unsupported("holds other things than numbers. Use an array of numbers")
-        return cls("list" if isinstance(value, list) else "array", array.dtype, array.shape)
+            return unsupported(
+                "holds other things than numbers. Use numbers alone, such as 0 for an empty cell"
+            )
+        containers: list[type] = []
+        while isinstance(value, list | tuple):
+            containers, value = [*containers, tuple if isinstance(value, tuple) else list], value[0]
+        return cls("list" if containers else "array", array.dtype, array.shape, containers=tuple(containers))
 
     def merged(self, other: "Kind") -> "Kind":
         """Returns the kind that holds the values of both."""
@@ -92,12 +102,15 @@ class Kind:
     def read(self, path: Path, record: Any) -> Any:
         """Returns the Python value that a record holds."""
         if self.form == "tuple":
-            return tuple(item.read((*path, index), record) for index, item in enumerate(self.items))
+            items = (item.read((*path, index), record) for index, item in enumerate(self.items))
+            return getattr(self.containers[0], "_make", tuple)(items)
         if self.may_be_none and not record[f"has_{field_name(path)}"]:
             return None
         field = record[field_name(path)]
         if self.form == "random":
             return Random(field["random"].item())
+        if self.containers[1:] == (tuple,):
+            return list(map(tuple, field.tolist()))
         return field.copy() if self.form == "array" else field.tolist()
 
     def widened(self, path: Path, dtypes: dict[str, str]) -> "Kind":
@@ -113,6 +126,8 @@ def describe_object(value: Any) -> str:
     """Returns the rest of a sentence that says why a value does not compile, and what to write."""
     if type(value).__module__.startswith(("random", "numpy.random")):
         return "is another library's random generator. Use sparring.Random(seed)"
+    if isinstance(value, enum.Enum):
+        return "is a member of an Enum. Derive that from IntEnum"
     if type(value).__name__ == "deque":
         return GROWS
     fallback = f"is an object of the class {type(value).__name__}. Keep its numbers in attributes or arrays"

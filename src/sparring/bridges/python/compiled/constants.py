@@ -8,26 +8,12 @@ from typing import Any
 import numba
 import numpy as np
 
-from sparring.api.random import Random
-from sparring.bridges.python.compiled import runtime
+from sparring.bridges.python.compiled import library, runtime
 from sparring.bridges.python.compiled.attributes import Kind, describe_object
-from sparring.bridges.python.compiled.random import new_random
 
 LIBRARIES = ("builtins", "math", "numpy", "operator", "_operator", "numba")
-REPLACEMENTS: dict[Any, Any] = {
-    float: np.float64,  # Numba refuses float(True)
-    tuple: runtime.as_tuple,
-    reversed: runtime.backwards,
-    np.array: runtime.make_array,
-    np.asarray: runtime.make_array,
-    np.stack: runtime.stack,
-    np.concatenate: runtime.concatenate,
-    np.clip: runtime.clip,
-    Random: new_random,
-}
-"""The functions that Numba supports for fewer arguments than games give them."""
 DTYPES: dict[Any, Any] = {float: np.float64, int: np.int64, bool: np.bool_}
-REFUSED_BUILTINS = {dict: "an array", set: "an array of booleans", str: "whole numbers"}
+REFUSED_BUILTINS = {dict: "an array", str: "whole numbers"}
 MAX_TUPLE_LENGTH = 256
 """A longer constant becomes an array, which compiles much sooner."""
 
@@ -48,7 +34,7 @@ def library_of(value: Any) -> str:
 def is_users(function: Any) -> bool:
     """Whether a function is to be translated, and is not a library's."""
     root = library_of(function).partition(".")[0]
-    is_known = root in LIBRARIES or function.__globals__ is vars(runtime)
+    is_known = root in LIBRARIES or function.__module__ in (runtime.__name__, library.__name__)
     is_standard = root in sys.stdlib_module_names and function.__code__.co_filename.startswith(_STANDARD)
     return not (is_known or is_standard)
 
@@ -65,6 +51,8 @@ def as_constant(value: Any) -> Any:
         return value
     if isinstance(value, tuple | list | range | set | frozenset):
         return _as_sequence(tuple(map(as_constant, value)))
+    if isinstance(value, enum.EnumType):
+        return _as_sequence(tuple(map(as_constant, value)))
     if callable(value) and _is_allowed(value):
         return DTYPES.get(value, value)
     if not callable(value):
@@ -73,7 +61,7 @@ def as_constant(value: Any) -> Any:
         raise NotConstantError("draws from another library's generator. Use sparring.Random(seed)")
     if value in REFUSED_BUILTINS:
         raise NotConstantError(f"does not compile. Use {REFUSED_BUILTINS[value]}")
-    if isinstance(value, type):
+    if isinstance(value, type) and library_of(value) not in sys.stdlib_module_names:
         raise NotConstantError("makes an object. Keep its numbers in attributes or arrays")
     raise NotConstantError("does not compile. Write it with loops, math or NumPy, and call functions by name")
 
@@ -90,13 +78,13 @@ def fingerprint(value: Any) -> str:
 
 
 def _is_allowed(function: Any) -> bool:
-    library = library_of(function)
-    if "random" in library and not library.startswith("sparring."):
+    module = library_of(function)
+    if "random" in module and not module.startswith("sparring."):
         return False
     if isinstance(function, type) and issubclass(function, tuple):  # a named tuple
         return True
     is_refused = any(function is each for each in REFUSED_BUILTINS)
-    return library.partition(".")[0] in (*LIBRARIES, "sparring") and not is_refused
+    return module.partition(".")[0] in (*LIBRARIES, "sparring") and not is_refused
 
 
 def _as_sequence(items: tuple[Any, ...]) -> Any:

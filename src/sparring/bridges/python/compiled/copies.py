@@ -1,7 +1,7 @@
 """Plays the copies of any compiled game. It calls the game by address, so it is compiled once for all."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -19,10 +19,10 @@ NOT_A_STATE, HASHED = 0, -1
 
 
 @intrinsic
-def call_entry(typing, address, call, state):
+def call_entry(typing: Any, address: Any, call: Any, state: Any) -> Any:
     """Calls a game's entry with the addresses of its two records. What it raises is raised here."""
 
-    def emit(context, builder, signature, arguments):
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         parameters, convention = (types.voidptr, types.voidptr), context.call_conv
         kind = convention.get_function_type(types.none, parameters)
         function, records = builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:]
@@ -37,7 +37,7 @@ def call_entry(typing, address, call, state):
 
 @inline
 def row_address(array: Array, index: int) -> int:
-    return np.int64(array.ctypes.data) + index * array.strides[0]
+    return np.int64(array.ctypes.data) + index * array.strides[0]  # type: ignore[return-value]
 
 
 @inline
@@ -114,7 +114,7 @@ class Copies(NamedTuple):
                 if not has_option:
                     raise InputError(NOTHING_LEGAL)
 
-    def begin_episode(self, copy: int) -> None:
+    def reset_copy(self, copy: int) -> None:
         episode = self.episodes[copy]
         self.calls[0].seed, episode.seed, episode.steps = episode.seed, (episode.seed + 1) % 2**31, 0
         for seat in range(self.returns.shape[1]):
@@ -124,7 +124,7 @@ class Copies(NamedTuple):
                 self.observed[copy, byte] = 0
         self.run_entry(copy, True)
 
-    def advance(self, copy: int, actions: Array) -> bool:
+    def step_copy(self, copy: int, actions: Array) -> bool:
         """Steps one copy. Returns whether its episode has ended."""
         call, episode = self.calls[0], self.episodes[copy]
         call.actions, mover = row_address(actions, copy), episode.turn
@@ -165,12 +165,12 @@ class Copies(NamedTuple):
         copy_row(self.last_state_numbers[copy], self.state_numbers[copy])
 
     def start(self, copy: int) -> int:
-        self.begin_episode(copy)
+        self.reset_copy(copy)
         return self.state_numbers[copy, 0]
 
     def play(self, copy: int, action: int) -> tuple[int, float, bool, bool, bool]:
         self.choices[copy, 0] = action
-        self.advance(copy, self.choices)
+        self.step_copy(copy, self.choices)
         state, reward = self.state_numbers[copy, 0], self.rewards[copy, 0]
         return state, reward, self.terminated[copy], self.truncated[copy], self.wins[copy, 0]
 
@@ -183,5 +183,5 @@ def play_all(copies: Copies, actions: Array, paused: Array, is_reset: bool) -> N
             copies.terminated[copy] = copies.truncated[copy] = False
             for seat in range(copies.rewards.shape[1]):
                 copies.rewards[copy, seat] = 0
-        elif is_reset or copies.advance(copy, actions):
-            copies.begin_episode(copy)
+        elif is_reset or copies.step_copy(copy, actions):
+            copies.reset_copy(copy)

@@ -11,29 +11,33 @@ from sparring.api.game import Spec
 from sparring.bridges.python.compiled.functions import translate
 from sparring.bridges.python.compiled.runtime import fill, pointer_to, require_whole
 from sparring.bridges.python.compiled.translation import Translation, statements
+from sparring.bridges.python.plain_class import find_mask_source, find_seed_parameter
 
 ENTRY = "_entry"
 
 
 def translate_entry(translation: Translation, spec: Spec, size: int) -> None:
     """Adds `_entry(call, state)`, which resets or steps one copy. An observation is `size` numbers."""
-    game_type, seats, turns, masked, width = (
-        type(translation.game),
-        spec.seats,
-        spec.turns,
-        spec.masked,
-        spec.actions.width,
-    )
-    rows, space = 1 if turns else seats, spec.actions
-    action_shape, action_type = (seats, *space.shape), space.zeros().dtype
+    seats, turns, masked, space = spec.seats, spec.turns, spec.masked, spec.actions
+    rows, width, values = 1 if turns else seats, space.width, np.dtype(spec.observations.dtype)
+    action_shape, action_type, is_alone = (seats, *space.shape), space.zeros().dtype, rows == 1
     offsets = space.decode(space.zeros()) if space.counts else np.float32(0)
-    has_won, is_won_method = (
-        "won" in translation.kinds or hasattr(translation.game, "won"),
-        inspect.isfunction(getattr(game_type, "won", None)),
-    )
-    is_alone, values = rows == 1, np.dtype(spec.observations.dtype)
+    has_won = "won" in translation.kinds or hasattr(translation.game, "won")
+    is_won_method = inspect.isfunction(getattr(type(translation.game), "won", None))
+    mask_source = find_mask_source(translation.game)
+    is_mask_method = callable(inspect.getattr_static(translation.game, "legal", None))
+    keys = [part.path[0] for part in spec.observations.parts if part.path and isinstance(part.path[0], str)]
+    translation.dict_keys = keys
 
-    def show(game, call, observation):
+    def read_mask(game: Any) -> Any:
+        if mask_source == "action_masks":
+            return game.action_masks()
+        elif is_mask_method:
+            return game.legal()
+        else:
+            return game.legal
+
+    def show(game: Any, call: Any, observation: Any) -> Any:
         if turns:
             if call.done:
                 return
@@ -46,11 +50,10 @@ def translate_entry(translation: Translation, spec: Spec, size: int) -> None:
             carray(pointer_to(call.observations, call.turn * size * values.itemsize), rows * size, values),
             observation,
         )
-        if masked:  # noqa: SIM102 (only a whole condition is folded)
-            if not call.done:
-                fill(carray(pointer_to(call.legal, call.turn * width), rows * width, np.bool_), game.legal())
+        if masked and not call.done:
+            fill(carray(pointer_to(call.legal, call.turn * width), rows * width, np.bool_), read_mask(game))
 
-    def finish_step(game, call, result):
+    def finish_step(game: Any, call: Any, result: Any) -> Any:
         observation, reward, done = result
         call.done = bool(done)
         fill(carray(pointer_to(call.rewards, 0), rows, np.float64), reward)
@@ -60,7 +63,7 @@ def translate_entry(translation: Translation, spec: Spec, size: int) -> None:
         elif has_won:
             call.won = call.done and bool(game.won)
 
-    def read_action(call):
+    def read_action(call: Any) -> Any:
         actions = carray(pointer_to(call.actions, 0), action_shape, action_type)
         if is_alone:
             return actions[call.turn] + offsets
@@ -70,7 +73,7 @@ def translate_entry(translation: Translation, spec: Spec, size: int) -> None:
     reset, step = (
         _method(translation, name, finish) for name, finish in (("reset", show), ("step", finish_step))
     )
-    seed = "seed=_call.seed" if "seed" in inspect.signature(translation.game.reset).parameters else ""
+    seed = f"{name}=_call.seed" if (name := find_seed_parameter(translation.game)) else ""
     source = f"""
         def {ENTRY}(_call, _state):
             if _call.is_reset:

@@ -11,24 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from sparring.bridges.python.compiled import runtime
+from sparring.bridges.python.compiled.assignments import AssignmentTranslator
 from sparring.bridges.python.compiled.constants import NotConstantError, as_constant
-from sparring.bridges.python.compiled.expressions import ExpressionTranslator
-from sparring.bridges.python.compiled.scope import UNKNOWN, Scope
-from sparring.bridges.python.compiled.translation import Translation, expression, statements
+from sparring.bridges.python.compiled.scope import Scope
+from sparring.bridges.python.compiled.translation import Translation, statements
 
 MAX_DEPTH = 1000
 ITERATIONS_BETWEEN_CHECKS = 2**16
-_CAN_RAISE = (
-    ast.Subscript,
-    ast.Call,
-    ast.Div,
-    ast.FloorDiv,
-    ast.Mod,
-    ast.Pow,
-    ast.Attribute,
-    ast.Raise,
-    ast.Assert,
-)
+_CAN_RAISE = ast.Subscript, ast.Call, ast.BinOp, ast.Attribute, ast.Raise, ast.Assert, ast.AugAssign
 
 
 def translate(
@@ -58,12 +48,10 @@ def translate(
     return definition.name
 
 
-class FunctionTranslator(ExpressionTranslator):
+class FunctionTranslator(AssignmentTranslator):
     finish: str | None = None
     _nesting = 0
     """How many definitions lie around the code being visited, within the function."""
-    _replaced: dict[str, int]
-    """The last line at which the function assigns to each attribute."""
 
     def translate_function(self, function: Callable[..., Any], bound: dict[int, Any]) -> str:
         return translate(self.translation, function, bound)
@@ -87,12 +75,8 @@ class FunctionTranslator(ExpressionTranslator):
     def add_function(self, definition: ast.FunctionDef) -> None:
         inner = copy.copy(self)
         inner.finish = self.finish if definition.name in self.translation.unfinished else None
-        inner._nesting, inner._replaced = 0, {}
-        for node in ast.walk(definition):
-            for target in node.targets if isinstance(node, ast.Assign) else ():
-                for each in target.elts if isinstance(target, ast.Tuple) else [target]:
-                    if name := self.scope.state_name(each):
-                        inner._replaced[name] = max(each.lineno, inner._replaced.get(name, 0))
+        inner._nesting = 0
+        inner.note_assignments(definition)
         self.scope.variables |= {"_item", "_items", "_total"}
         ending = statements("raise TypeError('it returned nothing')") if inner.finish else inner._leave(None)
         body = inner._visit_block(definition.body) + ending
@@ -169,105 +153,6 @@ class FunctionTranslator(ExpressionTranslator):
     def visit_Expr(self, node: ast.Expr) -> Any:
         return ast.Pass() if isinstance(node.value, ast.Constant) else self.generic_visit(node)
 
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
-        return self.visit_Assign(ast.Assign([node.target], node.value)) if node.value else ast.Pass()
-
-    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
-        name, root = self.scope.game_attribute(node.target), _indexed(node.target)
-        kind = self.translation.kinds.get(name or "")
-        if kind and kind.form == "array":  # it changes in place
-            view = ast.Name(self.translation.new_name(), ast.Store())
-            load = self.translation.load((name,), kind)
-            return [ast.Assign([view], load), ast.AugAssign(view, node.op, self.visit(node.value))]
-        if name:
-            current = copy.deepcopy(node.target)
-            current.ctx = ast.Load()
-            return self.visit_Assign(ast.Assign([node.target], ast.BinOp(current, node.op, node.value)))
-        value = self.translation.new_name()
-        notes = self._note_item(root, f"({value}, 0.0)" if isinstance(node.op, ast.Div) else value)
-        first = statements(f"{value} = result", result=self.visit(node.value))
-        return [*first, *notes, ast.AugAssign(self.visit(node.target), node.op, expression(value))]
-
-    def visit_Assign(self, node: ast.Assign) -> Any:
-        [target, *others] = node.targets
-        if not others and _have_equal_lengths(target, node.value):
-            pairs = list(zip(target.elts, node.value.elts, strict=True))  # type: ignore[attr-defined]
-        else:
-            pairs = [(target, node.value)]
-        names = [self.translation.new_name() for _ in pairs]
-        block, aliases = [], [each for each in node.targets if isinstance(each, ast.Name)]
-        for name, (_, value) in zip(names, pairs, strict=True):
-            is_kept = len(pairs) > 1 or bool(aliases)
-            source = (
-                f"{name} = value.copy()" if is_kept and self._is_replaced_later(value) else f"{name} = value"
-            )
-            block += statements(source, value=self.visit(copy.deepcopy(value)))
-        assignments = [(each, name, value) for name, (each, value) in zip(names, pairs, strict=True)]
-        assignments += [(each, names[0], node.value) for each in others]
-        for each, name, _ in assignments:
-            block += self._assign(each, name)
-        for each, _, value in assignments:  # other names for the same array or generator go on sharing it
-            attribute = self.scope.state_name(each)
-            if attribute and (kind := self.translation.kinds[attribute]).form in ("array", "random"):
-                for alias in [*aliases, value]:
-                    if isinstance(alias, ast.Name) and alias.id in self.scope.variables:
-                        block += statements(
-                            f"{alias.id} = view", view=self.translation.load((attribute,), kind)
-                        )
-        return block
-
-    def _assign(self, target: ast.expr, value: str) -> list[ast.stmt]:
-        """Returns the statements that assign a variable to any target."""
-        if isinstance(target, ast.Tuple | ast.List):
-            names = [self.translation.new_name() for _ in target.elts]
-            block = statements(f"{', '.join(names)}, = {value}")
-            return block + [
-                each
-                for item, name in zip(target.elts, names, strict=True)
-                for each in self._assign(item, name)
-            ]
-        if (found := self.scope.property_of(target)) and found.fset:
-            return statements(
-                f"{self.translate_function(found.fset, {0: self.translation.game})}(_call, _state, {value})"
-            )
-        if name := self.scope.game_attribute(target):
-            self.translation.assigned.add(name)
-            kind = self.translation.kinds.get(name)
-            if kind and kind.problem:
-                self.refuse(target, kind.problem)
-            return self.translation.store((name,), kind, value) if kind and not kind.problem else []
-        return [
-            *self._note_item(_indexed(target), value),
-            ast.Assign([self.visit(target)], expression(value)),
-        ]
-
-    def _note_item(self, owner: ast.expr | None, value: str) -> list[ast.stmt]:
-        """Notes that an item of `owner` is assigned. In a list, unlike an array, it may change its type."""
-        if owner is None:
-            return []
-        if name := self.scope.game_attribute(owner):
-            self.translation.assigned.add(name)
-        elif self.scope.value_of(owner) is not UNKNOWN:
-            self.refuse(
-                owner, "is shared by all copies, so it cannot change. Copy it to an attribute in reset"
-            )
-        return (
-            self.translation.note_type((name,), self.translation.kinds[name], value)
-            if name and self.is_list(owner)
-            else []
-        )
-
-    def _is_replaced_later(self, node: ast.expr) -> bool:
-        """Whether it is an array attribute that this function replaces. Python would keep the old array."""
-        name = self.scope.state_name(node)
-        if (
-            name is None
-            or not self.translation.kinds[name].shape
-            or self.translation.kinds[name].form == "random"
-        ):
-            return False
-        return self._replaced.get(name, 0) >= node.lineno
-
     def _visit_block(self, block: list[ast.stmt]) -> list[ast.stmt]:
         return [each for statement in block for each in self.visit(statement)]
 
@@ -284,18 +169,3 @@ class FunctionTranslator(ExpressionTranslator):
             return []
         self.translation.places.append(self.translation.place(self.file, node.lineno))
         return statements(f"_call.line = {len(self.translation.places) - 1}")
-
-
-def _indexed(target: ast.expr) -> ast.expr | None:
-    """Returns the `a` of `a[i][j]`."""
-    if not isinstance(target, ast.Subscript):
-        return None
-    return _indexed(target.value) or target.value
-
-
-def _have_equal_lengths(target: ast.expr, value: ast.expr) -> bool:
-    if not (isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple)):
-        return False
-    return len(target.elts) == len(value.elts) and not any(
-        isinstance(each, ast.Starred) for each in target.elts + value.elts
-    )

@@ -141,8 +141,9 @@ class CompiledGame(Game):
         return bind(play_all, *self._arguments, False)
 
     def _write_view(self, space: ObservationSpace, places: Array, out: Array, is_final: bool) -> None:
+        keys = [part.path[0] for part in self.spec.observations.parts if part.path]
         for index, values in enumerate(self._values.reshape(-1, self.program.size)[places]):
-            out[index] = space.encode(_shaped_like(self._example, values)[0])
+            out[index] = space.encode(_shaped_like(self._example, values, keys)[0])
 
 
 def _bytes(array: Array) -> Array:
@@ -155,12 +156,15 @@ def _sharing(are_teammates: Array, spec: Spec) -> Array:
     return np.where(are_teammates, 1.0, -1.0 if max(spec.team_of) == 1 else 0.0)
 
 
-def _shaped_like(example: Any, values: Array) -> tuple[Any, Array]:
+def _shaped_like(example: Any, values: Array, keys: list[Any]) -> tuple[Any, Array]:
     """Returns the first of `values` in the form of the example, and the rest."""
+    if isinstance(example, dict):
+        parts, values = _shaped_like([example[key] for key in keys], values, keys)
+        return dict(zip(keys, parts, strict=True)), values
     if isinstance(example, tuple | list):
         items = []
         for each in example:
-            item, values = _shaped_like(each, values)
+            item, values = _shaped_like(each, values, keys)
             items.append(item)
         return (items if isinstance(example, list) else tuple(items)), values
     array, rest = values[: np.size(example)].reshape(np.shape(example)), values[np.size(example) :]

@@ -93,13 +93,18 @@ class Program:
 
     def _translate(self, dtypes: dict[str, str]) -> Translation:
         """Translates again while that finds assignments to attributes that random play never changed."""
+        only_replaced: set[str] = set()
         while True:
             kinds = {name: self._kind_of(name).widened((name,), dtypes) for name in self._varying}
-            translation = Translation(self._game, kinds)
+            translation = Translation(self._game, kinds, only_replaced)
             translate_entry(translation, self.spec, self.size)
-            if translation.assigned <= self._varying:
+            found, replaced = (
+                translation.assigned | translation.changed_in_place,
+                translation.assigned - translation.changed_in_place,
+            )
+            if found <= self._varying and replaced == only_replaced:
                 break
-            self._varying |= translation.assigned
+            self._varying, only_replaced = self._varying | found, replaced
         for subject, problem, place in translation.problems[:1]:
             others = sorted(
                 {each.line for name, _, each in translation.problems if name == subject} - {place.line}
@@ -141,7 +146,7 @@ def _compile(translation: Translation) -> Any:
             entry.compile(signature)
     except Exception as error:  # Numba raises many kinds besides its own
         if not translation.wider_dtypes:
-            raise explain(str(error), translation) from None
+            raise explain(error, translation) from None
     if not translation.wider_dtypes:
         cache.save_overload(signature, entry.overloads[signature])
     return entry.overloads.get(signature)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import carray, types
-from numba.core import cgutils, errors
+from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
@@ -36,7 +36,7 @@ CALL = np.dtype(
 WRONG_SIZE = "an array, observation, mask or reward must have the same size at every step"
 
 
-def _typed_by(select: Any) -> Any:
+def typed_by(select: Any) -> Any:
     """Declares a function whose implementation `select` chooses, given its arguments' types."""
 
     def function(*arguments: Any) -> Any:
@@ -48,10 +48,10 @@ def _typed_by(select: Any) -> Any:
 
 
 @intrinsic
-def pointer_to(typing, place, offset):
+def pointer_to(typing: Any, place: Any, offset: Any) -> Any:
     """Returns a pointer so many bytes after a record or an address."""
 
-    def emit(context, builder, signature, arguments):
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = arguments[0]
         if not isinstance(place, types.Record):
             start = builder.inttoptr(start, cgutils.voidptr_t)
@@ -61,10 +61,10 @@ def pointer_to(typing, place, offset):
 
 
 @intrinsic
-def _check_signals(typing):
+def _check_signals(typing: Any) -> Any:
     """Runs Python's signal handlers, and raises what they raise."""
 
-    def emit(context, builder, signature, arguments):
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         python = context.get_python_api(builder)
         lock, kind = python.gil_ensure(), ir.FunctionType(ir.IntType(32), [])
         status = builder.call(cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals"), [])
@@ -77,7 +77,7 @@ def _check_signals(typing):
 
 
 @register_jitable(**OPTIONS)
-def stop_if_interrupted(call):
+def stop_if_interrupted(call: Any) -> Any:
     _check_signals()
     if carray(pointer_to(call.interrupted, 0), 1, np.uint8)[0]:
         raise InterruptedError  # Numba cannot raise KeyboardInterrupt
@@ -93,16 +93,16 @@ def element_type(kind: Any) -> np.dtype[Any]:
     return as_dtype(kind) if isinstance(kind, types.Number | types.Boolean) else np.dtype(bool)
 
 
-def _is_number(kind: Any) -> bool:
+def is_number(kind: Any) -> bool:
     return isinstance(kind, types.Number | types.Boolean)
 
 
 @intrinsic
-def _borrow_flat(typing, array):
+def _borrow_flat(typing: Any, array: Any) -> Any:
     """Returns a contiguous array as one row that counts no references, since counting is slow."""
     row = array.copy(ndim=1, layout="C")
 
-    def emit(context, builder, signature, arguments):
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source, result = (
             context.make_array(array)(context, builder, arguments[0]),
             context.make_array(row)(context, builder),
@@ -113,31 +113,38 @@ def _borrow_flat(typing, array):
     return row(array), emit
 
 
-@_typed_by
-def _write(out, index, value):
+@typed_by
+def _write(out: Any, index: Any, value: Any) -> Any:
     """Writes all numbers of a value, however nested, to `out` from `index`. Returns the next index."""
 
-    def write_number(out, index, value):
+    def write_number(out: Any, index: Any, value: Any) -> Any:
         if index >= len(out):
             raise ValueError(WRONG_SIZE)
         out[index] = value
         return index + 1
 
-    def write_array(out, index, value):
+    def write_array(out: Any, index: Any, value: Any) -> Any:
         if index + value.size > len(out):
             raise ValueError(WRONG_SIZE)
         _copy(out, index, _borrow_flat(value) if is_contiguous else value)
+        if may_overflow:
+            for offset, number in enumerate(value.flat):
+                if out[index + offset] != number:
+                    raise OverflowError("a number does not fit this array's type. Make it with a wider dtype")
         return index + value.size
 
-    def write_each(out, index, value):
+    def write_each(out: Any, index: Any, value: Any) -> Any:
         for item in value:
             index = _write(out, index, item)
         return index
 
-    if _is_number(value):
+    if value == types.none:
+        return lambda out, index, value: index
+    if is_number(value):
         return write_number
     if isinstance(value, types.Array):
-        is_contiguous = value.layout == "C"
+        is_contiguous, kinds = value.layout == "C", (as_dtype(value.dtype), as_dtype(out.dtype))
+        may_overflow = all(each.kind in "iu" for each in kinds) and not np.can_cast(*kinds)
         return write_array
     if isinstance(value, types.UniTuple | types.NamedUniTuple | types.List | types.RangeType):
         return write_each
@@ -147,142 +154,31 @@ def _write(out, index, value):
 
 
 @inline
-def _copy(out, first, array):
+def _copy(out: Any, first: Any, array: Any) -> Any:
     for offset, number in enumerate(array.flat):
         out[np.uint64(first + offset)] = number
 
 
 @register_jitable(**OPTIONS)
-def fill(out, value):
+def fill(out: Any, value: Any) -> Any:
     """Writes all numbers of a value to a contiguous array of as many."""
     if _write(_borrow_flat(out), 0, value) != out.size:
         raise ValueError(WRONG_SIZE)
 
 
-@_typed_by
-def shape_of(value):
-    if _is_number(value):
-        return lambda value: ()
-    if isinstance(value, types.Array):
-        return lambda value: value.shape
-    if isinstance(value, types.RangeType) or (isinstance(value, types.List) and _is_number(value.dtype)):
-        return lambda value: (len(value),)
-    return lambda value: (len(value),) + shape_of(value[0])  # noqa: RUF005
-
-
-def _chosen_type(dtype, value):
-    """Returns the NumPy type that a `dtype` argument asks for, or else the value's own."""
-    if isinstance(dtype, types.StringLiteral):
-        return np.dtype(dtype.literal_value).type
-    if dtype == types.unicode_type:
-        raise errors.TypingError("Numba then tries again with the text itself")
-    return (element_type(value) if dtype in (None, types.none) else as_dtype(dtype.dtype)).type
-
-
-@_typed_by
-def make_array(value, dtype=None):
-    """Is `np.array`, for any nesting of numbers, tuples, lists and arrays."""
-    chosen = _chosen_type(dtype, value)
-
-    def make(value, dtype=None):
-        out = np.empty(shape_of(value), chosen)
-        fill(out, value)
-        return out
-
-    return make
-
-
-@_typed_by
-def room_for(item, count):
-    """Returns an empty array with a row for each of `count` such items."""
-    chosen = element_type(item).type
-    return lambda item, count: np.empty((count,) + shape_of(item), chosen)  # noqa: RUF005
-
-
-@register_jitable(**OPTIONS)
-def put_row(rows, index, item):
-    fill(rows[index : index + 1], item)
-
-
-@_typed_by
-def stack(arrays, axis=None):
-    if axis in (None, types.none):
-        return lambda arrays, axis=None: make_array(arrays)
-    return lambda arrays, axis=None: np.stack(arrays, axis)
-
-
-@_typed_by
-def _total_size(parts):
-    if isinstance(parts, types.BaseTuple) and not len(parts):
-        return lambda parts: 0
-    if _is_number(parts[0]):
-        return lambda parts: 1 + _total_size(parts[1:])
-    return lambda parts: len(parts[0]) + _total_size(parts[1:])
-
-
-@_typed_by
-def concatenate(parts, axis=0, dtype=None):
-    """Is `np.concatenate`, and also takes numbers, tuples and lists among the parts."""
-    chosen = _chosen_type(dtype, parts)
-
-    def join(parts, axis=0, dtype=None):
-        out = np.empty(_total_size(parts), chosen)
-        fill(out, parts)
-        return out
-
-    if isinstance(parts, types.BaseTuple) and all(getattr(part, "ndim", 1) == 1 for part in parts):
-        return join
-    return (
-        (lambda parts, axis=0, dtype=None: np.concatenate(parts, axis))
-        if dtype in (None, types.none)
-        else None
-    )
-
-
-@_typed_by
-def clip(a, a_min, a_max):
-    if not _is_number(a):
-        return lambda a, a_min, a_max: np.clip(a, a_min, a_max)
-    if a_min == types.none:
-        return lambda a, a_min, a_max: min(a, a_max)
-    if a_max == types.none:
-        return lambda a, a_min, a_max: max(a, a_min)
-    return lambda a, a_min, a_max: min(max(a, a_min), a_max)
-
-
-@_typed_by
-def backwards(values):
-    """Is `reversed`."""
-    if isinstance(values, types.RangeType):
-        return lambda values: range(
-            values.start + (len(values) - 1) * values.step, values.start - values.step, -values.step
-        )
-    return lambda values: values[::-1]
-
-
-@_typed_by
-def as_tuple(values):
-    """Is `tuple`. Where the length is not known when compiling, it gives an array."""
-    return (
-        (lambda values: values)
-        if isinstance(values, types.BaseTuple)
-        else (lambda values: make_array(values))
-    )
-
-
-@_typed_by
-def number_or_zero(value):
+@typed_by
+def number_or_zero(value: Any) -> Any:
     if isinstance(value, types.Optional):
         kind = element_type(value).type
         return lambda value: kind(0) if value is None else kind(value + 0)
     return (lambda value: False) if value == types.none else (lambda value: value)
 
 
-@_typed_by
-def require_whole(value, size):
+@typed_by
+def require_whole(value: Any, size: Any) -> Any:
     """Raises if a table's state holds a fraction, which the table would drop."""
 
-    def check(value, size):
+    def check(value: Any, size: Any) -> Any:
         numbers = np.empty(size)
         fill(numbers, value)
         if (numbers != np.floor(numbers)).any():
@@ -294,8 +190,8 @@ def require_whole(value, size):
 def make_type_recorder(record: Any) -> Any:
     """Returns a function that does nothing. Compiling a call to it passes its argument's type to `record`."""
 
-    def type_call(typing, value):
-        def emit(context, builder, signature, arguments):
+    def type_call(typing: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             record(element_type(value))
             return context.get_dummy_value()
 

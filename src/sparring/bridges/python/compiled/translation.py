@@ -5,6 +5,7 @@ import copy
 import functools
 import hashlib
 import itertools
+import re
 import textwrap
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -53,7 +54,7 @@ def expression(source: str, **parts: ast.expr) -> Any:
 class Translation:
     """Every translated function first takes `_call`, a `runtime.CALL`, and `_state`, the game's record."""
 
-    def __init__(self, game: Any, kinds: dict[str, Kind]) -> None:
+    def __init__(self, game: Any, kinds: dict[str, Kind], only_replaced: set[str]) -> None:
         self.game, self.kinds = game, kinds
         """`kinds` has the attributes that vary. All others are constants."""
         self.layout = Layout({name: kind for name, kind in kinds.items() if not kind.problem})
@@ -65,7 +66,12 @@ class Translation:
         self.constants: dict[str, Any] = {}
         self.places = [Place("", 0)]
         self.assigned: set[str] = set()
-        """The attributes that the code assigns to."""
+        self.changed_in_place: set[str] = set()
+        """The attributes that the code assigns to, and those whose items it assigns to."""
+        self.only_replaced = only_replaced
+        """What an earlier translation found of the first kind alone."""
+        self.dict_keys: list[str] = []
+        """Those of the observation, in the order of its parts."""
         self.problems: list[tuple[str, str, Place]] = []
         """What does not compile, the rest of a sentence about it, and where."""
         self.wider_dtypes: dict[str, str] = {}
@@ -88,7 +94,7 @@ class Translation:
         for node in _definitions(source_of(self.game, code.co_filename)):
             first_line = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
             if (getattr(node, "name", "<lambda>"), first_line) == (code.co_name, code.co_firstlineno):
-                node = copy.deepcopy(node)
+                node = _with_private_names(copy.deepcopy(node), code.co_qualname)
                 body = (
                     node.body
                     if isinstance(node.body, list)
@@ -116,9 +122,10 @@ class Translation:
     def load(self, path: Path, kind: Kind) -> ast.expr:
         field = field_name(path)
         if kind.form == "tuple":
-            return ast.Tuple(
-                [self.load((*path, index), item) for index, item in enumerate(kind.items)], ast.Load()
-            )
+            items = [self.load((*path, index), item) for index, item in enumerate(kind.items)]
+            if kind.containers == (tuple,):
+                return ast.Tuple(items, ast.Load())
+            return ast.Call(self.refer_to(kind.containers[0]), items, [])
         if kind.may_be_none:
             return expression(f"_state.{field} if _state.has_{field} else None")
         if kind.form in ("number", "none"):
@@ -173,6 +180,15 @@ class Translation:
         parts = {"array": numba.carray, "pointer": runtime.pointer_to, "dtype": dtype}
         source = f"array(pointer({base}, {offset}), {shape}, dtype)"
         return expression(source, **{name: self.refer_to(each) for name, each in parts.items()})
+
+
+def _with_private_names(node: Any, qualified_name: str) -> Any:
+    """Renames each `.__name` in a method as Python does."""
+    owner = qualified_name.split(".")[-2:-1]
+    for each in ast.walk(node):
+        if isinstance(each, ast.Attribute) and owner and re.fullmatch("__.*(?<!__)", each.attr):
+            each.attr = f"_{owner[0].lstrip('_')}{each.attr}"
+    return node
 
 
 def _rank(dtype: np.dtype[Any]) -> int:
