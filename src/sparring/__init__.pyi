@@ -36,6 +36,7 @@ from .experiments.train.training import train as train
 from .games.maze.tools import maze_check as maze_check
 from .games.maze.tools import maze_convert as maze_convert
 from .games.maze.tools import maze_new as maze_new
+from .play.analysis import analyse as analyse
 from .play.evaluation import evaluate as evaluate
 from .play.evaluation import load as load
 from .reports.gif import watch as watch

@@ -19,6 +19,7 @@ from sparring.runs.saved_run import SavedRun
 SMALL = {"envs": 16, "horizon": 16, "hidden": 16, "pool_steps": 512, "pool": 3, "round_seconds": 4}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "name", "goal"),
     [*((agent, "CartPole-v1", 475) for agent in ("ppo", "drqn", "a2c", "a3c")), ("ppo", "Acrobot-v1", -100)],
@@ -110,6 +111,7 @@ def test_a_run_resumed_in_pieces_equals_an_unbroken_one(game, agent, settings):
     assert_same_arrays(saved_arrays(whole), saved_arrays(sparring.resume(pieces, steps=6000)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["ppo", "drqn"])
 def test_a_killed_run_ends_with_the_same_weights(agent):
     settings = [f"--set={key}={value}" for key, value in SMALL.items()]
@@ -242,6 +244,7 @@ def test_cuda_learns_where_there_is_a_gpu_and_is_refused_elsewhere():
             sparring.train(Recall, device="cuda")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="threads adapt to the load only under GNU OpenMP")
 def test_a_seed_gives_the_same_weights_on_a_busy_machine():
     script = """

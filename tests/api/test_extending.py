@@ -55,6 +55,7 @@ def test_reinforce_and_a_user_s_encoder_learn_and_export():
     assert actions.tolist() == list(map(sparring.load(run, policy="greedy").act, obs))
 
 
+@pytest.mark.slow
 def test_a_folder_makes_no_command_import_an_agent_or_a_network():
     for name in ("reinforce", "fourier_encoder"):
         Path(f"{name}.py").write_text(Path(f"{name}.py").read_text() + "\nopen('imported', 'w').close()\n")

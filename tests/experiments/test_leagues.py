@@ -49,6 +49,7 @@ def test_aggression_is_paid_only_while_a_seat_is_not_behind():
     assert (game.shaped_reward - game.reward)[:, 0] == pytest.approx([0.08 + 0.25 - 1, 0.08 - 1, 0.08])
 
 
+@pytest.mark.slow
 def test_a_resumed_league_equals_an_unbroken_one_with_any_workers():
     settings = TINY | {"mains": 2, "exploiter_generations": 2, "learning_rate": 0.01, "entropy": 0.01}
     whole = sparring.league("fight", steps=768, settings=settings, workers=2, out="whole")

@@ -84,6 +84,7 @@ def test_the_replays_of_a_pair_must_fit_together():
         sparring.train("fight", agent="drqn", rival="drqn", settings=settings, steps=1)
 
 
+@pytest.mark.slow
 def test_a3c_s_workers_meet_a_rival_that_learns():
     # This one never learns, and so is beaten only if its workers see the other's progress.
     settings = {
@@ -138,6 +139,7 @@ def test_the_thesis_s_frames_are_the_same_for_both_seats():
     assert blueness[:, 150:].max() < 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "shapes"),
     [

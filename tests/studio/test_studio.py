@@ -288,3 +288,20 @@ def test_other_sites_and_other_folders_are_out_of_reach(studio):
 def test_a_taken_port_is_named(studio):
     done = command("studio", "--port", studio.port)
     assert (done.returncode, f"port {studio.port}" in done.stderr) == (2, True)
+
+
+def test_a_person_plays_a_board_game_with_hints_and_undo(page, studio):
+    page.goto(f"{studio.address}#games")
+    status, pieces = page.locator("#game-status"), page.locator('#grid [aria-label*="piece"]')
+    expect(status).to_have_text("Your move.")
+    page.get_by_label("Row 1, column 4: empty").click()  # anywhere in the column
+    expect(pieces).to_have_count(2)
+    page.get_by_label("Show its view").check()
+    expect(page.get_by_label("Play 0")).to_have_text(re.compile(r"[+-]\d\.\d\d"))
+    page.get_by_role("button", name="Hint").click()
+    expect(page.locator("#grid .best")).to_have_count(1)
+    page.screenshot(path="board.png")
+    page.get_by_role("button", name="Undo").click()
+    expect(pieces).to_have_count(0)
+    page.get_by_label("You play").select_option("1")
+    expect(pieces).to_have_count(1)

@@ -32,7 +32,7 @@ class Budget:
 class Algorithm(ABC):
     """The class describes an algorithm, and an instance is one run of it.
 
-    An instance always sees a game with one seat. Wrappers seat its opponents and shape its rewards.
+    Unless it `plays_itself`, an instance sees a game with one seat. Wrappers seat its opponents.
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
@@ -46,6 +46,8 @@ class Algorithm(ABC):
     """How long it has trained. The training loop keeps this up to date."""
     is_tabular: ClassVar[bool] = False
     """Whether it needs each observation as one numbered state."""
+    plays_itself: ClassVar[bool] = False
+    """Whether it is given the game with all its seats, and so takes no opponents."""
     handles: ClassVar[tuple[str, ...]] = ()
     """Which it can learn with of `masks`, of actions that are `multiple` choices or `continuous`, and of
     `waiting`: steps before an episode's first, in which a copy is not `acting`."""

@@ -54,6 +54,8 @@ class Spec:
     """Whether the game says which actions are legal."""
     perfect_information: bool = False
     """Whether every seat observes the whole state."""
+    searchable: bool = False
+    """Whether search may plan in it: it is compiled, has perfect information, and one seat or two teams."""
     deterministic: bool = False
     """Whether there is one start, and an action in a state always leads to the same state."""
     best_return: float | None = None

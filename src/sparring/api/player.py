@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.api.game import Seeds, Spec
+from sparring.api.game import Game, Seeds, Spec
 from sparring.api.spaces import AS_GIVEN, MASK_KEY
 from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError
@@ -28,6 +28,9 @@ class Player(ABC):
     @abstractmethod
     def act_batch(self, obs: Array, episode_start: Array, legal: Array | None = None) -> Array:
         """Returns an action for each copy, given obs[copy], episode_start[copy] and legal[copy, action]."""
+
+    def take_seats(self, game: Game, copies: Array) -> None:  # noqa: B027
+        """Tells the player where it plays. Only one that searches reads the game itself."""
 
     def act_where(self, acting: Array, obs: Array, episode_start: Array, legal: Array | None) -> Array:
         """Returns the actions of the `acting` copies alone. The others' state stays as it is."""

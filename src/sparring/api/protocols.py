@@ -1,7 +1,7 @@
 """What a game may offer beyond `Game`. Callers test for each with `isinstance(game.unwrapped, ...)`."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from sparring.core.arrays import Array
 
@@ -91,3 +91,57 @@ class Incident(NamedTuple):
 class ReportsIncidents(Protocol):
     on_incident: Callable[[Incident], None]
     """The caller replaces it to be told of incidents."""
+
+
+class Model(Protocol):
+    """The compiled rules of a game, applied to a position that is held apart from any copy."""
+
+    @property
+    def teams(self) -> Array:
+        """Each seat's team."""
+
+    def simulate(
+        self, position: Array, seat: int, action: int, generator: Any, observation: Array, legal: Array
+    ) -> tuple[float, bool, int, bool]:
+        """Plays one move in place, with random numbers from `generator` and never from the position.
+
+        Fills the next mover's observation, as bytes, and its mask. Returns the mover's reward, whether the
+        episode has ended, the next mover, and whether the move drew no random number.
+        """
+
+
+class Positions(NamedTuple):
+    """Each array has a row for each position."""
+
+    records: Array
+    """The game's whole state, as bytes."""
+    seats: Array
+    """Whose move it is."""
+    observations: Array
+    legal: Array
+
+
+class Board(NamedTuple):
+    """A position as people see it."""
+
+    cells: list[list[int]] | None
+    """0 for an empty cell, and another number for each kind of piece. None if the game has no board."""
+    places: dict[int, tuple[int, int] | None]
+    """For each legal action, the cell where it puts a piece, if there is one."""
+
+
+@runtime_checkable
+class Searchable(Protocol):
+    """A game whose spec is `searchable`."""
+
+    model: Model
+
+    def positions(self, copies: Array) -> Positions: ...
+
+    def first_positions(self, count: int) -> Positions:
+        """Returns the starts of so many episodes, always the same, and leaves the game as it is."""
+
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        """Returns each symmetry's permutations of a flat observation and of the actions."""
+
+    def board(self, copy: int, final: bool = False) -> Board: ...

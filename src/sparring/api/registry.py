@@ -30,6 +30,8 @@ class GameEntry:
     """With `steps`, runs are compared by how quickly they win, and sweeps keep their visits to each state."""
     report: str | type = "sparring.reports.games.base:GameReport"
     """The class that adds its sections to reports."""
+    source: str | type | None = None
+    """The plain class that it is, if its factory is the one for those."""
     trained_bots: Mapping[str, str] = field(default_factory=dict)
     """The run folders, within the package, that it offers as `bot:NAME`."""
 
@@ -161,6 +163,11 @@ register_game(
     report="sparring.reports.games.fight:FightReport",
     trained_bots={"champion": "games/fight/champion"},
 )
+register_game(
+    "connect-four",
+    "sparring.bridges.python.factory:NamedClassFactory",
+    source="sparring.games.connect_four:ConnectFour",
+)
 register_game("gym", "sparring.bridges.python.gym:GymFactory", arguments=("ID",))
 register_game("browser", **_PAGES)
 register_game("browser:mkjs", family="fight", **_PAGES)
@@ -176,6 +183,7 @@ ALGORITHMS |= {
     "drqn": AlgorithmEntry("sparring.agents.deep.algorithms.drqn:DRQN", is_tabular=False),
     "a3c": AlgorithmEntry("sparring.agents.deep.algorithms.a3c:A3C", is_tabular=False),
     "a2c": AlgorithmEntry("sparring.agents.deep.algorithms.a2c:A2C", is_tabular=False),
+    "alphazero": AlgorithmEntry("sparring.agents.search.alphazero:AlphaZero", is_tabular=False),
     "ppo": AlgorithmEntry("sparring.agents.deep.algorithms.ppo:PPO", is_tabular=False),
 }
 TABULAR = [name for name, entry in ALGORITHMS.items() if entry.is_tabular]

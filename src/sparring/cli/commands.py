@@ -142,6 +142,20 @@ def check(
 
 
 @app.command()
+def analyse(
+    player: options.Player,
+    game: options.Game = None,
+    moves: Annotated[str, typer.Option(metavar="3,3,4", help="The actions played from the start.")] = "",
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+    trust: options.Trust = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a player's best move in a board game, and the value of each."""
+    show(call(sparring.analyse, **locals()), as_json)
+
+
+@app.command()
 def watch(
     player: options.Player,
     game: options.Game = None,

@@ -12,7 +12,8 @@ from sparring.cli.display import show_progress
 from sparring.core.errors import InputError
 
 GAME_HELP = (
-    "maze:easy, maze:medium, maze:hard, maze:FILE, marine:NAME, marine:FILE, starcraft, fight, gym:ID, "
+    "maze:easy, maze:medium, maze:hard, maze:FILE, marine:NAME, marine:FILE, starcraft, fight, "
+    "connect-four, gym:ID, "
     "browser:PROFILE.toml, tcp:HOST:PORT or MODULE:CLASS."
 )
 
@@ -20,7 +21,7 @@ Agent = Annotated[
     str | None,
     typer.Option(
         help=(
-            "ppo, drqn, a3c, a2c, q-learning, sarsa, expected-sarsa, double-q, q-lambda, "
+            "ppo, drqn, a3c, a2c, alphazero, q-learning, sarsa, expected-sarsa, double-q, q-lambda, "
             "prioritized-sweeping or MODULE:CLASS. Each game has a default."
         )
     ),
@@ -58,7 +59,7 @@ Player = Annotated[str, typer.Argument(help="A run folder, an .onnx or Q-table f
 Game = Annotated[str | None, typer.Option(help="By default, the game that it was trained on.")]
 TwoSeatGame = Annotated[
     str,
-    typer.Argument(help="fight, browser:PROFILE.toml, or MODULE:FUNCTION for a PettingZoo environment."),
+    typer.Argument(help="fight, connect-four, browser:PROFILE.toml or MODULE:OBJECT."),
 ]
 Opponent = Annotated[str | None, typer.Option(metavar="PLAYER", help="In the fight, by default bot:expert.")]
 Device = Annotated[str, typer.Option(help="Where a deep agent's network runs, such as cuda.")]

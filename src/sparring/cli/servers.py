@@ -56,12 +56,15 @@ def serve(
 
 @servers_app.command()
 def studio(
+    games: Annotated[
+        list[str] | None, typer.Argument(metavar="[GAME]...", help="Your own board games, as MODULE:CLASS.")
+    ] = None,
     port: Annotated[int, typer.Option(help="0 takes any that is free.")] = 8642,
     workspace: Annotated[
         Path, typer.Option(metavar="DIR", help="It keeps runs, mazes and replays here.")
     ] = Path(),
 ) -> None:
-    """Draw mazes, watch agents learn and fight them, in the browser."""
+    """Draw mazes, watch agents learn and play against them, in the browser."""
 
     def announce(address: str) -> None:
         print(f"The studio is at {address}  Ctrl-C closes it.", file=sys.stderr, flush=True)
@@ -69,4 +72,4 @@ def studio(
             open_in_browser(address)
 
     with contextlib.suppress(KeyboardInterrupt):
-        sparring.open_studio(port=port, workspace=workspace, ready=announce)
+        sparring.open_studio(*games or (), port=port, workspace=workspace, ready=announce)

@@ -48,6 +48,9 @@ class ConnectFour:
     def observe(self) -> Any:
         return np.stack((self.discs[self.turn], self.discs[1 - self.turn]))
 
+    def symmetries(self, observation: Any, actions: Any) -> Any:
+        return [(observation[..., ::-1], actions[::-1])]
+
     def render(self) -> Any:
         cells = COLOURS[self.discs[0] + 2 * self.discs[1]].repeat(48, 0).repeat(48, 1)
         in_disc = np.hypot(*np.ogrid[-23.5:24, -23.5:24]) < 20

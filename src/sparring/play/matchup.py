@@ -73,7 +73,8 @@ class Matchup:
         seated = [SeatedPlayer(game, player, np.flatnonzero(is_player))]
         if self.opponent is not None:
             require_opponents(self.factory, game)
-            opponent = self.opponent.make_for(self.factory, game)
+            equal_time = {key: value for key, value in self.play_settings.items() if key == "think_ms"}
+            opponent = self.opponent.make_for(self.factory, game, equal_time)
             seated.append(SeatedPlayer(game, opponent, np.flatnonzero(~is_player)))
             seated[-1].seed_from_game(seeds)
         game.reset(seeds)
@@ -101,7 +102,7 @@ class Matchup:
                 finished += _accumulate_step(
                     seats, game.reward, match.episode_start, game.won, game.lost, episodes_done, results
                 )
-                if match.steps % (1024 if game.is_compiled else 16) == 0:
+                if match.steps % (1024 if game.is_compiled and not game.spec.searchable else 16) == 0:
                     if match.steps > 2 * game.spec.max_steps * (episodes_done.min() + 1) + 1024:
                         raise InputError(
                             f"an episode of {self.factory.name} has outlasted its max_steps of "

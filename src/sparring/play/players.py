@@ -13,7 +13,7 @@ from sparring.api.algorithm import Algorithm
 from sparring.api.factory import GameFactory
 from sparring.api.game import Game, Spec
 from sparring.api.player import Player
-from sparring.api.registry import DEFAULT_BOT_GAME, GAMES, find_algorithm, game_entry
+from sparring.api.registry import DEFAULT_BOT_GAME, GAMES, find_algorithm, game_entry, load_class
 from sparring.api.spaces import ActionSpace, ObservationSpace
 from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError, unknown
@@ -26,7 +26,7 @@ from sparring.runs.plans import Setup
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from
 
-RANDOM = "bot:random"
+RANDOM, MCTS = "bot:random", "bot:mcts"
 
 
 def trained_bots() -> dict[str, Path]:
@@ -106,6 +106,8 @@ class PlayerRef:
 
     @property
     def play_settings_type(self) -> type[Settings]:
+        if self.name == MCTS:
+            return load_class("sparring.agents.search.player:SearchSettings")
         return self.algorithm.play_settings_type if self.algorithm else Settings
 
     @property
@@ -147,6 +149,10 @@ class PlayerRef:
             from sparring.agents.bots.onnx_player import OnnxPlayer
 
             player = OnnxPlayer(self.name, self.onnx_model, spec if self.spec else as_given)
+        elif self.name == MCTS:
+            from sparring.agents.search.player import SearchSettings, make_mcts_bot
+
+            player = make_mcts_bot(spec, SearchSettings.read(overrides))
         elif self.algorithm is None:
             game_bots = factory.bots if factory else {}
             bots = {RANDOM: RandomPlayer} | {f"bot:{name}": bot for name, bot in game_bots.items()}
@@ -161,13 +167,13 @@ class PlayerRef:
         player.seed(spawn(seed, Stream.PLAYER))
         return player
 
-    def make_for(self, factory: GameFactory, game: Game) -> Player:
+    def make_for(self, factory: GameFactory, game: Game, overrides: Mapping[str, Any] = {}) -> Player:
         """Makes the player as an opponent, which may use any observation space that the game offers."""
         spec = game.spec
         if self.spec is not None and game.viewer(self.spec.observations) is not None:
             spec = dataclasses.replace(spec, observations=self.spec.observations)
         self.require_fit(spec, factory.name)
-        return self.make(spec, factory=factory)
+        return self.make(spec, overrides, factory=factory)
 
 
 def bot_names(factory: GameFactory | None) -> list[str]:
@@ -189,7 +195,7 @@ def require_two_teams(factory: GameFactory, game: Game) -> None:
 
 
 def find_common_game(
-    players: Sequence[PlayerRef], game: GameName | None, overrides: Mapping[str, Any]
+    players: Sequence[PlayerRef], game: GameName | GameFactory | None, overrides: Mapping[str, Any]
 ) -> tuple[GameFactory, Settings]:
     """Returns the players' game and its settings, by default those that the first run was trained with."""
     plan = next((player_ref.run.plan for player_ref in players if player_ref.run), None)
@@ -197,7 +203,7 @@ def find_common_game(
         factory = find_game(game)
     elif plan is not None:
         factory = reopen_game(plan.game)
-    elif len(players) == 2 or (players[0].name.startswith("bot:") and players[0].name != RANDOM):
+    elif len(players) == 2 or (players[0].name.startswith("bot:") and players[0].name not in (RANDOM, MCTS)):
         factory = find_game(DEFAULT_BOT_GAME)
     else:
         raise InputError(f"{players[0].name} has no game of its own. Name one with --game.")

@@ -44,6 +44,7 @@ class Folder:
     parts = _Entry("parts")
     runs = _Entry("runs")
     replays = _Entry("replays")
+    board_games = _Entry("replays/boards/games.json")
     incidents = _Entry("incidents")
     metrics_file = _Entry("metrics.csv")
     result_file = _Entry("result.json")

@@ -27,7 +27,9 @@ def upgrade_array_name(name: str, version: int) -> str:
 def _upgrade_deep(settings: dict[str, Any]) -> dict[str, Any]:
     exploration = {"novelty": 0.0} if "entropy" in settings else {}
     return (
-        {"network": None, "fused": True, "critic": "shared", "precision": "float32"} | exploration | settings
+        {"network": None, "fused": True, "critic": "shared", "board_filters": 0, "precision": "float32"}
+        | exploration
+        | settings
     )
 
 

@@ -33,6 +33,7 @@ from sparring.games.maze.layout import MOVES
 from sparring.games.maze.rewards import RewardName
 from sparring.studio import mazes, runs
 from sparring.studio.arena import Arena
+from sparring.studio.boards import BoardRequest, Boards
 from sparring.studio.guard import Guard
 from sparring.studio.lab import Lab
 from sparring.studio.ladder import BOTS, Ladder
@@ -48,7 +49,7 @@ class _Query(dict[str, str]):
         raise InputError(f"the request lacks {key}.")
 
 
-def make_app(workspace: Workspace, port: int) -> Starlette:
+def make_app(workspace: Workspace, port: int, boards: Boards) -> Starlette:
     ladder, jobs = Ladder(workspace), runs.Runs(workspace)
     readers: dict[str, Handler] = {
         "/api/setup": lambda *_: _setup(workspace),
@@ -59,6 +60,7 @@ def make_app(workspace: Workspace, port: int) -> Starlette:
         "/api/ratings": lambda *_: ladder.ratings(),
         "/api/games": lambda *_: jobs.games(),
         "/api/runs": lambda *_: jobs.listing(),
+        "/api/boards": lambda *_: boards.choices(jobs.listing()),
         "/api/progress": lambda query, _: jobs.progress(query["names"].split("\n")),
         "/report": lambda query, _: _report(workspace.find(query["name"])),
         "/export": lambda query, _: _export(workspace.find(query["name"]), query["ending"]),
@@ -77,6 +79,7 @@ def make_app(workspace: Workspace, port: int) -> Starlette:
         "/api/tournament": lambda _, body: jobs.run_tournament(
             runs.TournamentRequest.model_validate_json(body)
         ),
+        "/api/board": lambda _, body: boards.answer(BoardRequest.model_validate_json(body)),
         "/api/stop": lambda query, _: jobs.stop(query["name"]),
         "/api/resume": lambda query, _: jobs.resume(query["name"]),
     }

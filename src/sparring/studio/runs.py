@@ -33,7 +33,7 @@ from sparring.studio.workspace import Workspace
 FOLDER = "runs"
 MAX_DEPTH, START_SECONDS, STOP_SECONDS = 3, 120, 10
 _MAZES = [f"{kind}:{name}" for kind in ("maze", "marine") for name in BUILT_IN]
-GAMES = ["fight", *_MAZES, "gym:CartPole-v1", "gym:Taxi-v4"]
+GAMES = ["fight", "connect-four", *_MAZES, "gym:CartPole-v1", "gym:Taxi-v4"]
 if sys.platform == "win32":  # a hidden console of its own, since closing a console ends its processes
     _DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
 else:  # not a new session, to which Linux would give a fair share of its own

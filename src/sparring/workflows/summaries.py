@@ -12,6 +12,7 @@ from sparring.experiments.tournament.standings import Tournament
 from sparring.experiments.train.exploit import Exploit
 from sparring.experiments.train.result import Training
 from sparring.games.maze.tools import MazeFacts
+from sparring.play.analysis import Analysis
 from sparring.play.evaluation import Evaluation
 from sparring.reports.wording import (
     amount,
@@ -152,6 +153,18 @@ def _league(result: League) -> str:
         f"{_columns([['player', 'rating', '95% interval'], *rows])}\n"
         f"{result.steps:,} steps in {amount(result.seconds)} s. The champion is {result.champion}."
     )
+
+
+@describe.register
+def _analysis(analysis: Analysis) -> str:
+    def signed(value: float | None) -> str:
+        return "" if value is None else f"{value:+.2f}"
+
+    rows = [[str(each.action), f"{each.visits:,}", signed(each.value)] for each in analysis.actions]
+    value = (
+        "" if analysis.value is None else f" The value for the player to move is {signed(analysis.value)}."
+    )
+    return f"{_columns([['move', 'visits', 'value'], *rows])}\nThe best move is {analysis.best}.{value}"
 
 
 @describe.register

@@ -188,6 +188,7 @@ class SeatedPlayer:
         (self.copies, self.seats), space = np.divmod(places, game.spec.seats), player.spec.observations
         self._write_obs, self._obs = _viewer(game, space), np.zeros((len(places), *space.shape), space.dtype)
         self._game, self._can_idle = game, can_idle(game)
+        player.take_seats(game.unwrapped, self.copies)
         self._has_yet_to_move = np.zeros(len(places), np.bool_)
 
     def seed_from_game(self, seeds: Seeds) -> None:

@@ -121,7 +121,9 @@ class DeepAlgorithm(Algorithm, Generic[_Settings]):
         require_fits_in_memory(settings.envs * settings.horizon, spec, "a rollout", "envs or horizon")
         if "precision" in chosen or settings.network:  # a user's layers may need float32
             return settings
-        precision = fastest_precision(settings.hidden, settings.batch_size, bool(settings.convolutions))
+        precision = fastest_precision(
+            settings.hidden, settings.batch_size, bool(settings.convolutions or settings.board_filters)
+        )
         return settings.model_copy(update={"precision": precision})
 
     @classmethod

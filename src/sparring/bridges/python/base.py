@@ -91,6 +91,7 @@ class EnvFactory(GameFactory):
         if len(teams) != probe.seats:
             raise InputError(f"teams={settings.teams} should name a team for each of {probe.seats} seats.")
         default_limit = DEFAULT_MAX_FRAMES if observations.has_picture else DEFAULT_MAX_STEPS
+        can_search = probe.is_compiled and probe.perfect_information
         return Spec(
             observations,
             probe.actions,
@@ -100,6 +101,9 @@ class EnvFactory(GameFactory):
             turns=probe.turns,
             masked=probe.masked,
             perfect_information=probe.perfect_information,
+            searchable=can_search
+            and probe.actions.is_discrete
+            and (probe.seats == 1 or (probe.turns and max(teams) == 1)),
             slow=probe.step_seconds > SLOW_STEP_SECONDS and not probe.is_compiled,
             can_win=any(teams) or probe.can_win or settings.win_return is not None,
         )
@@ -121,6 +125,11 @@ class EnvFactory(GameFactory):
             f"The observation's part {name} is a {kind}, which agents cannot use, so it was left out."
             for name, kind in probe.unusable.items()
         ]
+        if probe.turns and probe.is_plain and not (probe.is_compiled and probe.perfect_information):
+            notes.append(
+                "If every player sees the whole state, declare perfect_information = True in a class under "
+                "@sparring.compiled. It then trains by search, which plays far better."
+            )
         guess = ",".join(map(str, probe.teams))
         if probe.has_guessed_teams and settings.teams == guess and self.spec(settings).has_teammates:
             notes.append(

@@ -16,6 +16,11 @@ def training_defaults(spec: Spec, agent: str | None, probe: Probe) -> dict[str, 
     if agent in TABULAR and agent != "prioritized-sweeping" and probe.has_sparse_rewards:
         # From 0, an agent that meets hazards first learns to stand still, and never finds a distant goal.
         return {"initial_value": probe.reward_size}
+    if agent is None and spec.searchable and spec.turns:
+        return {"agent": "alphazero"}
+    if agent == "alphazero":
+        steps = int(round(min(max(8000 * probe.episode_steps**2, 200_000), 5_000_000), -5))
+        return {"standardise": not probe.has_small_inputs} | annealed(steps, 0.003)
     if agent is None or agent in TABULAR or (spec.observations.discrete and ":" in agent and spec.seats == 1):
         return {}
     if agent == "ppo":

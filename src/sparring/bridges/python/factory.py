@@ -8,7 +8,7 @@ from typing import Any
 
 from sparring.api.factory import GameFactory
 from sparring.api.game import Game
-from sparring.api.registry import game_forms
+from sparring.api.registry import game_entry, game_forms, load_class
 from sparring.bridges.python.base import EnvFactory, untrusted_game
 from sparring.bridges.python.settings import PythonSettings
 from sparring.core.errors import InputError, unknown
@@ -59,3 +59,15 @@ class PythonFactory(EnvFactory):
         if draws and any(each.name == "render_mode" or each.kind == each.VAR_KEYWORD for each in parameters):
             return self._constructor(**settings.env | {"render_mode": "rgb_array"})
         return self._constructor(**settings.env)
+
+
+class NamedClassFactory(PythonFactory):
+    """The factory for a class that the registry gives a name, so that a run may name it too."""
+
+    @classmethod
+    def from_name(cls, name: str) -> GameFactory:
+        return cls(load_class(game_entry(name).source or ""), name.lower())
+
+    @classmethod
+    def from_stored(cls, name: str, content: str | None, trusted: bool = False) -> GameFactory:
+        return cls.from_name(name)

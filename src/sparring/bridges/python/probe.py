@@ -13,6 +13,7 @@ from gymnasium import spaces
 from sparring.api.compiled import is_compiled
 from sparring.api.spaces import ActionSpace, ObservationSpace, Part
 from sparring.bridges.python.env import Env, finite_reward
+from sparring.bridges.python.plain_class import PlainEnv
 from sparring.bridges.python.spaces import read_actions, read_flat, read_parts, unusable_parts
 
 SHORT_PROBE, LONG_PROBE = 8, 2000
@@ -77,6 +78,10 @@ class Probe:
         self.seats, self.turns = len(env.names), env.turns
         self.max_steps, self.can_win = env.max_steps, env.can_win
         self.perfect_information = bool(getattr(env.source, "perfect_information", False))
+        self.is_plain = isinstance(env, PlainEnv)
+        self.episode_steps = len(transitions) / max(
+            1, sum(bool(each.last_observations) for each in transitions)
+        )
         self.spaces = env.observation_space, env.action_space
         self.actions = read_actions(env.action_space)
         self.step_seconds = float(np.median([each.seconds for each in transitions]))
@@ -93,6 +98,11 @@ class Probe:
         space = _infer_space(observations) if env.observation_space is None else env.observation_space
         self.flat = self.parts = ObservationSpace()
         self.unusable, self.suits_flat = {}, True
+        self.has_small_inputs = (
+            isinstance(space, spaces.Box)
+            and self.is_plain
+            and np.abs(np.array(observations, float)).max() <= 2
+        )
         self.is_compiled, self.example = is_compiled(env.source), observations[0] if observations else None
         if space is not None:
             self.parts, self.suits_flat = read_parts(space), _suits_flat(env, space, observations)

@@ -103,6 +103,7 @@ class TrainingGame:
     opponents: list[tuple[str, Player]]
     all_seats: bool
     incidents: IncidentLog
+    plays_itself: bool
 
     @classmethod
     def of(
@@ -123,7 +124,9 @@ class TrainingGame:
                     opponents.append((name, player))
         incidents = IncidentLog(run.folder.incidents, run.plan.game, settings.plain())
         copies, _ = count_game_copies(run.spec, learner.copies, wrapper_settings.seat_index, all_seats)
-        return cls(factory, settings, wrapper_settings, copies, opponents, all_seats, incidents)
+        return cls(
+            factory, settings, wrapper_settings, copies, opponents, all_seats, incidents, learner.plays_itself
+        )
 
     def __call__(self) -> Game:
         game = self.factory.make(self.settings, self.copies, training=True)
@@ -131,6 +134,8 @@ class TrainingGame:
             game.on_incident = self.incidents
         if isinstance(game, HasProgress):
             game = ShapedReward(game, self.wrapper_settings.shaping)
+        if self.plays_itself:
+            return game
         if self.all_seats:
             return AllSeats(game)
         return (

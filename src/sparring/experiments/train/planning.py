@@ -24,7 +24,7 @@ from sparring.experiments.train.opponents import (
 from sparring.play.players import RANDOM, PlayerRef
 from sparring.runs.checkpoint import save_checkpoint
 from sparring.runs.folder import Folder, PathLike
-from sparring.runs.plans import RIVAL, RunPlan, Setup
+from sparring.runs.plans import RIVAL, SELF, RunPlan, Setup
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import settings_from, store_game
 from sparring.wrappers.seating import other_seat
@@ -72,6 +72,9 @@ class RunRequest:
             source_run.align_to(factory, game_settings)
         with factory.make(game_settings, training=True) as probe:
             spec, names = probe.spec, self.opponents
+            agent = agent or (
+                default_network(self.preset) if names and spec.searchable else None
+            )  # not one that plays itself
             setup = complete_setup(
                 factory,
                 spec,
@@ -83,7 +86,12 @@ class RunRequest:
                 self.budget,
             )
             budget = self.budget or default_budget(factory, probe, setup.agent, self.preset)
-            if not names and spec.has_opponents:
+            plays_itself = find_algorithm(setup.agent).plays_itself
+            if plays_itself and list(names) not in ([], [SELF]):
+                raise InputError(f"{setup.agent} plays itself, so it takes no opponent or rival. ppo does.")
+            if plays_itself:
+                names = []
+            elif not names and spec.has_opponents:
                 names = [RANDOM] if self.preset else default_opponents(factory)
             opponents = choose_opponents(factory, probe, names)
         if plays_all_seats(spec, names):  # a copy is then a seat, and each round ends for all
@@ -95,7 +103,7 @@ class RunRequest:
             setup.wrapper_settings["seat"] = None
             if self.budget is None and budget.episodes:
                 budget = dataclasses.replace(budget, episodes=spec.seats * budget.episodes)
-        if spec.seats > 1:
+        if spec.seats > 1 and not plays_itself:
             fit_envs_to_seats(setup, len(names), plays_all_seats(spec, names))
         if source_run is not None:
             _require_compatible_source(source_run, setup, factory.name)

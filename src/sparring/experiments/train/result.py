@@ -11,13 +11,16 @@ import pydantic
 
 from sparring.api.factory import GameFactory
 from sparring.core.errors import InputError
+from sparring.core.io.files import make_folder
 from sparring.core.progress import Progress, Watcher, ignore
 from sparring.experiments.train.loop import RunOptions, train_loop
 from sparring.experiments.train.opponents import load_opponent
 from sparring.experiments.train.play_policy import evaluate_best_policy
+from sparring.play.analysis import record_games
 from sparring.play.evaluation import Evaluation, measure
 from sparring.play.matchup import Matchup
-from sparring.play.players import RANDOM, PlayerRef
+from sparring.play.players import MCTS, RANDOM, PlayerRef
+from sparring.runs.checked_json import write_checked_json
 from sparring.runs.incidents import IncidentLog
 from sparring.runs.plans import LEARNERS, RIVAL
 from sparring.runs.results import FolderResult
@@ -110,13 +113,17 @@ def _evaluate_run(
     if other is not None:
         fixed.insert(0, PlayerRef(other.folder.path, RIVAL))
     bot_names = factory.eval_opponent, RANDOM, *(f"bot:{name}" for name in factory.bots)
-    bots = [PlayerRef(name) for name in bot_names]
+    bots = [PlayerRef(name) for name in (*bot_names, *[MCTS] * run.spec.searchable)]
     opponents = {each.name: each for each in (fixed + bots if len(run.plan.opponents) == 1 else bots + fixed)}
     results, rounds = [], COSTLY_ROUNDS if run.spec.observations.has_picture or run.spec.slow else None
     for number, opponent in enumerate(opponents.values(), start=1):
         watcher(Progress("Evaluating", number - 1, len(opponents)))
         matchup = dataclasses.replace(alone, opponent=opponent)
-        results.append(measure(matchup, rounds, ignore))
+        results.append(measure(matchup, COSTLY_ROUNDS if opponent.name == MCTS else rounds, ignore))
         slug = re.sub(r"[^a-zA-Z0-9]+", "-", opponent.name)[-40:]
         matchup.record().write(run.folder.replays / f"{number}-{slug}.json")
+    if run.spec.searchable:
+        games = record_games(dataclasses.replace(alone, opponent=PlayerRef(MCTS)))
+        make_folder(run.folder.board_games.parent)
+        write_checked_json(run.folder.board_games, {"games": games}, indent=None)
     return results

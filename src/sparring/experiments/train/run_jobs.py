@@ -141,7 +141,7 @@ def _train(job: _Payload) -> list[_Files]:
             run, folder = SavedRun(each.run), Folder(Path(scratch, str(index)))
             freeze(folder, run.plan, *run.read(run.is_kept_in_player))
             folder.write_result(replace(each, run=out_dir, rival=None))
-            replays = [*run.folder.replays.glob("*.json"), *run.folder.incidents.glob("*.json")]
+            replays = [*run.folder.replays.rglob("*.json"), *run.folder.incidents.glob("*.json")]
             players.append(_read_files(replays, run.folder) | _read_files(folder.path.iterdir(), folder))
     return players
 

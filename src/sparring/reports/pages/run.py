@@ -5,6 +5,7 @@ import numpy as np
 from sparring.core.errors import InputError
 from sparring.experiments.train.result import stored_result
 from sparring.play.evaluation import Evaluation
+from sparring.reports.board_games import board_sections
 from sparring.reports.curves import MEASURE_TITLES, run_line
 from sparring.reports.figures import learning_curves, metric_curves
 from sparring.reports.games.base import game_report
@@ -38,6 +39,7 @@ def run_page(run: SavedRun) -> str:
     sections[0].panels += _metric_panels(run)
     if run.spec.has_opponents:
         sections.insert(0, _opponents_section(run, result.against if result else []))
+    sections += board_sections(run)
     game_hooks.extend_run(run, sections)
     sections.append(Section("Settings", panels=[Panel("", table=settings_table(run))]))
     ending = ", when its values had converged" if facts["converged"] else ""

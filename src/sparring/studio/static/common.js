@@ -1,4 +1,4 @@
-// What the three screens share. Text reaches the page only as text.
+// What the screens share. Text reaches the page only as text.
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 

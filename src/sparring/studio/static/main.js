@@ -1,5 +1,6 @@
 import { Arena } from "./arena.js";
 import { $, api, clearNotice, notify, ServerError } from "./common.js";
+import { Games } from "./games.js";
 import { Lab } from "./lab.js";
 import { Runs } from "./runs.js";
 
@@ -12,7 +13,7 @@ $("#notice button").onclick = clearNotice;
 addEventListener("keydown", (event) => event.key === "Escape" && clearNotice());
 
 const setup = await api("setup");
-const screens = { lab: new Lab(setup), arena: new Arena(setup), runs: new Runs(setup) };
+const screens = { lab: new Lab(setup), arena: new Arena(setup), games: new Games(), runs: new Runs(setup) };
 $("#workspace").textContent = setup.workspace;
 
 function show() {

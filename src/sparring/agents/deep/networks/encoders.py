@@ -22,7 +22,7 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 }
 MAX_DENSE_CELLS, BOARD_FILTERS = 64, 16
 """A board of more cells is convolved. On a smaller one, dense layers learn sooner."""
-PATCHES_ACROSS = 12
+PATCHES_ACROSS, WINDOW = 12, 4
 
 
 class Standardiser(nn.Module):
@@ -96,7 +96,14 @@ class _BoardPlanes(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         by_category = values.reshape(values.shape[0], *self.shape, -1)
-        return by_category.movedim(1 + self.axis, 3).flatten(3).movedim(3, 1)
+        return by_category.movedim(1 + self.axis, 3).flatten(3).contiguous().movedim(3, 1)
+
+
+class _CellsInOrder(nn.Module):
+    """Flattens planes that are stored channel-last, without copying them."""
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return planes.movedim(1, 3).flatten(1)
 
 
 class Encoder(nn.Sequential):
@@ -173,13 +180,22 @@ def _part_layers(part: Part, settings: NetworkSettings) -> tuple[list[nn.Module]
         layers.append(Standardiser(1))
     elif settings.standardise:
         layers.append(Standardiser(width))
-    if part.kind == "board" and (planes := _BoardPlanes(part.shape)).cells > MAX_DENSE_CELLS:
-        sides = [side for axis, side in enumerate(planes.shape) if axis != planes.axis]
-        stride = -(-min(sides) // PATCHES_ACROSS) if part.is_large_board else 1
-        convolution = nn.Conv2d(width // planes.cells, BOARD_FILTERS, stride + 2, stride, padding=1)
-        layers += [planes, convolution, ACTIVATIONS[settings.activation](), nn.Flatten()]
-        width = BOARD_FILTERS * math.prod(side // stride for side in sides)
-    return layers, width
+    if part.kind != "board":
+        return layers, width
+    planes = _BoardPlanes(part.shape)
+    sides = [side for axis, side in enumerate(planes.shape) if axis != planes.axis]
+    if part.is_large_board:
+        stride = -(-min(sides) // PATCHES_ACROSS)
+        filters, kernel, padding = BOARD_FILTERS, stride + 2, 1
+    elif settings.board_filters and min(sides) > WINDOW:
+        filters, kernel, stride, padding = settings.board_filters, WINDOW, 1, 0
+    elif planes.cells > MAX_DENSE_CELLS:
+        filters, kernel, stride, padding = BOARD_FILTERS, 3, 1, 1
+    else:
+        return layers, width
+    convolution = nn.Conv2d(width // planes.cells, filters, kernel, stride, padding)
+    layers += [planes, convolution, ACTIVATIONS[settings.activation](), _CellsInOrder()]
+    return layers, filters * math.prod((side + 2 * padding - kernel) // stride + 1 for side in sides)
 
 
 def _user_encoder(name: str, observations: ObservationSpace) -> tuple[list[nn.Module], int]:

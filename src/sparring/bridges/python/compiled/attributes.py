@@ -179,7 +179,8 @@ class Layout:
     def __init__(self, kinds: dict[str, Kind]) -> None:
         self.leaves = dict(leaf for name in sorted(kinds) for leaf in kinds[name].leaves((name,)))
         fields: list[Any] = [("padding", "i8")]  # a game may have no state
-        for path, kind in self.leaves.items():
+        # Generators come first, where search can write them as whole words.
+        for path, kind in sorted(self.leaves.items(), key=lambda leaf: leaf[1].form != "random"):
             fields.append((field_name(path), kind.dtype, kind.shape))
             fields += [(f"has_{field_name(path)}", bool)] * kind.may_be_none
         self.dtype: Any = np.dtype(fields, align=True)

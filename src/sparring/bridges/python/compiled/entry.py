@@ -47,11 +47,18 @@ def translate_entry(translation: Translation, spec: Spec, size: int) -> None:
         if spec.observations.discrete:
             require_whole(observation, rows * size)
         fill(
-            carray(pointer_to(call.observations, call.turn * size * values.itemsize), rows * size, values),
+            carray(
+                pointer_to(call.observations, call.by_seat * call.turn * size * values.itemsize),
+                rows * size,
+                values,
+            ),
             observation,
         )
         if masked and not call.done:
-            fill(carray(pointer_to(call.legal, call.turn * width), rows * width, np.bool_), read_mask(game))
+            fill(
+                carray(pointer_to(call.legal, call.by_seat * call.turn * width), rows * width, np.bool_),
+                read_mask(game),
+            )
 
     def finish_step(game: Any, call: Any, result: Any) -> Any:
         observation, reward, done = result

@@ -10,8 +10,11 @@ from typing import Any
 import numpy as np
 
 from sparring.api.game import Game, ObservationWriter, Seeds, Spec
+from sparring.api.protocols import Board, Positions
 from sparring.api.spaces import AS_GIVEN, ObservationSpace
+from sparring.bridges.python.compiled.board import read_board, read_cells
 from sparring.bridges.python.compiled.copies import EPISODE, HASHED, NOT_A_STATE, Copies, play_all
+from sparring.bridges.python.compiled.model import make_model, read_symmetries
 from sparring.bridges.python.compiled.program import Program
 from sparring.bridges.python.compiled.runtime import CALL
 from sparring.bridges.python.probe import Probe
@@ -35,6 +38,7 @@ class CompiledGame(Game):
     ) -> None:
         super().__init__(spec, copies)
         self.program, self._example, self._views = program, probe.example, (AS_GIVEN, probe.flat, probe.parts)
+        self._probe = probe
         self.max_copies = max(2, min(1024, MAX_BATCH_BYTES // program.layout.dtype.itemsize))
         self.records, self.lead = program.first_record.repeat(copies), np.zeros(copies)
         self._last_records = self.records.copy()
@@ -46,7 +50,8 @@ class CompiledGame(Game):
         self._actions, self._scratch = spec.actions.zeros(*shape), np.zeros_like(program.first_record)
         calls, row_rewards = np.zeros(1, CALL), np.zeros(1 if spec.turns else spec.seats)
         calls["rewards"], calls["scratch"] = row_rewards.ctypes.data, self._scratch.ctypes.data
-        calls["interrupted"] = ctypes.addressof(INTERRUPTED)
+        calls["interrupted"], calls["by_seat"] = ctypes.addressof(INTERRUPTED), True
+        self.model = make_model(program.address, calls, row_rewards, program.layout, spec)
         no_mask, no_numbers = np.zeros((copies, 0), np.bool_), np.zeros((copies, 0), np.int64)
         are_teammates = np.equal.outer(spec.team_of, spec.team_of)
         self.copies_kernel = Copies(
@@ -103,7 +108,31 @@ class CompiledGame(Game):
                 raise
 
     def naming_lines(self) -> contextlib.AbstractContextManager[None]:
-        return self.program.naming_lines(self.copies_kernel.calls[0])
+        return self.program.naming_lines(self.copies_kernel.calls[0], self.model.calls[0])
+
+    def positions(self, copies: Array) -> Positions:
+        seats = self.copies_kernel.episodes["turn"][copies]
+        legal = (
+            np.ones((len(copies), self.spec.actions.n), np.bool_)
+            if self.legal is None
+            else self.legal[copies, seats]
+        )
+        return Positions(self.copies_kernel.records[copies], seats, self.observation[copies, seats], legal)
+
+    def first_positions(self, count: int) -> Positions:
+        game = CompiledGame(self.program, self.spec, count, None, self._probe)
+        game.reset(np.arange(count, dtype=np.uint64) << np.uint64(33))
+        return game.positions(np.arange(count))
+
+    def symmetries(self) -> list[tuple[Array, Array]]:
+        return read_symmetries(self.as_instance(0), self._example, self.spec.actions.n)
+
+    def board(self, copy: int, final: bool = False) -> Board:
+        if not final:
+            with self.naming_lines():
+                return read_board(self.program.layout, self.model, self.positions(np.array([copy])))
+        cells = read_cells(self.program.layout, self.copies_kernel.last_records[copy])
+        return Board(None if cells is None else cells.tolist(), {})
 
     def as_instance(self, copy: int, final: bool = False) -> Any:
         """Returns an instance of the class in a copy's state, or in that which ended its last episode."""

@@ -75,13 +75,14 @@ class Program:
             self._record_file.write_text(json.dumps(self._dtypes))
 
     @contextlib.contextmanager
-    def naming_lines(self, call: Any) -> Iterator[None]:
+    def naming_lines(self, *calls: Any) -> Iterator[None]:
         """Gives an error of compiled code the line of the user's that raised it."""
         try:
             yield
         except InterruptedError:
             raise KeyboardInterrupt from None
         except Exception as error:
+            call = max(calls, key=lambda each: each["line"])
             if not call["line"]:
                 raise
             place, call["line"] = self._places[call["line"]], 0

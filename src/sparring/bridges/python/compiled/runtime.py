@@ -25,6 +25,7 @@ CALL = np.dtype(
         ("depth", "i8"),
         ("is_reset", "?"),
         ("seed", "i8"),
+        ("by_seat", "?"),  # whether the observations and masks have a row for each seat
         *((name, "i8") for name in ("actions", "observations", "legal", "rewards", "scratch", "interrupted")),
         ("turn", "i8"),
         ("done", "?"),

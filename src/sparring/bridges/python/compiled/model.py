@@ -1,0 +1,62 @@
+"""A compiled class as the model in which search plans."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.api.game import Spec
+from sparring.bridges.python.compiled.attributes import Layout, field_name
+from sparring.bridges.python.compiled.copies import call_entry, row_address
+from sparring.core.arrays import Array
+from sparring.core.errors import InputError
+from sparring.core.jit.compiled import kernel
+from sparring.core.rng import scramble, uniform
+
+
+@kernel
+class CompiledModel(NamedTuple):
+    entry: int
+    calls: Array
+    choices: Array
+    row_rewards: Array
+    teams: Array
+    generator_words: Array
+    """Where a record holds its random generators, in words of 8 bytes."""
+
+    def simulate(
+        self, position: Array, seat: int, action: int, generator: Any, observation: Array, legal: Array
+    ) -> tuple[float, bool, int, bool]:
+        call, words, is_certain = self.calls[0], position.view(np.uint64), True
+        uniform(generator)
+        for word in self.generator_words:
+            words[word] = scramble(generator.random + np.uint64(word))
+        self.choices[seat], call.turn, call.done, call.depth = action, seat, False, 0
+        call.observations, call.legal = row_address(observation, 0), row_address(legal, 0)
+        call_entry(self.entry, row_address(self.calls, 0), row_address(position, 0))
+        for word in self.generator_words:
+            is_certain &= words[word] == scramble(generator.random + np.uint64(word))
+            words[word] = 0  # so that equal outcomes have equal records
+        return self.row_rewards[0], call.done, call.turn, is_certain
+
+
+def make_model(entry: int, calls: Array, row_rewards: Array, layout: Layout, spec: Spec) -> CompiledModel:
+    """`calls` is a batch's own record, which has the addresses of `row_rewards` and of scratch memory."""
+    calls, choices = calls.copy(), np.zeros(spec.seats, np.int64)
+    calls["by_seat"], calls["actions"] = False, choices.ctypes.data
+    generators = [field_name(path) for path, kind in layout.leaves.items() if kind.form == "random"]
+    words = np.array([layout.dtype.fields[name][1] // 8 for name in generators], np.int64)
+    return CompiledModel(entry, calls, choices, row_rewards, np.array(spec.team_of), words)
+
+
+def read_symmetries(game: Any, example: Any, actions: int) -> list[tuple[Array, Array]]:
+    """Calls the class's `symmetries(observation, actions)` on arrays of indexes, which gives permutations."""
+    if not hasattr(game, "symmetries"):
+        return []
+    indexes = np.arange(np.size(example)).reshape(np.shape(example))
+    found = [tuple(map(np.ravel, pair)) for pair in game.symmetries(indexes, np.arange(actions))]
+    for pair in found:
+        if [sorted(each.tolist()) for each in pair] != [list(range(indexes.size)), list(range(actions))]:
+            raise InputError(
+                "symmetries() should return pairs of the observation and the actions, each rearranged."
+            )
+    return found  # type: ignore[return-value]

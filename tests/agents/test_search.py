@@ -1,0 +1,192 @@
+"""Tree search against hand-worked trees and minimax, and AlphaZero."""
+
+import sys
+
+import numpy as np
+import pytest
+from compiled_styles import TicTacToe
+from conftest import ROOT, assert_same_arrays, command, command_json, saved_arrays
+
+import sparring
+from sparring import InputError
+from sparring.agents.search.gumbel import halving_schedule
+from sparring.agents.search.search import GAMMA, Search
+from sparring.agents.search.self_play import _STEP, lambda_returns
+from sparring.core.rng import GENERATOR
+from sparring.play.analysis import Position
+from sparring.play.players import PlayerRef
+from sparring.runs.stored_games import find_game
+
+SMALL = {"envs": 16, "horizon": 8, "hidden": 16, "simulations": 4, "replay": 300, "minibatch": 64}
+
+
+@sparring.compiled
+class RandomTree:
+    """Three moves of three actions. Each pays at random, and leaves the turn to a random player."""
+
+    actions, players, perfect_information = 3, 2, True
+
+    def reset(self, seed):
+        rng = sparring.Random(seed)
+        self.rewards, self.movers, self.node, self.turn = (
+            rng.integers(-3, 4, 40),
+            rng.integers(2, size=40),
+            0,
+            0,
+        )
+        return self.node / 40
+
+    def step(self, action):
+        self.node = 3 * self.node + action + 1
+        self.turn = self.movers[self.node]
+        return self.node / 40, self.rewards[self.node], self.node > 12
+
+
+@sparring.compiled
+class Gamble:
+    """For one player: take 0.4, or bet on a coin for 1. A third action bets on the other side."""
+
+    actions, perfect_information = 3, True
+
+    def reset(self, seed):
+        self.rng = sparring.Random(seed)
+        return 0.5
+
+    def step(self, action):
+        return 0.5, 0.4 if action == 0 else float((self.rng.random() < 0.7) == (action == 1)), True
+
+
+def minimax(game, node, turn):
+    """Returns each action's value for the player to move."""
+    values = []
+    for child in range(3 * node + 1, 3 * node + 4):
+        later = 0 if child > 12 else max(minimax(game, child, game.movers[child]))
+        values.append(game.rewards[child] + GAMMA * later * (1 if game.movers[child] == turn else -1))
+    return values
+
+
+def search(cls, copies, simulations, evaluator=None):
+    factory = find_game(cls)
+    game = factory.make(factory.settings_type(), copies)
+    game.reset(np.arange(copies, dtype=np.uint64) << np.uint64(33))
+    searcher, generators = Search(game, evaluator), np.zeros(copies, GENERATOR)
+    return game, searcher.run(game.positions(np.arange(copies)), generators, simulations), searcher.scale
+
+
+def even(observations):
+    return np.zeros((len(observations), 4), np.float32)
+
+
+@pytest.mark.parametrize("evaluator", [None, even])
+def test_search_proves_the_minimax_value_of_random_games(evaluator):
+    game, result, scale = search(RandomTree, 200, 3000, evaluator)
+    expected = np.array([minimax(game.as_instance(copy), 0, 0) for copy in range(200)])
+    assert result.values * scale == pytest.approx(expected.max(axis=1), abs=0.15)
+    assert expected[np.arange(200), result.actions] == pytest.approx(expected.max(axis=1), abs=0.15)
+    assert np.median(np.abs(result.values * scale - expected.max(axis=1))) < 1e-5
+
+
+def test_three_simulations_try_each_action_once_and_back_its_value_up_with_the_mover_s_sign():
+    def half(observations):
+        return even(observations) + np.float32([0, 0, 0, 0.5])
+
+    game, result, scale = search(RandomTree, 20, 3, half)
+    for copy in range(20):
+        tree = game.as_instance(copy)
+        expected = tree.rewards[1:4] / scale + GAMMA * 0.5 * np.where(tree.movers[1:4] == 0, 1, -1)
+        assert (result.visits[copy].tolist(), result.q_values[copy]) == (
+            [1, 1, 1],
+            pytest.approx(expected, abs=1e-6),
+        )
+        assert result.q_values[copy, result.actions[copy]] == pytest.approx(expected.max(), abs=1e-6)
+
+
+def test_sequential_halving_gives_four_actions_two_visits_and_then_two_of_them_four_more():
+    assert halving_schedule(16)[4].tolist() == [0] * 4 + [1] * 4 + [2, 2, 3, 3, 4, 4, 5, 5]
+
+
+def test_search_draws_afresh_and_cannot_read_the_game_s_dice():
+    _, result, _ = search(Gamble, 50, 2000)
+    assert (result.q_values == result.q_values[0]).all()  # the copies differ only in their own generators
+    assert result.q_values[0, :2] == pytest.approx([0.4, 0.7], abs=0.04)
+    assert sparring.evaluate("bot:mcts", game=Gamble, episodes=500).mean_return == pytest.approx(
+        0.7, abs=0.06
+    )
+
+
+def test_targets_mix_values_with_outcomes_and_stop_at_a_random_move():
+    steps = np.array(
+        [[(0.2, 0, -1, False)], [(0.4, 0, -1, True)], [(-0.5, 1, 0, True)], [(0.3, 0, -1, True)]], _STEP
+    )
+    assert lambda_returns(steps, 0.5)[:, 0] == pytest.approx([0.2, 0.2 - GAMMA * 0.125, 0.25, 0.3])
+
+
+def test_analyse_finds_a_forced_win_and_names_a_bad_move():
+    found = command_json(
+        "analyse", "bot:mcts", "--game=connect-four", "--moves=3,3,4,4", "--set=think_ms=200"
+    )
+    assert (found["best"] in (2, 5), found["value"] > 0.99, len(found["actions"])) == (True, True, 7)
+    done = command("analyse", "bot:mcts", "--game=connect-four", "--moves=0,0,0,0,0,0,0,9")
+    assert (done.returncode, "move 7, 0, is not legal" in done.stderr) == (2, True)
+    for moves, message in (
+        ("1 x", "move 2, 'x'"),
+        ("0,1,0,1,0,1,0", "has ended"),
+        ("0,1,0,1,0,1,0,1", "after the end"),
+    ):
+        with pytest.raises(InputError, match=message):
+            sparring.analyse("bot:mcts", game="connect-four", moves=moves)
+
+
+@pytest.mark.slow
+def test_alphazero_resumes_exactly_plays_in_tournaments_and_exports():
+    whole, half = (sparring.train("connect-four", steps=steps, settings=SMALL) for steps in (512, 256))
+    assert whole.agent == "alphazero"
+    assert_same_arrays(saved_arrays(whole), saved_arrays(sparring.resume(half, steps=512)))
+    cup = sparring.tournament("connect-four", whole, "bot:mcts", "bot:random", rounds=3)
+    assert cup.players[-1].name == "bot:random"
+    bare = sparring.evaluate(whole, settings={"simulations": 0}, episodes=20)
+    exported = sparring.evaluate(sparring.export(whole, "bare.onnx"), game="connect-four", episodes=20)
+    assert (exported.wins, exported.mean_steps) == (bare.wins, bare.mean_steps)
+    assert sparring.load(whole).act(np.zeros((2, 6, 7))) in range(7)
+    assert "Games against bot:mcts" in sparring.report(whole).read_text()
+
+
+def test_other_games_of_turns_are_told_of_the_declaration():
+    class Hidden(RandomTree):
+        perfect_information = False
+
+    run = sparring.train(Hidden, steps=1, settings={"envs": 8})
+    assert (run.agent, "perfect_information = True" in run.notes[0]) == ("ppo", True)
+    for call in (
+        lambda: sparring.train(Hidden, agent="alphazero"),
+        lambda: sparring.evaluate("bot:mcts", game=Hidden),
+    ):
+        with pytest.raises(InputError, match="declares perfect_information"):
+            call()
+    with pytest.raises(InputError, match="takes no opponent"):
+        sparring.train(RandomTree, agent="alphazero", opponent="bot:random")
+
+
+@pytest.mark.slow
+def test_tic_tac_toe_is_never_lost():
+    player, factory = PlayerRef(sparring.train(TicTacToe, steps=150_000)), find_game(TicTacToe)
+
+    def can_lose(moves, seat):
+        position = Position(factory, factory.settings_type(), moves, 0)
+        if position.has_ended:
+            return position.game.lost[0, seat]
+        options = [position.analyse(player, {}).best] if position.seat == seat else position.legal_moves
+        return any(can_lose([*moves, move], seat) for move in options)
+
+    assert not any(can_lose([], seat) for seat in range(2))
+
+
+@pytest.mark.slow
+def test_othello_s_board_and_symmetries_are_found_and_it_sweeps():
+    sys.path.append(str(ROOT / "examples/games"))
+    factory = find_game("othello:Othello")
+    position = Position(factory, factory.settings_type(), [], 0)
+    assert position.board.places == {move: divmod(move, 6) for move in (8, 13, 22, 27)}
+    assert len({tuple(actions) for _, actions in position.game.symmetries()}) == 7
+    swept = sparring.sweep("othello:Othello", grid={"lambda": [0, 1]}, repeats=1, steps=128, settings=SMALL)
+    assert [row.failed for row in swept.rows] == [0, 0]
