@@ -1,5 +1,6 @@
 """Plain classes under `@sparring.compiled`."""
 
+import copy
 import os
 import signal
 import subprocess
@@ -270,5 +271,7 @@ def test_other_trainers_get_gymnasium_and_pettingzoo_environments():
         assert not rewards[has_ended].any()
         has_ended, endings = terminated, endings + terminated.sum()
     assert endings > 16
+    twin, actions = copy.deepcopy(envs), info["action_mask"].argmax(axis=1)
+    assert np.array_equal(twin.step(actions)[0], envs.step(actions)[0])
     assert envs.render()[0].shape == (288, 336, 3)
     check_env(gymnasium.make("sparring/Game-v0", game=load_game()).unwrapped, skip_render_check=True)

@@ -62,7 +62,7 @@ def test_an_unsolvable_maze_is_checked_but_not_trained_on():
         ("train maze:easy --set max_steps=5", "shortest path takes 14"),
         ("train maze:easy --steps 0", "steps should be"),
         ("train gym:CartPole-v1 --agent sarsa", "need discrete observations"),
-        ("train gym:Pendulum-v1", "one Discrete space"),
+        ("train gym:Pendulum-v1 --agent drqn", "has continuous actions"),
         ("train gym:FrozenLak-v1", "FrozenLake"),
         ("sweep maze:easy --grid alpha=0.5,7", "alpha=7"),
         ("train fight --opponent bot:rushr", "Did you mean 'bot:rusher'"),

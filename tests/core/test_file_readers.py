@@ -156,7 +156,8 @@ def test_a_q_table_round_trips_exactly():
     [
         ("settings.toml", read_config, "with the encoding UTF-8"),
         ("maze.csv", load_maze, "as CSV UTF-8"),
-        ("agent.onnx", sparring.load, "its run folder"),
+        ("agent.onnx", sparring.load, "not a readable ONNX model"),
+        ("agent.pt", sparring.load, "its run folder"),
         ("run.ZIP", sparring.load, "Unpack the archive"),
     ],
 )

@@ -54,7 +54,6 @@ class OneSeat(Wrapper):
         self._episode_start, self._can_idle = np.ones(self.copies, np.bool_), can_idle(game)
         self.reports_wins, self.unwrapped.viewed_only = game.spec.has_opponents or game.reports_wins, True
         self.joint_actions = spec.actions.zeros(game.copies, game.spec.seats)
-        self._by_place = self.joint_actions.reshape(-1, *spec.actions.shape)
 
     def state(self) -> Arrays:
         return flatten(game=self.game.state())
@@ -63,6 +62,11 @@ class OneSeat(Wrapper):
         restored = self.game.restore(section(state, "game"))
         self._update_observation()
         return restored
+
+    @property
+    def _by_place(self) -> Array:
+        """A stored view would come apart from `joint_actions` in a copy of the game."""
+        return self.joint_actions.reshape(-1, *self.spec.actions.shape)
 
     def _set_actions(self, actions: Array) -> None:
         space = self.spec.actions

@@ -1,6 +1,8 @@
 """Plays a Python game at random, to find out what it does not declare."""
 
+import contextlib
 import copy
+import itertools
 import math
 import re
 import time
@@ -69,12 +71,7 @@ class Probe:
     def __init__(self, env: Env, max_steps: int) -> None:
         has_arrays = env.observation_space is not None and not read_parts(env.observation_space).discrete
         is_declared = has_arrays and (len(env.names) == 1 or env.teams is not None)
-        transitions, began = [], time.perf_counter()
-        for transition in play_randomly(env, 0, max_steps):
-            transitions.append(transition)
-            is_late = time.perf_counter() - began > MAX_SECONDS and len(transitions) > 1
-            if is_late or len(transitions) == (SHORT_PROBE if is_declared else LONG_PROBE):
-                break
+        transitions = _sample(env, max_steps, SHORT_PROBE if is_declared else LONG_PROBE)
         self.seats, self.turns = len(env.names), env.turns
         self.max_steps, self.can_win = env.max_steps, env.can_win
         self.perfect_information = bool(getattr(env.source, "perfect_information", False))
@@ -86,7 +83,7 @@ class Probe:
         self.actions = read_actions(env.action_space)
         self.step_seconds = float(np.median([each.seconds for each in transitions]))
         self.masked = any(mask is not None for each in transitions for mask in each.masks)
-        rewards = np.array([[finite_reward(reward) for reward in each.rewards] for each in transitions])
+        rewards = np.array([each.rewards for each in transitions])
         endings = np.flatnonzero([bool(each.last_observations) for each in transitions])
         self.reward_size = float(np.abs(rewards).max()) or 1.0
         self.has_sparse_rewards = np.median(rewards) == 0 and np.mean(rewards > 0) < MAX_SPARSE_SHARE
@@ -117,6 +114,21 @@ class Probe:
                 self.flat = ObservationSpace(
                     parts=self.parts.parts or (Part((), self.parts.shape, "vector"),)
                 )
+
+
+def _sample(env: Env, max_steps: int, count: int) -> list[Transition]:
+    """A fault in a step only ends the sample. Play meets it again, and in a sweep fails its own run alone."""
+    transitions, began = list[Transition](), time.perf_counter()
+    with contextlib.suppress(Exception):
+        for transition in itertools.islice(play_randomly(env, 0, max_steps), count):
+            transitions.append(transition._replace(rewards=list(map(finite_reward, transition.rewards))))
+            if time.perf_counter() - began > MAX_SECONDS and len(transitions) > 1:
+                break
+    if len(transitions) > 1:
+        return transitions
+    first = [env.reset(0)] if len(env.names) == 1 else env.reset(0)
+    masks = [None if each is None else env.legal(seat) for seat, each in enumerate(first)]
+    return [Transition(first, masks, [0.0] * len(first), [], 0.0)] * 2
 
 
 def _infer_space(observations: list[Any]) -> spaces.Space[Any] | None:

@@ -22,7 +22,7 @@ _ADVICE = {
     **dict.fromkeys((".csv", ".xls", ".xlsx", ".ods"), "From a spreadsheet, save it as CSV UTF-8."),
     **dict.fromkeys((".zip", ".gz", ".tar", ".7z"), "Unpack the archive, and name what it holds."),
     **dict.fromkeys(
-        (".onnx", ".pt", ".pth", ".safetensors"), "A network plays from its run folder, so name that."
+        (".onnx", ".pt", ".pth", ".safetensors"), "A network plays from its run folder, or as ONNX."
     ),
 }
 

@@ -38,7 +38,7 @@ class CompiledGame(Game):
     ) -> None:
         super().__init__(spec, copies)
         self.program, self._example, self._views = program, probe.example, (AS_GIVEN, probe.flat, probe.parts)
-        self._probe = probe
+        self._probe, self._win_return = probe, win_return
         self.max_copies = max(2, min(1024, MAX_BATCH_BYTES // program.layout.dtype.itemsize))
         self.records, self.lead = program.first_record.repeat(copies), np.zeros(copies)
         self._last_records = self.records.copy()
@@ -164,6 +164,15 @@ class CompiledGame(Game):
             functools.partial(self._write_view, observations) if observations in self._views else None
         )
         return super().viewer(observations) or other_view
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "CompiledGame":
+        """Compiled code holds the arrays' addresses, so a copy is made anew."""
+        game = CompiledGame(self.program, self.spec, self.copies, self._win_return, self._probe)
+        game.restore(self.state())
+        memo |= {
+            id(getattr(self, name)): getattr(game, name) for name in ("observation", "final_observation")
+        }
+        return game
 
     @functools.cached_property
     def _play_all(self) -> Callable[..., None]:
