@@ -1,5 +1,6 @@
 """A3C's workers, as real processes."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -102,7 +103,9 @@ def test_an_error_in_a_worker_reaches_the_user():
 def test_a_worker_that_always_dies_ends_the_run():
     class Fatal(Recall):
         def step(self, action):
-            os._exit(1)
+            if multiprocessing.parent_process():  # the game is first tried in the parent
+                os._exit(1)
+            return super().step(action)
 
     with pytest.raises(OSError, match="worker 1 keeps dying"):
         sparring.train(Fatal, agent="a3c", settings={"workers": 1})
