@@ -32,6 +32,7 @@ def is_alive(process):
     return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
+@pytest.mark.slow
 def test_a_dead_worker_is_replaced_and_both_keep_curves():
     killed, seen = [], set()
 
@@ -64,6 +65,7 @@ def test_ctrl_c_saves_and_leaves_no_worker():
     assert sparring.load("run").steps > saved
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_no_worker_and_goes_on_from_its_last_save():
     with start_command(*TRAIN, "--steps", 10**9) as process:
         wait_until(Path("run/checkpoint.safetensors").exists)

@@ -77,6 +77,7 @@ def test_a_time_limit_bootstraps_from_the_last_observation():
     assert values * np.sqrt(0.5) + 1 == pytest.approx([1, 2], abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "settings", "steps"),
     [

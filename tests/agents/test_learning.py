@@ -80,6 +80,7 @@ def test_the_thesis_preset_reproduces_the_reference_table(thesis_files):
         assert [row.final_steps for row in rows] == pytest.approx(steps, rel=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "goal"),
     [("FrozenLake-v1", 0.70), ("CliffWalking-v1", -13), ("Taxi-v4", 7.5), ("Blackjack-v1", -0.06)],

@@ -222,6 +222,7 @@ def test_a_verdict_needs_the_whole_interval():
     assert verdicts == ["held", "unclear", "failed", "failed", "failed", "unclear"]
 
 
+@pytest.mark.slow
 def test_the_study_s_verdicts_follow_the_data():
     Path("ramp.txt").write_text("S" + "." * 40 + "G")  # medium by its length, but with no trap to fall into
     study = sparring.study("mazes", ["easy", "ramp.txt"], repeats=5)

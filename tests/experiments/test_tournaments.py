@@ -104,6 +104,7 @@ def test_a_cell_s_replay_is_the_round_that_was_played():
         assert track.shape[2] * frame_ms == pytest.approx(100 * played["ticks"], abs=50)
 
 
+@pytest.mark.slow
 def test_a_killed_tournament_resumes_to_the_same_result_without_its_players():
     rival = tiny_run("rival")
     arguments = "tournament", "fight", *BOTS, rival, "--rounds", 60, "--workers", 1

@@ -163,6 +163,7 @@ def first_seat_share(steps, **settings):
     return wins[0] / wins.sum()
 
 
+@pytest.mark.slow
 def test_random_play_favours_no_seat_under_fair_rules_and_the_first_under_the_thesis_s():
     assert first_seat_share(20_000, round_seconds="none") == pytest.approx(0.5, abs=0.01)
     assert first_seat_share(10_000, rules="mkjs", keys="tap", decision_ms=400, round_seconds="none") > 0.7

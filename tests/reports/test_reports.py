@@ -53,6 +53,7 @@ def test_a_run_s_report_works_offline_and_shows_names_as_text(browser):
     assert "Shortest path: 55 steps" in text
 
 
+@pytest.mark.slow
 def test_a_tournament_s_report_shows_names_as_text_and_replays_a_cell(browser):
     sparring.train("fight", settings={"envs": 9, "round_seconds": 1}, steps=1, out=HOSTILE)
     result = sparring.tournament("fight", HOSTILE, "bot:rusher", "bot:expert", rounds=2)

@@ -50,6 +50,7 @@ def test_seeds_decide_the_result_even_in_two_threads():
     assert first.steps != other.steps
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
 def test_a_stopped_process_resumes_exactly(ending):

@@ -197,6 +197,7 @@ def test_a_delay_weakens_an_agent():
     assert wins(0) >= 36 > 20 > wins(500)
 
 
+@pytest.mark.slow
 def test_a_run_from_the_shell_is_followed_stopped_and_resumed(page, studio):
     page.goto(f"{studio.address}#runs")
     expect(page.locator("#no-runs")).to_be_visible()
@@ -226,6 +227,7 @@ def test_a_run_from_the_shell_is_followed_stopped_and_resumed(page, studio):
     shutil.rmtree(studio.home / "runs")
 
 
+@pytest.mark.slow
 def test_runs_and_tournaments_start_from_the_page_and_export(page, studio):
     page.goto(f"{studio.address}#runs")
     page.get_by_role("button", name="Train an agent").click()
