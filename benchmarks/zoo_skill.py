@@ -102,9 +102,9 @@ def main(names: list[str]) -> None:
             random = run_command("eval", "bot:random", "--game", SPREAD, "--episodes", 1000, "--json").result
             print(f"| Random play | {random['mean_return']:.3g} | |")
             print(
-                f"| A network each | {', '.join(f'{train_separate_networks(s):.3g}' for s in SEEDS[:2])} | |"
+                f"| A network each | {', '.join(f'{train_separate_networks(s):.3g}' for s in SEEDS[:1])} | |"
             )
-            results = [train_and_score(SPREAD, seed, "--set", "critic=separate") for seed in SEEDS[:2]]
+            results = [train_and_score(SPREAD, seed, "--set", "critic=separate") for seed in SEEDS[:1]]
         else:
             results = [train_and_score(GAMES[name], seed) for seed in SEEDS]
         scores, seconds = zip(*results, strict=True)
