@@ -165,7 +165,7 @@ def baselines_training(name: str, steps: int) -> Call:
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
 
-    model = PPO("MlpPolicy", make_vec_env(name, 32), n_steps=64, batch_size=256, n_epochs=4)
+    model = PPO("MlpPolicy", make_vec_env(name, 16), n_steps=128, batch_size=256, n_epochs=8)
     sizes = itertools.chain([1], itertools.repeat(steps))
     return lambda: model.learn(next(sizes)).num_timesteps
 

@@ -109,7 +109,7 @@ def speed(player: PlayerRef) -> None:
     import pgx
     from pgx.experimental import auto_reset
 
-    from sparring.agents.search.alphazero import AlphaZero
+    from sparring.agents.search.alphazero import AlphaZero, make_evaluator
 
     game = FACTORY.make(FACTORY.settings_type(), 512)
     settings = AlphaZero.complete_settings(
@@ -146,7 +146,7 @@ def speed(player: PlayerRef) -> None:
     state, seconds = jax.vmap(env.init)(keys), np.zeros((4, 2))
     for turn in range(4):  # the first compiles
         began = time.perf_counter()
-        learner.self_play.collect(game, 0, rng)
+        learner.self_play.collect(game, make_evaluator(learner.network), 0, rng)
         middle = time.perf_counter()
         for index in range(settings.horizon):
             state = jax.block_until_ready(move(state, keys[turn * settings.horizon + index]))

@@ -4,11 +4,15 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from compiled_styles import TicTacToe
 from conftest import ROOT, assert_same_arrays, command, command_json, saved_arrays
 
 import sparring
 from sparring import InputError
+from sparring.agents.deep.fused.sparse import SparseLayers
+from sparring.agents.deep.networks.network import Network
+from sparring.agents.search.alphazero import AlphaZero, evaluate, make_evaluator
 from sparring.agents.search.gumbel import halving_schedule
 from sparring.agents.search.search import GAMMA, Search
 from sparring.agents.search.self_play import _STEP, lambda_returns
@@ -190,3 +194,40 @@ def test_othello_s_board_and_symmetries_are_found_and_it_sweeps():
     assert len({tuple(actions) for _, actions in position.game.symmetries()}) == 7
     swept = sparring.sweep("othello:Othello", grid={"lambda": [0, 1]}, repeats=1, steps=128, settings=SMALL)
     assert [row.failed for row in swept.rows] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_sparse"),
+    [
+        ({}, True),
+        ({"board_filters": 0, "layers": 1, "hidden": 24, "standardise": True}, True),
+        ({"activation": "tanh"}, False),
+        ({"hidden": 1024}, False),
+    ],
+)
+def test_the_evaluator_that_skips_zeros_equals_the_network(settings, is_sparse):
+    factory, rng = find_game("connect-four"), np.random.default_rng(0)
+    spec = factory.spec(factory.settings_type())
+    network = Network(spec, AlphaZero.complete_settings(spec, None, settings | {"precision": "float32"}))
+    network.tensors.flat.add_(torch.tensor(rng.normal(0, 0.05, len(network.tensors.flat))))
+    observations = rng.integers(-1, 2, (1, 50, *spec.observations.shape)).astype(spec.observations.dtype)
+    network.update_input_stats(observations)
+    evaluator = make_evaluator(network)
+    assert isinstance(evaluator, SparseLayers) == is_sparse
+    expected = evaluate(network, observations[0])
+    assert evaluator(observations[0]) == pytest.approx(expected, abs=0.02 * float(expected.std()))  # bfloat16
+
+
+def test_self_play_does_not_depend_on_the_number_of_threads():
+    factory, replays, threads = find_game("connect-four"), [], torch.get_num_threads()
+    for count in (1, 3):
+        game = factory.make(factory.settings_type(), 600)
+        game.reset(np.arange(600, dtype=np.uint64))
+        settings = AlphaZero.complete_settings(game.spec, None, SMALL | {"envs": 600})
+        learner = AlphaZero(game.spec, settings, 0, sparring.Budget(), 2)
+        evaluator = make_evaluator(learner.network)
+        torch.set_num_threads(count)
+        learner.self_play.collect(game, evaluator, 0, np.random.default_rng(0))
+        torch.set_num_threads(threads)
+        replays.append(learner.self_play.replay["policy"])
+    np.testing.assert_array_equal(*replays)

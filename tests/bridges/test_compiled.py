@@ -85,6 +85,19 @@ def test_the_examples_are_learned_and_drawn(name, steps, goal):
         assert Image.open(sparring.watch(run, game=name, to="play.gif")).n_frames > 1
 
 
+def test_temporary_arrays_stay_apart_when_they_outnumber_or_outgrow_the_pool():
+    game = load_game(
+        "rows = [np.full(3 + 150 * (index % 3), index + action) for index in range(20)]\n"
+        "self.cells[0] = sum([row.sum() * (index + 1) for index, row in enumerate(rows)])"
+    )
+    env = gymnasium.make("sparring/Game-v0", game=game).unwrapped
+    env.reset(seed=0)
+    for action in (0, 1, 1, 0):
+        env.step(action)
+        expected = sum((3 + 150 * (index % 3)) * (index + action) * (index + 1) for index in range(20))
+        assert env._game.records["field_cells"][0, 0] == expected
+
+
 def test_an_attribute_is_widened_for_a_value_that_random_play_never_gave_it():
     game = load_game(
         "self.total += 0.5 if self.steps > 8 else 1\nif self.total > 99: self.flag = 3", "self.total = 0"

@@ -134,7 +134,8 @@ class Board(NamedTuple):
 class Searchable(Protocol):
     """A game whose spec is `searchable`."""
 
-    model: Model
+    def make_model(self) -> Model:
+        """Returns a new one, so that each thread can have its own."""
 
     def positions(self, copies: Array) -> Positions: ...
 

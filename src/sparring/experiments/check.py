@@ -22,7 +22,7 @@ from sparring.wrappers.seating import SeatedPlayer
 
 SECONDS, MAX_SECONDS = 1.5, 6
 """Play lasts for the first, or for the second if nothing has been earned."""
-COMPILED_COPIES, REPEATED_STEPS = 256, 200
+COMPILED_COPIES, REPEATED_STEPS = 1024, 200
 SLOW_STEPS_PER_SECOND = 200
 
 

@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import psutil
 import torch
@@ -66,3 +67,11 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextlib.contextmanager
+def single_threaded_workers() -> Iterator[Executor]:
+    """Yields as many threads as PyTorch would use, in each of which it uses just one."""
+    count = torch.get_num_threads()
+    with one_thread(), ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,)) as workers:
+        yield workers

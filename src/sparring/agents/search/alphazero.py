@@ -17,10 +17,12 @@ from sparring.agents.deep.base import DeepAlgorithm
 from sparring.agents.deep.buffers.episode_stats import RolloutStats
 from sparring.agents.deep.defaults import annealed
 from sparring.agents.deep.distributions import mask_logits
+from sparring.agents.deep.fused.sparse import SparseLayers
 from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.player import NetworkPlayer
 from sparring.agents.deep.settings import DeepSettings, NetworkSettings
 from sparring.agents.search.player import NOT_SEARCHABLE, SearchPlayer, SearchSettings
+from sparring.agents.search.search import Evaluator
 from sparring.agents.search.self_play import SelfPlay
 from sparring.api.game import Game, Spec
 from sparring.api.player import Player
@@ -57,7 +59,7 @@ class AlphaZero(DeepAlgorithm[AlphaZeroSettings]):
 
     def iterate(self, game: Game, rng: np.random.Generator) -> RolloutStats:
         settings = self.settings
-        stats = self.self_play.collect(game, self.steps, rng)
+        stats = self.self_play.collect(game, make_evaluator(self.network), self.steps, rng)
         self.network.update_input_stats(self.self_play.observations)
         kept = min(self.steps + settings.envs * settings.horizon, len(self.self_play.replay))
         for _ in range(max(1, round(settings.reuse * settings.envs * settings.horizon / settings.minibatch))):
@@ -92,7 +94,7 @@ class AlphaZero(DeepAlgorithm[AlphaZeroSettings]):
         return terms
 
     def build(self) -> None:
-        self.self_play = SelfPlay(self.spec, self.settings, functools.partial(evaluate, self.network))
+        self.self_play = SelfPlay(self.spec, self.settings)
 
     def begin(self, game: Game) -> None:
         super().begin(game)
@@ -123,7 +125,17 @@ class AlphaZero(DeepAlgorithm[AlphaZeroSettings]):
         bare = NetworkPlayer(network, epsilon=0.0)
         if 0 in (settings.simulations, settings.think_ms):
             return bare
-        return SearchPlayer(spec, settings, functools.partial(evaluate, network), bare)
+        return SearchPlayer(spec, settings, make_evaluator(network), bare)
+
+
+def make_evaluator(network: Network) -> Evaluator:
+    """Returns the quickest evaluator for the network's present weights."""
+    layers, space = [*network.encoder, network.head], network.spec.observations
+    if (start := network.encoder.affine_start()) and network.tensors.flat.is_cpu:
+        example = np.zeros((1, *space.shape), space.dtype)
+        if sparse := SparseLayers.of(layers[:start], layers[start:], example):
+            return sparse
+    return functools.partial(evaluate, network)
 
 
 def evaluate(network: Network, observations: Array) -> Array:

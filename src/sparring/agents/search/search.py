@@ -19,7 +19,6 @@ from sparring.agents.search.tree import (
     search_by_rollouts,
     select_leaves,
 )
-from sparring.api.game import Game
 from sparring.api.protocols import Positions
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import bind
@@ -50,10 +49,9 @@ class Result(NamedTuple):
 
 
 class Search:
-    def __init__(self, game: Game, evaluator: Evaluator | None) -> None:
+    def __init__(self, game: Any, evaluator: Evaluator | None) -> None:
         """Without an `evaluator`, every action has the same prior and a leaf's value is one random game's."""
-        self._game: Any = game
-        self._evaluator = evaluator
+        self._game, self._model, self.evaluator = game, game.make_model(), evaluator
         self._trees: Trees | None = None
         self._rules = 1.0, False
         self._key: tuple[int, ...] = ()
@@ -64,7 +62,7 @@ class Search:
         most = max(1, MAX_TREE_BYTES // ((simulations + 2) * self._node_bytes(roots)))
         if len(generators) > most:
             parts = [slice(first, first + most) for first in range(0, len(generators), most)]
-            return _joined(
+            return join_results(
                 [self.run(_rows(roots, part), generators[part], simulations, noise_weight) for part in parts]
             )
         trees, noise = self._plant(roots, generators, simulations, 1), np.zeros(roots.legal.shape)
@@ -73,13 +71,13 @@ class Search:
             np.full(len(generators), BY_PUCT),
             (np.zeros_like(noise), np.zeros_like(noise)),
         )
-        if self._evaluator:
+        if self.evaluator:
             considered = roots.legal.sum(axis=1).clip(0, gumbel.MAX_CONSIDERED)
             for wanted_visits in gumbel.halving_schedule(simulations)[considered].T.copy():
                 self._choose(trees, noise, wanted_visits, logits, q_values, actions)
                 self._simulate(trees, actions)
         else:
-            search_by_rollouts(trees, self._game.model, self._outputs, actions, simulations)
+            search_by_rollouts(trees, self._model, self._outputs, actions, simulations)
         generators[:] = trees.generators
         return self._result(trees, noise)
 
@@ -103,7 +101,7 @@ class Search:
                 self._simulate(trees, actions)
             generators[part] = trees.generators
             results.append(self._result(trees, np.zeros((1, roots.legal.shape[1]))))
-        return _joined(results)
+        return join_results(results)
 
     def _plant(self, roots: Positions, generators: Array, simulations: int, slots: int) -> Trees:
         """Returns trees that hold their expanded roots."""
@@ -116,17 +114,17 @@ class Search:
         return trees
 
     def _simulate(self, trees: Trees, root_actions: Array) -> None:
-        self._select(trees, self._game.model, root_actions)
+        self._select(trees, self._model, root_actions)
         self._evaluate_and_back_up(trees)
 
     def _evaluate_and_back_up(self, trees: Trees) -> None:
-        if self._evaluator:
-            self._outputs = self._evaluator(self._observations)
+        if self.evaluator:
+            self._outputs = self.evaluator(self._observations)
             if trees.leaves.shape[1] == TIMED_LEAVES:
                 self._outputs[:, :-1] /= TIMED_TEMPERATURE
         else:
-            self._pays_early = self._roll_out(trees, self._game.model, self._outputs)
-        self._back_up(trees, self._game.model, self._outputs)
+            self._pays_early = self._roll_out(trees, self._model, self._outputs)
+        self._back_up(trees, self._model, self._outputs)
 
     def _result(self, trees: Trees, noise: Array) -> Result:
         visits, root = trees.edges["visits"][:, ROOT].copy(), trees.nodes[:, ROOT]
@@ -163,11 +161,11 @@ class Search:
                     np.ones((len(observations), actions), np.bool_),
                     GAMMA,
                     *self._rules,
-                    *(NETWORK_EXPLORATION if self._evaluator else _rollout_exploration(actions)),
+                    *(NETWORK_EXPLORATION if self.evaluator else _rollout_exploration(actions)),
                 ),
             )
         if not hasattr(self, "_select"):
-            trees, model, numbers = self._trees, self._game.model, np.zeros((1, 1))
+            trees, model, numbers = self._trees, self._model, np.zeros((1, 1))
             self._select = bind(select_leaves, trees, model, trees.sizes)
             self._back_up = bind(back_up_leaves, trees, model, self._outputs)
             self._roll_out = bind(evaluate_by_rollouts, trees, model, self._outputs)
@@ -184,13 +182,13 @@ class Search:
 
     def _sample_rules(self) -> tuple[float, bool]:
         """Plays random games. Returns a typical return, and whether only wins and losses pay."""
-        evaluator, self._evaluator = self._evaluator, None
+        evaluator, self.evaluator = self.evaluator, None
         starts = self._game.first_positions(SAMPLE_GAMES)
         trees = self._allocate(starts, 2, 1)._replace(gamma=1.0)
         self._trees = trees
         self._plant(starts, np.arange(SAMPLE_GAMES, dtype=np.uint64).astype(GENERATOR), 0, 1)
         sizes = np.abs(self._outputs[:, -1])
-        self._evaluator, self._trees = evaluator, None
+        self.evaluator, self._trees = evaluator, None
         is_win_or_loss = not self._pays_early and len(set(sizes.tolist()) - {0}) == 1
         return float(sizes.max()) or 1.0, is_win_or_loss
 
@@ -207,5 +205,5 @@ def _rows(positions: Positions, rows: slice) -> Positions:
     return Positions(*(array[rows] for array in positions))
 
 
-def _joined(results: list[Result]) -> Result:
+def join_results(results: list[Result]) -> Result:
     return Result(*map(np.concatenate, zip(*results, strict=True)))

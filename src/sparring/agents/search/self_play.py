@@ -1,24 +1,28 @@
 """AlphaZero's games against itself, and the replay buffer that they fill."""
 
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
 
 from sparring.agents.deep.buffers.episode_stats import EpisodeStats, RolloutStats
+from sparring.agents.deep.threads import single_threaded_workers
 from sparring.agents.search.player import ROLLOUT_SIMULATIONS
-from sparring.agents.search.search import GAMMA, Evaluator, Search
+from sparring.agents.search.search import GAMMA, Evaluator, Result, Search, join_results
 from sparring.api.game import Spec
 from sparring.core.arrays import Array
 from sparring.core.rng import GENERATOR
 
 YARDSTICK_COPIES = 2
 """In so many copies, one on each side, the opponent is `bot:mcts`. They give the curve of its strength."""
+SHARD_COPIES = 256
+"""Shards of so many copies search in parallel threads. No result depends on the number of cores."""
 _STEP = np.dtype([("value", "f4"), ("reward", "f4"), ("sign", "f4"), ("follows_search", "?")])
 
 
 class SelfPlay:
-    def __init__(self, spec: Spec, settings: Any, evaluator: Evaluator) -> None:
-        self._spec, self._settings, self._evaluator = spec, settings, evaluator
+    def __init__(self, spec: Spec, settings: Any) -> None:
+        self._spec, self._settings = spec, settings
         space, shape, actions = spec.observations, (settings.horizon, settings.envs), (spec.actions.n,)
         self.observations, self._steps = np.zeros(shape + space.shape, space.dtype), np.zeros(shape, _STEP)
         fields = [
@@ -31,21 +35,22 @@ class SelfPlay:
         self.episode_stats = EpisodeStats(settings.envs, settings.horizon, GAMMA)
         self._game = None
 
-    def collect(self, game: Any, earlier_steps: int, rng: np.random.Generator) -> RolloutStats:
+    def collect(
+        self, game: Any, evaluator: Evaluator, earlier_steps: int, rng: np.random.Generator
+    ) -> RolloutStats:
         """Plays `horizon` moves in every copy, and adds them to the replay."""
         if game is not self._game:
-            self._game, self._search, self._yardstick = (
-                game,
-                Search(game, self._evaluator),
-                Search(game, None),
-            )
-            self._symmetries = game.symmetries()
+            self._game, self._yardstick, self._symmetries = game, Search(game, None), game.symmetries()
+            self._shards = np.array_split(np.arange(game.copies), -(-game.copies // SHARD_COPIES))
+            self._searches = [Search(game, evaluator) for _ in self._shards]
+        for search in self._searches:
+            search.evaluator = evaluator
         slots: Array = (earlier_steps + np.arange(self._steps.size).reshape(self._steps.shape)) % len(
             self.replay
         )
-        with game.naming_lines():
+        with game.naming_lines(), single_threaded_workers() as threads:
             for step, step_slots in enumerate(slots):
-                self._play_move(game, step, step_slots, rng)
+                self._play_move(game, step, step_slots, rng, threads)
         self.replay["return"][slots] = lambda_returns(self._steps, self._settings.td_lambda)
         stats = self.episode_stats.end_rollout(game)
         if self._spec.turns:
@@ -70,29 +75,39 @@ class SelfPlay:
                 array[first:end] = array[first:end].take(order, axis=1)
         return observations, legal, policies, batch["return"].copy()
 
-    def _play_move(self, game: Any, step: int, slots: Array, rng: np.random.Generator) -> None:
+    def _play_move(
+        self, game: Any, step: int, slots: Array, rng: np.random.Generator, threads: Executor
+    ) -> None:
         copies, teams, record = np.arange(game.copies), np.array(self._spec.team_of), self._steps[step]
         roots, generators = game.positions(copies), rng.integers(2**63, size=game.copies).astype(GENERATOR)
-        result = self._search.run(roots, generators, self._settings.simulations, noise_weight=1.0)
+        is_measured = (copies < YARDSTICK_COPIES) & self._spec.turns
+        bots = np.flatnonzero(is_measured & (teams[roots.seats] != copies))
+
+        def search_shard(search: Search, shard: Array) -> Result:
+            return search.run(
+                game.positions(shard), generators[shard], self._settings.simulations, noise_weight=1.0
+            )
+
+        results = threads.map(search_shard, self._searches, self._shards)
+        if len(bots):
+            by_bot = self._yardstick.run(game.positions(bots), generators[bots], ROLLOUT_SIMULATIONS)
+        result = join_results(list(results))
         self.observations[step] = self.replay["observation"][slots] = roots.observations
         self.replay["legal"][slots], self.replay["policy"][slots] = roots.legal, result.policy
 
-        is_measured = (copies < YARDSTICK_COPIES) & self._spec.turns
         is_random = (rng.random(game.copies) < self._settings.random_moves) & ~is_measured
         actions = np.where(
             is_random, (rng.random(roots.legal.shape) + roots.legal).argmax(axis=1), result.actions
         )
-        if len(bots := np.flatnonzero(is_measured & (teams[roots.seats] != copies))):
-            actions[bots] = self._yardstick.run(
-                game.positions(bots), generators[bots], ROLLOUT_SIMULATIONS
-            ).actions
+        if len(bots):
+            actions[bots] = by_bot.actions
         game.step(actions[:, None].repeat(self._spec.seats, axis=1))
 
         has_ended = np.zeros(game.copies, np.bool_)
         self.episode_stats.record_step(game, np.zeros(game.copies, np.float32), has_ended)
         record["value"], record["reward"] = (
             result.values,
-            game.reward[copies, roots.seats] / self._search.scale,
+            game.reward[copies, roots.seats] / self._yardstick.scale,
         )
         record["sign"] = np.where(teams[game.acting.argmax(axis=1)] == teams[roots.seats], 1, -1) * ~has_ended
         record["follows_search"] = (actions == result.actions) & ~game.truncated

@@ -145,6 +145,30 @@ def _position(typing: Any, values: Any, threshold: Any) -> Any:
 
 
 @intrinsic
+def _nonzero_bits(typing: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.fcmp_unordered("!=", args[0], args[0].type(None)), ir.IntType(64))
+
+    return (types.uint64(values), emit) if values.length == 64 else None
+
+
+@intrinsic
+def _add_scaled_pairs(typing: Any, sums: Any, pairs: Any, factor: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words, kind = args[1], args[0].type
+        halves = (
+            builder.shl(words, words.type([16] * pairs.length)),
+            builder.and_(words, words.type([-(2**16)] * pairs.length)),
+        )
+        joined = builder.shuffle_vector(*halves, ir.VectorType(_INDEX, sums.length)(list(range(sums.length))))
+        name, factors = f"llvm.fmuladd.v{sums.length}f32", _broadcast(context, builder, args[2], factor, sums)
+        declared = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
+        return builder.call(declared, [builder.bitcast(joined, kind), factors, args[0]])
+
+    return sums(sums, pairs, factor), emit
+
+
+@intrinsic
 def _exp(typing: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _call(builder, f"llvm.exp.v{values.length}f{values.dtype.bitwidth}", args[0])
@@ -199,3 +223,7 @@ last: Callable[[Vector], float] = _last
 position: Callable[[Vector, float], int] = _position
 """In ascending values, the index of the first above a threshold, or else the last index."""
 exp: Callable[[Vector], Vector] = _exp
+add_scaled_pairs: Callable[[Vector, Vector, float], Vector] = _add_scaled_pairs
+"""Adds a multiple of bfloat16 numbers, given as words: all their low halves, and then the high."""
+nonzero_bits: Callable[[Vector], Any] = _nonzero_bits
+"""Of 64 values, a bit for each that is not zero."""

@@ -120,6 +120,14 @@ class Encoder(nn.Sequential):
                 for branch, part in zip(layer.branches, layer.split(observations.flatten(0, 1)), strict=True):
                     branch.update_stats(torch.unflatten(part, 0, observations.shape[:2]), is_first)
 
+    def affine_start(self) -> int | None:
+        """Returns the index from which all layers are affine or ReLUs, if none before it has weights."""
+        affine = nn.Linear | nn.Conv2d | nn.ReLU | _BoardPlanes | _CellsInOrder
+        start = next(index for index, layer in enumerate([*self, nn.ReLU()]) if isinstance(layer, affine))
+        layers = list(self)
+        prepares = all(isinstance(layer, _AsFloats | _OneHot | Standardiser) for layer in layers[:start])
+        return start if prepares and all(isinstance(layer, affine) for layer in layers[start:]) else None
+
 
 class _Parts(nn.Module):
     """Gives each part of a nested observation its own encoder, and concatenates their features."""

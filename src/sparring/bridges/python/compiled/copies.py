@@ -98,20 +98,21 @@ class Copies(NamedTuple):
             self.acting[copy, episode.turn], episode.turn = False, call.turn
             self.acting[copy, episode.turn] = True
         if self.mask.shape[1] and not call.done:
-            self.require_some_legal(copy)
+            for seat in range(call.turn, call.turn + 1 if self.turns else self.acting.shape[1]):
+                self.require_some_legal(copy, seat)
         for seat in range(self.whole_numbers.shape[1]):
             numbers = self.whole_numbers[copy, seat]
             if self.states > 0 and not 0 <= numbers[0] < self.states:
                 raise InputError("a state is not one of the numbers from 0 up to the class's `states`.")
             self.state_numbers[copy, seat] = hash_numbers(numbers) if self.states == HASHED else numbers[0]
 
-    def require_some_legal(self, copy: int) -> None:
-        for seat in range(self.acting.shape[1]):
-            for choice in range(len(self.first_options) - 1 if self.acting[copy, seat] else 0):
-                first, has_option = seat * self.first_options[-1], False
-                for option in range(self.first_options[choice], self.first_options[choice + 1]):
-                    has_option |= self.mask[copy, first + option]
-                if not has_option:
+    def require_some_legal(self, copy: int, seat: int) -> None:
+        first = seat * self.first_options[-1]
+        for choice in range(len(self.first_options) - 1):
+            option = self.first_options[choice]
+            while not self.mask[copy, first + option]:
+                option += 1
+                if option == self.first_options[choice + 1]:
                     raise InputError(NOTHING_LEGAL)
 
     def reset_copy(self, copy: int) -> None:
@@ -130,8 +131,8 @@ class Copies(NamedTuple):
         call.actions, mover = row_address(actions, copy), episode.turn
         self.run_entry(copy, False)
         for seat in range(self.returns.shape[1]):
-            reward = 0.0
-            for row in range(len(self.row_rewards)):
+            reward = self.row_rewards[0] * self.sharing[mover, seat]
+            for row in range(1, len(self.row_rewards)):
                 reward += self.row_rewards[row] * self.sharing[mover + row, seat]
             if not math.isfinite(reward):
                 raise InputError("the game paid a reward that is not a finite number.")

@@ -8,6 +8,7 @@ import numpy as np
 from numba import carray
 
 from sparring.api.game import Spec
+from sparring.bridges.python.compiled.allocator import use_pool
 from sparring.bridges.python.compiled.functions import translate
 from sparring.bridges.python.compiled.runtime import fill, pointer_to, require_whole
 from sparring.bridges.python.compiled.translation import Translation, statements
@@ -83,12 +84,14 @@ def translate_entry(translation: Translation, spec: Spec, size: int) -> None:
     seed = f"{name}=_call.seed" if (name := find_seed_parameter(translation.game)) else ""
     source = f"""
         def {ENTRY}(_call, _state):
+            use_pool(_call.depth < 0)
             if _call.is_reset:
                 {reset}(_call, _state, {seed})
             else:
                 {step}(_call, _state, {translate(translation, read_action, {})}(_call, _state, _call))
     """
-    translation.functions.append((ast.fix_missing_locations(statements(source)[0]), __file__))
+    [definition] = statements(source, use_pool=translation.refer_to(use_pool))
+    translation.functions.append((ast.fix_missing_locations(definition), __file__))
 
 
 def _method(translation: Translation, name: str, finish: Any) -> str:

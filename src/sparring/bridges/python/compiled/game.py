@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparring.api.game import Game, ObservationWriter, Seeds, Spec
-from sparring.api.protocols import Board, Positions
+from sparring.api.protocols import Board, Model, Positions
 from sparring.api.spaces import AS_GIVEN, ObservationSpace
 from sparring.bridges.python.compiled.board import read_board, read_cells
 from sparring.bridges.python.compiled.copies import EPISODE, HASHED, NOT_A_STATE, Copies, play_all
@@ -51,7 +51,7 @@ class CompiledGame(Game):
         calls, row_rewards = np.zeros(1, CALL), np.zeros(1 if spec.turns else spec.seats)
         calls["rewards"], calls["scratch"] = row_rewards.ctypes.data, self._scratch.ctypes.data
         calls["interrupted"], calls["by_seat"] = ctypes.addressof(INTERRUPTED), True
-        self.model = make_model(program.address, calls, row_rewards, program.layout, spec)
+        self._calls = [calls[0]]
         no_mask, no_numbers = np.zeros((copies, 0), np.bool_), np.zeros((copies, 0), np.int64)
         are_teammates = np.equal.outer(spec.team_of, spec.team_of)
         self.copies_kernel = Copies(
@@ -98,7 +98,9 @@ class CompiledGame(Game):
 
     def step(self, actions: Array) -> None:
         space = self.spec.actions
-        if not (space.is_discrete and actions.view(np.uint64).max() < space.n):
+        if not (
+            space.is_discrete and (actions * self.acting).view(np.uint64).max() < space.n
+        ):  # the quicker test
             space.require_in_range(actions[self.acting & ~self.paused[:, None]])
         self._actions[:] = actions
         try:
@@ -108,7 +110,12 @@ class CompiledGame(Game):
                 raise
 
     def naming_lines(self) -> contextlib.AbstractContextManager[None]:
-        return self.program.naming_lines(self.copies_kernel.calls[0], self.model.calls[0])
+        return self.program.naming_lines(self._calls)
+
+    def make_model(self) -> Model:
+        model = make_model(self.program.address, self.copies_kernel.calls, self.program.layout, self.spec)
+        self._calls.append(model.calls[0])
+        return model
 
     def positions(self, copies: Array) -> Positions:
         seats = self.copies_kernel.episodes["turn"][copies]
@@ -130,7 +137,7 @@ class CompiledGame(Game):
     def board(self, copy: int, final: bool = False) -> Board:
         if not final:
             with self.naming_lines():
-                return read_board(self.program.layout, self.model, self.positions(np.array([copy])))
+                return read_board(self.program.layout, self.make_model(), self.positions(np.array([copy])))
         cells = read_cells(self.program.layout, self.copies_kernel.last_records[copy])
         return Board(None if cells is None else cells.tolist(), {})
 

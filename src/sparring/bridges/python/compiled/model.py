@@ -19,6 +19,7 @@ class CompiledModel(NamedTuple):
     calls: Array
     choices: Array
     row_rewards: Array
+    scratch: Array
     teams: Array
     generator_words: Array
     """Where a record holds its random generators, in words of 8 bytes."""
@@ -39,13 +40,20 @@ class CompiledModel(NamedTuple):
         return self.row_rewards[0], call.done, call.turn, is_certain
 
 
-def make_model(entry: int, calls: Array, row_rewards: Array, layout: Layout, spec: Spec) -> CompiledModel:
-    """`calls` is a batch's own record, which has the addresses of `row_rewards` and of scratch memory."""
-    calls, choices = calls.copy(), np.zeros(spec.seats, np.int64)
-    calls["by_seat"], calls["actions"] = False, choices.ctypes.data
+def make_model(entry: int, calls: Array, layout: Layout, spec: Spec) -> CompiledModel:
+    """`calls` is a batch's own record. The model gets a copy that points to arrays of its own."""
+    calls, choices, row_rewards = calls.copy(), np.zeros(spec.seats, np.int64), np.zeros(1)
+    scratch = np.zeros(layout.dtype.itemsize, np.uint8)
+    calls["by_seat"], calls["is_reset"], calls["line"], calls["actions"] = (
+        False,
+        False,
+        0,
+        choices.ctypes.data,
+    )
+    calls["rewards"], calls["scratch"] = row_rewards.ctypes.data, scratch.ctypes.data
     generators = [field_name(path) for path, kind in layout.leaves.items() if kind.form == "random"]
     words = np.array([layout.dtype.fields[name][1] // 8 for name in generators], np.int64)
-    return CompiledModel(entry, calls, choices, row_rewards, np.array(spec.team_of), words)
+    return CompiledModel(entry, calls, choices, row_rewards, scratch, np.array(spec.team_of), words)
 
 
 def read_symmetries(game: Any, example: Any, actions: int) -> list[tuple[Array, Array]]:

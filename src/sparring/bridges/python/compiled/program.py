@@ -75,7 +75,7 @@ class Program:
             self._record_file.write_text(json.dumps(self._dtypes))
 
     @contextlib.contextmanager
-    def naming_lines(self, *calls: Any) -> Iterator[None]:
+    def naming_lines(self, calls: list[Any]) -> Iterator[None]:
         """Gives an error of compiled code the line of the user's that raised it."""
         try:
             yield
