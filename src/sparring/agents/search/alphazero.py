@@ -35,14 +35,14 @@ class AlphaZeroSettings(DeepSettings):
     critic: Literal["shared"] = "shared"
     simulations: int = Field(24, ge=2, le=100_000)
     """For each move of self-play."""
-    random_moves: float = Field(0.15, ge=0, le=1)
+    random_moves: float = Field(0.1, ge=0, le=1)
     """The share of moves that are played at random, so that it also learns positions that it would avoid."""
     td_lambda: float = Field(0.9, ge=0, le=1, alias="lambda")
     """At 0 a position's target is its search's value, and at 1 the game's result."""
-    replay: int = Field(100_000, ge=1)
+    replay: int = Field(300_000, ge=1)
     """How many of the latest positions are kept."""
     minibatch: int = Field(512, ge=1)
-    reuse: float = Field(6, gt=0)
+    reuse: float = Field(5, gt=0)
     """How often a position is learned from, on average."""
     value_weight: float = Field(1.0, ge=0)
 
@@ -53,7 +53,7 @@ class AlphaZero(DeepAlgorithm[AlphaZeroSettings]):
     defaults = dict.fromkeys(
         ("one seat", "two seats", "pictures"),
         annealed(
-            2_000_000, 0.002, envs=512, horizon=16, hidden=128, layers=3, board_filters=32, max_gradient=2
+            2_000_000, 0.002, envs=512, horizon=16, hidden=128, layers=3, board_filters=64, max_gradient=2
         ),
     )
 

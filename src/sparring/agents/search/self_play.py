@@ -17,6 +17,8 @@ YARDSTICK_COPIES = 2
 """In so many copies, one on each side, the opponent is `bot:mcts`. They give the curve of its strength."""
 SHARD_COPIES = 256
 """Shards of so many copies search in parallel threads. No result depends on the number of cores."""
+LOST, PROVED = -0.95, 0.998
+"""A move of a lower value is not explored, and nor is a position of a higher one."""
 _STEP = np.dtype([("value", "f4"), ("reward", "f4"), ("sign", "f4"), ("follows_search", "?")])
 
 
@@ -95,10 +97,7 @@ class SelfPlay:
         self.observations[step] = self.replay["observation"][slots] = roots.observations
         self.replay["legal"][slots], self.replay["policy"][slots] = roots.legal, result.policy
 
-        is_random = (rng.random(game.copies) < self._settings.random_moves) & ~is_measured
-        actions = np.where(
-            is_random, (rng.random(roots.legal.shape) + roots.legal).argmax(axis=1), result.actions
-        )
+        actions = np.where(is_measured, result.actions, self._explore(roots.legal, result, rng))
         if len(bots):
             actions[bots] = by_bot.actions
         game.step(actions[:, None].repeat(self._spec.seats, axis=1))
@@ -111,6 +110,18 @@ class SelfPlay:
         )
         record["sign"] = np.where(teams[game.acting.argmax(axis=1)] == teams[roots.seats], 1, -1) * ~has_ended
         record["follows_search"] = (actions == result.actions) & ~game.truncated
+
+    def _explore(self, legal: Array, result: Result, rng: np.random.Generator) -> Array:
+        """Returns the search's moves, some replaced by random ones that it has not found to lose.
+
+        Most copies also open at random, each for its own number of moves, so that games stay varied.
+        """
+        moves_played = self.episode_stats.running["steps"]
+        opening = np.linspace(-0.5, 1.5, len(legal)) * moves_played.mean()
+        is_random = (moves_played < opening) | (rng.random(len(legal)) < self._settings.random_moves)
+        allowed = legal & (result.q_values > LOST)
+        is_random &= allowed.any(axis=1) & (result.values < PROVED)
+        return np.where(is_random, (rng.random(legal.shape) + allowed).argmax(axis=1), result.actions)
 
 
 def lambda_returns(steps: Array, td_lambda: float) -> Array:
