@@ -17,7 +17,7 @@ from .api.registry import trust as trust
 from .api.spaces import ActionSpace as ActionSpace
 from .api.spaces import ObservationSpace as ObservationSpace
 from .bridges.browser.checks import browser_check as browser_check
-from .bridges.browser.new_profile import browser_init as browser_init
+from .bridges.browser.drafting.draft import browser_init as browser_init
 from .bridges.starcraft.game import starcraft_capture as starcraft_capture
 from .core.errors import InputError as InputError
 from .core.errors import UnfinishedWarning as UnfinishedWarning
@@ -44,5 +44,6 @@ from .studio.launch import open_studio as open_studio
 from .workflows.demo import demo as demo
 from .workflows.export import export as export
 from .workflows.export import report as report
+from .workflows.playtest import playtest as playtest
 from .workflows.resume import resume as resume
 from .workflows.study import study as study

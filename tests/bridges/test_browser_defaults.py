@@ -85,7 +85,7 @@ def test_draw_false_does_not_change_how_long_a_sound_takes(page):
 def test_only_a_game_that_could_notice_is_painted_after_all(page, is_painted):
     with make(profile(page, "draw = false", seat='keys = ["a", "b"]')) as game:
         play(game, 1, 2, 2)
-        assert game.pages._file.profile.draw == is_painted
+        assert bool(game.pages._file.needed_drawing) == is_painted
 
 
 def test_the_pointer_game_does_not_pay_the_last_episode_s_score_back():

@@ -81,7 +81,9 @@ class Incident(NamedTuple):
     kind: str
     message: str
     seed: int
-    actions: list[list[int]]
+    actions: list[list[Any]]
+    picture: Array | None = None
+    """The screen, where the episode cannot be replayed to show it."""
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.message}"

@@ -8,7 +8,7 @@ import typer
 import sparring
 from sparring.cli import options
 from sparring.cli.display import show
-from sparring.cli.options import call, read_settings
+from sparring.cli.options import call
 
 browser_app = options.new_app("Draft and check the profile of an HTML5 game, and replay its faults.")
 
@@ -21,8 +21,8 @@ def init(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Draft a profile from what the page holds."""
-    show(sparring.browser_init(game, to, settings=read_settings(pairs), overwrite=overwrite), as_json)
+    """Try inputs on a game, and draft a profile from what they do."""
+    show(call(sparring.browser_init, **locals()), as_json)
 
 
 @browser_app.command()
@@ -35,13 +35,14 @@ def check(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Play at random, and show what an agent would see and earn, and how fast."""
-    show(call(sparring.browser_check, **locals()), as_json)
+    """Play at random, and show what an agent would see and earn. The exit status is 1 after a fault."""
+    show(result := call(sparring.browser_check, **locals()), as_json)
+    raise typer.Exit(any(not each.startswith("dialog") for each in result.incidents))
 
 
 @browser_app.command()
 def replay(
-    file: Annotated[Path, typer.Argument(help="A file from a run's incidents or replays.")],
+    file: Annotated[Path, typer.Argument(help="A file from a playtest's findings, or a run's incidents.")],
     game: options.Game = None,
     pairs: options.Set = None,
     as_json: options.Json = False,

@@ -142,6 +142,28 @@ def check(
 
 
 @app.command()
+def playtest(
+    game: Annotated[str, typer.Argument(help="A web game's folder, page or profile, or any other game.")],
+    minutes: Annotated[float, typer.Option(help="How long to explore for.")] = 1,
+    accept: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Known findings, as lines of a findings.txt.")
+    ] = None,
+    since: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="An earlier playtest to compare with.")
+    ] = None,
+    out: options.Out = None,
+    pairs: options.Set = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Explore a game and report its faults. The exit status is 1 if there are any."""
+    result = call(sparring.playtest, **locals())
+    show(result, as_json, result.folder / "report.html")
+    raise typer.Exit(bool(result.findings))
+
+
+@app.command()
 def analyse(
     player: options.Player,
     game: options.Game = None,
@@ -193,7 +215,9 @@ def export(
     run: options.RunFolder,
     to: Annotated[
         Path,
-        typer.Option(metavar="FILE", help="Ends in .xlsx, .csv, .gif, .html, .onnx or, for a Q-table, .txt."),
+        typer.Option(
+            metavar="FILE", help="Ends in .xlsx, .csv, .gif, .html, .onnx, .js or, for a Q-table, .txt."
+        ),
     ],
     overwrite: options.Overwrite = False,
     trust: options.TrustAgent = None,

@@ -98,6 +98,9 @@ class EnvAdapter:
         for array, rows in starts:
             array[waiting] = rows
 
+    def wait_for_resets(self) -> None:
+        """Says that the caller resets every episode itself, so the game need not."""
+
     def episode_arrays(self) -> list[Array]:
         """Returns the arrays that hold the state of the episodes, with one row for each copy."""
         return [*self.game.state().values(), self.game.observation]
@@ -112,6 +115,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         self._adapter = adapter = self.adapter_type(1, _checked_limit(_limit_given_to_make()), **options)
         self._game = adapter.game
+        adapter.wait_for_resets()
         self.render_mode = checked_mode(render_mode, adapter.render_modes)
         self.metadata = self.metadata | adapter.metadata
         self.observation_space = observation_space(self._game.spec)
@@ -141,6 +145,9 @@ class SingleEnv(gymnasium.Env[Any, Any]):
 
     def render(self) -> Any:
         return self._adapter.render(0, self._ended, self.render_mode) if self.render_mode else None
+
+    def close(self) -> None:
+        self._game.close()
 
     def _obs_and_info(self) -> tuple[Any, Info]:
         obs = self._game.final_observation if self._ended else self._game.observation
@@ -208,6 +215,9 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         if mode is None:
             return None
         return tuple(self._adapter.render(copy, copy in ended, mode) for copy in range(self.num_envs))
+
+    def close_extras(self, **options: Any) -> None:
+        self._game.close()
 
     def _step_game(self, actions: Array) -> None:
         """Steps the game. The copies that await their reset stay at the start of their new episode."""

@@ -67,6 +67,8 @@ def serve(
             assert isinstance(instance, Servable)  # as is every game that has a clock
             if isinstance(instance, ReportsIncidents):
                 instance.on_incident = on_incident
+            if not instance.spec.actions.is_discrete:
+                raise InputError(f"the protocol has only keys, and {factory.name} has a pointer.")
             if any(key >= MAX_KEYS for keys in instance.key_lists for key in keys):
                 raise InputError(
                     f"the protocol has a digit for each key, and {factory.name} has over {MAX_KEYS}."

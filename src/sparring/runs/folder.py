@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -102,10 +102,10 @@ class Folder:
     def created(self) -> Iterator[None]:
         """Locks a folder that is new or empty, or whose run was killed before it had a plan."""
         leftovers = self._preparations() if (self.path / OWNER).exists() else []
-        self._require_unused(leftovers)
+        self.require_unused(leftovers)
         make_folder(self.path)
         with self.locked() as ownership:
-            self._require_unused(leftovers)
+            self.require_unused(leftovers)
             remove(*leftovers)
             try:
                 yield
@@ -180,7 +180,7 @@ class Folder:
         checkpoints = (each.relative_to(self.path) for each in self.path.rglob(self.checkpoint.name))
         return self.parts.exists() or any("opponents" not in each.parts for each in checkpoints)
 
-    def _require_unused(self, leftovers: list[Path]) -> None:
+    def require_unused(self, leftovers: Sequence[Path] = ()) -> None:
         def is_leftover(file: Path) -> bool:
             return file.name.endswith((LOCK, PARTIAL)) or file in leftovers
 

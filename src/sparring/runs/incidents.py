@@ -9,6 +9,7 @@ from typing import Any
 
 from sparring.api.protocols import Incident
 from sparring.core.errors import InputError
+from sparring.core.io.files import write_png
 from sparring.core.io.ownership import owned, owning
 from sparring.runs.plans import StoredGame
 from sparring.runs.replay import Replay
@@ -27,8 +28,7 @@ class IncidentLog:
         self.path, self._owned = self.path.absolute(), owned()  # it may be called in a worker
 
     def __call__(self, incident: Incident) -> None:
-        # Messages that differ only in a value tell of one fault, but the line and column at their end stay.
-        fault = re.sub(r"(?<![:\d])\d+(\.\d+)?", "", incident.message)
+        fault = incident.message if incident.kind == "rule" else without_values(incident.message)
         name = f"{incident.kind}-{zlib.crc32(fault.encode(errors='replace')):08x}.json"
         if name not in self._shortest:
             if len(self._shortest) >= MAX_INCIDENTS:
@@ -50,6 +50,13 @@ class IncidentLog:
             # Another worker may write the same file at the same moment.
             with owning(self._owned), contextlib.suppress(FileNotFoundError):
                 replay.write(self.path / name)
+                if incident.picture is not None:
+                    write_png((self.path / name).with_suffix(".png"), incident.picture)
+
+
+def without_values(message: str) -> str:
+    """Messages that differ only in a value tell of one fault. The line and column at their end stay."""
+    return re.sub(r"(?<![:\d])(?<!, line )\d+(\.\d+)?", "", message)
 
 
 def read_incidents(path: Path) -> dict[Path, Replay]:

@@ -10,6 +10,7 @@ import pydantic
 from sparring.api.factory import GameFactory
 from sparring.api.game import Game
 from sparring.api.protocols import RealTime
+from sparring.api.spaces import ActionSpace
 from sparring.core.errors import InputError
 from sparring.core.io.files import make_folder
 from sparring.core.settings import first_problem
@@ -38,7 +39,10 @@ class Replay(pydantic.BaseModel):
                 f"the replay was played under version {self.game.rules_version} of the rules, "
                 f"but {game} now has version {factory.rules_version}."
             )
-        if len(self.actions) > spec.max_steps or not self._has_valid_actions(probe):
+        may_idle = spec.seats > 1 or isinstance(probe, RealTime)
+        if len(self.actions) > spec.max_steps or not self.has_valid_actions(
+            spec.actions, spec.seats, may_idle
+        ):
             allowed = (
                 f"from 0 to {spec.actions.n - 1}" if spec.actions.is_discrete else f"among {spec.actions}"
             )
@@ -47,8 +51,7 @@ class Replay(pydantic.BaseModel):
                 f"steps, each of {spec.seats} action(s) {allowed}."
             )
 
-    def _has_valid_actions(self, probe: Game) -> bool:
-        space, seats = probe.spec.actions, probe.spec.seats
+    def has_valid_actions(self, space: ActionSpace, seats: int, may_idle: bool = True) -> bool:
         try:
             actions = np.array(self.actions, space.zeros().dtype).reshape(
                 len(self.actions), seats, *space.shape
@@ -56,7 +59,7 @@ class Replay(pydantic.BaseModel):
         except (ValueError, TypeError, OverflowError):
             return False
         is_idle = (actions == NO_ACTION).all(axis=tuple(range(2, actions.ndim))).ravel()
-        return bool((space.allows(actions) | (is_idle & (seats > 1 or isinstance(probe, RealTime)))).all())
+        return bool((space.allows(actions) | (is_idle & may_idle)).all())
 
     def write(self, path: Path) -> None:
         make_folder(path.parent)

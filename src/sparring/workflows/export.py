@@ -10,6 +10,7 @@ from sparring.agents.tabular.tables import read_table
 from sparring.core.errors import InputError, unknown
 from sparring.core.io.files import new_file, write_bytes
 from sparring.experiments.league.state import LeagueState
+from sparring.experiments.playtest.results import RESULT as PLAYTEST_RESULT
 from sparring.experiments.tournament.standings import SavedTournament
 from sparring.play.players import PlayerRef
 from sparring.reports import tables
@@ -33,18 +34,20 @@ from sparring.studies.fight.page import fight_study_page, fight_study_tables
 from sparring.studies.fight.study import read_repeats, summarise_study
 from sparring.studies.mazes.page import SavedMazeStudy, maze_study_page
 
-ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx")
+ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx", ".js")
 MAX_TEXT_VALUES = 2**26
 
 
 def report(run: PathLike) -> Path:
     """Writes `report.html` into the folder of a run, sweep or study."""
+    if (Folder(run).path / PLAYTEST_RESULT).is_file():  # it has written its own
+        return NotebookFile(Folder(run).path / "report.html")
     Folder(run).read_plan()
     return export(run, Folder(run).path / "report.html", overwrite=True)
 
 
 def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
-    """Writes a report, workbook, CSV table, animation, Q-table or network, by the ending of `to`."""
+    """Writes a report, workbook, CSV table, animation, Q-table, network or bot, by the ending of `to`."""
     ending, folder = Path(to).suffix.lower(), Folder(run)
     if ending not in ENDINGS:
         raise unknown("file ending", ending, ENDINGS)
@@ -71,6 +74,10 @@ def export(run: PathLike, to: PathLike, *, overwrite: bool = False) -> Path:
         )
     elif ending == ".gif":
         write_bytes(path, game_report(plan.game).run_gif(SavedRun(run)))
+    elif ending == ".js":
+        from sparring.workflows.bot_script import bot_script
+
+        write_bytes(path, bot_script(SavedRun(run)).encode())
     elif ending == ".onnx":
         _write_onnx(SavedRun(run), path)
     else:

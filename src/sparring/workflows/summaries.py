@@ -1,12 +1,14 @@
 """Describes results as text, for the terminal and for notebooks."""
 
 import functools
+import textwrap
 from collections.abc import Sequence
 
 from sparring.bridges.browser.checks import BrowserCheck
 from sparring.experiments.check import Check
 from sparring.experiments.league.league import League
 from sparring.experiments.playtest.replay import Replayed
+from sparring.experiments.playtest.results import Playtest
 from sparring.experiments.sweep.summary import Sweep
 from sparring.experiments.tournament.standings import Tournament
 from sparring.experiments.train.exploit import Exploit
@@ -205,6 +207,23 @@ def _browser_check(check: BrowserCheck) -> str:
             "Warning: The same seed and actions gave other observations. Does `reset` leave something behind?"
         )
     return "\n".join([*lines, *check.incidents, f"The screen, and what the agent sees: {check.picture}"])
+
+
+@describe.register
+def _playtest(result: Playtest) -> str:
+    lines = [
+        f"{each}\n  Keys: {textwrap.shorten(each.keys, 300)}\n  File: {each.file}" for each in result.findings
+    ]
+    code = "" if result.code_share is None else f", and ran {share(result.code_share)} of the code"
+    accepted = f" Accepted: {len(result.accepted)}." if result.accepted else ""
+    totals = f"{result.steps:,} steps met {result.situations:,} situations{code}."
+    return "\n".join(
+        [
+            *lines,
+            f"{totals} Findings: {len(result.findings) or 'none'}.{accepted}",
+            f"Report: {result.folder / 'report.html'}",
+        ]
+    )
 
 
 @describe.register

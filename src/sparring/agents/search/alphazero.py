@@ -29,6 +29,8 @@ from sparring.api.player import Player
 from sparring.core.arrays import Array, Arrays, flatten
 from sparring.core.errors import InputError
 
+REPLAY_POSITIONS, MAX_REPLAY_BYTES = 300_000, 2**27
+
 
 class AlphaZeroSettings(DeepSettings):
     memory: Literal["none"] = "none"
@@ -39,7 +41,7 @@ class AlphaZeroSettings(DeepSettings):
     """The share of moves that are played at random, so that it also learns positions that it would avoid."""
     td_lambda: float = Field(0.9, ge=0, le=1, alias="lambda")
     """At 0 a position's target is its search's value, and at 1 the game's result."""
-    replay: int = Field(300_000, ge=1)
+    replay: int = Field(REPLAY_POSITIONS, ge=1)
     """How many of the latest positions are kept."""
     minibatch: int = Field(512, ge=1)
     reuse: float = Field(5, gt=0)
@@ -105,6 +107,11 @@ class AlphaZero(DeepAlgorithm[AlphaZeroSettings]):
 
     def live_player(self) -> Player:
         raise InputError("alphazero plays itself, so it cannot have or be a rival.")
+
+    @classmethod
+    def default_settings(cls, spec: Spec, preset: str | None) -> dict[str, Any]:
+        fitting = MAX_REPLAY_BYTES // (spec.observations.size + 5 * spec.actions.width)
+        return super().default_settings(spec, preset) | {"replay": min(REPLAY_POSITIONS, fitting)}
 
     @classmethod
     def check_game(cls, spec: Spec, game: str) -> None:

@@ -1,5 +1,6 @@
 """Checks a profile by playing it at random."""
 
+import math
 import os
 import tempfile
 import time
@@ -14,14 +15,17 @@ from PIL import Image, ImageDraw
 from sparring.api.game import Game
 from sparring.api.protocols import ReportsIncidents
 from sparring.bridges.browser.factories import browser_factory
-from sparring.bridges.browser.game import PageFactory
+from sparring.bridges.browser.game import PageFactory, random_actions
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import new_file, replacing
+from sparring.core.progress import Progress, Watcher, ignore
 from sparring.core.rng import Stream, spawn
 
-CHECK_SECONDS, MAX_CHECK_SECONDS, REPEATED_STEPS = 3, 20, 50
-_SHOTS, _SHOT_WIDTH = 4, 320
+CHECK_SECONDS, MAX_CHECK_SECONDS, REPEATED_STEPS = 2, 6, 50
+MAX_COPIES, MAX_LOADED_COPIES = 8, 2
+"""The second is for a profile without `reset`, since loading is slow."""
+_TASK, _SHOTS, _SHOT_WIDTH = "Checking", 4, 320
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ def browser_check(
     settings: Mapping[str, Any] = {},
     to: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
+    watcher: Watcher = ignore,
 ) -> BrowserCheck:
     """Plays a profile at random, and saves a picture of a few screens above the agent's observations."""
     require_count("steps", steps)
@@ -63,24 +68,27 @@ def browser_check(
     factory = browser_factory(os.fspath(profile).removeprefix("browser:"))
     game_settings = factory.settings_type.read_all({**factory.own_settings, **settings})
     path = new_file(Path(to or Path(tempfile.mkdtemp(prefix="sparring-"), "check.png")), overwrite)
+    watcher(Progress(_TASK, 1, None, "loading the game"))
     with factory.make(game_settings) as probe:
-        max_copies = probe.max_copies or 1
-    copies = max_copies if factory.file.profile.reset else min(max_copies, 8)  # loads are slow
+        copies = min(probe.max_copies or 1, MAX_COPIES if factory.file.profile.reset else MAX_LOADED_COPIES)
+        if steps:  # each copy must have enough of them for a whole episode
+            copies = max(1, min(copies, steps // probe.spec.max_steps))
     incidents: dict[str, None] = {}
     with factory.make(game_settings, copies) as game:
         assert isinstance(game, ReportsIncidents)
         game.on_incident = lambda incident: incidents.update({str(incident): None})
         first = _first_observations(game, seed)
-        statistics = _play_at_random(game, steps, seed)
+        statistics = _play_at_random(game, steps, seed, watcher)
         repeatable = np.array_equal(first, _first_observations(game, seed))
+    watcher(Progress(_TASK, 1, None, "taking pictures"))
     with replacing(path) as partial:
         _contact_sheet(factory, game_settings, seed).save(partial, "PNG")
-    statistics |= {"observation": str(game.spec.observations), "actions": game.spec.actions.n}
+    statistics |= {"observation": str(game.spec.observations), "actions": math.prod(game.spec.actions.counts)}
     return BrowserCheck(repeatable=repeatable, incidents=list(incidents), picture=path, **statistics)
 
 
 def _random_actions(game: Game, rng: np.random.Generator) -> Array:
-    return rng.integers(game.spec.actions.n, size=game.reward.shape)
+    return random_actions(game.spec.actions, rng, *game.reward.shape)
 
 
 def _first_observations(game: Game, seed: int) -> Array:
@@ -92,8 +100,8 @@ def _first_observations(game: Game, seed: int) -> Array:
     return np.stack(observations)
 
 
-def _play_at_random(game: Game, max_steps: int | None, seed: int) -> dict[str, Any]:
-    """Returns the statistics of random play: by default a few seconds, or more if no episode has ended."""
+def _play_at_random(game: Game, max_steps: int | None, seed: int, watcher: Watcher) -> dict[str, Any]:
+    """Returns the statistics of a few seconds of random play, or more until an ending and a reward."""
     game.reset(spawn(seed + 1, Stream.GAME, game.copies))
     rng, began, running = np.random.default_rng(seed), time.perf_counter(), np.zeros((game.copies, 2))
     min_reward = max_reward = 0.0
@@ -104,9 +112,12 @@ def _play_at_random(game: Game, max_steps: int | None, seed: int) -> dict[str, A
     def is_finished() -> bool:
         if max_steps:
             return steps >= max_steps
-        return time.perf_counter() - began >= (CHECK_SECONDS if ended else MAX_CHECK_SECONDS)
+        return time.perf_counter() - began >= (
+            CHECK_SECONDS if ended and rewarded_steps else MAX_CHECK_SECONDS
+        )
 
     while not is_finished():
+        watcher(Progress(_TASK, steps, max_steps, f"{steps:,} steps of random play"))
         game.step(_random_actions(game, rng))
         min_reward = min(min_reward, game.reward.min().item())
         max_reward = max(max_reward, game.reward.max().item())

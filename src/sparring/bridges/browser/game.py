@@ -28,6 +28,10 @@ STEPS = 500_000
 _IMAGE_DEFAULTS = {"convolutions": "16:8:4/32:4:2", "layers": 1}
 
 
+def random_actions(space: ActionSpace, rng: np.random.Generator, *leading: int) -> Array:
+    return rng.integers(np.reshape(space.counts, space.shape), size=(*leading, *space.shape))
+
+
 class BrowserGame(Game):
     restarts = True
 
@@ -49,7 +53,8 @@ class BrowserGame(Game):
     def step(self, actions: NDArray[np.int64]) -> None:
         self.spec.actions.require_in_range(actions)
         pages = self.pages
-        pages.step(np.where(self.deciding, actions, NO_CHANGE))
+        # Transposed, the seats' axes come last, whether or not an action has parts.
+        pages.step(np.where(self.deciding.T, actions.T, NO_CHANGE).T, np.flatnonzero(self.paused).tolist())
         self._observe()
         is_at_limit = [len(episode.actions) >= self._step_limit for episode in pages.episodes]
         self.reward[:], self.terminated[:], self.won[:] = pages.rewards, pages.is_over, pages.wins
@@ -142,10 +147,10 @@ class BrowserFactory(PageFactory):
         self._obs_spaces: dict[PlayOptions, ObservationSpace] = {}
 
     def make(self, settings: BrowserSettings, copies: int = 1, training: bool = False) -> BrowserGame:
-        return self._make(settings, self._play_options(settings), copies)
+        return self._make(settings, self.play_options(settings), copies)
 
     def make_for_display(self, settings: BrowserSettings) -> BrowserGame:
-        return self._make(settings, self._play_options(settings)._replace(is_rendered=True), 1)
+        return self._make(settings, self.play_options(settings)._replace(is_rendered=True), 1)
 
     def _make(self, settings: BrowserSettings, options: PlayOptions, copies: int) -> BrowserGame:
         profile = self.file.profile
@@ -154,11 +159,12 @@ class BrowserFactory(PageFactory):
         # The profile's limit is a time, so it takes more steps where they are shorter.
         steps = settings.max_steps or math.ceil(profile.max_steps * profile.decision_ms / options.decision_ms)
         seats, can_win = len(profile.seat), any(seat.won for seat in profile.seat)
-        observations, actions = self._obs_spaces[options], ActionSpace.discrete(len(profile.key_lists))
-        spec = Spec(observations, actions, steps, seats, can_win=can_win, sticks=profile.turns)
+        spec = Spec(
+            self._obs_spaces[options], profile.actions, steps, seats, can_win=can_win, sticks=profile.turns
+        )
         return BrowserGame(self.file, settings, options, spec, copies)
 
-    def _play_options(self, settings: BrowserSettings) -> PlayOptions:
+    def play_options(self, settings: BrowserSettings) -> PlayOptions:
         profile, observation = self.file.profile, self.file.profile.observation
         default = "state" if observation.numbers else "pixels"
         has_numbers = (settings.observation or default) == "state"
@@ -179,7 +185,7 @@ class BrowserFactory(PageFactory):
                 signal = np.ptp(pages.pixels.reshape(-1, 3), axis=0) if options.pixels else pages.numbers
                 if signal.any():
                     break
-                pages.step(rng.integers(len(self.file.profile.key_lists), size=(1, pages.seats)))
+                pages.step(random_actions(self.file.profile.actions, rng, 1, pages.seats))
             else:
                 key = "pixels" if options.pixels else "numbers"
                 problem = "the picture is blank" if options.pixels else "the numbers are all 0"

@@ -36,13 +36,22 @@ KEYBOARD: dict[str, dict[str, Any]] = {
 """Maps each name of a key, in lower case, to its event fields: `KeyA` or `a`, `ArrowUp` or `up`."""
 
 
-def read_control(name: str) -> dict[str, Any]:
-    """Parses a key's name, `click:SELECTOR` or `click:X,Y`."""
+_SWIPES = {"left": (0.2, 0.5), "right": (0.8, 0.5), "up": (0.5, 0.2), "down": (0.5, 0.8)}
+"""Where each swipe ends, in shares of the view. It begins in the centre."""
+
+
+def read_control(name: str, view: str = "body") -> dict[str, Any]:
+    """Parses a key's name, a `click:` or `touch:` on a selector or a point, or a `swipe:` across `view`."""
     kind, _, target = name.partition(":")
-    if kind.lower() == "click" and target:
+    kind = kind.lower()
+    if kind in ("click", "touch") and target:
         x, _, y = (part.strip() for part in target.partition(","))
-        return {"x": int(x), "y": int(y)} if x.isdecimal() and y.isdecimal() else {"selector": target}
+        point = {"x": int(x), "y": int(y)} if x.isdecimal() and y.isdecimal() else {"selector": target}
+        return {"name": name, "touch": kind == "touch", **point}
+    if kind == "swipe" and (end := _SWIPES.get(target.strip().lower())):
+        return {"name": name, "touch": True, "on": view, "from": (0.5, 0.5), "to": end}
     if name.lower() not in KEYBOARD:
         named = [code for code in _KEYS if not code.startswith(("Key", "Digit", "Numpad"))]
-        raise unknown("key", name, [*named, "a letter", "a digit", "click:SELECTOR", "click:X,Y"])
-    return KEYBOARD[name.lower()]
+        pointers = ["click:SELECTOR", "click:X,Y", "touch:SELECTOR", *(f"swipe:{side}" for side in _SWIPES)]
+        raise unknown("key", name, [*named, "a letter", "a digit", *pointers])
+    return {"name": name, **KEYBOARD[name.lower()]}

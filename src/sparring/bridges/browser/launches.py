@@ -1,6 +1,7 @@
 """Builds a browser's launch configuration from a profile and its settings."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,10 @@ from sparring.bridges.browser.settings import PageSettings
 from sparring.bridges.browser.tabs import Launch
 from sparring.core.errors import InputError
 from sparring.core.io.job_payload import local_folder
+
+DRAWS_NO_PIXELS, DRAWS_ALL = 1, 2
+"""As in painting.js."""
+_OWNER_CALL = re.compile(r"sparring\.owner\(\W+([\w$]+)")
 
 
 class PlayOptions(NamedTuple):
@@ -26,30 +31,50 @@ class PlayOptions(NamedTuple):
     """Whether one list of numbers serves both seats."""
     settles_after_reset: bool = True
     """False where an episode must begin at the very moment of its reset."""
+    is_tested: bool = False
+    """Whether it is played in trials, which look at everything that the page shows."""
+    is_drafted: bool = False
+    """Whether the profile is our own guess, so that a reading that fails only ends its episode."""
 
 
 def plan_launch(file: ProfileFile, settings: PageSettings, options: PlayOptions) -> Launch:
+    setup = json.dumps(page_setup(file, options, settings.visible))
+    return Launch(find_chromium(settings.chromium), _folder(file, settings), setup, file.text)
+
+
+def page_setup(file: ProfileFile, options: PlayOptions, is_visible: bool = False) -> dict[str, Any]:
+    """Returns the profile in the form that the scripts of `page/` read."""
     profile, observation = file.profile, file.profile.observation
-    is_watched = options.is_rendered or settings.visible
-    readings = [profile.ready, profile.over]
-    readings += [reading for seat in profile.seat for reading in (seat.score, seat.won)]
-    reads_bar = any(reading and reading.bar for reading in readings)
-    seats = [
+    is_watched = options.is_rendered or is_visible
+    seat_readings = [reading for seat in profile.seat for reading in (seat.score, seat.won)]
+    readings = list(filter(None, [profile.ready, profile.over, *seat_readings]))
+    # A trial says for itself whether it needs the picture.
+    is_painted = (profile.draw and not options.is_tested) or is_watched
+    needs_pixels = is_painted or options.pixels or any(reading.bar for reading in readings)
+    needed = max(file.needed_drawing, DRAWS_NO_PIXELS * options.is_tested)
+    view, pointer = screen_view(file)["selector"], profile.pointer
+    seats: list[dict[str, Any]] = [
         {
-            "controls": [read_control(name) | {"place": ["seat", index, "keys"]} for name in seat.keys],
+            "controls": [read_control(name, view) | {"place": ["seat", index, "keys"]} for name in seat.keys],
             "score": _reading(seat.score, ["seat", index, "score"]),
             "won": _reading(seat.won, ["seat", index, "won"]),
         }
         for index, seat in enumerate(profile.seat)
     ]
     size = options.pixels
-    pixels = pixels_view(file) | {"width": size[0], "height": size[1]} if size else None
-    setup: dict[str, Any] = {
-        **{name: _code(getattr(profile, name), [name]) for name in ("before", "start", "reset")},
+    return {
+        **{name: _code(getattr(profile, name), [name]) for name in ("before", "start", "reset", "position")},
         **{name: _reading(getattr(profile, name), [name]) for name in ("ready", "over")},
+        "rules": [
+            {"name": name, "js": js, "place": ["rules", name.lower()]} for name, js in profile.rules.items()
+        ],
         "seats": seats,
         "key_lists": profile.key_lists,
         "keyboard": KEYBOARD,
+        "pointer": pointer
+        and pointer.model_dump() | {"choices": list(profile.choices), "place": ["pointer"]},
+        "has_touch": (pointer and pointer.touch) or any(each.get("touch") for each in seats[0]["controls"]),
+        "owned_names": sorted(set(_OWNER_CALL.findall(file.text))),
         "window": profile.window,
         "settle_ms": profile.settle_ms,
         "settles_after_reset": options.settles_after_reset,
@@ -57,16 +82,18 @@ def plan_launch(file: ProfileFile, settings: PageSettings, options: PlayOptions)
         "tap_ms": profile.tap_ms if options.taps else None,
         "numbers": _code(observation.numbers, ["observation", "numbers"]) if options.numbers else None,
         "shares_numbers": options.shares_numbers,
-        "pixels": pixels,
-        "draws": profile.draw or is_watched or bool(options.pixels) or reads_bar,
+        "pixels": pixels_view(file) | {"width": size[0], "height": size[1]} if size else None,
+        "draws": DRAWS_ALL if needs_pixels else needed,
+        "follows_text": options.is_tested or any(reading.canvas for reading in readings),
         "is_watched": is_watched or bool(options.pixels),
         # Chromium does not paint a hidden page, but nor does it load its sounds or tell it of sizes.
-        # A page that turns out to need any of that asks for it: see `shimPainting` in shims.js.
-        "is_hidden": not (profile.draw or is_watched),
-        "is_visible": settings.visible,
-        "is_paced": settings.visible and not options.is_rendered,
+        # A page that turns out to need any of that asks for it: see painting.js.
+        "is_hidden": not (is_painted or needed),
+        "is_visible": is_visible,
+        "is_paced": is_visible and not options.is_rendered,
+        "is_tested": options.is_tested,
+        "is_drafted": options.is_drafted,
     }
-    return Launch(find_chromium(settings.chromium), _folder(file, settings), json.dumps(setup), file.text)
 
 
 def pixels_view(file: ProfileFile) -> dict[str, Any]:

@@ -6,21 +6,27 @@ copies after a crash, to find the one that caused it, and to show a maker what w
 
 import base64
 import collections
-from collections.abc import Callable, Mapping
+import contextlib
+import json
+import tempfile
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparring.api.protocols import Incident
 from sparring.bridges.browser.chromium import PageLostError
-from sparring.bridges.browser.launches import PlayOptions, pixels_view, plan_launch, screen_view
-from sparring.bridges.browser.profile import ProfileFile
+from sparring.bridges.browser.launches import DRAWS_ALL, PlayOptions, pixels_view, plan_launch, screen_view
+from sparring.bridges.browser.profile import KeyPath, ProfileFile
 from sparring.bridges.browser.settings import PageSettings, trust
 from sparring.bridges.browser.tabs import SPARE, Tabs
 from sparring.core.arrays import Array, Arrays, DamagedStateError, require_below
-from sparring.core.errors import GameLostError
+from sparring.core.errors import GameLostError, InputError
+from sparring.core.io.files import write_png
 from sparring.core.processes import count_cores
+from sparring.core.rng import Stream, derive
 
 NO_CHANGE = -1
 MIN_COPIES_PER_TAB = 4
@@ -29,7 +35,10 @@ MAX_LOADS = 1000
 """Chromium keeps a little of every page that it has loaded, so after this many it starts afresh."""
 LOAD_SECONDS, REPLAYED_STEP_SECONDS = 2, 0.005
 
-Request = tuple[bool, list[list[int]]]
+MAX_FAILED_STARTS = 5
+"""If so many seeds in a row fail to start, the fault is the profile's and not the game's."""
+
+Request = tuple[bool, list[list[Any]]]
 """Whether to start the copy's episode, and which steps to play."""
 
 
@@ -38,8 +47,10 @@ class Episode:
     seed: int
     given: list[int] = field(default_factory=list)
     """The values that the profile's `reset` script receives."""
-    actions: list[list[int]] = field(default_factory=list)
+    actions: list[list[Any]] = field(default_factory=list)
     is_broken: bool = False
+    failed_starts: list[Incident] = field(default_factory=list)
+    """Those of the seeds that were tried before this one."""
 
 
 class Pages:
@@ -78,14 +89,23 @@ class Pages:
             episodes = dict(enumerate(self.episodes))
         self._play({copy: (True, episode.actions) for copy, episode in episodes.items()})
 
-    def step(self, actions: Array) -> None:
+    def step(self, actions: Array, paused: Container[int] = ()) -> None:
         requests = {}
         for copy, chosen in enumerate(actions.tolist()):
-            self.episodes[copy].actions.append(chosen)
-            requests[copy] = False, [chosen]
+            if copy in paused:
+                self._results[copy, : 2 + self.seats] = 0
+            else:
+                self.episodes[copy].actions.append(chosen)
+                requests[copy] = False, [chosen]
         self._play(requests)
 
+    def play_on(self, copy: int, actions: list[list[Any]]) -> None:
+        self.episodes[copy].actions += actions
+        self._play({copy: (False, actions)})
+
     def render(self, copy: int) -> Array:
+        if json.loads(self._launch.setup)["draws"] < DRAWS_ALL:
+            self._replay_with_drawing(DRAWS_ALL)
         view, tab = screen_view(self._file), copy % self._tab_count
         return self._with_recovery(lambda: self._browser().render(tab, [copy], view, None, self._patience)[0])
 
@@ -106,16 +126,17 @@ class Pages:
             "seeds": np.array([each.seed for each in self.episodes], np.uint64),
             "given": np.array([each.given for each in self.episodes], np.int64),
             "lengths": np.array([len(each.actions) for each in self.episodes], np.int64),
-            "actions": np.array(steps, np.int16).reshape(-1, self.seats),
+            "actions": np.array(steps, np.int16).reshape(-1, self.seats, *self._file.profile.actions.shape),
         }
 
     def restore(self, state: Arrays) -> None:
+        space = self._file.profile.actions
         if state.keys() != self.state().keys() or not (
             state["seeds"].shape == state["lengths"].shape == state["given"].shape[:1] == (self.copies,)
-            and state["actions"].shape == (state["lengths"].sum(), self.seats)
+            and state["actions"].shape == (state["lengths"].sum(), self.seats, *space.shape)
         ):
             raise DamagedStateError("the game's state does not fit the game")
-        require_below("a replayed action", state["actions"] + 1, len(self._file.profile.key_lists) + 1)
+        require_below("a replayed action", state["actions"] + 1, np.add(space.counts, 1))
         played = np.split(state["actions"], state["lengths"].cumsum()[:-1])
         rows = zip(state["seeds"].tolist(), state["given"].tolist(), played, strict=True)
         episodes = [Episode(seed, given, actions.tolist()) for seed, given, actions in rows]
@@ -185,10 +206,10 @@ class Pages:
             if now.shape == before.shape:
                 now[broken] = before[broken]  # a broken episode keeps its last observation
 
-    def _replay_with_painting(self) -> None:
-        """Plays every episode again with `draw = true`, which later batches of this game then start with."""
+    def _replay_with_drawing(self, level: int) -> None:
+        """Plays every episode again at that level, which later batches of this game then start with."""
         self._close_browser()
-        self._file.profile = self._file.profile.model_copy(update={"draw": True})
+        self._file.needed_drawing = level
         self._launch = plan_launch(self._file, self._settings, self._options)
         steps = [[] if episode.is_broken else episode.actions for episode in self.episodes]
         self._exchange({copy: (True, actions) for copy, actions in enumerate(steps)})
@@ -200,31 +221,59 @@ class Pages:
             episode = self.episodes[copy]
             start = {"seed": divmod(episode.seed, 2**32), "given": episode.given} if starts else None
             batches[copy % self._tab_count].append([copy, start, steps])
-            seconds += len(steps) * self._paced_seconds
+            seconds += len(steps) * (self._paced_seconds + REPLAYED_STEP_SECONDS)
             if starts:
-                seconds += LOAD_SECONDS + len(steps) * REPLAYED_STEP_SECONDS
+                seconds += LOAD_SECONDS
                 tabs.loads += not self._file.profile.reset
         replies = tabs.ask("play", {tab: [batch] for tab, batch in batches.items()}, seconds)
-        if any(reply["needs_painting"] for reply in replies.values()):
-            self._replay_with_painting()
+        if level := max((reply["needed_drawing"] for reply in replies.values()), default=0):
+            self._replay_with_drawing(level)
             return
         for tab, reply in replies.items():
-            copies = [copy for copy, _, _ in batches[tab]]
-            self._results[copies] = reply["facts"]
-            if self._options.numbers:
-                numbers = np.frombuffer(base64.b64decode(reply["numbers"])).reshape(len(copies), -1)
-                if self.numbers.size == 0:
-                    self.numbers = np.zeros((self.copies, numbers.shape[1]))
-                if numbers.shape[1] != self.numbers.shape[1]:
-                    raise self._file.fault(["observation", "numbers"], "its length varies")
-                self.numbers[copies] = numbers
-            if reply["pixels"]:
-                packed = np.frombuffer(base64.b64decode(reply["pixels"]), np.uint8)
-                self.pixels[copies] = packed.reshape(-1, *self.pixels.shape[1:])
-            elif self._options.pixels:
-                view = pixels_view(self._file)
-                self.pixels[copies] = tabs.render(tab, copies, view, self._options.pixels, seconds)
-            for copy, kind, message in reply["troubles"]:
+            failures = {copy: failure for copy, *failure in reply["failures"]}
+            copies = [copy for copy, _, _ in batches[tab] if copy not in failures]
+            if copies:
+                self._store(tab, copies, reply, seconds)
+            for copy, kind, message, steps in reply["incidents"]:
                 if copy < self.copies:  # or it is left over from another game in this browser
                     episode = self.episodes[copy]
-                    self._report(Incident(kind, message, episode.seed, list(episode.actions)))
+                    self._report(Incident(kind, message, episode.seed, episode.actions[:steps]))
+            for copy, (place, message) in failures.items():
+                self._start_with_next_seed(copy, place, message)
+
+    def _start_with_next_seed(self, copy: int, place: KeyPath, message: str) -> None:
+        """A game that fails to start on some seeds has a fault, which is reported once another seed works."""
+        episode, view = self.episodes[copy], {"selector": "body", "place": []}
+        picture = None
+        with contextlib.suppress(InputError, PageLostError):  # there may be no page to show
+            picture = self._browser().render(copy % self._tab_count, [copy], view, None, self._patience)[0]
+        failure = Incident(
+            "stuck", f"the game did not start: {place[-1]}: {message}", episode.seed, [], picture
+        )
+        failures = [*episode.failed_starts, failure]
+        if len(failures) >= MAX_FAILED_STARTS:
+            seeds = f"So it was with seed {failures[0].seed} and {len(failures) - 1} others"
+            if picture is not None:
+                write_png(path := Path(tempfile.mkdtemp(prefix="sparring-"), "screen.png"), picture)
+                seeds += f", and the screen is in {path}"
+            raise self._file.fault(place, f"{message.rstrip('.')}. {seeds}")
+        seed = derive(np.array([episode.seed], np.uint64), Stream.GAME).item()
+        self.episodes[copy] = Episode(seed, episode.given, failed_starts=failures)
+        self._exchange({copy: (True, [])})
+        self._report(failure)
+
+    def _store(self, tab: int, copies: list[int], reply: Mapping[str, Any], seconds: float) -> None:
+        self._results[copies] = reply["results"]
+        if self._options.numbers:
+            numbers = np.frombuffer(base64.b64decode(reply["numbers"])).reshape(len(copies), -1)
+            if self.numbers.size == 0:
+                self.numbers = np.zeros((self.copies, numbers.shape[1]))
+            if numbers.shape[1] != self.numbers.shape[1]:
+                raise self._file.fault(["observation", "numbers"], "its length varies")
+            self.numbers[copies] = numbers
+        if reply["pixels"]:
+            packed = np.frombuffer(base64.b64decode(reply["pixels"]), np.uint8)
+            self.pixels[copies] = packed.reshape(-1, *self.pixels.shape[1:])
+        elif self._options.pixels:
+            view = pixels_view(self._file)
+            self.pixels[copies] = self._browser().render(tab, copies, view, self._options.pixels, seconds)

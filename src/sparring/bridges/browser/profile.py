@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from sparring.api.spaces import ActionSpace
 from sparring.bridges.browser.keyboard import read_control
 from sparring.core.errors import InputError, unknown
 from sparring.core.settings import reason
@@ -39,9 +40,12 @@ class Reading(_Table):
 
     js: str | None = None
     text: str | None = None
+    canvas: str | None = None
+    """A canvas, whose drawn text is read."""
     exists: str | None = None
     bar: str | None = None
     contains: str | None = None
+    after: str | None = None
     colour: Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")] | None = None
     area: tuple[int, int, Length, Length] | None = None
     below: float | None = None
@@ -49,12 +53,12 @@ class Reading(_Table):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if sum(map(bool, (self.js, self.text, self.exists, self.bar))) != 1:
-            raise ValueError("it needs just one of js, text, exists and bar")
+        if sum(map(bool, (self.js, self.text, self.canvas, self.exists, self.bar))) != 1:
+            raise ValueError("it needs just one of js, text, canvas, exists and bar")
         if bool(self.bar) != bool(self.colour) or (self.area and not self.bar):
             raise ValueError("a bar needs a colour, and only a bar takes a colour or an area")
-        if self.contains and not self.text:
-            raise ValueError("contains goes with text")
+        if (self.contains or self.after) and not (self.text or self.canvas):
+            raise ValueError("contains and after go with text or canvas")
         return self
 
 
@@ -68,12 +72,24 @@ Control = Annotated[str, AfterValidator(_check_control)]
 
 
 class Seat(_Table):
-    keys: list[Control] = Field(min_length=1, max_length=1000)
+    keys: list[Control] = Field([], max_length=1000)
     score: Read | None = None
     won: Read | None = None
 
 
 Seats = Annotated[list[Seat], BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)]
+
+
+Cells = Annotated[int, Field(ge=1, le=256)]
+
+
+class Pointer(_Table):
+    """A mouse or a finger, which goes to the centre of a cell in a grid that lies over an element."""
+
+    on: str = "body"
+    does: Literal["aim", "click", "drag"] = "click"
+    grid: tuple[Cells, Cells] = (12, 12)
+    touch: bool = False
 
 
 class Observation(_Table):
@@ -108,12 +124,45 @@ class Profile(_Table):
     pairs: bool = False
     together: list[list[str]] = []
     seat: Seats = Field(min_length=1, max_length=2)
+    pointer: Pointer | None = None
 
     observation: Observation
     draw: bool = True
     view: str | None = None
     bars: list[str] = Field([], max_length=2)
     train: dict[str, Any] = {}
+
+    rules: dict[str, str] = Field({}, max_length=100)
+    """JavaScript that must hold after every step, by the rule's name."""
+    position: str | None = None
+    """JavaScript that gives the player's x and y, for a playtest's maps."""
+
+    @property
+    def choices(self) -> dict[str, int]:
+        """How many options each part of an action has."""
+        keys = {"keys": len(self.key_lists)} if self.seat[0].keys else {}
+        if self.pointer is None:
+            return keys
+        columns, rows = self.pointer.grid
+        press = {"press": 2} if self.idle and self.pointer.does != "aim" else {}
+        end = {"to_x": columns, "to_y": rows} if self.pointer.does == "drag" else {}
+        return keys | press | {"x": columns, "y": rows} | end
+
+    @property
+    def actions(self) -> ActionSpace:
+        counts = tuple(self.choices.values())
+        return ActionSpace(counts, shape=(len(counts),) if self.pointer else ())
+
+    def describe(self, action: Any) -> str:
+        """Returns one seat's action in words, such as `Left+Space` or `click 3,5`."""
+        chosen = dict(zip(self.choices, action if self.pointer else [action], strict=True))
+        keys = self.key_lists[chosen["keys"]] if "keys" in chosen else ()
+        names = [self.seat[0].keys[key] for key in keys]
+        if self.pointer:
+            verb = self.pointer.does if chosen.get("press", 1) else "aim"
+            end = f" to {chosen['to_x']},{chosen['to_y']}" if verb == "drag" else ""
+            names.append(f"{verb} {chosen['x']},{chosen['y']}{end}")
+        return "+".join(names) or "wait"
 
     @property
     def key_lists(self) -> list[tuple[int, ...]]:
@@ -133,6 +182,8 @@ class ProfileFile:
 
     def __init__(self, text: str, name: str) -> None:
         self.text, self.name = text, name
+        self.needed_drawing = 0
+        """The least level of drawing that the game has been found to need."""
         if text.count("\n") > MAX_LINES:
             raise InputError(f"{name} has over {MAX_LINES:,} lines, the limit for a profile.")
         try:
@@ -159,6 +210,10 @@ class ProfileFile:
             raise self.fault(["html"], "it takes the page's own markup. A file's name goes in page")
         if not (profile.observation.numbers or profile.observation.pixels):
             raise self.fault(["observation"], "it needs numbers or pixels")
+        if not (profile.seat[0].keys or profile.pointer):
+            raise self.fault(["seat", 0, "keys"], "it needs a key, unless the profile has a [pointer]")
+        if profile.pointer and len(profile.seat) > 1:
+            raise self.fault(["pointer"], "a game with a pointer has one seat")
         if len(profile.seat[-1].keys) != len(profile.seat[0].keys):
             raise self.fault(["seat", 1, "keys"], "both seats need the same number of keys")
         for name in itertools.chain(*profile.together):
@@ -199,7 +254,12 @@ def _explain(problem: Any) -> str:
     if problem["type"] != "extra_forbidden":
         return re.sub(r"^\w", lambda first: first[0].lower(), reason(problem))
     *outer, key = (part for part in problem["loc"] if isinstance(part, str))
-    tables: dict[str, type[_Table]] = {"": Profile, "seat": Seat, "observation": Observation}
+    tables: dict[str, type[_Table]] = {
+        "": Profile,
+        "seat": Seat,
+        "observation": Observation,
+        "pointer": Pointer,
+    }
     table = tables.get(outer[-1] if outer else "", Reading)
     if outer and key in Profile.model_fields:
         return "it belongs above the first [table]"

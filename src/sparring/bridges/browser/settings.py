@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,8 @@ from pydantic import Field, field_validator
 
 from sparring.core.io.files import cache_folder
 from sparring.core.settings import Settings
+
+_KNOWN = "known:"
 
 
 class PageSettings(Settings):
@@ -23,6 +26,9 @@ class PageSettings(Settings):
     @field_validator("folder")
     @classmethod
     def _make_absolute(cls, folder: str | None) -> str | None:
+        if folder and (known := re.fullmatch(f"{_KNOWN}([0-9a-f]{{64}})", folder)):
+            marker = cache_folder() / "trusted" / known[1]
+            return (marker.read_text(encoding="utf-8") or None) if marker.is_file() else None
         return folder and str(Path(folder).expanduser().absolute())
 
     def code(self) -> dict[str, str]:
@@ -53,7 +59,13 @@ def trust(named: str) -> None:
     """Remembers a profile, folder or program that the user has run, so that a stored run may name it too."""
     with contextlib.suppress(OSError):  # then it has to be named each time
         _marker_file(named).parent.mkdir(parents=True, exist_ok=True)
-        _marker_file(named).touch()
+        if not _marker_file(named).exists() or not _marker_file(named).stat().st_size:
+            _marker_file(named).write_text(named, encoding="utf-8", errors="replace")
+
+
+def known_folder(folder: str) -> str:
+    """Returns a value for the setting `folder` that means a trusted folder here, and gives away no path."""
+    return _KNOWN + _marker_file(folder).name
 
 
 def is_trusted(named: str) -> bool:

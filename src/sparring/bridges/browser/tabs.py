@@ -21,7 +21,20 @@ from sparring.bridges.browser.profile import ProfileFile
 from sparring.core.arrays import Array
 
 SPARE_SECONDS = 10
-_SCRIPTS = ("clock", "shims", "readings", "controls", "host")
+PLAYING_SCRIPTS = ("hooks", "helpers", "drawn_text", "readings", "pointer", "controls")
+"""These read a game and press its keys. An exported bot has them too."""
+_SCRIPTS = (
+    *PLAYING_SCRIPTS,
+    "clock",
+    "shims",
+    "painting",
+    "copy",
+    "screen",
+    "trials",
+    "survey",
+    "candidates",
+    "host",
+)
 # This fails in the top page, and in other sites' frames.
 _FIRST_SCRIPT = "try { top.adoptFrame(window) } catch {}"
 
@@ -86,6 +99,13 @@ class Tabs:
         picture = Image.open(io.BytesIO(base64.b64decode(self._browser.receive(number, seconds)["data"])))
         self.ask("unstack", {tab: []}, seconds)
         return np.asarray(picture.convert("RGB")).reshape(len(copies), height, width, 3)
+
+    def call(self, tab: int, method: str, **parameters: Any) -> Any:
+        """Calls a method of the DevTools protocol in a tab."""
+        return self._browser.call(method, self._session(tab), **parameters)
+
+    def terminate_script(self, tab: int) -> None:
+        self._browser.receive(self._browser.send("Runtime.terminateExecution", self._session(tab)), 2)
 
     def is_stale(self) -> bool:
         """Returns whether the game's files have changed since the browser read them."""

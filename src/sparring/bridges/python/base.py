@@ -113,8 +113,8 @@ class EnvFactory(GameFactory):
             return self._make_compiled(settings, copies)
         processes = settings.processes or count_processes(copies * self.probe(settings).step_seconds)
         if training and min(processes, copies) > 1:
-            return WorkerGame.if_possible(partial(self._make_batch, settings), copies, min(processes, copies))
-        return self._make_batch(settings, copies)
+            return WorkerGame.if_possible(partial(self.make_plain, settings), copies, min(processes, copies))
+        return self.make_plain(settings, copies)
 
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         return training_defaults(spec, agent, self._latest_probe)
@@ -142,7 +142,7 @@ class EnvFactory(GameFactory):
             from sparring.bridges.python.compiled.verification import verify_episodes
 
             game: Any = self._make_compiled(settings, 1)
-            verify_episodes(partial(self._make_batch, settings, 1), game, episodes)
+            verify_episodes(partial(self.make_plain, settings, 1), game, episodes)
 
     def require_available(self, settings: PythonSettings) -> None:
         self.construct(settings)
@@ -170,7 +170,7 @@ class EnvFactory(GameFactory):
             is_unit = picture.dtype.kind == "f" and picture.max() <= 1
             pictures.append(Image.fromarray((picture * 255 if is_unit else picture).astype(np.uint8)))
 
-        with self._make_batch(settings, 1, draws=True) as game:
+        with self.make_plain(settings, 1, draws=True) as game:
             game.reset(np.array([seed], np.uint64))
             [env], pictures, game.before_restart = game.envs, list[Any](), draw
             milliseconds = 1000 // getattr(env.source, "metadata", {}).get("render_fps", 10)
@@ -194,12 +194,14 @@ class EnvFactory(GameFactory):
             program = self._programs[key]
             if seed_to_check is not None or not program.is_verified:
                 limits = verification.BRIEF if seed_to_check is None else verification.AT_LENGTH
-                make_plain = partial(self._make_batch, settings, 1)
-                verification.verify(make_plain, make(program, copies=1), seed_to_check or 0, limits)
+                verification.verify(
+                    partial(self.make_plain, settings, 1), make(program, copies=1), seed_to_check or 0, limits
+                )
                 program.note_verified()
         return make(program, copies=copies)
 
-    def _make_batch(self, settings: PythonSettings, copies: int, draws: bool = False) -> PythonGame:
+    def make_plain(self, settings: PythonSettings, copies: int, draws: bool = False) -> PythonGame:
+        """Returns a batch that runs as ordinary Python in this process, even if the class is compiled."""
         spec, probe = self.spec(settings), self.probe(settings)
         envs = [self.make_env(settings, draws) for _ in range(copies)]
         game_type = PythonGame if spec.seats == 1 else MultiplayerGame

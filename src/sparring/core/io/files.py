@@ -11,6 +11,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from sparring.core.errors import InputError
 from sparring.core.io.ownership import require_owned
@@ -122,6 +123,13 @@ def write_text(path: Path, text: str) -> None:
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as partial:
         partial.write_bytes(content)
+
+
+def write_png(path: Path, pixels: Any) -> None:
+    from PIL import Image
+
+    with replacing(path) as partial:
+        Image.fromarray(pixels).save(partial, "PNG")
 
 
 def is_shareable(path: Path, folder: Path) -> bool:

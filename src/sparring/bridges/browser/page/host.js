@@ -1,230 +1,5 @@
 // The top page. It holds the copies of a game, a frame each, and plays them all in one call.
 
-const MAX_WAIT_MS = 60_000;
-const OFF_SCREEN = "-100000px";
-const NO_CHANGE = -1;
-
-class Copy {
-  stored = { localStorage: new Map(), sessionStorage: new Map(), cookies: new Map() };
-  databases = new Set();
-  lastNumbers = [];
-
-  constructor(number, setup, incidents) {
-    Object.assign(this, { number, setup, incidents });
-    this.box = document.body.appendChild(document.createElement("div"));
-    this.moveOffScreen();
-  }
-
-  moveOffScreen() {
-    this.box.style.cssText = this.setup.is_visible && !this.number ? "" : `top: ${OFF_SCREEN}`;
-  }
-
-  // sfc32, a small generator that passes the usual statistical tests.
-  seed([low, high]) {
-    let [a, b, c, count] = [0x9e3779b9, low, high, 1];
-    this.random = () => {
-      const sum = (a + b + count++) | 0;
-      a = b ^ (b >>> 9);
-      b = (c + (c << 3)) | 0;
-      c = (((c << 21) | (c >>> 11)) + sum) | 0;
-      return (sum >>> 0) / 2 ** 32;
-    };
-    for (let turn = 0; turn < 15; turn++) this.random();
-  }
-
-  report(kind, message) {
-    if (!this.reported.has(message) && this.reported.size < 20) this.incidents.push([this.number, kind, message]);
-    this.reported.add(message);
-  }
-
-  async start({ seed, given }) {
-    const { reset, seats } = this.setup;
-    const needsReload = this.hasLeft || this.dialog;
-    Object.assign(this, { isPlaying: false, hasLeft: false, dialog: null, reported: new Set(), pressed: seats.map(() => []) });
-    if (!this.win || !reset || needsReload) await this.load(seed);
-    if (reset) {
-      this.controls.releaseAll();
-      for (const items of Object.values(this.stored)) items.clear();
-      this.clock.resetPhase();
-      this.seed(seed);
-      await this.script(reset, given);
-      // The page shows the last episode until it next draws.
-      if (this.setup.settles_after_reset) await this.clock.advance(this.setup.settle_ms);
-    }
-    const scores = this.readScores();
-    this.freshScores ??= scores;
-    this.mayBeStale = scores.map((score, seat) => !seats[seat].score?.js && score === this.scores?.[seat]);
-    [this.scores, this.firstScores] = [scores, [...scores]];
-    Object.assign(this, { rewards: seats.map(() => 0), hasFallen: false, isOver: this.readers.over(1) !== 0 });
-    this.isPlaying = true;
-  }
-
-  async load(seed) {
-    const { address, window: [width, height], start, ready, seats, over, numbers } = this.setup;
-    this.box.replaceChildren();
-    for (const name of this.databases) indexedDB.deleteDatabase(name);
-    for (const items of [this.databases, ...Object.values(this.stored)]) items.clear();
-    Object.assign(this, { win: null, failure: null, scores: null, freshScores: null, controls: new Controls(), scripts: new Map(), loadName: Math.random() });
-    this.clock = new Clock(false, (error) => this.win.reportError(error));
-    this.seed(seed);
-    this.frame = Object.assign(document.createElement("iframe"), { src: address, width, height, copy: this });
-    await firstOf(this.box.appendChild(this.frame), "load");
-    if (this.failure) throw this.failure;
-    if (!this.win) throw new ProfileError(["url"], "the page did not load, or refuses to be shown in a frame");
-    this.win.document.documentElement.getBoundingClientRect(); // which makes it ask for its fonts
-    await this.win.document.fonts.ready;
-    await this.clock.advance(0);
-    if (ready) await this.until(reader(this.win, ready), ready.place);
-    if (start) await this.script(start);
-    await this.clock.advance(this.setup.settle_ms);
-    this.readers = {
-      scores: seats.map((seat) => reader(this.win, seat.score)),
-      wins: seats.map((seat) => reader(this.win, seat.won)),
-      over: reader(this.win, over),
-      numbers: numbers && compile(this.win, numbers, "seat"),
-    };
-    this.clock.isPaced = this.setup.is_paced;
-  }
-
-  adopt(win) {
-    shim(win, this, this.setup);
-    this.controls.watch(win, win.frameElement === this.frame);
-    if (win.frameElement !== this.frame) return;
-    this.win = win;
-    try {
-      if (this.setup.before) compile(win, this.setup.before, "")();
-    } catch (error) {
-      this.failure = error;
-    }
-  }
-
-  async until(condition, place) {
-    for (let waited = 0; !condition(); waited += 20) {
-      if (waited > MAX_WAIT_MS) throw new ProfileError(place, "what it waits for did not happen in a minute");
-      await this.clock.advance(20);
-    }
-  }
-
-  async script(code, given) {
-    const { place } = code;
-    let lastTap;
-    const tap = (control) => {
-      this.controls.change(control, true);
-      return (lastTap = this.clock.advance(20).then(() => this.controls.change(control, false)));
-    };
-    const helpers = {
-      wait: (ms) => this.clock.advance(ms),
-      until: (condition) => this.until(condition, place),
-      click: (selector) => tap({ selector, place }),
-      press: (name) => {
-        const key = this.setup.keyboard[name.toLowerCase()];
-        if (!key) throw new ProfileError(place, `there is no key ${JSON.stringify(name)}`);
-        return tap(key);
-      },
-    };
-    if (!this.scripts.has(code)) this.scripts.set(code, compile(this.win, code, "{ wait, until, click, press, given }", true));
-    Object.assign(this, { isScripting: true, destination: null });
-    try {
-      await this.scripts.get(code)({ ...helpers, given });
-      await lastTap; // in case the script did not
-    } finally {
-      this.isScripting = false;
-      if (this.destination) throw new ProfileError(place, `it leaves for ${this.destination}. Name that as the page instead`);
-    }
-    await this.clock.advance(0);
-  }
-
-  // Seat by seat, keys that are no longer wanted go up, and then the action's go down in order.
-  async step(actions) {
-    const { seats, key_lists, tap_ms, decision_ms } = this.setup;
-    const release = (seat, kept) => {
-      for (const control of this.pressed[seat]) if (!kept.includes(control)) this.controls.change(control, false);
-      this.pressed[seat] = kept;
-    };
-    actions.forEach((action, seat) => {
-      if (action === NO_CHANGE) return;
-      release(seat, key_lists[action].map((key) => seats[seat].controls[key]));
-      for (const control of this.pressed[seat]) this.controls.change(control, true);
-      if (tap_ms === 0) release(seat, []);
-      this.tapsEnd = this.clock.now + tap_ms;
-    });
-    let left = decision_ms;
-    if (tap_ms && this.tapsEnd > this.clock.now && this.tapsEnd <= this.clock.now + left) {
-      left -= this.tapsEnd - this.clock.now;
-      await this.clock.advance(this.tapsEnd - this.clock.now);
-      seats.forEach((_, seat) => release(seat, []));
-    }
-    await this.clock.advance(left);
-    this.updateScores();
-  }
-
-  // As it ends, a game may take its score off the screen, or set it back for the next round.
-  updateScores() {
-    this.isOver = this.hasLeft || this.readers.over(1) !== 0;
-    const shown = this.unlessOver(() => this.readScores(), this.scores);
-    const before = shown.map((score, seat) => this.scoreBefore(score, seat));
-    this.scores = shown.map((score, seat) => {
-      const isCleared = this.isOver && !this.hasFallen && score === this.firstScores[seat] && before[seat] > score;
-      return isCleared ? before[seat] : score;
-    });
-    this.rewards = this.scores.map((score, seat) => score - before[seat]);
-    this.hasFallen ||= this.rewards.some((reward) => reward < 0);
-  }
-
-  // A page that is slow to redraw still shows the last episode's score. Its reset must not count as a negative reward.
-  scoreBefore(score, seat) {
-    const [last, fresh] = [this.scores[seat], this.freshScores[seat]];
-    if (!this.mayBeStale[seat] || score === last) return last;
-    this.mayBeStale[seat] = false;
-    return Math.abs(score - fresh) < Math.abs(score - last) ? (this.firstScores[seat] = fresh) : last;
-  }
-
-  unlessOver(read, fallback) {
-    try {
-      return read();
-    } catch (error) {
-      if (this.isOver && fallback) return fallback;
-      throw error;
-    }
-  }
-
-  readScores() {
-    return this.readers.scores.map((read, seat) => read(seat + 1));
-  }
-
-  // Returns whether the episode terminated and whether it was truncated, then each seat's reward, score and win.
-  results() {
-    const wins = this.readers.wins.map((read, seat) => this.unlessOver(() => [+(read(seat + 1) !== 0)], [0])[0]);
-    const isOver = this.isOver || wins.includes(1);
-    if (this.dialog && !isOver) this.report("dialog", `the page opened ${this.dialog}`);
-    return [+isOver, +(!!this.dialog && !isOver), ...this.rewards, ...this.scores, ...wins];
-  }
-
-  numbers(seat) {
-    return (this.lastNumbers[seat] = this.unlessOver(() => this.readNumbers(seat), this.lastNumbers[seat]));
-  }
-
-  readNumbers(seat) {
-    const { place } = this.setup.numbers;
-    const values = this.readers.numbers(seat);
-    if (!(values?.length > 0) || typeof values === "string") throw new ProfileError(place, `it gave ${values}, not a list of numbers`);
-    for (let index = 0; index < values.length; index++) {
-      if (!(Math.abs(values[index]) < 1e38) || values[index] === null) {
-        throw new ProfileError(place, `item ${index} is ${values[index]}, not a finite number`);
-      }
-    }
-    return values;
-  }
-
-  element({ selector, place }) {
-    const element = find(this.win.document, selector, place);
-    const box = element.getBoundingClientRect();
-    if (element.matches("html, body")) return { x: 0, y: 0, width: +this.frame.width, height: +this.frame.height };
-    if (!box.width || !box.height) throw new ProfileError(place, `${selector} has no size, so it would look blank`);
-    return box;
-  }
-}
-
 class Host {
   copies = new Map();
   incidents = [];
@@ -236,41 +11,47 @@ class Host {
 
   constructor(setup) {
     this.setup = setup;
+    this.leastDrawing = setup.draws;
     document.head.appendChild(document.createElement("style")).textContent = `
       body { margin: 0; overflow: hidden; background: #fff } iframe { border: 0; transform-origin: 0 0; display: block }
       div { position: absolute; top: 0; left: 0; overflow: clip; background: #fff; width: ${setup.window[0]}px; height: ${setup.window[1]}px }`;
   }
 
+  copy(number) {
+    if (!this.copies.has(number)) this.copies.set(number, new Copy(number, this.setup, this.incidents));
+    return this.copies.get(number);
+  }
+
   // If a game turns out to need painting, its results and any error of its profile are discarded.
   async play(requests) {
-    const needsPainting = () => [...this.copies.values()].some((copy) => copy.needsPainting);
+    const needed = () => Math.max(0, ...Array.from(this.copies.values(), (copy) => copy.neededDrawing ?? 0));
     try {
-      return { ...(await this.playRequests(requests)), needs_painting: needsPainting() };
+      return { ...(await this.playRequests(requests)), needed_drawing: needed() };
     } catch (error) {
-      if (needsPainting()) return { needs_painting: true };
+      if (needed()) return { needed_drawing: needed() };
       throw error;
     }
   }
 
   // Each request is a copy's number, perhaps an episode to start, and the steps to play.
   async playRequests(requests) {
-    const copies = [];
+    const [copies, failures] = [[], []];
     for (const [number, episode, steps] of requests) {
-      if (!this.copies.has(number)) this.copies.set(number, new Copy(number, this.setup, this.incidents));
-      const copy = this.copies.get(number);
-      if (episode) await copy.start(episode);
-      for (const actions of steps) await copy.step(actions);
-      copies.push(copy);
+      const copy = this.copy(number);
+      const failure = episode && (await copy.tryToStart(episode));
+      if (failure) failures.push([number, failure.place, failure.message]);
+      else for (const actions of steps) await copy.step(actions);
+      if (!failure) copies.push(copy);
     }
+    for (const copy of copies) copy.updateNumbers();
     const results = copies.map((copy) => copy.results());
-    const numbers = this.setup.numbers && this.packNumbers(copies);
-    const pixels = this.setup.pixels && this.packCanvases(copies);
-    return { facts: results, numbers, pixels, troubles: this.incidents.splice(0) };
+    const numbers = copies.length && this.setup.numbers && this.packNumbers(copies);
+    const pixels = copies.length && this.setup.pixels && this.packCanvases(copies);
+    return { results, numbers, pixels, failures, incidents: this.incidents.splice(0) };
   }
 
   packNumbers(copies) {
-    const seats = this.setup.shares_numbers ? [1] : this.setup.seats.map((_, seat) => seat + 1);
-    const rows = copies.flatMap((copy) => seats.map((seat) => copy.numbers(seat)));
+    const rows = copies.flatMap((copy) => copy.numbers);
     this.length ??= rows[0].length;
     const packed = new Float64Array(rows.length * this.length);
     rows.forEach((row, index) => {
@@ -339,6 +120,38 @@ class Host {
 
   inspect(number, js) {
     return this.copies.get(number).win.eval(js);
+  }
+
+  async trial(request) {
+    const copy = this.copy(0);
+    const isSeen = request.looks || (!this.setup.numbers && !request.watches && request.first <= request.actions.length);
+    const draws = isSeen ? DRAWS_ALL : this.leastDrawing;
+    copy.needsReload ||= request.is_fresh || draws !== this.setup.draws;
+    this.setup.draws = draws;
+    this.recorder = new Recorder(copy, { ...request, isSeen }, request.watches && this.candidates);
+    const recorded = await this.recorder.play();
+    if (!copy.neededDrawing) return recorded;
+    [this.leastDrawing, copy.neededDrawing] = [copy.neededDrawing, 0];
+    return this.trial(request);
+  }
+
+  // Gives up a trial whose script has been terminated, and returns how many of its steps were begun.
+  abandon() {
+    this.copy(0).box.remove();
+    this.copies.clear();
+    this.incidents.length = 0;
+    return this.recorder.begun;
+  }
+
+  async survey() {
+    const found = await surveyPage(this.copy(0));
+    this.setup.owned_names = found.owned_names;
+    this.candidates = new Candidates(found);
+    return found;
+  }
+
+  readSource(address) {
+    return readSource(address);
   }
 
   // Every call from Python comes through here.

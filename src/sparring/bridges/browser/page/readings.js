@@ -10,6 +10,9 @@ class ProfileError extends Error {
   }
 }
 
+// A reading has given NaN or an infinity. Once an episode is under way, that is a fault of the game.
+class NotFiniteError extends ProfileError {}
+
 function find(document, selector, place, mayBeMissing = false) {
   let found;
   try {
@@ -64,8 +67,8 @@ function textWithNumber(element) {
 // 1.500 is a fraction or a whole number, by whether what the element showed before had fractions.
 function numberReader(place) {
   let hasFractions = null;
-  return (element) => {
-    const text = `${textWithNumber(element)}`;
+  return (text) => {
+    if (/^\D*\bNaN\b/.test(text)) return NaN;
     const found = /((?<![\p{L}\d])[-\u2212])?(?:([1-9]\d{0,2}([,. \u00a0\u202f])\d{3}(?:\3\d{3})*(?!\d))([.,]\d+)?|\d+([.,]\d+)?)/u.exec(text);
     if (!found && text.trim()) throw new ProfileError(place, `its text, ${JSON.stringify(text.slice(0, 40))}, has no number`);
     if (!found) return 0;
@@ -78,8 +81,22 @@ function numberReader(place) {
   };
 }
 
+const hasWords = (text, words) => text.toLowerCase().replace(/\s+/g, "").includes(words.toLowerCase().replace(/\s+/g, ""));
+
+// Returns what follows the words in a text, or else nothing.
+function textAfter(text, words) {
+  const start = text.toLowerCase().indexOf(words.toLowerCase());
+  return start < 0 ? "" : text.slice(start + words.length);
+}
+
+// Without words to follow, a number that stands alone comes before one with a label.
+function drawnNumberText(canvas, after) {
+  const lines = linesOn(canvas);
+  return after ? textAfter(lines.join("\n"), after) : (lines.find((line) => /^[\s\d.,-]*\d\s*$/.test(line)) ?? lines.join("\n"));
+}
+
 function showsWords(element, words) {
-  const has = (text) => text.toLowerCase().replace(/\s+/g, "").includes(words.toLowerCase().replace(/\s+/g, ""));
+  const has = (text) => hasWords(text, words);
   // The first test is there because the others make the browser lay the page out.
   return has(element.textContent) && element.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && has(element.innerText);
 }
@@ -107,23 +124,47 @@ function barShare(element, { colour, area }) {
   return Math.max(0, ...fills.map(size)) / (size(frame) || 1);
 }
 
-// Returns a function from a seat's number to a finite number.
-function reader(win, reading) {
+// Returns a function from a seat's number to a finite number. A condition gives 1 for any object or text.
+function reader(win, reading, isCondition = false) {
   if (!reading) return () => 0;
-  const { js, text, exists, bar, contains, below, times, place } = reading;
+  const { js, text, canvas, exists, bar, contains, after, below = null, times = 1, place } = reading;
   const get = (selector) => find(win.document, selector, place);
   const numberIn = numberReader(place);
+  let lastShown = 0; // text may blink, or be covered for a while
+  const latestIn = (shown) => (lastShown = /\d|NaN/.test(shown) ? numberIn(shown) : lastShown);
   const raw = js ? compile(win, reading, "seat")
     : exists ? () => !!find(win.document, exists, place, true)
     : bar ? () => barShare(get(bar), reading)
+    : canvas && contains ? () => hasWords(linesOn(get(canvas)).join(""), contains)
+    : canvas ? () => latestIn(drawnNumberText(get(canvas), after))
     : contains ? () => showsWords(get(text), contains)
-    : () => numberIn(get(text));
+    : after ? () => latestIn(textAfter(get(text).textContent, after))
+    : () => numberIn(`${textWithNumber(get(text))}`);
   return (seat) => {
     const value = raw(seat);
+    const isTruthValue = isCondition && below === null && (value !== undefined || place[0] === "ready");
+    if (isTruthValue) return +!!value;
     const number = value === "" || value === null ? NaN : Number(value);
     if (!Number.isFinite(number)) {
-      throw new ProfileError(place, `it gave ${typeof value === "string" ? JSON.stringify(value) : value}, not a finite number`);
+      const Kind = typeof value === "number" ? NotFiniteError : ProfileError;
+      throw new Kind(place, `it gave ${typeof value === "string" ? JSON.stringify(value) : value}, not a finite number`);
     }
     return below === null ? number * times : +(number < below);
+  };
+}
+
+// Returns a function from a seat's number to a list of finite numbers.
+function numbersReader(win, code) {
+  const run = compile(win, code, "seat");
+  return (seat) => {
+    const values = run(seat);
+    if (!(values?.length > 0) || typeof values === "string") throw new ProfileError(code.place, `it gave ${values}, not a list of numbers`);
+    for (let index = 0; index < values.length; index++) {
+      if (!(Math.abs(values[index]) < 1e38) || values[index] === null) {
+        const Kind = typeof values[index] === "number" ? NotFiniteError : ProfileError;
+        throw new Kind(code.place, `item ${index} is ${values[index]}, not a finite number`);
+      }
+    }
+    return values;
   };
 }

@@ -1,29 +1,7 @@
 // Replaces the time, randomness and storage of a game's window, before its first script runs.
 
+const FONT_FILE = /\.(woff2?|[ot]tf|eot)\b/; // we fetch even those that the game never uses
 const FIRST_DATE = Date.UTC(2024, 0, 1, 12);
-// The calls that a canvas records until it is painted. One that is never painted would keep them for ever.
-const DRAWING = [
-  ...["drawImage", "fillRect", "strokeRect", "clearRect", "fill", "stroke", "fillText", "strokeText", "putImageData"],
-  ...["save", "restore", "clip", "translate", "rotate", "scale", "transform", "setTransform", "resetTransform"],
-];
-
-// Replaces a method with `replacement(original, ...arguments)`.
-function wrap(owner, name, replacement) {
-  const original = owner[name];
-  owner[name] = function (...args) {
-    return replacement.call(this, (...passed) => original.apply(this, passed), ...args);
-  };
-}
-
-function afterSetting(owner, name, react) {
-  const { get, set } = Object.getOwnPropertyDescriptor(owner, name);
-  Object.defineProperty(owner, name, { get, set(value) { set.call(this, value); react(this); }, configurable: true });
-}
-
-const define = (owner, name, get, set) => Object.defineProperty(owner, name, { get, set, configurable: true });
-
-const firstOf = (target, ...types) =>
-  new Promise((resolve) => types.forEach((type) => target.addEventListener(type, resolve, { once: true })));
 
 function shimTime(win, clock) {
   const timer = (repeats) => (handler, delay, ...args) => {
@@ -100,12 +78,28 @@ function shimLoading(win, clock) {
     [win.WebAssembly, ["compile", "instantiate", "compileStreaming", "instantiateStreaming"]],
     [win.FontFace.prototype, ["load"]],
   ];
-  for (const [owner, names] of slow) {
-    for (const name of names) wrap(owner, name, (call, ...args) => clock.waitFor(call(...args)));
-  }
+  // Results arrive in the order in which they were asked for, since a game may depend on it.
+  let last = Promise.resolve();
+  const inOrder = (begin) => {
+    const result = last.then(begin);
+    last = result.catch(() => {}).then(nextTask);
+    return clock.waitFor(result);
+  };
+  const ordered = (call, ...args) => {
+    const result = call(...args);
+    result.catch(() => {}); // it is rejected again in its turn
+    return win.Promise.resolve(inOrder(() => result));
+  };
+  for (const [owner, names] of slow) for (const name of names) wrap(owner, name, ordered);
+  const blocking = new WeakSet();
+  beforeCalling(win.XMLHttpRequest.prototype, ["open"], (request, args) => (args.length > 2 && !args[2] ? blocking.add(request) : blocking.delete(request)));
   wrap(win.XMLHttpRequest.prototype, "send", function (send, body) {
-    send(body);
-    if (this.readyState !== this.DONE) clock.waitFor(firstOf(this, "loadend"));
+    if (blocking.has(this) || this.readyState !== this.OPENED) return send(body);
+    inOrder(() => {
+      if (this.readyState !== this.OPENED) return;
+      send(body);
+      return firstOf(this, "loadend");
+    });
   });
   afterSetting(win.HTMLImageElement.prototype, "src", (image) => {
     if (image.loading !== "lazy" && image.getAttribute("src")) clock.waitFor(firstOf(image, "load", "error"));
@@ -136,6 +130,10 @@ function shimSound(win, clock, isHidden) {
     end(this, this.loop ? Infinity : this.duration || 0);
     for (const type of ["play", "playing"]) this.dispatchEvent(new win.Event(type));
   };
+  wrap(media, "load", function (load) {
+    load();
+    if (!isHidden && this.src) clock.waitFor(Promise.race([firstOf(this, "canplaythrough", "error"), realSleep(2000)]));
+  });
   media.pause = function () {
     stop(this);
     endings.delete(this);
@@ -223,87 +221,33 @@ function shimWebgl(win) {
   );
 }
 
-// Calls `notice(target, arguments)` before each call of these methods.
-function beforeCalling(owner, names, notice) {
-  for (const name of names) {
-    wrap(owner, name, function (call, ...args) {
-      notice(this, args);
-      return call(...args);
-    });
-  }
+// Returns the innermost line of the game's own files that is on the stack.
+function callingLine() {
+  return new Error().stack.split("\n").find((line) => /https?:/.test(line))?.trim() ?? "";
 }
 
-// Skips the drawing on the page's 2D canvases, and calls `needsPainting` if the game reads what that would have changed.
-function skipDrawing(win, needsPainting) {
-  const context = win.CanvasRenderingContext2D.prototype;
-  const skipped = (win.top.skippedCanvases ??= new WeakSet()); // frames can pass canvases to each other
-  const restored = new WeakSet();
-  const checkCanvas = (canvas) => skipped.has(canvas) && needsPainting();
-  const checkSources = (_, args) => args.forEach(checkCanvas);
-  beforeCalling(context, ["getImageData", "getTransform", "isPointInPath", "isPointInStroke"], (canvasContext) => checkCanvas(canvasContext.canvas));
-  beforeCalling(win.HTMLCanvasElement.prototype, ["toDataURL", "toBlob", "captureStream"], checkCanvas);
-  beforeCalling(win, ["createImageBitmap"], checkSources);
-  for (const { prototype } of [win.CanvasRenderingContext2D, win.OffscreenCanvasRenderingContext2D]) {
-    beforeCalling(prototype, ["drawImage", "createPattern"], checkSources);
-  }
-  for (const { prototype } of [win.WebGLRenderingContext, win.WebGL2RenderingContext].filter(Boolean)) {
-    beforeCalling(prototype, ["texImage2D", "texSubImage2D"], checkSources);
-  }
-
-  // After a skipped `restore`, the font and the other settings may be wrong.
-  const checkSettings = (canvasContext) => restored.has(canvasContext) && needsPainting();
-  beforeCalling(context, ["measureText", "getLineDash"], checkSettings);
-  for (const [name, { get, set }] of Object.entries(Object.getOwnPropertyDescriptors(context))) {
-    if (!set) continue;
-    define(context, name, function () {
-      checkSettings(this);
-      return get.call(this);
-    }, set);
-  }
-
-  for (const name of DRAWING) {
-    const draw = context[name];
-    // A picture that is missing or broken goes to the browser, which may throw.
-    function skipPicture(picture) {
-      if (!(picture?.naturalWidth ?? picture?.width)) draw.apply(this, arguments);
-    }
-    context[name] = function () {
-      if (!this.canvas.isConnected) return draw.apply(this, arguments); // such a canvas is drawn to be read
-      skipped.add(this.canvas);
-      if (name === "restore") restored.add(this);
-      this[name] = name === "drawImage" ? skipPicture : () => {};
-      this[name](...arguments);
-    };
-  }
-}
-
-// Calls `needsPainting` if the game uses what Chromium withholds from a hidden page: observers of layout, and media files.
-function watchHiddenPage(win, needsPainting) {
-  for (const { prototype } of [win.ResizeObserver, win.IntersectionObserver]) beforeCalling(prototype, ["observe"], needsPainting);
-  beforeCalling(win.HTMLMediaElement.prototype, ["play", "load"], needsPainting);
-  // Media inside a template only holds data. A script may be about to put it there, so the check waits for it.
-  const checkMedia = (element) => {
-    if (element instanceof win.HTMLMediaElement) queueMicrotask(() => element.closest("template") || needsPainting());
-    return element;
-  };
-  win.Audio = new Proxy(win.Audio, { construct: (...args) => checkMedia(Reflect.construct(...args)) });
-  wrap(win.Document.prototype, "createElement", (create, ...args) => checkMedia(create(...args)));
-  beforeCalling(win.EventTarget.prototype, ["addEventListener"], checkMedia);
-  win.addEventListener("DOMContentLoaded", () => win.document.querySelectorAll("audio, video").forEach(checkMedia));
-}
-
-// `draw = false` must not change a game. One that could notice is played again from the start, with painting.
-function shimPainting(win, copy, setup) {
-  const needsPainting = () => (copy.needsPainting = true);
-  if (!setup.draws) skipDrawing(win, needsPainting);
-  if (setup.is_hidden) watchHiddenPage(win, needsPainting);
+// These would fail, since no event here comes from a person, and the game would be blamed for it.
+function shimPermissions(win) {
+  for (const name of ["requestPointerLock", "requestFullscreen"]) win.Element.prototype[name] = async () => {};
 }
 
 function shimIncidents(win, copy) {
   const describe = (error) => `${error?.stack ?? error}`.split("\n").slice(0, 2).map((line) => line.trim()).join(" ");
-  const report = (error) => copy.report("error", describe(error).replaceAll(`${location.origin}/`, ""));
+  const report = (error) => copy.report("error", (copy.thrown = describe(error)));
   win.addEventListener("error", (event) => report(event.error ?? event.message));
   win.addEventListener("unhandledrejection", (event) => report(event.reason));
+  const log = (title, parts) => copy.report("error", `${title} ${parts.map(describeLogged).join(" ")} ${callingLine()}`);
+  const describeLogged = (part) => (typeof part === "object" && part ? (part.message ?? "(an object)") : String(part));
+  win.console.error = (...parts) => log("console.error:", parts);
+  win.console.assert = (holds, ...parts) => void (holds || log("Assertion failed:", parts));
+  const reportMissing = (entries) => {
+    for (const { name, responseStatus } of entries) {
+      if (responseStatus >= 400 && !FONT_FILE.test(name)) copy.report("error", `${name.split("?")[0]} is missing (HTTP ${responseStatus})`);
+    }
+  };
+  const requests = new win.PerformanceObserver((list) => reportMissing(list.getEntries()));
+  requests.observe({ type: "resource" });
+  copy.afterEachStep.push(() => reportMissing(requests.takeRecords()));
   for (const [name, answer] of [["alert"], ["confirm", true], ["prompt", ""], ["print"], ["open", null]]) {
     win[name] = (text) => {
       if (copy.isPlaying) copy.dialog = `${name}(${JSON.stringify(text ?? "")})`;
@@ -335,5 +279,6 @@ function shim(win, copy, setup) {
   shimAnimations(win, copy.clock, setup.is_watched);
   shimWebgl(win);
   shimPainting(win, copy, setup);
+  shimPermissions(win);
   shimIncidents(win, copy);
 }

@@ -1,0 +1,1 @@
+"""Drafts a profile by watching what a page does."""

@@ -1,0 +1,128 @@
+"""Explores a game as Go-Explore does: return to a rare situation, and play on from there at random."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+
+import numpy as np
+
+from sparring.api.trials import Actions, Trial, TrialPlayer
+from sparring.core.progress import Progress, Watcher, ignore
+from sparring.experiments.playtest.archive import Archive, Situation, Stage
+from sparring.experiments.playtest.findings import Case
+from sparring.experiments.playtest.investigation import Investigation
+from sparring.experiments.playtest.situations import Situations, stages
+from sparring.experiments.playtest.symptoms import held_actions
+from sparring.experiments.playtest.tally import Tally
+
+SAMPLE_SHARE, SAMPLE_STEPS, MIN_SAMPLE_PAIRS = 0.1, 6000, 2
+"""Random play, from which situations are defined, takes at most this share of the time and so many steps."""
+MIN_STEPS, MAX_STEPS = 100, 400
+"""Play goes on for as long as the return took, within these bounds."""
+NEW_SEED_SHARE, RARE_SHARE = 0.1, 0.1
+CHOICE_COUNTS, MEAN_HOLDS = (2, 4, 8, 64, 64), (1, 1, 3, 8)
+"""Each trial draws a few favourite actions, and a time to hold them for, as in swarm testing."""
+
+
+class Explorer:
+    def __init__(
+        self, players: Sequence[TrialPlayer], seed: int, seconds: float, watcher: Watcher = ignore
+    ) -> None:
+        self._players, self._seed, self._seconds, self._watcher = players, seed, seconds, watcher
+        self._rngs = np.random.default_rng(seed).spawn(len(players))
+        self.tally = Tally(len(players))
+        self.investigation = Investigation(self.tally, seconds)
+        self.archive = Archive(seed, players[0].max_steps - MIN_STEPS // 10)
+        self.situations = Situations([])
+        self._began, self._lock, self._stop = time.monotonic(), threading.Lock(), threading.Event()
+        self._sample: list[tuple[Trial, Trial]] = []
+        self._unexamined: list[Trial] = []
+        self._earlier: list[Case] = []
+
+    def run(self, earlier: Sequence[Case] = ()) -> None:
+        """Explores until its time is up. It first tries the `earlier` cases again."""
+        self._on_every_player(self._play_sample)
+        self.situations = Situations(self._sample)
+        self._unexamined, self._earlier = [trial for pair in self._sample for trial in pair], list(earlier)
+        self._on_every_player(self._explore)
+
+    def _on_every_player(self, work: Callable[[TrialPlayer, np.random.Generator], None]) -> None:
+        with ThreadPoolExecutor(len(self._players)) as threads:
+            try:
+                jobs = [threads.submit(work, *pair) for pair in zip(self._players, self._rngs, strict=True)]
+                while (waited := wait(jobs, 0.25, FIRST_EXCEPTION)).not_done:
+                    for job in waited.done:
+                        job.result()
+                    detail = (
+                        f"{len(self.archive.seen):,} situations, {len(self.investigation.cases)} findings"
+                    )
+                    self._watcher(
+                        Progress("Playtesting", round(100 * min(1, self._elapsed_share)), 100, detail)
+                    )
+                for job in jobs:
+                    job.result()
+            except BaseException:
+                self._stop.set()
+                self.investigation.hurry()
+                raise
+
+    @property
+    def _elapsed_share(self) -> float:
+        return np.inf if self._stop.is_set() else (time.monotonic() - self._began) / self._seconds
+
+    def _play_sample(self, player: TrialPlayer, rng: np.random.Generator) -> None:
+        while not self._stop.is_set() and (
+            len(self._sample) < MIN_SAMPLE_PAIRS
+            or (self._elapsed_share < SAMPLE_SHARE and self._sampled < SAMPLE_STEPS)
+        ):
+            seed = self._seed if player is self._players[0] and not self._sample else int(rng.integers(2**32))
+            one, other = (player.play(seed, _random_play(player, rng, 2 * MIN_STEPS)) for _ in range(2))
+            self._sample.append((one, other))
+        player.ran_new_code()
+
+    @property
+    def _sampled(self) -> int:
+        return sum(len(trial.actions) + 1 for pair in self._sample for trial in pair)
+
+    def _explore(self, player: TrialPlayer, rng: np.random.Generator) -> None:
+        while not self._stop.is_set():
+            with self._lock:
+                trial = self._unexamined.pop() if self._unexamined else None
+                case = self._earlier.pop() if self._earlier and not trial else None
+                origin = None if trial or case or rng.random() < NEW_SEED_SHARE else self.archive.choose(rng)
+            if trial:
+                self._learn_from(player, trial, rng, None, False)
+            elif case:
+                self.investigation.retest(player, case)
+            elif self._elapsed_share >= 1:
+                return
+            else:
+                seed = (
+                    origin[1].seed
+                    if origin
+                    else int(rng.choice([self._seed, rng.integers(2**32)], p=[0.2, 0.8]))
+                )
+                lead = origin[1].actions if origin else []
+                steps = min(max(MIN_STEPS, len(lead)), MAX_STEPS, player.max_steps - len(lead))
+                trial = player.play(seed, lead + _random_play(player, rng, steps), len(lead))
+                self._learn_from(player, trial, rng, origin, player.ran_new_code())
+
+    def _learn_from(
+        self,
+        player: TrialPlayer,
+        trial: Trial,
+        rng: np.random.Generator,
+        origin: tuple[Stage, Situation] | None,
+        ran_new_code: bool,
+    ) -> None:
+        keys, trial_stages = (self.situations.keys(trial), stages(trial)) if trial.signatures else ([], [])
+        with self._lock:
+            self.tally.add(trial)
+            self.archive.add(trial, keys, trial_stages, origin, ran_new_code)
+        self.investigation.examine(player, trial, keys, rng, is_suspect=ran_new_code)
+
+
+def _random_play(player: TrialPlayer, rng: np.random.Generator, steps: int) -> Actions:
+    choices = player.sample_actions(rng, int(rng.choice(CHOICE_COUNTS)), with_rare=rng.random() < RARE_SHARE)
+    return held_actions(rng, steps, choices, float(rng.choice(MEAN_HOLDS)))

@@ -1,0 +1,224 @@
+"""Turns what exploring has met or suspects into findings: tested, shrunk, confirmed and merged."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from sparring.api.trials import Actions, Fault, Trial, TrialPlayer
+from sparring.core.arrays import Array
+from sparring.experiments.playtest.findings import Case, at_place, is_same
+from sparring.experiments.playtest.shrinking import Test, shrink, without_cycles
+from sparring.experiments.playtest.symptoms import (
+    QUICK_STEPS,
+    SCORE_LOOP,
+    STUCK,
+    find_score_loop,
+    find_stuck,
+    split_loop,
+    suspect_cycles,
+)
+from sparring.experiments.playtest.tally import Tally
+from sparring.runs.incidents import without_values
+
+MAX_FINDINGS, MAX_PLACES = 50, 3
+SUSPICION_SHARE, SHRINKING_SHARE, MIN_SHRINKING_SECONDS = 0.06, 0.2, 2
+"""Of the playtest's time, the first may go on each kind of suspicion, and the second on one finding."""
+RANDOM_STUCK_TESTS = 0.02
+MAX_PAYING_SHARE = 0.5
+"""A game that pays on more of its steps pays for lasting, and is meant to do so for ever."""
+SAME_CAUSE_STEPS = 3
+_KEPT_ENDINGS = (1, 8, 40)
+
+
+class Investigation:
+    """Several threads share one, each with a player of its own."""
+
+    def __init__(self, tally: Tally, seconds: float) -> None:
+        self.cases: list[Case] = []
+        self.never_responds = False
+        """Whether no input changes the game from its very start, which may be for want of a profile."""
+        self._tally, self._seconds, self._began = tally, seconds, time.monotonic()
+        self._end = self._began + seconds + MIN_SHRINKING_SECONDS
+        self._by_fault: dict[tuple[str, str], Case] = {}
+        self._spent = {STUCK: 0.0, SCORE_LOOP: 0.0}
+        self._lock = threading.Lock()
+
+    def examine(
+        self,
+        player: TrialPlayer,
+        trial: Trial,
+        keys: Sequence[int],
+        rng: np.random.Generator,
+        is_suspect: bool,
+    ) -> None:
+        for fault in trial.faults:
+            if case := self._claim(trial, fault):
+                self._shrink_fault(player, case)
+        if trial.is_broken or not keys:
+            return
+        is_still = len(keys) > QUICK_STEPS and len(set(trial.signatures[-QUICK_STEPS:])) == 1
+        if not trial.is_over and (is_suspect or is_still or rng.random() < RANDOM_STUCK_TESTS):
+            with self._suspecting(STUCK, _place(trial, -1)) as may_test:
+                if may_test:
+                    self._test_stuck(player, trial.seed, trial.actions)
+        if self._tally.paying_share < MAX_PAYING_SHARE and (cycles := suspect_cycles(trial, keys)):
+            start, end = cycles[rng.integers(len(cycles))]
+            lead, cycle = (
+                trial.actions[: trial.first + start],
+                trial.actions[trial.first + start : trial.first + end],
+            )
+            with self._suspecting(SCORE_LOOP, _place(trial, end)) as may_test:
+                if may_test:
+                    self._test_score_loop(player, trial.seed, lead, cycle)
+
+    def retest(self, player: TrialPlayer, case: Case) -> None:
+        """Tries a case of an earlier playtest on the game as it is now."""
+        trial = player.play(case.seed, case.actions)
+        self.examine(player, trial, (), np.random.default_rng(0), is_suspect=False)
+        if case.kind == "stuck":
+            self._test_stuck(player, case.seed, case.actions)
+        for lead, cycle in split_loop(case.actions)[:1] if case.kind == "score-loop" else ():
+            self._test_score_loop(player, case.seed, lead, cycle)
+
+    def hurry(self) -> None:
+        """Ends all shrinking."""
+        self._end = 0.0
+
+    def _test_stuck(self, player: TrialPlayer, seed: int, actions: Actions) -> None:
+        if not (find_stuck(player, seed, actions) and (trial := find_stuck(player, seed, actions, True))):
+            return
+        shorter = self._shrink(
+            player, seed, actions, lambda tried: tried if find_stuck(player, seed, tried) else None
+        )
+        if shorter != actions and (again := find_stuck(player, seed, shorter, True)):
+            actions, trial = shorter, again
+        if not actions and not player.knows_ending:
+            self.never_responds = True
+        # A game that has stopped at an error has that one fault.
+        elif not any(fault.steps > max(0, len(actions) - QUICK_STEPS) for fault in trial.faults):
+            self._keep(Case("stuck", at_place(STUCK, _place(trial, 0)), seed, actions))
+
+    def _test_score_loop(self, player: TrialPlayer, seed: int, lead: Actions, cycle: Actions) -> None:
+        if not (
+            find_score_loop(player, seed, lead, cycle)
+            and (trial := find_score_loop(player, seed, lead, cycle, True))
+        ):
+            return
+        short_lead, short_cycle = lead, cycle
+        for _ in range(2):  # a shorter lead may allow a shorter cycle
+            short_cycle = shrink(short_cycle, _loop_test(player, seed, short_lead, None), self._timer(0.25))
+            short_lead = self._shrink(
+                player, seed, short_lead, _loop_test(player, seed, None, short_cycle), 0.25
+            )
+        if again := find_score_loop(player, seed, short_lead, short_cycle, True):
+            lead, cycle, trial = short_lead, short_cycle, again
+        place = _place(trial, int(np.diff(trial.scores).argmax()) + 1)
+        self._keep(Case("score-loop", at_place(SCORE_LOOP, place), seed, lead, cycle))
+
+    def _claim(self, trial: Trial, fault: Fault) -> Case | None:
+        """Returns a case for a fault that nobody has met before."""
+        with self._lock:
+            if fault.kind == "not-a-number":  # one NaN shows in several places
+                for other in trial.faults:
+                    is_near = other.kind == fault.kind and abs(other.steps - fault.steps) <= SAME_CAUSE_STEPS
+                    if is_near and _name(other) in self._by_fault:
+                        self._by_fault.setdefault(_name(fault), self._by_fault[_name(other)])
+            if known := self._by_fault.get(_name(fault)):
+                known.count += 1
+                return None
+            if len(self.cases) >= MAX_FINDINGS:
+                return None
+            case = self._by_fault[_name(fault)] = Case(
+                fault.kind, fault.message, trial.seed, trial.actions[: fault.steps]
+            )
+            self.cases.append(case)
+            return case
+
+    def _shrink_fault(self, player: TrialPlayer, case: Case) -> None:
+        name = _name(Fault(case.kind, case.message, 0))
+
+        def test(actions: Actions, is_thorough: bool = False) -> Actions | None:
+            # Only recorded steps are searched for NaN.
+            trial = player.play(
+                case.seed, actions, 0 if case.kind == "not-a-number" else len(actions) + 1, is_thorough
+            )
+            fault = next((each for each in trial.faults if _name(each) == name), None)
+            if fault and is_thorough:
+                case.message = fault.message
+            return fault and trial.actions[: fault.steps]
+
+        if test(case.actions) is not None:
+            shorter = self._shrink(player, case.seed, case.actions, test)
+            for actions in (shorter, case.actions)[: 1 + (shorter != case.actions)]:
+                if (confirmed := test(actions, is_thorough=True)) is not None:
+                    case.actions = confirmed
+                    return
+        case.is_confirmed = False
+        if case.kind in ("hang", "rule"):  # the machine was busy, or `reset` left something behind
+            with self._lock:
+                self.cases.remove(self._by_fault.pop(name))
+
+    def _shrink(
+        self, player: TrialPlayer, seed: int, actions: Actions, test: Test, share: float = 1
+    ) -> Actions:
+        has_time, states = self._timer(share), player.play(seed, actions[:-1]).signatures
+        for kept in _KEPT_ENDINGS:
+            direct = without_cycles(actions, states, kept)
+            if len(direct) < len(actions) and (shorter := test(direct)) is not None:
+                actions = shorter
+                break
+        return shrink(actions, test, has_time)
+
+    def _timer(self, share: float) -> Callable[[], bool]:
+        """Returns whether there is still time to shrink. Each finding leaves less for the next."""
+        seconds = SHRINKING_SHARE * self._seconds / max(1, len(self.cases) / 2)
+        deadline = time.monotonic() + share * max(MIN_SHRINKING_SECONDS, seconds)
+        return lambda: time.monotonic() < min(deadline, self._end)
+
+    @contextlib.contextmanager
+    def _suspecting(self, message: str, place: Array | None) -> Iterator[bool]:
+        """Says whether there is time for a test, which is not needed at the place of an earlier finding."""
+        began, similar = time.monotonic(), [case for case in self.cases if case.message.startswith(message)]
+        known = next(
+            (case for case in similar if is_same(case.message, at_place(message, place), self._tally.nearby)),
+            None,
+        )
+        if known:
+            known.count += 1
+        has_time = self._spent[message] <= SUSPICION_SHARE * (began - self._began) * self._tally.players
+        yield has_time and not known and len(similar) < MAX_PLACES and not self.never_responds
+        if len(similar) == sum(case.message.startswith(message) for case in self.cases):
+            self._spent[message] += time.monotonic() - began
+
+    def _keep(self, case: Case) -> None:
+        with self._lock:
+            known = next(
+                (each for each in self.cases if is_same(str(each), str(case), self._tally.nearby)), None
+            )
+            if known is None:
+                self.cases.append(case)
+                return
+            case.count = known.count = known.count + 1
+            if len(case.actions + case.cycle) < len(known.actions + known.cycle):
+                self.cases[self.cases.index(known)] = case
+
+
+def _name(fault: Fault) -> tuple[str, str]:
+    return fault.kind, fault.message if fault.kind == "rule" else without_values(fault.message)
+
+
+def _place(trial: Trial, row: int) -> Array | None:
+    return None if trial.positions is None else trial.positions[row]
+
+
+def _loop_test(player: TrialPlayer, seed: int, lead: Actions | None, cycle: Actions | None) -> Test:
+    """Returns a test of whichever of the two is None."""
+
+    def test(tried: Actions) -> Actions | None:
+        parts = (tried if part is None else part for part in (lead, cycle))
+        return tried if find_score_loop(player, seed, next(parts), next(parts)) else None
+
+    return test

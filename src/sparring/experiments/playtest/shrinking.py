@@ -1,0 +1,58 @@
+"""Shortens the actions that show a fault, by delta debugging (Zeller and Hildebrandt, 2002)."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+from sparring.api.trials import Actions
+
+MAX_PAIRED = 40
+"""In so few actions, every two are also taken out together, as a step and the step back must be."""
+
+Test = Callable[[Actions], Actions | None]
+"""Returns the actions, or as many of them as it took, if they still show the fault."""
+
+
+def shrink(actions: Actions, test: Test, has_time: Callable[[], bool]) -> Actions:
+    """Returns the shortest actions that it has found when nothing more can go, or time is up."""
+    size = max(1, len(actions) // 2)
+    while actions and has_time():
+        before, start = len(actions), 0
+        while start < len(actions) and has_time():
+            if (shorter := test(actions[:start] + actions[start + size :])) is None:
+                start += size
+            else:
+                actions = shorter
+        if size > 1:
+            size = max(1, min(size, len(actions)) // 2)
+        elif len(actions) == before:
+            in_time = itertools.takewhile(lambda _: has_time(), _without_pairs(actions))
+            if (shorter := next((each for each in map(test, in_time) if each is not None), None)) is None:
+                break
+            actions = shorter
+    return actions
+
+
+def without_cycles(actions: Actions, states: Sequence[int], kept: int) -> Actions:
+    """Takes out what is played between two visits to a state, but not the last `kept` actions.
+
+    `states[i]` is the state before `actions[i]`.
+    """
+    end = max(0, min(len(actions) - kept, len(states) - 1))
+    last_visit = {state: step for step, state in enumerate(states[: end + 1])}
+    shorter, step = [], 0
+    while end and (step := last_visit[states[step]]) < end:
+        shorter.append(actions[step])
+        step += 1
+    return shorter + actions[end:]
+
+
+def _without_pairs(actions: Actions) -> Iterator[Actions]:
+    if len(actions) > MAX_PAIRED:
+        yield from (actions[:start] + actions[start + 2 :] for start in range(len(actions) - 1))
+        return
+    tried = set()
+    for one, other in itertools.combinations(range(len(actions)), 2):
+        shorter = actions[:one] + actions[one + 1 : other] + actions[other + 1 :]
+        if repr(shorter) not in tried:
+            tried.add(repr(shorter))
+            yield shorter
