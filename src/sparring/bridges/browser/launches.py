@@ -76,6 +76,7 @@ def page_setup(file: ProfileFile, options: PlayOptions, is_visible: bool = False
         "has_touch": (pointer and pointer.touch) or any(each.get("touch") for each in seats[0]["controls"]),
         "owned_names": sorted(set(_OWNER_CALL.findall(file.text))),
         "window": profile.window,
+        "webgl": profile.webgl,
         "settle_ms": profile.settle_ms,
         "settles_after_reset": options.settles_after_reset,
         "decision_ms": options.decision_ms,

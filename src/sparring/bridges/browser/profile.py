@@ -128,6 +128,7 @@ class Profile(_Table):
 
     observation: Observation
     draw: bool = True
+    webgl: bool = True
     view: str | None = None
     bars: list[str] = Field([], max_length=2)
     train: dict[str, Any] = {}

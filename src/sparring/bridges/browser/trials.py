@@ -110,7 +110,7 @@ class PageTrials:
         return " | ".join(map(self._file.profile.describe, action))
 
     def frames(self, seed: int, actions: Actions, shown: Sequence[int]) -> list[Array]:
-        options = self._options._replace(is_tested=False, is_rendered=True, numbers=False)
+        options = self._options._replace(is_tested=False, is_rendered=True)
         frames = []
         with (
             contextlib.closing(Pages(self._file, self._settings, options, 1, lambda incident: None)) as pages,

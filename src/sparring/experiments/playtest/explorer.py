@@ -9,20 +9,22 @@ import numpy as np
 
 from sparring.api.trials import Actions, Trial, TrialPlayer
 from sparring.core.progress import Progress, Watcher, ignore
-from sparring.experiments.playtest.archive import Archive, Situation, Stage
+from sparring.experiments.playtest.archive import Archive, Return, Yield, choose_by_yield
 from sparring.experiments.playtest.findings import Case
 from sparring.experiments.playtest.investigation import Investigation
 from sparring.experiments.playtest.situations import Situations, stages
 from sparring.experiments.playtest.symptoms import held_actions
 from sparring.experiments.playtest.tally import Tally
 
-SAMPLE_SHARE, SAMPLE_STEPS, MIN_SAMPLE_PAIRS = 0.1, 6000, 2
+SAMPLE_SHARE, SAMPLE_STEPS, MIN_SAMPLE_PAIRS = 0.15, 6000, 3
 """Random play, from which situations are defined, takes at most this share of the time and so many steps."""
 MIN_STEPS, MAX_STEPS = 100, 400
 """Play goes on for as long as the return took, within these bounds."""
-NEW_SEED_SHARE, RARE_SHARE = 0.1, 0.1
-CHOICE_COUNTS, MEAN_HOLDS = (2, 4, 8, 64, 64), (1, 1, 3, 8)
-"""Each trial draws a few favourite actions, and a time to hold them for, as in swarm testing."""
+RARE_SHARE = 0.1
+FIXED_SHARES = (0.05, 0.2, 0.15)
+"""So many trials start on a new seed, in a rare situation and near the best score, whatever pays."""
+STYLES = ((64, 1), (64, 3), (64, 8), (4, 1), (4, 4), (2, 2))
+"""How many actions a trial chooses among, as in swarm testing, and for how long it holds each on average."""
 
 
 class Explorer:
@@ -36,6 +38,7 @@ class Explorer:
         self.archive = Archive(seed, players[0].max_steps - MIN_STEPS // 10)
         self.situations = Situations([])
         self._began, self._lock, self._stop = time.monotonic(), threading.Lock(), threading.Event()
+        self._origins, self._styles = [Yield() for _ in FIXED_SHARES], [Yield() for _ in STYLES]
         self._sample: list[tuple[Trial, Trial]] = []
         self._unexamined: list[Trial] = []
         self._earlier: list[Case] = []
@@ -43,7 +46,7 @@ class Explorer:
     def run(self, earlier: Sequence[Case] = ()) -> None:
         """Explores until its time is up. It first tries the `earlier` cases again."""
         self._on_every_player(self._play_sample)
-        self.situations = Situations(self._sample)
+        self.situations = self.investigation.situations = Situations(self._sample)
         self._unexamined, self._earlier = [trial for pair in self._sample for trial in pair], list(earlier)
         self._on_every_player(self._explore)
 
@@ -77,7 +80,7 @@ class Explorer:
             or (self._elapsed_share < SAMPLE_SHARE and self._sampled < SAMPLE_STEPS)
         ):
             seed = self._seed if player is self._players[0] and not self._sample else int(rng.integers(2**32))
-            one, other = (player.play(seed, _random_play(player, rng, 2 * MIN_STEPS)) for _ in range(2))
+            one, other = (player.play(seed, _random_play(player, rng, 2 * MIN_STEPS, 0)) for _ in range(2))
             self._sample.append((one, other))
         player.ran_new_code()
 
@@ -90,39 +93,51 @@ class Explorer:
             with self._lock:
                 trial = self._unexamined.pop() if self._unexamined else None
                 case = self._earlier.pop() if self._earlier and not trial else None
-                origin = None if trial or case or rng.random() < NEW_SEED_SHARE else self.archive.choose(rng)
             if trial:
                 self._learn_from(player, trial, rng, None, False)
             elif case:
                 self.investigation.retest(player, case)
-            elif self._elapsed_share >= 1:
-                return
+            elif self._elapsed_share < 1:
+                self._play_trial(player, rng)
             else:
-                seed = (
-                    origin[1].seed
-                    if origin
-                    else int(rng.choice([self._seed, rng.integers(2**32)], p=[0.2, 0.8]))
-                )
-                lead = origin[1].actions if origin else []
-                steps = min(max(MIN_STEPS, len(lead)), MAX_STEPS, player.max_steps - len(lead))
-                trial = player.play(seed, lead + _random_play(player, rng, steps), len(lead))
-                self._learn_from(player, trial, rng, origin, player.ran_new_code())
+                return
+
+    def _play_trial(self, player: TrialPlayer, rng: np.random.Generator) -> None:
+        """Starts from a place and plays on in a style that have lately found new situations."""
+        with self._lock:
+            style = choose_by_yield(self._styles, rng)
+            kind = int(np.searchsorted(np.cumsum(FIXED_SHARES), rng.random()))
+            if kind == len(FIXED_SHARES):
+                kind = choose_by_yield(self._origins, rng)
+            origin = (self.archive.choose, self.archive.choose_best)[kind - 1](rng) if kind else None
+        seed, lead = (origin.situation.seed, origin.actions) if origin else (int(rng.integers(2**32)), [])
+        steps = min(
+            max(MIN_STEPS, len(lead)) if origin else MAX_STEPS, MAX_STEPS, player.max_steps - len(lead)
+        )
+        began = time.perf_counter()
+        trial = player.play(seed, lead + _random_play(player, rng, steps, style), len(lead))
+        seconds = time.perf_counter() - began
+        found = self._learn_from(player, trial, rng, origin, player.ran_new_code())
+        for each in (self._origins[kind], self._styles[style], *([origin.stage] if origin else [])):
+            each.add(found, seconds)
 
     def _learn_from(
         self,
         player: TrialPlayer,
         trial: Trial,
         rng: np.random.Generator,
-        origin: tuple[Stage, Situation] | None,
+        origin: Return | None,
         ran_new_code: bool,
-    ) -> None:
-        keys, trial_stages = (self.situations.keys(trial), stages(trial)) if trial.signatures else ([], [])
+    ) -> float:
+        keys, places = self.situations.keys(trial) if trial.signatures else ([], [])
+        trial_stages = stages(trial) if keys else []
         with self._lock:
             self.tally.add(trial)
-            self.archive.add(trial, keys, trial_stages, origin, ran_new_code)
-        self.investigation.examine(player, trial, keys, rng, is_suspect=ran_new_code)
+            found = self.archive.add(trial, keys, trial_stages, origin, ran_new_code)
+        self.investigation.examine(player, trial, places, rng, is_suspect=ran_new_code)
+        return found
 
 
-def _random_play(player: TrialPlayer, rng: np.random.Generator, steps: int) -> Actions:
-    choices = player.sample_actions(rng, int(rng.choice(CHOICE_COUNTS)), with_rare=rng.random() < RARE_SHARE)
-    return held_actions(rng, steps, choices, float(rng.choice(MEAN_HOLDS)))
+def _random_play(player: TrialPlayer, rng: np.random.Generator, steps: int, style: int) -> Actions:
+    count, mean_hold = STYLES[style]
+    return held_actions(rng, steps, player.sample_actions(rng, count, rng.random() < RARE_SHARE), mean_hold)

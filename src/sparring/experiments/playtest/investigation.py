@@ -1,6 +1,8 @@
 """Turns what exploring has met or suspects into findings: tested, shrunk, confirmed and merged."""
 
 import contextlib
+import itertools
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +13,7 @@ from sparring.api.trials import Actions, Fault, Trial, TrialPlayer
 from sparring.core.arrays import Array
 from sparring.experiments.playtest.findings import Case, at_place, is_same
 from sparring.experiments.playtest.shrinking import Test, shrink, without_cycles
+from sparring.experiments.playtest.situations import Situations
 from sparring.experiments.playtest.symptoms import (
     QUICK_STEPS,
     SCORE_LOOP,
@@ -24,13 +27,12 @@ from sparring.experiments.playtest.tally import Tally
 from sparring.runs.incidents import without_values
 
 MAX_FINDINGS, MAX_PLACES = 50, 3
-SUSPICION_SHARE, SHRINKING_SHARE, MIN_SHRINKING_SECONDS = 0.06, 0.2, 2
+SUSPICION_SHARE, SHRINKING_SHARE, MIN_SHRINKING_SECONDS = 0.03, 0.06, 1.5
 """Of the playtest's time, the first may go on each kind of suspicion, and the second on one finding."""
-RANDOM_STUCK_TESTS = 0.02
+RANDOM_STUCK_TESTS, MIN_TRIED_ACTIONS = 0.05, 4
 MAX_PAYING_SHARE = 0.5
 """A game that pays on more of its steps pays for lasting, and is meant to do so for ever."""
 SAME_CAUSE_STEPS = 3
-_KEPT_ENDINGS = (1, 8, 40)
 
 
 class Investigation:
@@ -38,6 +40,7 @@ class Investigation:
 
     def __init__(self, tally: Tally, seconds: float) -> None:
         self.cases: list[Case] = []
+        self.situations = Situations([])
         self.never_responds = False
         """Whether no input changes the game from its very start, which may be for want of a profile."""
         self._tally, self._seconds, self._began = tally, seconds, time.monotonic()
@@ -59,13 +62,13 @@ class Investigation:
                 self._shrink_fault(player, case)
         if trial.is_broken or not keys:
             return
-        is_still = len(keys) > QUICK_STEPS and len(set(trial.signatures[-QUICK_STEPS:])) == 1
+        is_still = _has_stood_still(trial, player)
         if not trial.is_over and (is_suspect or is_still or rng.random() < RANDOM_STUCK_TESTS):
             with self._suspecting(STUCK, _place(trial, -1)) as may_test:
                 if may_test:
                     self._test_stuck(player, trial.seed, trial.actions)
         if self._tally.paying_share < MAX_PAYING_SHARE and (cycles := suspect_cycles(trial, keys)):
-            start, end = cycles[rng.integers(len(cycles))]
+            start, end = min(cycles[rng.integers(len(cycles)) :], key=lambda rows: rows[1] - rows[0])
             lead, cycle = (
                 trial.actions[: trial.first + start],
                 trial.actions[trial.first + start : trial.first + end],
@@ -109,9 +112,11 @@ class Investigation:
             return
         short_lead, short_cycle = lead, cycle
         for _ in range(2):  # a shorter lead may allow a shorter cycle
-            short_cycle = shrink(short_cycle, _loop_test(player, seed, short_lead, None), self._timer(0.25))
+            short_cycle = self._shrink(
+                player, seed, short_cycle, _loop_test(player, seed, short_lead, None), short_lead, 0.25
+            )
             short_lead = self._shrink(
-                player, seed, short_lead, _loop_test(player, seed, None, short_cycle), 0.25
+                player, seed, short_lead, _loop_test(player, seed, None, short_cycle), share=0.25
             )
         if again := find_score_loop(player, seed, short_lead, short_cycle, True):
             lead, cycle, trial = short_lead, short_cycle, again
@@ -162,20 +167,24 @@ class Investigation:
                 self.cases.remove(self._by_fault.pop(name))
 
     def _shrink(
-        self, player: TrialPlayer, seed: int, actions: Actions, test: Test, share: float = 1
+        self,
+        player: TrialPlayer,
+        seed: int,
+        actions: Actions,
+        test: Test,
+        lead: Actions | None = None,
+        share: float = 1,
     ) -> Actions:
-        has_time, states = self._timer(share), player.play(seed, actions[:-1]).signatures
-        for kept in _KEPT_ENDINGS:
-            direct = without_cycles(actions, states, kept)
-            if len(direct) < len(actions) and (shorter := test(direct)) is not None:
-                actions = shorter
-                break
-        return shrink(actions, test, has_time)
+        """Shrinks the actions that follow `lead`."""
+        has_time, lead = self._timer(share), lead or []
+        trial = player.play(seed, lead + actions[:-1], len(lead))
+        states = self.situations.keys(trial)[1] if trial.signatures else []
+        return shrink(without_cycles(actions, states, test, has_time), test, has_time)
 
     def _timer(self, share: float) -> Callable[[], bool]:
-        """Returns whether there is still time to shrink. Each finding leaves less for the next."""
-        seconds = SHRINKING_SHARE * self._seconds / max(1, len(self.cases) / 2)
-        deadline = time.monotonic() + share * max(MIN_SHRINKING_SECONDS, seconds)
+        """Returns whether there is still time to shrink. Many findings each get less."""
+        seconds = share * SHRINKING_SHARE * self._seconds / max(1, len(self.cases) / 5)
+        deadline = time.monotonic() + max(share * MIN_SHRINKING_SECONDS, seconds)
         return lambda: time.monotonic() < min(deadline, self._end)
 
     @contextlib.contextmanager
@@ -208,6 +217,13 @@ class Investigation:
 
 def _name(fault: Fault) -> tuple[str, str]:
     return fault.kind, fault.message if fault.kind == "rule" else without_values(fault.message)
+
+
+def _has_stood_still(trial: Trial, player: TrialPlayer) -> bool:
+    """Returns whether its last steps changed nothing, though they tried several actions."""
+    steps = sum(1 for _ in itertools.takewhile(trial.signatures[-1].__eq__, reversed(trial.signatures))) - 1
+    needed = min(MIN_TRIED_ACTIONS, math.prod(player.action_space.counts or [MIN_TRIED_ACTIONS]))
+    return steps >= QUICK_STEPS and len(set(map(repr, trial.actions[-steps:]))) >= needed
 
 
 def _place(trial: Trial, row: int) -> Array | None:

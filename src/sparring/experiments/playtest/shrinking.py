@@ -32,18 +32,36 @@ def shrink(actions: Actions, test: Test, has_time: Callable[[], bool]) -> Action
     return actions
 
 
-def without_cycles(actions: Actions, states: Sequence[int], kept: int) -> Actions:
-    """Takes out what is played between two visits to a state, but not the last `kept` actions.
+def without_cycles(
+    actions: Actions, states: Sequence[int], test: Test, has_time: Callable[[], bool]
+) -> Actions:
+    """Takes out what is played between two visits to a state, wherever the fault can do without it.
 
-    `states[i]` is the state before `actions[i]`.
+    `states[i]` is the state before `actions[i]`. Most of random play is such cycles.
     """
-    end = max(0, min(len(actions) - kept, len(states) - 1))
-    last_visit = {state: step for step, state in enumerate(states[: end + 1])}
-    shorter, step = [], 0
-    while end and (step := last_visit[states[step]]) < end:
-        shorter.append(actions[step])
-        step += 1
-    return shorter + actions[end:]
+    kept, shortest = set(range(len(actions))), actions
+    groups = [_cycles(states, 0, len(states) - 1)]
+    while groups and has_time():
+        if not (cycles := groups.pop()):
+            continue
+        rest = kept.difference(*cycles)
+        if (shorter := test([actions[step] for step in sorted(rest)])) is not None:
+            kept, shortest = rest, shorter
+        elif len(cycles) > 1:
+            groups += [cycles[len(cycles) // 2 :], cycles[: len(cycles) // 2]]
+        else:  # it changes something that the states do not show, but may hold cycles that do not
+            groups.insert(0, _cycles(states, cycles[0].start + 1, cycles[0].stop - 1))
+    return shortest
+
+
+def _cycles(states: Sequence[int], first: int, last: int) -> list[range]:
+    last_visits = {states[step]: step for step in range(first, last + 1)}
+    cycles, step = [], first
+    while step < last:
+        if (again := last_visits[states[step]]) > step:
+            cycles.append(range(step, again))
+        step = again + 1
+    return cycles
 
 
 def _without_pairs(actions: Actions) -> Iterator[Actions]:

@@ -17,8 +17,11 @@ import numpy as np
 from sparring.api.trials import PICTURE_SIDE, Trial
 from sparring.core.arrays import Array
 
-MAX_NEW_SHARE = 0.1
-"""Of the steps of random play, at most this share may be in situations that no other episode met."""
+MAX_NEW_SHARE, MAX_NEW_SHARE_IF_EXACT, MIN_PREDICTED_SHARE = 0.1, 0.5, 0.97
+"""At most so many steps of random play may be in situations that no other episode met.
+
+More are allowed where situations are exact: where one and an action nearly always lead to the same next.
+"""
 NUMBER_LEVELS, NUMBER_COUNTS = (2**20, 32, 16, 8, 4, 2, 1, 0.4), (None, 8, 4, 2)
 PICTURE_SIDES, GREY_LEVELS = (32, 16, 8, 4, 2, 1), (8, 3, 1)
 
@@ -30,28 +33,31 @@ class Situations:
     def __init__(self, pairs: Sequence[tuple[Trial, Trial]]) -> None:
         """Takes episodes of random play. The two of a pair have one seed and different actions."""
         trials = [trial for pair in pairs for trial in pair if trial.signatures]
-        self._views: Sequence[View] = [_nothing]
+        self._views: Sequence[View] = [_nothing] * 3
         if not trials:
             return
         pairs = [pair for pair in pairs if all(trial.signatures for trial in pair)]
         episodes = np.repeat(np.arange(len(trials)), [len(trial.signatures) for trial in trials])
+        actions = np.concatenate([_action_hashes(trial) for trial in trials])
         kinds = _text_views(), _number_views(trials, pairs), _picture_views(trials, pairs)
         best = 0
         for chosen in itertools.product(*(_distinct(views, trials) for views in kinds)):
             keys = functools.reduce(np.add, [hashes for _, hashes in chosen])
             count, new_share = _count_situations(keys, episodes)
-            if new_share <= MAX_NEW_SHARE and count > best:
+            if count <= best or new_share > MAX_NEW_SHARE_IF_EXACT:
+                continue
+            if new_share <= MAX_NEW_SHARE or _predicted_share(keys, actions) >= MIN_PREDICTED_SHARE:
                 best, self._views = count, [view for view, _ in chosen]
 
-    def keys(self, trial: Trial) -> list[int]:
-        """Returns the situation of each row."""
-        return list(functools.reduce(np.add, [view(trial) for view in self._views]).tolist())
+    def keys(self, trial: Trial) -> tuple[list[int], list[int]]:
+        """Returns the situation of each row, and what that is without the text, which may show the score."""
+        text, numbers, picture = (view(trial) for view in self._views)
+        return (text + numbers + picture).tolist(), (numbers + picture).tolist()
 
 
 def stages(trial: Trial) -> list[int]:
     """Returns each row's stage: the words on screen, and the rough size of its numbers and of the score."""
-    sizes = np.frexp(np.abs(trial.scores) + 1)[1] * np.sign(trial.scores).astype(np.int64)
-    return list((_text_hashes(_words_and_largest, trial).astype(np.int64) * 64 + sizes).tolist())
+    return list(_text_hashes(_words_and_largest, trial).tolist())
 
 
 def _count_situations(keys: Array, episodes: Array) -> tuple[int, float]:
@@ -60,6 +66,23 @@ def _count_situations(keys: Array, episodes: Array) -> tuple[int, float]:
     is_shared = np.zeros(len(first), np.bool_)
     is_shared[inverse[episodes != episodes[first][inverse]]] = True
     return len(first), 1 - is_shared[inverse].mean()
+
+
+def _action_hashes(trial: Trial) -> Array:
+    """Returns a hash of the action that followed each row, or 0 after the last."""
+    played = trial.actions[: len(trial.signatures) - 1]
+    return np.array([*(zlib.crc32(repr(action).encode()) | 1 for action in played), 0], np.uint64)
+
+
+def _predicted_share(keys: Array, actions: Array) -> float:
+    """Of the steps whose situation and action have come before, returns the share that led the same way."""
+    steps = np.flatnonzero(actions)
+    _, first, inverse = np.unique(
+        keys[steps] * 1_000_003 + actions[steps], return_index=True, return_inverse=True
+    )
+    is_repeat = first[inverse] != np.arange(len(steps))
+    is_same = keys[steps + 1] == keys[steps[first[inverse]] + 1]
+    return float(is_same[is_repeat].mean()) if is_repeat.mean() > MAX_NEW_SHARE_IF_EXACT / 2 else 0.0
 
 
 def _distinct(views: Iterator[View], trials: Sequence[Trial]) -> list[tuple[View, Array]]:
@@ -143,8 +166,11 @@ def _text_views() -> Iterator[View]:
 
 
 def _text_hashes(summarise: Callable[[str], object], trial: Trial) -> Array:
+    """The score counts as text, whether or not it is shown."""
     hashes = {text: zlib.crc32(repr(summarise(text)).encode(errors="replace")) for text in set(trial.texts)}
-    return np.array([hashes[text] for text in trial.texts], np.uint64) if hashes else _nothing(trial)
+    scores = {score: 2**32 * (_rough(int(abs(score))) * 2 + (score < 0)) for score in set(trial.scores)}
+    rows = zip(trial.texts or [""] * len(trial.scores), trial.scores, strict=True)
+    return np.array([hashes.get(text, 0) + scores[score] for text, score in rows], np.uint64)
 
 
 def _in_order(text: str) -> list[str | int]:

@@ -24,6 +24,8 @@ from sparring.runs.plans import StoredGame
 from sparring.runs.stored_games import GameName, find_game, store_game
 
 PROFILE = "profile.toml"
+WATCHING_SECONDS = 1
+"""Shorter than for `browser init`, since a playtest can do without a score."""
 
 
 @dataclass
@@ -58,7 +60,7 @@ def find_subject(
     refuse_unknown(settings, BrowserSettings)
     folder, location = locate_page(page)
     page_settings = BrowserSettings.read_all({**settings, "folder": folder and str(folder.resolve())})
-    draft = observe(location, page_settings, watcher)
+    draft = observe(location, page_settings, watcher, WATCHING_SECONDS)
     text, rare_keys = draft.for_playtest()
     title = folder.resolve().name if folder else page
     subject = page_subject(profile_factory(f"browser:{title}", text, None), page_settings, rare_keys)

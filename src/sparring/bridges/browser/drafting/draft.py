@@ -2,9 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from sparring.bridges.browser.drafting.experiments import STEP_MS, Experimenter, Input
 from sparring.bridges.browser.drafting.inputs import (
@@ -34,8 +38,11 @@ from sparring.core.io.files import new_file, write_text
 from sparring.core.progress import Progress, Watcher, ignore
 
 IDLE_STEPS, PLAYED_STEPS, STILL_STEPS = 2500, 1000, 80
-MIN_EPISODES, MAX_EPISODES, MAX_WATCHED_STEPS = 3, 24, 8000
+MIN_EPISODES, MAX_EPISODES, WATCHING_SECONDS = 3, 24, 6
+SLOW_SECONDS = 20
+"""A game that has taken longer to get so far has its other keys tried once, and not twice."""
 _IDLE_SHARES = (0.2, 0.7, 0.0, 0.8, 0.6)
+NO_WEBGL, _TASK = "webgl = false", "Watching the game"
 _NO_PAGE = "If the game has none, write an index.html that loads and starts it."
 
 
@@ -73,35 +80,53 @@ def locate_page(game: str | os.PathLike[str]) -> tuple[Path | None, str]:
     return folder, f"page = {quoted(page)}"
 
 
-def observe(location: str, settings: PageSettings, watcher: Watcher) -> Draft:
+def observe(
+    location: str, settings: PageSettings, watcher: Watcher, watching_seconds: float = WATCHING_SECONDS
+) -> Draft:
+    """Random play is watched for at most `watching_seconds`, for a gain and an ending."""
+    began = time.monotonic()
+    watcher(Progress(_TASK, 1, 4, "how it starts"))
+    with contextlib.ExitStack() as stack:
+        experimenter = stack.enter_context(_experimenter(f"{location}\n{NO_WEBGL}", settings))
+        trial = experimenter.play(IDLE[:10])
+        if trial.signatures and (survey := _survey(experimenter))["asks_for_webgl"]:
+            is_blank = not survey["canvas"] or trial.pictures is None or not np.ptp(trial.pictures[-1])
+            if is_blank or trial.faults or re.search("webgl", trial.texts[-1], re.IGNORECASE):
+                experimenter.trials.close()
+                experimenter = stack.enter_context(_experimenter(location, settings))
+                trial = experimenter.play(IDLE[:10])
+            else:
+                location += f"\n{NO_WEBGL}  # The game also draws without it, and is quicker so."
+        if not trial.signatures:  # it hangs, or ends at once
+            return Draft(location, {}, (), Inputs())
+        survey, inputs = _survey(experimenter), Inputs()
+        if experimenter.is_repeatable(IDLE):
+            find_start(experimenter, survey)
+            experimenter.trials.play(0, experimenter.actions(IDLE[:5]))
+            survey = _survey(experimenter)
+            watcher(Progress(_TASK, 2, 4, "what each input does"))
+            inputs = find_inputs(experimenter, survey)
+        watcher(Progress(_TASK, 3, 4, "its score and its ending"))
+        draft, known = Draft(location, survey, experimenter.prefix, inputs), len(inputs.keys)
+        ending = _find_readings(experimenter, draft, watching_seconds)
+        seeds = (1,) if time.monotonic() - began > SLOW_SECONDS else (1, 2)
+        for seed in seeds if inputs.playing else ():
+            context = random_play(inputs.playing, CONTEXT_STEPS, seed)
+            end = _ending_step(experimenter, ending, in_turn((None,), context), seed)
+            find_more_keys(experimenter, inputs, context[:end], seed)
+        if len(inputs.keys) > known and not (draft.score and draft.score.is_observed):
+            _find_readings(experimenter, draft, watching_seconds)
+        return draft
+
+
+@contextlib.contextmanager
+def _experimenter(location: str, settings: PageSettings) -> Iterator[Experimenter]:
     file = ProfileFile(
         f'{location}\nsettle_ms = 0\nobservation.pixels = "body"\nseat.keys = ["a"]', "the page"
     )
     options = PlayOptions(STEP_MS, taps=False, numbers=False, pixels=None, is_drafted=True)
     with contextlib.closing(PageTrials(file, settings, options)) as trials:
-        experimenter, task = Experimenter(trials), "Watching the game"
-        watcher(Progress(task, 1, 4, "how it starts"))
-        if not trials.play(0, [[0]] * LOADING_STEPS[0]).signatures:
-            return Draft(location, {}, (), Inputs())
-        survey = _survey(experimenter)
-        inputs, experimenter.prefix = Inputs(), IDLE[: LOADING_STEPS[0]]
-        if experimenter.is_repeatable(IDLE):
-            find_start(experimenter, survey)
-            trials.play(0, experimenter.actions(IDLE[:5]))
-            survey = _survey(experimenter)
-            watcher(Progress(task, 2, 4, "what each input does"))
-            inputs = find_inputs(experimenter, survey)
-        watcher(Progress(task, 3, 4, "its score and its ending"))
-        draft = Draft(location, survey, experimenter.prefix, inputs)
-        ending = _find_readings(experimenter, draft)
-        known = len(inputs.keys)
-        for seed in (1, 2) if inputs.playing else ():
-            context = random_play(inputs.playing, CONTEXT_STEPS, seed)
-            end = _ending_step(experimenter, ending, in_turn((None,), context), seed)
-            find_more_keys(experimenter, inputs, context[:end], seed)
-        if len(inputs.keys) > known and not (draft.score and draft.score.is_observed):
-            _find_readings(experimenter, draft)
-        return draft
+        yield Experimenter(trials, IDLE[: LOADING_STEPS[0]])
 
 
 def _survey(experimenter: Experimenter) -> Mapping[str, Any]:
@@ -111,10 +136,10 @@ def _survey(experimenter: Experimenter) -> Mapping[str, Any]:
     return survey
 
 
-def _find_readings(experimenter: Experimenter, draft: Draft) -> Ending | None:
+def _find_readings(experimenter: Experimenter, draft: Draft, seconds: float) -> Ending | None:
     """Watches an episode without input, and random ones until it has seen both a gain and an ending."""
     episodes = [experimenter.watch((None,) * IDLE_STEPS, 0, max_still_steps=STILL_STEPS)]
-    steps = PLAYED_STEPS
+    steps, began = PLAYED_STEPS, time.monotonic()
     for seed in range(MAX_EPISODES):
         played = random_play(draft.playing, steps, seed, _IDLE_SHARES[seed % len(_IDLE_SHARES)])
         episodes.append(experimenter.watch(played, seed, max_still_steps=STILL_STEPS))
@@ -142,7 +167,7 @@ def _find_readings(experimenter: Experimenter, draft: Draft) -> Ending | None:
         draft.score = find_score(candidates)
         draft.ends_itself = any(trial.is_over for trial, _ in episodes)
         has_seen_all = (ending or draft.ends_itself) and draft.score and draft.score.is_observed
-        if has_seen_all or sum(lengths[1:]) > MAX_WATCHED_STEPS:
+        if has_seen_all or time.monotonic() - began > seconds:
             break
     draft.numbers, draft.position = find_numbers(candidates)
     if ending:

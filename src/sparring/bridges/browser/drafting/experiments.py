@@ -28,9 +28,8 @@ class Experiment(NamedTuple):
 class Experimenter:
     """Plays inputs after a `prefix` that gets past the game's menus. It keeps what it has played."""
 
-    def __init__(self, trials: PageTrials) -> None:
-        self.trials = trials
-        self.prefix: tuple[Input, ...] = ()
+    def __init__(self, trials: PageTrials, prefix: tuple[Input, ...]) -> None:
+        self.trials, self.prefix = trials, prefix
         self.view, self.board = "body", "body"
         """The elements that swipes cross, and that gestures are on."""
         self._played: dict[Any, Trial] = {}

@@ -215,10 +215,12 @@ function shimAnimations(win, clock, areSeen) {
   if (areSeen) watch();
 }
 
-function shimWebgl(win) {
-  wrap(win.HTMLCanvasElement.prototype, "getContext", (get, kind, options) =>
-    get(kind, kind.includes("webgl") ? { ...options, preserveDrawingBuffer: true } : options), // or it reads back black
-  );
+function shimWebgl(win, copy, isOffered) {
+  wrap(win.HTMLCanvasElement.prototype, "getContext", (get, kind, options) => {
+    if (!kind.includes("webgl")) return get(kind, options);
+    copy.hasAskedForWebgl = true;
+    return isOffered ? get(kind, { ...options, preserveDrawingBuffer: true }) : null; // or it reads back black
+  });
 }
 
 // Returns the innermost line of the game's own files that is on the stack.
@@ -277,7 +279,7 @@ function shim(win, copy, setup) {
   shimLoading(win, copy.clock);
   shimSound(win, copy.clock, setup.is_hidden);
   shimAnimations(win, copy.clock, setup.is_watched);
-  shimWebgl(win);
+  shimWebgl(win, copy, setup.webgl);
   shimPainting(win, copy, setup);
   shimPermissions(win);
   shimIncidents(win, copy);

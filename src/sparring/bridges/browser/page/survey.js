@@ -39,7 +39,7 @@ function findBoard(elements) {
   return { on: selectorOf(board.element), grid: [count("x"), count("y")] };
 }
 
-async function surveyPage({ win, screen }) {
+async function surveyPage({ win, screen, hasAskedForWebgl }) {
   const loaded = win.performance.getEntriesByType("resource").map(({ name }) => name).filter((name) => /\.m?js(\?|$)/.test(name));
   const inline = Array.from(win.document.scripts, (script) => script.text);
   const source = [...inline, ...(await Promise.all(loaded.map(readSource)))].join("\n");
@@ -54,6 +54,7 @@ async function surveyPage({ win, screen }) {
     lexical_names: distinctMatches(source, DECLARED_NAME).filter((name) => isLexicalGlobal(win, name)),
     named_keys: keys.length <= MAX_NAMED_KEYS ? keys : [],
     says_game_over: /["'`>]\s*game over/i.test(source + win.document.body.innerHTML),
+    asks_for_webgl: !!hasAskedForWebgl,
     buttons: buttons.slice(0, 4).map(selectorOf),
     canvas: canvas && selectorOf(canvas.canvas),
     box: canvas ? [canvas.box.x, canvas.box.y, canvas.box.width, canvas.box.height] : [0, 0, win.innerWidth, win.innerHeight],
