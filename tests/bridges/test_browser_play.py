@@ -83,9 +83,12 @@ def test_text_is_read_through_a_back_buffer_until_it_is_painted_over(draw):
 
 
 def test_helpers_reach_into_a_module_and_lay_out_lists():
-    page = """<script type=module>class World { rocks = [{ x: 9, y: 9 }, { x: 2, y: 1, vx: 7 }, { x: 1, y: 1, active: false }];
-      constructor() { this.cells = [[0, {}], [5]]; setInterval(this.tick.bind(this), 50) } tick() {} }; new World()</script>"""
-    parts = 'sparring.nearest(sparring.owner("rocks").rocks, { x: 1, y: 1 }, 3), ...sparring.grid(sparring.owner("cells").cells, 2, 2)'
+    page = """<script type=module>class World {
+      rocks = [{ x: 9, y: 9 }, { x: 2, y: 1, vx: 7 }, { x: 1, y: 1, active: false }];
+      constructor() { this.cells = [[0, {}], [5]]; setInterval(this.tick.bind(this), 50) }
+      tick() {} }; new World()</script>"""
+    parts = 'sparring.nearest(sparring.owner("rocks").rocks, { x: 1, y: 1 }, 3)'
+    parts += ', ...sparring.grid(sparring.owner("cells").cells, 2, 2)'
     with make(profile(page, observation=f"numbers = '[...{parts}]'")) as game:
         assert game.observation[0, 0].tolist() == [1, 1, 0, 7, 0, 1, 8, 8, 0, 0, 0, 0, 0, 0, 0, 0, 1, 5, 0]
 
@@ -162,7 +165,8 @@ def test_an_exported_bot_starts_the_game_and_scores_by_itself():
     run = sparring.train("browser:catch.toml", steps=6000, settings=settings)
     sparring.export(run, "bot.js")
     catch_with("<script src=bot.js></script>")
-    watcher = 'page = "catch.html"\nover = "balls === 4"\nobservation.numbers = "[1]"\nseat = { keys = ["x"], score = "score" }'
+    watcher = 'page = "catch.html"\nover = "balls === 4"\nobservation.numbers = "[1]"\n'
+    watcher += 'seat = { keys = ["x"], score = "score" }'
     Path("watcher.toml").write_text(watcher)
     assert sparring.evaluate("bot:random", game="browser:watcher.toml", episodes=20).mean_return > 3.5  # of 4
 
@@ -171,6 +175,7 @@ def test_a_browser_game_is_a_gymnasium_environment():
     game = f"browser:{PAGES / 'catch.toml'}"
     with gymnasium.make("sparring/Game-v0", game=game, render_mode="rgb_array") as env:
         check_env(env.unwrapped, skip_render_check=True)
+        env.reset(seed=0)
         assert env.render().shape == (120, 120, 3)
     envs = gymnasium.make_vec("sparring/Game-v0", num_envs=2, game=game, max_steps=3)
     envs.reset(seed=0)

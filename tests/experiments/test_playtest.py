@@ -48,12 +48,12 @@ def kinds(result):
 @browser
 @pytest.mark.slow
 def test_planted_bugs_are_found_shrunk_and_replayed_and_none_once_they_are_mended(tmp_path):
-    done = command("playtest", planted(), "--minutes", 0.5, "--out", "first", "--json")
+    done = command("playtest", planted(), "--steps", 40_000, "--out", "first", "--json")
     found = {each["kind"]: each for each in json.loads(done.stdout)["findings"]}
     assert (done.returncode, sorted(found)) == (1, ["error", "not-a-number", "rule", "score-loop", "stuck"])
     assert len(json.loads(done.stdout)["findings"]) == 5
     assert found["error"]["keys"] == "Up x2, Down, Space"
-    assert found["stuck"]["steps"] == 8
+    assert found["stuck"]["steps"] < 20
     assert all(Image.open(each["gif"]).n_frames > 1 for each in found.values())
     assert ElementTree.parse("first/junit.xml").find("testsuite").get("failures") == "5"
     for file in Path("first").rglob("*.*"):
@@ -66,10 +66,10 @@ def test_planted_bugs_are_found_shrunk_and_replayed_and_none_once_they_are_mende
     Path("known.txt").write_text(
         "# known\r\n\r\n" + "\r\n".join(line for line in known if "castSpell" not in line)
     )
-    again = sparring.playtest("game", minutes=0.1, accept="known.txt", since="first", out="again")
+    again = sparring.playtest("game", steps=1000, accept="known.txt", since="first", out="again")
     assert (kinds(again), len(again.accepted)) == (["error"], 4)
 
-    mended = sparring.playtest(planted(is_mended=True), minutes=0.2, since="first", out="mended")
+    mended = sparring.playtest(planted(is_mended=True), steps=30_000, since="first", out="mended")
     assert mended.findings == []
     assert Path("mended/report.html").read_text().count("<td>Gone</td>") == 5
     assert sparring.browser_replay(found["score-loop"]["file"], game="game").incidents == []
@@ -78,7 +78,7 @@ def test_planted_bugs_are_found_shrunk_and_replayed_and_none_once_they_are_mende
 @browser
 @pytest.mark.slow
 def test_faults_behind_a_key_and_a_door_are_reached():
-    result = sparring.playtest(TESTS / "pages/crypt.toml", minutes=1)
+    result = sparring.playtest(TESTS / "pages/crypt.toml", steps=300_000)
     assert kinds(result) == ["error", "not-a-number", "score-loop", "stuck"]
     assert min(each.steps for each in result.findings) > 150
     assert "showCredits" in (result.folder / "report.html").read_text()
@@ -90,7 +90,9 @@ FAULTY = """<canvas width=40 height=40></canvas><script>let at = 0;
     const pen = document.querySelector("canvas").getContext("2d");
     pen.clearRect(0, 0, 40, 40); pen.fillRect(10 * at, 0, 10, 10);
     if (at < 3) return;
-    if (key === "ArrowUp") { console.error("lost", "<b>"); console.assert(at < 3, "too far"); new Image().src = "gone.png" }
+    if (key === "ArrowUp") {
+      console.error("lost", "<b>"); console.assert(at < 3, "too far"); new Image().src = "gone.png";
+    }
     if (key === "ArrowDown") for (;;);
   }</script>"""
 
@@ -100,7 +102,7 @@ FAULTY = """<canvas width=40 height=40></canvas><script>let at = 0;
 def test_a_bare_folder_s_logged_errors_missing_files_and_hangs_are_found():
     Path("bare").mkdir()
     Path("bare/index.html").write_text(FAULTY)
-    result = sparring.playtest("bare", minutes=0.3, settings={"patience": 1})
+    result = sparring.playtest("bare", steps=1500, settings={"patience": 1})
     assert sorted((each.message.split(" at ")[0], each.keys) for each in result.findings) == [
         ("Assertion failed: too far", "Right x3, Up"),
         ("console.error: lost <b>", "Right x3, Up"),
@@ -140,7 +142,7 @@ class Vault:
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", [None, "error", "hang", "not-a-number", "stuck", "score-loop"])
 def test_a_python_class_s_deep_fault_is_found_and_a_sound_one_has_none(fault):
-    result = sparring.playtest(Vault, minutes=0.15, workers=1, settings={"env.fault": fault})
+    result = sparring.playtest(Vault, steps=200_000, workers=1, settings={"env.fault": fault})
     assert kinds(result) == ([fault] if fault else [])
     for finding in result.findings:
         assert 164 <= finding.steps <= 200

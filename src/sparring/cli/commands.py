@@ -144,7 +144,8 @@ def check(
 @app.command()
 def playtest(
     game: Annotated[str, typer.Argument(help="A web game's folder, page or profile, or any other game.")],
-    minutes: Annotated[float, typer.Option(help="How long to explore for.")] = 1,
+    minutes: Annotated[float | None, typer.Option(help="How long to explore for. By default, 1.")] = None,
+    steps: Annotated[int | None, typer.Option(help="Or how many steps, on a machine of any speed.")] = None,
     accept: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Known findings, as lines of a findings.txt.")
     ] = None,

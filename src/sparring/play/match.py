@@ -45,7 +45,8 @@ class Match:
         if self._deciding is None:
             game.step(self.actions)
         else:
-            np.not_equal(self.actions, NO_ACTION, out=self._deciding)
+            first_parts = self.actions.reshape(*self._deciding.shape, -1)[:, :, 0]
+            np.not_equal(first_parts, NO_ACTION, out=self._deciding)
             game.step(np.maximum(self.actions, 0))
         self.game_seconds += time.perf_counter()
         np.logical_or(game.terminated, game.truncated, out=self.episode_start)

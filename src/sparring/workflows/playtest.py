@@ -32,7 +32,8 @@ MIN_EXPLORING_SHARE = 0.6
 def playtest(
     game: GameName | os.PathLike[str],
     *,
-    minutes: float = 1,
+    minutes: float | None = None,
+    steps: int | None = None,
     out: PathLike | None = None,
     accept: PathLike | None = None,
     since: PathLike | None = None,
@@ -43,9 +44,13 @@ def playtest(
 ) -> Playtest:
     """Explores a web game's folder, page or profile, or any other game, and reports its faults.
 
+    It lasts for a minute unless `minutes` or `steps` say otherwise.
     `accept` is a file of known findings, and `since` the folder of an earlier playtest to compare with.
     """
-    if not (isinstance(minutes, int | float) and math.isfinite(minutes) and 0 < minutes <= MAX_MINUTES):
+    require_count("steps", steps)
+    if minutes is None:
+        minutes = MAX_MINUTES if steps else 1
+    if not (isinstance(minutes, int | float) and 0 < minutes <= MAX_MINUTES):
         raise InputError(f"minutes should be above 0 and at most {MAX_MINUTES:,}, not {minutes!r}.")
     require_seed(seed)
     require_count("workers", workers, maximum=64)
@@ -60,7 +65,7 @@ def playtest(
             stack.enter_context(contextlib.closing(subject.make_player()))
             for _ in range(workers or min(MAX_PLAYERS, count_cores()))
         ]
-        explorer = Explorer(players, seed, seconds, watcher)
+        explorer = Explorer(players, seed, seconds, steps or math.inf, watcher)
         explorer.run(_earlier_cases(Path(since), earlier, subject, players[0]) if since and earlier else ())
         for player in players:
             player.close()

@@ -14,7 +14,7 @@ const MAP = [
   "#######.#.#####.#.###.#.#",
   "#.......#.#.P.#...#C..#.#",
   "#.#######.#.#######.L##.#",
-  "#.........#.......###T#.#",
+  "#.................###T#.#",
   "#.###############.###.#.#",
   "#......A#.........#E....#",
   "#########################",
@@ -56,10 +56,11 @@ let frame = 0;
 (function draw() {
   pen.fillStyle = "#14121c";
   pen.fillRect(0, 0, 500, 340);
+  const colours = { "#": "#554", K: !hasKey && "#fd0", D: !hasKey && "#a52", C: hasCoin && "#fa0", E: "#0a6" };
   MAP.forEach((row, y) => [...row].forEach((tile, x) => {
-    const colour = { "#": "#554", K: !hasKey && "#fd0", D: !hasKey && "#a52", C: hasCoin && "#fa0", E: "#0a6" }[tile];
-    pen.fillStyle = colour || "#14121c";
-    if (colour) pen.fillRect(20 * x, 20 * y, 20, 20);
+    if (!colours[tile]) return;
+    pen.fillStyle = colours[tile];
+    pen.fillRect(20 * x, 20 * y, 20, 20);
   }));
   pen.fillStyle = `hsl(30 90% ${40 + (frame++ % 23)}%)`; // a flickering torch
   pen.fillRect(482, 2, 16, 16);
@@ -69,6 +70,6 @@ let frame = 0;
     if (score.textContent !== `${gold}`) score.textContent = gold;
     if (torches.textContent !== `${torchCount}`) torches.textContent = torchCount;
   }
-  setTimeout(draw, 50);
+  setTimeout(draw, 100);
 })();
 newGame();

@@ -27,7 +27,7 @@ MAX_LOADS = 300
 MAX_COVERAGE_SHARE = 0.1
 MIN_WAIT_SECONDS, SLOW_TRIAL = 0.3, 4
 """A trial may have hung once it takes so many times as long as the slowest, step for step."""
-_FIRST_WAIT_SECONDS, _LOAD_STEPS = 60, 100
+_FIRST_WAIT_SECONDS, _DRAFT_WAIT_SECONDS, _LOAD_STEPS = 30, 2, 100
 
 
 class PageTrials:
@@ -57,6 +57,8 @@ class PageTrials:
         self._tabs: Tabs | None = None
         self._script_lengths: dict[str, int] = {}
         self._step_seconds = self._play_seconds = self._coverage_seconds = 0.0
+        self._draft_wait = _DRAFT_WAIT_SECONDS
+        """A draft would take a slow trial for an effect, so it waits longer, until one has hung."""
         self._failed_starts: int | None = 0
         """None once an episode has started."""
 
@@ -69,28 +71,33 @@ class PageTrials:
         is_fresh, work = wishes.get("is_fresh"), len(actions) + _LOAD_STEPS
         if self._tabs is not None and self._tabs.loads >= MAX_LOADS:
             self.close()
-        seconds = MIN_WAIT_SECONDS + SLOW_TRIAL * self._step_seconds * work
-        if is_fresh or self._tabs is None or self._coverage is None:
-            seconds += self._settings.patience if self._step_seconds else _FIRST_WAIT_SECONDS
-        tabs, began = self._browser(), time.perf_counter()
+        if self._tabs is None and actions:  # a first load is slow, and shows how long to wait for a trial
+            self.record(seed, [])
+        seconds = (
+            MIN_WAIT_SECONDS
+            + SLOW_TRIAL * self._step_seconds * work
+            + self._settings.patience * bool(is_fresh)
+        )
+        if self._tabs is None or self._coverage is None:
+            seconds += _FIRST_WAIT_SECONDS if self._tabs is None else self._draft_wait
+        tabs, began, losses = self._browser(), time.perf_counter(), []
         tabs.loads += bool(is_fresh or not self._file.profile.reset)
         try:
             reply = tabs.ask("trial", {0: [request]}, seconds)[0]
+            spent = time.perf_counter() - began
+            self._play_seconds += spent
+            self._step_seconds = max(0.9 * self._step_seconds, spent / (reply.get("steps", 0) + _LOAD_STEPS))
         except PageLostError as lost:
-            played = actions[: self._abandon(lost)]
-            return Trial(seed, played, is_broken=True, faults=[Fault(lost.kind, str(lost), len(played))]), {}
-        spent = time.perf_counter() - began
-        self._play_seconds += spent
-        self._step_seconds = max(0.98 * self._step_seconds, spent / (reply.get("steps", 0) + _LOAD_STEPS))
-        faults = [Fault(*incident[1:]) for incident in reply["incidents"]]
+            reply = self._abandon(lost) or {"steps": len(actions), "incidents": [], "signatures": []}
+            losses.append(Fault(lost.kind, str(lost), reply["steps"]))
+        faults = [Fault(*incident[1:]) for incident in reply["incidents"]] + losses
         if "failure" in reply:
             return Trial(
                 seed, [], is_broken=True, faults=[*faults, self._failed_start(*reply["failure"])]
             ), {}
         self._failed_starts = None
-        trial = Trial(
-            seed, actions[: reply["steps"]], request["first"], reply["is_over"], reply["is_broken"], faults
-        )
+        trial = Trial(seed, actions[: reply["steps"]], request["first"], faults=faults)
+        trial.is_over, trial.is_broken = bool(reply.get("is_over")), bool(losses or reply["is_broken"])
         self._read_rows(trial, reply)
         return trial, reply
 
@@ -155,13 +162,14 @@ class PageTrials:
         finally:
             self._coverage_seconds += time.perf_counter() - began
 
-    def _abandon(self, lost: PageLostError) -> int | None:
-        """Stops a trial that has hung, and returns how many steps it had begun, if the page can still say."""
-        self._step_seconds *= 1.1  # in case it was only slow
+    def _abandon(self, lost: PageLostError) -> Any:
+        """Stops a trial that has hung, and returns what it had recorded, if the page can still say."""
+        self._step_seconds *= 1.2  # in case it was only slow
+        self._draft_wait = 0
         if lost.kind == "hang" and self._tabs is not None:
             with contextlib.suppress(PageLostError):
                 self._tabs.terminate_script(0)
-                return int(self._tabs.ask("abandon", {0: []}, 2)[0])
+                return self._tabs.ask("abandon", {0: []}, 2)[0]
         self._drop_browser()
         return None
 

@@ -29,8 +29,15 @@ STYLES = ((64, 1), (64, 3), (64, 8), (4, 1), (4, 4), (2, 2))
 
 class Explorer:
     def __init__(
-        self, players: Sequence[TrialPlayer], seed: int, seconds: float, watcher: Watcher = ignore
+        self,
+        players: Sequence[TrialPlayer],
+        seed: int,
+        seconds: float,
+        steps: float = np.inf,
+        watcher: Watcher = ignore,
     ) -> None:
+        """It stops after so many seconds or steps, whichever come first."""
+        self._steps = steps
         self._players, self._seed, self._seconds, self._watcher = players, seed, seconds, watcher
         self._rngs = np.random.default_rng(seed).spawn(len(players))
         self.tally = Tally(len(players))
@@ -72,12 +79,19 @@ class Explorer:
 
     @property
     def _elapsed_share(self) -> float:
-        return np.inf if self._stop.is_set() else (time.monotonic() - self._began) / self._seconds
+        return (
+            np.inf
+            if self._stop.is_set()
+            else max((time.monotonic() - self._began) / self._seconds, self.tally.steps / self._steps)
+        )
 
     def _play_sample(self, player: TrialPlayer, rng: np.random.Generator) -> None:
         while not self._stop.is_set() and (
             len(self._sample) < MIN_SAMPLE_PAIRS
-            or (self._elapsed_share < SAMPLE_SHARE and self._sampled < SAMPLE_STEPS)
+            or (
+                self._elapsed_share < SAMPLE_SHARE
+                and self._sampled < min(SAMPLE_STEPS, SAMPLE_SHARE * self._steps)
+            )
         ):
             seed = self._seed if player is self._players[0] and not self._sample else int(rng.integers(2**32))
             one, other = (player.play(seed, _random_play(player, rng, 2 * MIN_STEPS, 0)) for _ in range(2))

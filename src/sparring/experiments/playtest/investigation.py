@@ -1,5 +1,6 @@
 """Turns what exploring has met or suspects into findings: tested, shrunk, confirmed and merged."""
 
+import collections
 import contextlib
 import itertools
 import math
@@ -29,6 +30,7 @@ from sparring.runs.incidents import without_values
 MAX_FINDINGS, MAX_PLACES = 50, 3
 SUSPICION_SHARE, SHRINKING_SHARE, MIN_SHRINKING_SECONDS = 0.03, 0.06, 1.5
 """Of the playtest's time, the first may go on each kind of suspicion, and the second on one finding."""
+MAX_SHRINKING_SECONDS = 6
 RANDOM_STUCK_TESTS, MIN_TRIED_ACTIONS = 0.05, 4
 MAX_PAYING_SHARE = 0.5
 """A game that pays on more of its steps pays for lasting, and is meant to do so for ever."""
@@ -46,7 +48,7 @@ class Investigation:
         self._tally, self._seconds, self._began = tally, seconds, time.monotonic()
         self._end = self._began + seconds + MIN_SHRINKING_SECONDS
         self._by_fault: dict[tuple[str, str], Case] = {}
-        self._spent = {STUCK: 0.0, SCORE_LOOP: 0.0}
+        self._spent: dict[tuple[str, bool], float] = collections.defaultdict(float)
         self._lock = threading.Lock()
 
     def examine(
@@ -64,7 +66,7 @@ class Investigation:
             return
         is_still = _has_stood_still(trial, player)
         if not trial.is_over and (is_suspect or is_still or rng.random() < RANDOM_STUCK_TESTS):
-            with self._suspecting(STUCK, _place(trial, -1)) as may_test:
+            with self._suspecting(STUCK, _place(trial, -1), is_still) as may_test:
                 if may_test:
                     self._test_stuck(player, trial.seed, trial.actions)
         if self._tally.paying_share < MAX_PAYING_SHARE and (cycles := suspect_cycles(trial, keys)):
@@ -183,12 +185,14 @@ class Investigation:
 
     def _timer(self, share: float) -> Callable[[], bool]:
         """Returns whether there is still time to shrink. Many findings each get less."""
-        seconds = share * SHRINKING_SHARE * self._seconds / max(1, len(self.cases) / 5)
+        seconds = (
+            share * min(MAX_SHRINKING_SECONDS, SHRINKING_SHARE * self._seconds) / max(1, len(self.cases) / 5)
+        )
         deadline = time.monotonic() + max(share * MIN_SHRINKING_SECONDS, seconds)
         return lambda: time.monotonic() < min(deadline, self._end)
 
     @contextlib.contextmanager
-    def _suspecting(self, message: str, place: Array | None) -> Iterator[bool]:
+    def _suspecting(self, message: str, place: Array | None, is_likely: bool = True) -> Iterator[bool]:
         """Says whether there is time for a test, which is not needed at the place of an earlier finding."""
         began, similar = time.monotonic(), [case for case in self.cases if case.message.startswith(message)]
         known = next(
@@ -197,10 +201,12 @@ class Investigation:
         )
         if known:
             known.count += 1
-        has_time = self._spent[message] <= SUSPICION_SHARE * (began - self._began) * self._tally.players
+        has_time = (
+            self._spent[message, is_likely] <= SUSPICION_SHARE * (began - self._began) * self._tally.players
+        )
         yield has_time and not known and len(similar) < MAX_PLACES and not self.never_responds
         if len(similar) == sum(case.message.startswith(message) for case in self.cases):
-            self._spent[message] += time.monotonic() - began
+            self._spent[message, is_likely] += time.monotonic() - began
 
     def _keep(self, case: Case) -> None:
         with self._lock:

@@ -50,7 +50,7 @@ def without_cycles(
         elif len(cycles) > 1:
             groups += [cycles[len(cycles) // 2 :], cycles[: len(cycles) // 2]]
         else:  # it changes something that the states do not show, but may hold cycles that do not
-            groups.insert(0, _cycles(states, cycles[0].start + 1, cycles[0].stop - 1))
+            groups.insert(0, _cycles(states, cycles[0].start, cycles[0].stop - 1))
     return shortest
 
 

@@ -135,12 +135,11 @@ class Host {
     return this.trial(request);
   }
 
-  // Gives up a trial whose script has been terminated, and returns how many of its steps were begun.
+  // Gives up a trial whose script has been terminated, and returns what it had recorded.
   abandon() {
     this.copy(0).box.remove();
     this.copies.clear();
-    this.incidents.length = 0;
-    return this.recorder.begun;
+    return this.recorder.recording(false);
   }
 
   async survey() {

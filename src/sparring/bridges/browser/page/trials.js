@@ -32,7 +32,7 @@ class Recorder {
 
   async play() {
     const { copy, seed, actions, first, rows } = this;
-    const { position, numbers } = copy.setup;
+    const { position } = copy.setup;
     const failure = await copy.tryToStart({ seed, given: [] });
     if (failure) return { failure: [failure.place, failure.message], incidents: copy.incidents.splice(0) };
     copy.screen ??= new Screen(copy);
@@ -45,9 +45,14 @@ class Recorder {
       await copy.step(actions[this.begun++]);
       isOver = copy.isOver || !!copy.dialog || copy.wins().includes(1);
     }
+    return this.recording(isOver);
+  }
+
+  recording(isOver) {
+    const { copy, rows } = this;
     return {
       ...rows,
-      numbers: packRows(rows.numbers, numbers ? Float64Array : Uint8Array),
+      numbers: packRows(rows.numbers, copy.setup.numbers ? Float64Array : Uint8Array),
       pictures: packRows(rows.pictures, Uint8Array),
       steps: this.begun,
       is_over: isOver,
@@ -61,8 +66,8 @@ class Recorder {
     copy.updateNumbers();
     const text = copy.screen.text();
     if (text !== this.lastText && !copy.isBroken) {
-      const line = text.split("\n").find((each) => /\bNaN\b/.test(each));
-      if (line) copy.report("not-a-number", `the screen shows ${JSON.stringify(line.trim().slice(0, 80))}`);
+      const [labelled] = /(?:\p{L}{1,30}[ :=$]{0,3})?\bNaN\b/u.exec(text) ?? [];
+      if (labelled) copy.report("not-a-number", `the screen shows "${labelled}"`);
     }
     rows.texts.push(text === this.lastText ? null : text);
     this.lastText = text;
