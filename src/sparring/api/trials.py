@@ -45,6 +45,20 @@ class Trial:
     """[row, axis]: where the player is, if that is known."""
 
 
+class Function(NamedTuple):
+    file: str
+    line: int
+    name: str
+    """Its name or, if it has none, how it begins."""
+
+
+class FileCoverage(NamedTuple):
+    file: str
+    size: int
+    covered: int
+    """In characters, as is `size`."""
+
+
 class TrialPlayer(Protocol):
     """One copy of a game, which outlives the hangs and crashes of its trials."""
 

@@ -4,28 +4,15 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
 
+from sparring.api.trials import FileCoverage, Function
 from sparring.core.arrays import Array
 
 _INLINE_SCRIPT = re.compile(r"<script\b[^>]*>(.*?)</script", re.DOTALL | re.IGNORECASE)
-
-
-class Function(NamedTuple):
-    file: str
-    line: int
-    name: str
-    """Its name or, if it has none, how it begins."""
-
-
-class FileCoverage(NamedTuple):
-    file: str
-    size: int
-    covered: int
-    """In characters, as is `size`."""
 
 
 @dataclass

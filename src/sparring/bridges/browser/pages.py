@@ -107,7 +107,9 @@ class Pages:
         if json.loads(self._launch.setup)["draws"] < DRAWS_ALL:
             self._replay_with_drawing(DRAWS_ALL)
         view, tab = screen_view(self._file), copy % self._tab_count
-        return self._with_recovery(lambda: self._browser().render(tab, [copy], view, None, self._patience)[0])
+        return self._with_recovery(
+            lambda: self._browser().render({tab: [copy]}, view, None, self._patience)[0]
+        )
 
     def locate_bars(self) -> list[list[float]]:
         """Returns the x, y, width and height of each bar, in a screenshot of the first copy."""
@@ -229,24 +231,28 @@ class Pages:
         if level := max((reply["needed_drawing"] for reply in replies.values()), default=0):
             self._replay_with_drawing(level)
             return
+        failures = {copy: failure for reply in replies.values() for copy, *failure in reply["failures"]}
+        screenshots: dict[int, list[int]] = {}
         for tab, reply in replies.items():
-            failures = {copy: failure for copy, *failure in reply["failures"]}
-            copies = [copy for copy, _, _ in batches[tab] if copy not in failures]
-            if copies:
-                self._store(tab, copies, reply, seconds)
+            if copies := [copy for copy, _, _ in batches[tab] if copy not in failures]:
+                self._store(copies, reply)
+                screenshots |= {tab: copies} if self._options.pixels and not reply["pixels"] else {}
             for copy, kind, message, steps in reply["incidents"]:
                 if copy < self.copies:  # or it is left over from another game in this browser
                     episode = self.episodes[copy]
                     self._report(Incident(kind, message, episode.seed, episode.actions[:steps]))
-            for copy, (place, message) in failures.items():
-                self._start_with_next_seed(copy, place, message)
+        if screenshots:
+            pictures = tabs.render(screenshots, pixels_view(self._file), self._options.pixels, seconds)
+            self.pixels[np.concatenate(list(screenshots.values()))] = pictures
+        for copy, (place, message) in failures.items():
+            self._start_with_next_seed(copy, place, message)
 
     def _start_with_next_seed(self, copy: int, place: KeyPath, message: str) -> None:
         """A game that fails to start on some seeds has a fault, which is reported once another seed works."""
         episode, view = self.episodes[copy], {"selector": "body", "place": []}
         picture = None
         with contextlib.suppress(InputError, PageLostError):  # there may be no page to show
-            picture = self._browser().render(copy % self._tab_count, [copy], view, None, self._patience)[0]
+            picture = self._browser().render({copy % self._tab_count: [copy]}, view, None, self._patience)[0]
         failure = Incident(
             "stuck", f"the game did not start: {place[-1]}: {message}", episode.seed, [], picture
         )
@@ -262,7 +268,7 @@ class Pages:
         self._exchange({copy: (True, [])})
         self._report(failure)
 
-    def _store(self, tab: int, copies: list[int], reply: Mapping[str, Any], seconds: float) -> None:
+    def _store(self, copies: list[int], reply: Mapping[str, Any]) -> None:
         self._results[copies] = reply["results"]
         if self._options.numbers:
             numbers = np.frombuffer(base64.b64decode(reply["numbers"])).reshape(len(copies), -1)
@@ -274,6 +280,3 @@ class Pages:
         if reply["pixels"]:
             packed = np.frombuffer(base64.b64decode(reply["pixels"]), np.uint8)
             self.pixels[copies] = packed.reshape(-1, *self.pixels.shape[1:])
-        elif self._options.pixels:
-            view = pixels_view(self._file)
-            self.pixels[copies] = self._browser().render(tab, copies, view, self._options.pixels, seconds)

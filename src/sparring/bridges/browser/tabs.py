@@ -85,20 +85,33 @@ class Tabs:
         return {tab: self._parse_reply(reply) for tab, reply in replies.items()}
 
     def render(
-        self, tab: int, copies: Sequence[int], view: Any, size: Sequence[int] | None, seconds: float
-    ) -> Array:
-        """Returns screenshots of one element as [copy, row, column, colour], at `size` or its own size."""
-        if tab in self._minimised:
+        self,
+        copies_by_tab: Mapping[int, Sequence[int]],
+        view: Any,
+        size: Sequence[int] | None,
+        seconds: float,
+    ) -> list[Array]:
+        """Returns a screenshot of one element for each copy in turn, at `size` or its own size."""
+        for tab in self._minimised.keys() & copies_by_tab.keys():
             window = self._minimised.pop(tab)
             self._browser.call("Browser.setWindowBounds", windowId=window, bounds={"windowState": "normal"})
-        width, height = self.ask("show", {tab: [copies, view, size]}, seconds)[tab]
-        self._resize(tab, width, height * len(copies))
-        clip = {"x": 0, "y": 0, "width": width, "height": height * len(copies), "scale": 1}
-        session = self._session(tab)
-        number = self._browser.send("Page.captureScreenshot", session, clip=clip, optimizeForSpeed=True)
-        picture = Image.open(io.BytesIO(base64.b64decode(self._browser.receive(number, seconds)["data"])))
-        self.ask("unstack", {tab: []}, seconds)
-        return np.asarray(picture.convert("RGB")).reshape(len(copies), height, width, 3)
+        sizes = self.ask(
+            "show", {tab: [copies, view, size] for tab, copies in copies_by_tab.items()}, seconds
+        )
+        request_ids = []
+        for tab, (width, height) in sizes.items():
+            clip = {"x": 0, "y": 0, "width": width, "height": height * len(copies_by_tab[tab]), "scale": 1}
+            self._resize(tab, width, clip["height"])
+            session = self._session(tab)
+            request_ids.append(
+                self._browser.send("Page.captureScreenshot", session, clip=clip, optimizeForSpeed=True)
+            )
+        pictures: list[Array] = []
+        for number, copies in zip(request_ids, copies_by_tab.values(), strict=True):
+            stack = Image.open(io.BytesIO(base64.b64decode(self._browser.receive(number, seconds)["data"])))
+            pictures += np.split(np.asarray(stack.convert("RGB")), len(copies))
+        self.ask("unstack", dict.fromkeys(copies_by_tab, ()), seconds)
+        return pictures
 
     def call(self, tab: int, method: str, **parameters: Any) -> Any:
         """Calls a method of the DevTools protocol in a tab."""

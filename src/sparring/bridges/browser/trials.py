@@ -67,7 +67,7 @@ class PageTrials:
 
     def record(self, seed: int, actions: Actions, **wishes: Any) -> tuple[Trial, Mapping[str, Any]]:
         """Returns a trial and the page's whole reply. `wishes` are those of `Recorder`, in trials.js."""
-        request = {"seed": divmod(seed, 2**32), "actions": actions, "first": 0} | wishes
+        request: dict[str, Any] = {"seed": divmod(seed, 2**32), "actions": actions, "first": 0} | wishes
         is_fresh, work = wishes.get("is_fresh"), len(actions) + _LOAD_STEPS
         if self._tabs is not None and self._tabs.loads >= MAX_LOADS:
             self.close()

@@ -44,7 +44,9 @@ def browser_replay(
     else:
         factory = find_game(game) if game else reopen_game(replay.game)
     stored = factory.settings_type.read(replay.settings).without_code()
-    game_settings = factory.settings_type.read_all({**stored, **factory.own_settings, **folder, **settings})
+    game_settings: Any = factory.settings_type.read_all(
+        {**stored, **factory.own_settings, **folder, **settings}
+    )
     faults = []
     # Dialogs are faults only in training, and only its own kind of game can be shown in a window.
     if isinstance(factory, PageFactory) and (game_settings.visible or replay.outcome.startswith("dialog")):

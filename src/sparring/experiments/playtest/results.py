@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pydantic
 
-from sparring.bridges.browser.coverage import FileCoverage, Function
+from sparring.api.trials import FileCoverage, Function
 from sparring.core.errors import InputError
 from sparring.core.io.files import write_bytes, write_text
 from sparring.core.settings import first_problem

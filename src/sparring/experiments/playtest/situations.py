@@ -150,7 +150,7 @@ def _pooled(kept: Array, side: int, trial: Trial) -> Array:
     return np.asarray(pooling @ (trial.pictures * kept) @ pooling.T).reshape(-1, side * side)
 
 
-def _rounding(read: Callable[[Trial], Array], centre: Array, step: Array, seed: int) -> View:
+def _rounding(read: Callable[[Trial], Array], centre: Array, step: Array | float, seed: int) -> View:
     multipliers = np.random.default_rng(seed).integers(2**64, size=len(centre), dtype=np.uint64)
 
     def view(trial: Trial) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -28,7 +29,7 @@ def finding_gif(player: TrialPlayer, seed: int, actions: Actions, kind: str) -> 
     early = np.linspace(0, max(0, len(played) - LAST_FRAMES), EARLY_FRAMES).astype(int).tolist()
     shown = sorted({*early, *range(early[-1], len(played) + 1)})
     frames = []
-    for step, pixels in zip(shown, player.frames(seed, played, shown), strict=False):
+    for step, pixels in zip(shown, _without_margins(player.frames(seed, played, shown)), strict=False):
         scale = min(GIF_WIDTH / pixels.shape[1], GIF_WIDTH / pixels.shape[0])
         size = round(pixels.shape[1] * scale), round(pixels.shape[0] * scale)
         frame = Image.new("RGB", (GIF_WIDTH, size[1] + CAPTION_HEIGHT), "#2f3645")
@@ -39,8 +40,17 @@ def finding_gif(player: TrialPlayer, seed: int, actions: Actions, kind: str) -> 
         )
         ImageDraw.Draw(frame).text((8, size[1] + 5), caption, "white", font_size=15)
         frames.append(frame)
-    same_size = [frame.resize(frames[0].size) for frame in frames]
-    return make_gif((frame, FRAME_MS) for frame in same_size) if frames else None
+    return make_gif((frame, FRAME_MS) for frame in frames) if frames else None
+
+
+def _without_margins(pictures: Sequence[Array]) -> list[Array]:
+    """Crops the empty page below and to the right of a game."""
+    kept = [each for each in pictures if each.shape == pictures[0].shape]
+    is_used = np.any([(each != each[-1, -1]).any(axis=2) for each in kept], axis=0)
+    if not is_used.any():
+        return kept
+    height, width = np.argwhere(is_used).max(axis=0) + 8
+    return [each[:height, :width] for each in kept]
 
 
 def playtest_page(saved: SavedPlaytest, folder: Path, tally: Tally, earlier: SavedPlaytest | None) -> str:
@@ -56,7 +66,7 @@ def playtest_page(saved: SavedPlaytest, folder: Path, tally: Tally, earlier: Sav
     ]
     if result.code_share is not None:
         headlines.append(("Code that ran", share(result.code_share), "of its scripts, libraries included"))
-    text = "`sparring browser replay FILE` plays one again." if result.findings else "There are none."
+    text = "To play one again, run: sparring browser replay FILE" if result.findings else "There are none."
     sections = [
         Section(
             "Findings",
@@ -77,15 +87,15 @@ def playtest_page(saved: SavedPlaytest, folder: Path, tally: Tally, earlier: Sav
 
 
 def _finding_panel(finding: Finding, folder: Path) -> Panel:
-    rows = [
+    rows: list[list[Any]] = [
         ["Keys", finding.keys],
         ["Seed", finding.seed],
-        ["Times met", f"{finding.count:,}"],
+        ["Met", f"{finding.count:,} times" if finding.count > 1 else "once"],
         ["File", finding.file],
     ]
     picture = data_url((folder / finding.gif).read_bytes(), "gif") if finding.gif else None
     note = "" if finding.is_confirmed else "It did not come again when it was replayed."
-    return Panel(str(finding), note, picture=picture, table=Table("finding", [], rows), width="third")
+    return Panel(str(finding), note, picture=picture, table=Table("finding", [], rows))
 
 
 def _changes(saved: SavedPlaytest, earlier: SavedPlaytest, nearby: Array) -> Section:
@@ -109,7 +119,7 @@ def _changes(saved: SavedPlaytest, earlier: SavedPlaytest, nearby: Array) -> Sec
         ["Ran this time, or is gone", name]
         for name in sorted(unused_before - unused_now)[:MAX_LISTED_FUNCTIONS]
     ]
-    figures = [
+    figures: list[list[Any]] = [
         ["Findings", len(before), len(now)],
         ["Steps", f"{earlier.result.steps:,}", f"{saved.result.steps:,}"],
     ]
@@ -182,6 +192,8 @@ def _heat_map(counts: Array, x_edges: Array, y_edges: Array) -> Figure:
     trace |= {
         "colorscale": "Viridis",
         "zmin": 0,
+        "zmax": max(1, float(np.log10(max(1, counts.max())))),
+        "zauto": False,
         "hovertemplate": "%{x}, %{y}: %{text}<extra></extra>",
         "hoverongaps": False,
     }

@@ -69,7 +69,7 @@ def find_more_keys(experimenter: Experimenter, inputs: Inputs, context: tuple[In
 def random_play(names: Sequence[str], steps: int, seed: int, idle_share: float = 0) -> tuple[Input, ...]:
     rng = np.random.default_rng(seed)
     return tuple(
-        None if not names or rng.random() < idle_share else names[rng.integers(len(names))]
+        None if not names or rng.random() < idle_share else names[int(rng.integers(len(names)))]
         for _ in range(steps)
     )
 
@@ -167,7 +167,7 @@ def _why_not(experimenter: Experimenter, inputs: Inputs, key: str) -> str | None
 
 def _distance_from_start(trial: Trial) -> float:
     parts = [trial.numbers] if trial.pictures is None else [trial.numbers, trial.pictures]
-    return sum(np.count_nonzero(part[-1:] != part[:1]) for part in parts)
+    return sum(int(np.count_nonzero(part[-1:] != part[:1])) for part in parts)
 
 
 def _can_be_held(experimenter: Experimenter, key: str) -> bool:

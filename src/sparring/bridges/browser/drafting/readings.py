@@ -274,7 +274,7 @@ def find_numbers(candidates: Sequence[Candidate]) -> tuple[list[str], str | None
         )
         if 0 < rows * columns <= MAX_GRID_CELLS:
             parts.append(f"...sparring.grid({each.path}, {rows}, {columns})")
-    return parts, position and f"[{', '.join(position)}]"
+    return parts, f"[{', '.join(position)}]" if position else None
 
 
 def _is_state(candidate: Candidate) -> bool:
