@@ -43,7 +43,7 @@ def compare(subject, seconds):
         began, explorer = time.monotonic(), Explorer(players, 0, seconds)
         explorer.run()
         spent = time.monotonic() - began
-    file, settings, options, _, rare_keys = subject.make_player.args
+    file, settings, options, _, *guesses = subject.make_player.args
     make_player = partial(
         subject.make_player.func, file, settings, options, coverage := Coverage(), rare_keys
     )

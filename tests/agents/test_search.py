@@ -38,12 +38,15 @@ class RandomTree:
             0,
             0,
         )
-        return self.node / 40
+        return self.observe()
+
+    def observe(self):
+        return np.concatenate((np.full(1, self.node), self.rewards, self.movers))
 
     def step(self, action):
         self.node = 3 * self.node + action + 1
         self.turn = self.movers[self.node]
-        return self.node / 40, self.rewards[self.node], self.node > 12
+        return self.observe(), self.rewards[self.node], self.node > 12
 
 
 @sparring.compiled
@@ -116,6 +119,44 @@ def test_search_draws_afresh_and_cannot_read_the_game_s_dice():
     assert sparring.evaluate("bot:mcts", game=Gamble, episodes=500).mean_return == pytest.approx(
         0.7, abs=0.06
     )
+
+
+@sparring.compiled
+class Mine:
+    """Action 0 banks 1. Action 1 ends the game half the time, and otherwise leads to 1.5."""
+
+    actions, perfect_information = 2, True
+
+    def reset(self, seed):
+        self.rng, self.moves = sparring.Random(seed), 0
+        return np.zeros(1)
+
+    def step(self, action):
+        self.moves += 1
+        if self.moves == 2:
+            return np.ones(1), 1.5, True
+        return np.ones(1), float(action == 0), action == 0 or self.rng.random() < 0.5
+
+
+@sparring.compiled
+class StoredSeed(Mine):
+    def reset(self, seed):
+        self.seed = seed % 1000
+        return np.zeros(1)
+
+    def step(self, action):
+        return np.ones(1), float(sparring.Random(self.seed).integers(2) == action), True
+
+
+def test_a_chance_of_ending_is_averaged_over():
+    for seed in range(4):
+        analysis = sparring.analyse("bot:mcts", game=Mine, seed=seed, settings={"simulations": 20_000})
+        assert (analysis.best, analysis.actions[1].value) == (0, pytest.approx(0.5, abs=0.2))
+
+
+def test_a_game_that_hides_something_from_its_players_is_not_searched():
+    with pytest.raises(InputError, match="move 1 depends on something that players have not seen"):
+        sparring.analyse("bot:mcts", game=StoredSeed)
 
 
 def test_targets_mix_values_with_outcomes_and_stop_at_a_random_move():

@@ -67,6 +67,8 @@ class TrialPlayer(Protocol):
     max_steps: int
     knows_ending: bool
     """False if the game may be over without a trial's saying so."""
+    has_given_ending: bool
+    """Whether the game's maker has said when it is over, so that no ending is unknown."""
 
     def play(self, seed: int, actions: Actions, first: int = 0, is_thorough: bool = False) -> Trial:
         """A thorough trial has a fresh game, sees all that it can, and gets longer before it has hung."""

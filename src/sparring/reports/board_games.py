@@ -43,7 +43,10 @@ def board_sections(run: SavedRun) -> list[Section]:
         )
         for game in games
     ]
-    text = "Drag the slider to step through a game. Values are the agent's: -1 is a loss, and 1 a win."
+    text = (
+        "Drag the slider to step through a game. Values are the agent's: -1 is a loss and 1 a win. "
+        "In a game of points, they are the margin still to come."
+    )
     return [Section("Games against bot:mcts", text, panels)]
 
 

@@ -22,8 +22,9 @@ from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.player import NetworkPlayer
 from sparring.agents.deep.settings import DeepSettings, NetworkSettings
 from sparring.agents.search.player import NOT_SEARCHABLE, SearchPlayer, SearchSettings
-from sparring.agents.search.search import Evaluator
+from sparring.agents.search.search import GAMMA, Evaluator
 from sparring.agents.search.self_play import SelfPlay
+from sparring.api.algorithm import Budget
 from sparring.api.game import Game, Spec
 from sparring.api.player import Player
 from sparring.core.arrays import Array, Arrays, flatten
@@ -35,6 +36,7 @@ REPLAY_POSITIONS, MAX_REPLAY_BYTES = 300_000, 2**27
 class AlphaZeroSettings(DeepSettings):
     memory: Literal["none"] = "none"
     critic: Literal["shared"] = "shared"
+    gamma: float = GAMMA
     simulations: int = Field(24, ge=2, le=100_000)
     """For each move of self-play."""
     random_moves: float = Field(0.1, ge=0, le=1)
@@ -112,6 +114,15 @@ class AlphaZero(DeepAlgorithm[AlphaZeroSettings]):
     def default_settings(cls, spec: Spec, preset: str | None) -> dict[str, Any]:
         fitting = MAX_REPLAY_BYTES // (spec.observations.size + 5 * spec.actions.width)
         return super().default_settings(spec, preset) | {"replay": min(REPLAY_POSITIONS, fitting)}
+
+    @classmethod
+    def complete_settings(
+        cls, spec: Spec, preset: str | None, chosen: Mapping[str, Any], budget: Budget | None = None
+    ) -> Any:
+        settings = super().complete_settings(spec, preset, chosen, budget)
+        if settings.gamma != GAMMA:
+            raise InputError(f"alphazero's search always discounts by {GAMMA}, so gamma cannot be set.")
+        return settings
 
     @classmethod
     def check_game(cls, spec: Spec, game: str) -> None:

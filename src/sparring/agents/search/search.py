@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.agents.search import gumbel
+from sparring.agents.search.hidden_state import require_nothing_hidden
 from sparring.agents.search.tree import (
     BY_PUCT,
     EDGE,
@@ -38,7 +39,7 @@ Evaluator = Callable[[Array], Array]
 
 
 class Result(NamedTuple):
-    """Each array has a row for each position. Values are for the player to move, in typical returns."""
+    """Each array has a row for each position. Values are for the player to move, over `Search.scale`."""
 
     actions: Array
     values: Array
@@ -53,12 +54,13 @@ class Search:
         """Without an `evaluator`, every action has the same prior and a leaf's value is one random game's."""
         self._game, self._model, self.evaluator = game, game.make_model(), evaluator
         self._trees: Trees | None = None
-        self._rules = 1.0, False
+        self._rules, self._temperature = (1.0, False), 1
         self._key: tuple[int, ...] = ()
         self.scale, _ = self._rules = self._sample_rules()
 
     def run(self, roots: Positions, generators: Array, simulations: int, noise_weight: float = 0.0) -> Result:
         """Searches all positions at once. With a network, the root's actions come from sequential halving."""
+        self._temperature = 1
         most = max(1, MAX_TREE_BYTES // ((simulations + 2) * self._node_bytes(roots)))
         if len(generators) > most:
             parts = [slice(first, first + most) for first in range(0, len(generators), most)]
@@ -67,10 +69,8 @@ class Search:
             )
         trees, noise = self._plant(roots, generators, simulations, 1), np.zeros(roots.legal.shape)
         gumbel.draw_gumbel_noise(trees.generators, noise_weight, noise)
-        actions, (logits, q_values) = (
-            np.full(len(generators), BY_PUCT),
-            (np.zeros_like(noise), np.zeros_like(noise)),
-        )
+        actions = np.full(len(generators), BY_PUCT)
+        logits, q_values = np.zeros((2, *noise.shape))
         if self.evaluator:
             considered = roots.legal.sum(axis=1).clip(0, gumbel.MAX_CONSIDERED)
             for wanted_visits in gumbel.halving_schedule(simulations)[considered].T.copy():
@@ -83,7 +83,7 @@ class Search:
 
     def run_for(self, roots: Positions, generators: Array, milliseconds: float) -> Result:
         """Searches each position in turn for that long, by PUCT, with several leaves in each batch."""
-        results, actions = [], np.array([BY_PUCT])
+        results, actions, self._temperature = [], np.array([BY_PUCT]), TIMED_TEMPERATURE
         nodes = (
             min(int(milliseconds * MAX_NODES_PER_MS), MAX_TREE_BYTES // self._node_bytes(roots))
             + TIMED_LEAVES
@@ -120,18 +120,16 @@ class Search:
     def _evaluate_and_back_up(self, trees: Trees) -> None:
         if self.evaluator:
             self._outputs = self.evaluator(self._observations)
-            if trees.leaves.shape[1] == TIMED_LEAVES:
-                self._outputs[:, :-1] /= TIMED_TEMPERATURE
+            if self._temperature != 1:
+                self._outputs[:, :-1] /= self._temperature
         else:
             self._pays_early = self._roll_out(trees, self._model, self._outputs)
         self._back_up(trees, self._model, self._outputs)
 
     def _result(self, trees: Trees, noise: Array) -> Result:
         visits, root = trees.edges["visits"][:, ROOT].copy(), trees.nodes[:, ROOT]
-        actions, (logits, q_values) = (
-            np.zeros(len(visits), np.int64),
-            (np.zeros_like(noise), np.zeros_like(noise)),
-        )
+        actions = np.zeros(len(visits), np.int64)
+        logits, q_values = np.zeros((2, *noise.shape))
         self._choose(trees, noise, visits.max(axis=1), logits, q_values, actions)
         policy = np.exp(logits - logits.max(axis=1, keepdims=True))
         policy /= policy.sum(axis=1, keepdims=True)
@@ -144,25 +142,24 @@ class Search:
             observations = np.zeros(
                 (count * slots + 1, *roots.observations.shape[1:]), roots.observations.dtype
             )
-            self._observations, self._outputs = (
-                observations[:-1],
-                np.zeros((count * slots, actions + 1), np.float32),
-            )
-            self._key, self._trees = (
-                (count, nodes, slots),
-                Trees(
-                    np.empty((count, nodes), NODE),
-                    np.empty((count, nodes, actions), EDGE),
-                    np.empty((count, nodes, roots.records.shape[1]), np.uint8),
-                    np.zeros(count, np.int64),
-                    np.zeros(count, GENERATOR),
-                    np.zeros((count, slots), np.int64),
-                    observations.reshape(len(observations), -1).view(np.uint8),
-                    np.ones((len(observations), actions), np.bool_),
-                    GAMMA,
-                    *self._rules,
-                    *(NETWORK_EXPLORATION if self.evaluator else _rollout_exploration(actions)),
-                ),
+            self._observations = observations[:-1]
+            self._outputs = np.zeros((count * slots, actions + 1), np.float32)
+            exploration, bonus = NETWORK_EXPLORATION if self.evaluator else _rollout_exploration(actions)
+            self._key = count, nodes, slots
+            self._trees = Trees(
+                nodes=np.empty((count, nodes), NODE),
+                edges=np.empty((count, nodes, actions), EDGE),
+                records=np.empty((count, nodes, roots.records.shape[1]), np.uint8),
+                sizes=np.zeros(count, np.int64),
+                generators=np.zeros(count, GENERATOR),
+                leaves=np.zeros((count, slots), np.int64),
+                leaf_observations=observations.reshape(len(observations), -1).view(np.uint8),
+                leaf_legal=np.ones((len(observations), actions), np.bool_),
+                gamma=GAMMA,
+                scale=self._rules[0],
+                is_win_or_loss=self._rules[1],
+                exploration=exploration,
+                first_play_bonus=bonus,
             )
         if not hasattr(self, "_select"):
             trees, model, numbers = self._trees, self._model, np.zeros((1, 1))
@@ -181,9 +178,10 @@ class Search:
         return self._trees
 
     def _sample_rules(self) -> tuple[float, bool]:
-        """Plays random games. Returns a typical return, and whether only wins and losses pay."""
+        """Plays random games. Returns the largest return, and whether only wins and losses pay."""
         evaluator, self.evaluator = self.evaluator, None
         starts = self._game.first_positions(SAMPLE_GAMES)
+        require_nothing_hidden(self._model, starts)
         trees = self._allocate(starts, 2, 1)._replace(gamma=1.0)
         self._trees = trees
         self._plant(starts, np.arange(SAMPLE_GAMES, dtype=np.uint64).astype(GENERATOR), 0, 1)

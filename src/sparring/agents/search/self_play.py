@@ -17,7 +17,7 @@ YARDSTICK_COPIES = 2
 """In so many copies, one on each side, the opponent is `bot:mcts`. They give the curve of its strength."""
 SHARD_COPIES = 256
 """Shards of so many copies search in parallel threads. No result depends on the number of cores."""
-LOST, PROVED = -0.95, 0.998
+LOST, WON = -0.95, 0.998
 """A move of a lower value is not explored, and nor is a position of a higher one."""
 _STEP = np.dtype([("value", "f4"), ("reward", "f4"), ("sign", "f4"), ("follows_search", "?")])
 
@@ -120,7 +120,7 @@ class SelfPlay:
         opening = np.linspace(-0.5, 1.5, len(legal)) * moves_played.mean()
         is_random = (moves_played < opening) | (rng.random(len(legal)) < self._settings.random_moves)
         allowed = legal & (result.q_values > LOST)
-        is_random &= allowed.any(axis=1) & (result.values < PROVED)
+        is_random &= allowed.any(axis=1) & (result.values < WON)
         return np.where(is_random, (rng.random(legal.shape) + allowed).argmax(axis=1), result.actions)
 
 

@@ -24,6 +24,7 @@ NODE = np.dtype(
         ("mean", "f4"),  # of the values backed up through it
         ("is_expanded", "?"),
         ("is_solved", "?"),
+        ("is_terminal", "?"),
     ],
     align=True,
 )
@@ -60,7 +61,7 @@ class Trees(NamedTuple):
     leaf_legal: Array
     gamma: float
     scale: float
-    """The size of a typical return."""
+    """The largest return of some random games."""
     is_win_or_loss: bool
     """Whether the only rewards are those of winning and losing, so that any win is the best that can be."""
     exploration: float
@@ -110,27 +111,20 @@ class Trees(NamedTuple):
         )
         other = edge.child
         while other != NO_CHILD:
-            is_same = self.nodes[tree, other].reward == np.float32(reward)
+            known = self.nodes[tree, other]
+            is_same = (
+                known.reward == np.float32(reward) and known.is_terminal == has_ended and known.seat == seat
+            )
             for byte in range(len(record) * is_same):
                 is_same &= record[byte] == self.records[tree, other, byte]
             if is_same:
                 return other
-            other = self.nodes[tree, other].sibling
+            other = known.sibling
         child = self.nodes[tree, new]
-        child.parent, child.action, child.sibling, child.seat, child.reward = (
-            node,
-            action,
-            edge.child,
-            seat,
-            reward,
-        )
-        child.visits, child.estimate, child.mean, child.is_expanded, child.is_solved = (
-            0,
-            0,
-            0,
-            False,
-            has_ended,
-        )
+        child.parent, child.action, child.sibling = node, action, edge.child
+        child.seat, child.reward = seat, reward
+        child.visits, child.estimate, child.mean = 0, 0, 0
+        child.is_expanded, child.is_solved, child.is_terminal = False, has_ended, has_ended
         edge.child, self.sizes[tree] = new, new + 1
         return new
 
@@ -149,14 +143,8 @@ class Trees(NamedTuple):
         for action in range(len(edges)):
             edge = edges[action]
             edge.prior = edge.prior / total if legal[action] else ILLEGAL
-            edge.q, edge.visits, edge.child, edge.pending, edge.is_certain, edge.is_exact = (
-                0,
-                0,
-                NO_CHILD,
-                0,
-                False,
-                False,
-            )
+            edge.q, edge.visits, edge.pending, edge.child = 0, 0, 0, NO_CHILD
+            edge.is_certain, edge.is_exact = False, False
         leaf = self.nodes[tree, node]
         leaf.estimate = leaf.mean = outputs[len(edges)] * self.scale
         leaf.is_expanded = True
@@ -165,18 +153,13 @@ class Trees(NamedTuple):
         value = float(self.nodes[tree, node].estimate)
         while node != ROOT:
             child = self.nodes[tree, node]
-            node, parent, edge = (
-                child.parent,
-                self.nodes[tree, child.parent],
-                self.edges[tree, child.parent, child.action],
-            )
+            node = child.parent
+            parent, edge = self.nodes[tree, node], self.edges[tree, node, child.action]
             sign = 1 if model.teams[child.seat] == model.teams[parent.seat] else -1
             value = child.reward + self.gamma * sign * (child.estimate if child.is_solved else value)
-            edge.pending, edge.visits, edge.is_exact = (
-                edge.pending - 1,
-                edge.visits + 1,
-                child.is_solved and edge.is_certain,
-            )
+            edge.pending -= 1
+            edge.visits += 1
+            edge.is_exact = child.is_solved and edge.is_certain
             edge.q = value if edge.is_exact else edge.q + (value - edge.q) / edge.visits
             parent.visits += 1
             parent.mean += (value - parent.mean) / (parent.visits + 1)

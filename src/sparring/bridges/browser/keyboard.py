@@ -41,17 +41,25 @@ _SWIPES = {"left": (0.2, 0.5), "right": (0.8, 0.5), "up": (0.5, 0.2), "down": (0
 
 
 def read_control(name: str, view: str = "body") -> dict[str, Any]:
-    """Parses a key's name, a `click:` or `touch:` on a selector or a point, or a `swipe:` across `view`."""
+    """Parses a key's name, a `click:` or `touch:` on a selector or a point, a `button:` or a `swipe:`."""
     kind, _, target = name.partition(":")
     kind = kind.lower()
     if kind in ("click", "touch") and target:
         x, _, y = (part.strip() for part in target.partition(","))
         point = {"x": int(x), "y": int(y)} if x.isdecimal() and y.isdecimal() else {"selector": target}
         return {"name": name, "touch": kind == "touch", **point}
+    if kind == "button" and target.strip().isdecimal():
+        return {"name": name, "nth_button": int(target)}
     if kind == "swipe" and (end := _SWIPES.get(target.strip().lower())):
         return {"name": name, "touch": True, "on": view, "from": (0.5, 0.5), "to": end}
     if name.lower() not in KEYBOARD:
         named = [code for code in _KEYS if not code.startswith(("Key", "Digit", "Numpad"))]
-        pointers = ["click:SELECTOR", "click:X,Y", "touch:SELECTOR", *(f"swipe:{side}" for side in _SWIPES)]
+        pointers = [
+            "click:SELECTOR",
+            "click:X,Y",
+            "touch:SELECTOR",
+            "button:N",
+            *(f"swipe:{side}" for side in _SWIPES),
+        ]
         raise unknown("key", name, [*named, "a letter", "a digit", *pointers])
     return {"name": name, **KEYBOARD[name.lower()]}

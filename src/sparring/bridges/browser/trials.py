@@ -40,6 +40,7 @@ class PageTrials:
         options: PlayOptions,
         coverage: Coverage | None = None,
         rare_keys: int = 0,
+        is_ending_guessed: bool = False,
     ) -> None:
         self._file, self._settings, self._coverage = file, settings, coverage
         self._options = options._replace(is_tested=True, pixels=None)
@@ -49,7 +50,8 @@ class PageTrials:
         profile = file.profile
         self.action_space, self.seats = profile.actions, len(profile.seat)
         self.max_steps = max(MIN_STEP_LIMIT, profile.max_steps)
-        self.knows_ending = bool(profile.over)
+        self.knows_ending = bool(profile.over) and not is_ending_guessed
+        self.has_given_ending = bool(profile.over) and not options.is_drafted
         first_rare = len(profile.seat[0].keys) - rare_keys
         self._common = [
             index for index, keys in enumerate(profile.key_lists) if max(keys, default=-1) < first_rare
@@ -96,7 +98,8 @@ class PageTrials:
                 seed, [], is_broken=True, faults=[*faults, self._failed_start(*reply["failure"])]
             ), {}
         self._failed_starts = None
-        trial = Trial(seed, actions[: reply["steps"]], request["first"], faults=faults)
+        played = max([reply["steps"], *(fault.steps for fault in faults)])  # one may follow the ending
+        trial = Trial(seed, actions[:played], request["first"], faults=faults)
         trial.is_over, trial.is_broken = bool(reply.get("is_over")), bool(losses or reply["is_broken"])
         self._read_rows(trial, reply)
         return trial, reply

@@ -130,6 +130,10 @@ class EnvFactory(GameFactory):
                 "If every player sees the whole state, declare perfect_information = True in a class under "
                 "@sparring.compiled. It then trains by search, which plays far better."
             )
+        elif probe.turns and probe.perfect_information and not self.spec(settings).searchable:
+            notes.append(
+                "Search needs two sides and one choice for an action, so this game trains by PPO's self-play."
+            )
         guess = ",".join(map(str, probe.teams))
         if probe.has_guessed_teams and settings.teams == guess and self.spec(settings).has_teammates:
             notes.append(

@@ -24,6 +24,8 @@ class PythonFactory(EnvFactory):
     def from_name(cls, name: str) -> GameFactory:
         if name.partition(":")[2] and (source := import_object(name)) is not None:
             return cls.of(source, name)
+        if Path(name).is_file() and name.lower().endswith(".py"):
+            raise InputError(f"unknown game {name!r}. Name the class in it too, as {Path(name).stem}:CLASS.")
         if Path(name).is_file():
             what, kind = ("profile", "browser") if name.lower().endswith(".toml") else ("maze file", "maze")
             raise InputError(f"unknown game {name!r}. For a {what}, write {kind}:{name}")

@@ -126,9 +126,17 @@ def _sample(env: Env, max_steps: int, count: int) -> list[Transition]:
                 break
     if len(transitions) > 1:
         return transitions
-    first = [env.reset(0)] if len(env.names) == 1 else env.reset(0)
+    seed = next((seed for seed in range(10) if _can_reset(env, seed)), 0)
+    first = [env.reset(seed)] if len(env.names) == 1 else env.reset(seed)
     masks = [None if each is None else env.legal(seat) for seat, each in enumerate(first)]
     return [Transition(first, masks, [0.0] * len(first), [], 0.0)] * 2
+
+
+def _can_reset(env: Env, seed: int) -> bool:
+    with contextlib.suppress(Exception):
+        env.reset(seed)
+        return True
+    return False
 
 
 def _infer_space(observations: list[Any]) -> spaces.Space[Any] | None:

@@ -53,8 +53,9 @@ class Explorer:
     def run(self, earlier: Sequence[Case] = ()) -> None:
         """Explores until its time is up. It first tries the `earlier` cases again."""
         self._on_every_player(self._play_sample)
-        self.situations = self.investigation.situations = Situations(self._sample)
+        self.situations = Situations(self._sample)
         self._unexamined, self._earlier = [trial for pair in self._sample for trial in pair], list(earlier)
+        self.investigation.learn_from_sample(self._players[0], self.situations, self._unexamined)
         self._on_every_player(self._explore)
 
     def _on_every_player(self, work: Callable[[TrialPlayer, np.random.Generator], None]) -> None:

@@ -21,7 +21,7 @@ from sparring.api.protocols import ReportsIncidents
 from sparring.api.trials import PICTURE_SIDE, Actions, Fault, Trial
 from sparring.bridges.python.base import EnvFactory
 from sparring.core.arrays import Array
-from sparring.core.errors import InputError, where_raised
+from sparring.core.errors import InputError, describe_error, where_raised
 from sparring.core.processes import Worker
 
 MAX_STEPS, MAX_POSITION_NUMBERS = 2000, 8
@@ -32,7 +32,7 @@ START_SECONDS, PATIENCE_SECONDS, MIN_WAIT_SECONDS, SLOW_TRIAL = 120, 5, 0.1, 10
 class GameTrials:
     """A `TrialPlayer`."""
 
-    knows_ending = True
+    knows_ending = has_given_ending = True
 
     def __init__(self, factory: GameFactory, settings: Any) -> None:
         self._serve = partial(_serve, factory, settings)
@@ -126,7 +126,10 @@ class _Recorder:
     def __init__(self, factory: GameFactory, settings: Any) -> None:
         self._factory = factory
         with _time_limit(PATIENCE_SECONDS) if isinstance(factory, EnvFactory) else contextlib.nullcontext():
-            self._settings = factory.resolve(settings, for_table=False)
+            try:
+                self._settings = factory.resolve(settings, for_table=False)
+            except Exception as error:
+                raise InputError(f"{factory.name} does not start: {describe_error(error)}") from None
         self._game = self._make()
 
     def spec(self) -> Spec:

@@ -21,8 +21,11 @@ from sparring.experiments.playtest.symptoms import (
     STUCK,
     find_score_loop,
     find_stuck,
+    first_stuck,
+    looks_ended,
     split_loop,
     suspect_cycles,
+    words,
 )
 from sparring.experiments.playtest.tally import Tally
 from sparring.runs.incidents import without_values
@@ -32,6 +35,7 @@ SUSPICION_SHARE, SHRINKING_SHARE, MIN_SHRINKING_SECONDS = 0.03, 0.06, 1.5
 """Of the playtest's time, the first may go on each kind of suspicion, and the second on one finding."""
 MAX_SHRINKING_SECONDS = 6
 RANDOM_STUCK_TESTS, MIN_TRIED_ACTIONS = 0.05, 4
+MAX_STOPPED_SHARE = 0.3
 MAX_PAYING_SHARE = 0.5
 """A game that pays on more of its steps pays for lasting, and is meant to do so for ever."""
 SAME_CAUSE_STEPS = 3
@@ -43,6 +47,10 @@ class Investigation:
     def __init__(self, tally: Tally, seconds: float) -> None:
         self.cases: list[Case] = []
         self.situations = Situations([])
+        self.ends_by_stopping = False
+        """Whether it has no known ending, and much of random play leaves it standing still."""
+        self._is_endless = False
+        self._ending_words: list[set[str]] = []
         self.never_responds = False
         """Whether no input changes the game from its very start, which may be for want of a profile."""
         self._tally, self._seconds, self._began = tally, seconds, time.monotonic()
@@ -65,11 +73,20 @@ class Investigation:
         if trial.is_broken or not keys:
             return
         is_still = _has_stood_still(trial, player)
-        if not trial.is_over and (is_suspect or is_still or rng.random() < RANDOM_STUCK_TESTS):
+        has_ended = trial.is_over or (bool(trial.texts) and words(trial.texts[-1]) in self._ending_words)
+        if (
+            not has_ended
+            and not self.ends_by_stopping
+            and (is_suspect or is_still or rng.random() < RANDOM_STUCK_TESTS)
+        ):
             with self._suspecting(STUCK, _place(trial, -1), is_still) as may_test:
                 if may_test:
                     self._test_stuck(player, trial.seed, trial.actions)
-        if self._tally.paying_share < MAX_PAYING_SHARE and (cycles := suspect_cycles(trial, keys)):
+        if (
+            not self._is_endless
+            and self._tally.paying_share < MAX_PAYING_SHARE
+            and (cycles := suspect_cycles(trial, keys))
+        ):
             start, end = min(cycles[rng.integers(len(cycles)) :], key=lambda rows: rows[1] - rows[0])
             lead, cycle = (
                 trial.actions[: trial.first + start],
@@ -78,6 +95,11 @@ class Investigation:
             with self._suspecting(SCORE_LOOP, _place(trial, end)) as may_test:
                 if may_test:
                     self._test_score_loop(player, trial.seed, lead, cycle)
+
+    def learn_from_sample(self, player: TrialPlayer, situations: Situations, sample: Sequence[Trial]) -> None:
+        self.situations = situations
+        stopped = [bool(trial.signatures) and _has_stood_still(trial, player) for trial in sample]
+        self.ends_by_stopping = not player.knows_ending and np.mean(stopped).item() > MAX_STOPPED_SHARE
 
     def retest(self, player: TrialPlayer, case: Case) -> None:
         """Tries a case of an earlier playtest on the game as it is now."""
@@ -93,7 +115,13 @@ class Investigation:
         self._end = 0.0
 
     def _test_stuck(self, player: TrialPlayer, seed: int, actions: Actions) -> None:
-        if not (find_stuck(player, seed, actions) and (trial := find_stuck(player, seed, actions, True))):
+        if not find_stuck(player, seed, actions):
+            return
+        actions = first_stuck(player, seed, actions)
+        if not (trial := find_stuck(player, seed, actions, True)):
+            return
+        if looks_ended(player, trial):
+            self._ending_words += [words(text) for text in trial.texts[-1:] if words(text)]
             return
         shorter = self._shrink(
             player, seed, actions, lambda tried: tried if find_stuck(player, seed, tried) else None
@@ -122,6 +150,9 @@ class Investigation:
             )
         if again := find_score_loop(player, seed, short_lead, short_cycle, True):
             lead, cycle, trial = short_lead, short_cycle, again
+        if not (player.knows_ending or self._tally.endings) and not lead and len(cycle) == 1:
+            self._is_endless = True  # as a clicker is meant to be
+            return
         place = _place(trial, int(np.diff(trial.scores).argmax()) + 1)
         self._keep(Case("score-loop", at_place(SCORE_LOOP, place), seed, lead, cycle))
 

@@ -127,6 +127,6 @@ def _printable(text: str) -> str:
 
 def one_line(message: str) -> str:
     """Returns a game's message as one short line that any file can hold, without this machine's paths."""
-    relative = re.sub(r"(?<![\w:/.])(?:[A-Za-z]:\\+|/)(?:[\w .~-]+[/\\]+)+", "", message)
+    relative = re.sub(r"(?<![\w/.])(?:[A-Za-z]:\\+|/)(?:[\w .~-]+[/\\]+)+", "", message)
     line = _printable(" ".join(relative.split()))
     return line if len(line) <= 400 else f"{line[:250]} ... {line[-140:]}"

@@ -22,6 +22,8 @@ MAX_NEW_SHARE, MAX_NEW_SHARE_IF_EXACT, MIN_PREDICTED_SHARE = 0.1, 0.5, 0.97
 
 More are allowed where situations are exact: where one and an action nearly always lead to the same next.
 """
+MIN_SITUATIONS = 10
+"""If there would be fewer, the coarsest view that gives so many is taken, however much of it is new."""
 NUMBER_LEVELS, NUMBER_COUNTS = (2**20, 32, 16, 8, 4, 2, 1, 0.4), (None, 8, 4, 2)
 PICTURE_SIDES, GREY_LEVELS = (32, 16, 8, 4, 2, 1), (8, 3, 1)
 
@@ -40,14 +42,18 @@ class Situations:
         episodes = np.repeat(np.arange(len(trials)), [len(trial.signatures) for trial in trials])
         actions = np.concatenate([_action_hashes(trial) for trial in trials])
         kinds = _text_views(), _number_views(trials, pairs), _picture_views(trials, pairs)
-        best = 0
+        best, next_finer = 0, (np.inf, self._views)
         for chosen in itertools.product(*(_distinct(views, trials) for views in kinds)):
             keys = functools.reduce(np.add, [hashes for _, hashes in chosen])
             count, new_share = _count_situations(keys, episodes)
+            if MIN_SITUATIONS <= count < next_finer[0]:
+                next_finer = count, [view for view, _ in chosen]
             if count <= best or new_share > MAX_NEW_SHARE_IF_EXACT:
                 continue
             if new_share <= MAX_NEW_SHARE or _predicted_share(keys, actions) >= MIN_PREDICTED_SHARE:
                 best, self._views = count, [view for view, _ in chosen]
+        if best < MIN_SITUATIONS <= next_finer[0] < np.inf:
+            self._views = next_finer[1]
 
     def keys(self, trial: Trial) -> tuple[list[int], list[int]]:
         """Returns the situation of each row, and what that is without the text, which may show the score."""

@@ -12,6 +12,7 @@ from sparring.api.factory import GameFactory
 from sparring.api.trials import TrialPlayer
 from sparring.bridges.browser.coverage import Coverage
 from sparring.bridges.browser.drafting.draft import locate_page, observe
+from sparring.bridges.browser.drafting.profile_text import Draft
 from sparring.bridges.browser.factories import BUILT_IN, profile_factory
 from sparring.bridges.browser.game import BrowserFactory
 from sparring.bridges.browser.settings import BrowserSettings, known_folder, trust
@@ -61,9 +62,9 @@ def find_subject(
     folder, location = locate_page(page)
     page_settings = BrowserSettings.read_all({**settings, "folder": folder and str(folder.resolve())})
     draft = observe(location, page_settings, watcher, WATCHING_SECONDS)
-    text, rare_keys = draft.for_playtest()
+    text = draft.playtest_text()
     title = folder.resolve().name if folder else page
-    subject = page_subject(profile_factory(f"browser:{title}", text, None), page_settings, rare_keys)
+    subject = page_subject(profile_factory(f"browser:{title}", text, None), page_settings, draft)
     subject.draft = draft.text()
     return subject
 
@@ -88,9 +89,8 @@ def subject_of(factory: GameFactory, settings: Any) -> Subject:
     return Subject(name, stored, _portable(settings), partial(GameTrials, factory, settings))
 
 
-def page_subject(factory: Any, settings: BrowserSettings, rare_keys: int | None) -> Subject:
-    """`rare_keys` is None unless the profile is a draft."""
-    options = factory.play_options(settings)._replace(is_drafted=rare_keys is not None)
+def page_subject(factory: Any, settings: BrowserSettings, draft: Draft | None) -> Subject:
+    options = factory.play_options(settings)._replace(is_drafted=draft is not None)
     coverage, path = Coverage(), Path(factory.name.removeprefix("browser:"))
     title = Path(settings.folder).name if path.name == PROFILE and settings.folder else path.name
     text = (
@@ -99,7 +99,8 @@ def page_subject(factory: Any, settings: BrowserSettings, rare_keys: int | None)
         else factory.file.text
     )
     trust(text)
-    make_player = partial(PageTrials, factory.file, settings, options, coverage, rare_keys or 0)
+    guesses = (len(draft.rare_keys), not (draft.over and draft.over.is_observed)) if draft else (0, False)
+    make_player = partial(PageTrials, factory.file, settings, options, coverage, *guesses)
     return Subject(
         title,
         StoredGame(name=f"browser:{path.name}", content=text),

@@ -1,5 +1,6 @@
 """Tests for the faults that a game does not announce: being stuck, and loops that gain score for ever."""
 
+import bisect
 import itertools
 import re
 from collections.abc import Sequence
@@ -13,10 +14,10 @@ SCORE_LOOP = "the same few actions gain score for ever"
 QUICK_STEPS, STUCK_STEPS, LOOP_STEPS = 30, 400, 3000
 """A suspicion is tested for the first so many steps, and confirmed for the others."""
 MAX_CYCLE, SHOWN_REPEATS = 200, 3
+STEPS_BEFORE_STUCK, MIN_GREY_CHANGE, MAX_CHANGED_SHARE = 5, 16, 0.3
 _WAITING_WORDS = re.compile(
-    r"game\s*over|\b(?:wins?|won|lose|lost|died|dead|victory|defeat|the\s+end|time.{0,3}\bup|congrat\w*|complete\w*"
-    r"|clear(?:ed)?|again|restart|retry|next|continue|click|paused?|draw|tie|solved|escaped|thanks?)\b",
-    re.IGNORECASE,
+    r"\b(?:over|gameover|wins?|winner|won|lose|lost|died|dead|victory|defeat|end|final|congrat\w*|complete\w*"
+    r"|clear(?:ed)?|again|restart|retry|next|continue|click|paused?|draw|tie|solved|escaped|thanks?)\b"
 )
 """If such a word has come onto the screen, the game has ended or waits for an input that we may not have."""
 
@@ -46,11 +47,35 @@ def find_stuck(player: TrialPlayer, seed: int, actions: Actions, is_thorough: bo
     one, other = trials
     if (one.signatures, one.scores) != (other.signatures, other.scores) or one.actions == other.actions:
         return None
-    first_words = {
-        word.lower() for text in player.play(seed, []).texts for word in _WAITING_WORDS.findall(text)
-    }
-    words = {word.lower() for text in set(one.texts) for word in _WAITING_WORDS.findall(text)}
-    return None if words - first_words else one
+    return one
+
+
+def first_stuck(player: TrialPlayer, seed: int, actions: Actions) -> Actions:
+    """Returns the actions up to where the game became stuck, by bisection."""
+    length = bisect.bisect_left(
+        range(len(actions)), True, key=lambda end: bool(find_stuck(player, seed, actions[:end]))
+    )
+    return actions[:length]
+
+
+def looks_ended(player: TrialPlayer, stuck: Trial) -> bool:
+    """Returns whether the screen came to show an ending or a menu as the game stopped.
+
+    Unless its maker has said when it is over, any new word or large change of the picture may be that.
+    """
+    actions = stuck.actions[: max(0, stuck.first - STEPS_BEFORE_STUCK)]
+    before = player.play(stuck.seed, actions, len(actions), is_thorough=not player.has_given_ending)
+    new_words = {word for text in set(stuck.texts) for word in words(text)} - words("".join(before.texts))
+    if player.has_given_ending:
+        return bool(_WAITING_WORDS.search(" ".join(new_words)))
+    if new_words or before.pictures is None or stuck.pictures is None:
+        return bool(new_words)
+    changes = np.abs(before.pictures[0].astype(int) - stuck.pictures[-1])
+    return bool(np.mean(changes > MIN_GREY_CHANGE) > MAX_CHANGED_SHARE)
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]{2,}", text.lower()))
 
 
 def find_score_loop(

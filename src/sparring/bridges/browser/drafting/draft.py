@@ -165,15 +165,17 @@ def _find_readings(experimenter: Experimenter, draft: Draft, seconds: float) -> 
                 3 * max(end or length for end, length in zip(ends[1:], lengths[1:], strict=True)),
             )
         draft.score = find_score(candidates)
-        draft.ends_itself = any(trial.is_over for trial, _ in episodes)
-        has_seen_all = (ending or draft.ends_itself) and draft.score and draft.score.is_observed
+        ends_itself = any(trial.is_over for trial, _ in episodes)
+        has_seen_all = (ending or ends_itself) and draft.score and draft.score.is_observed
         if has_seen_all or time.monotonic() - began > seconds:
             break
     draft.numbers, draft.position = find_numbers(candidates)
     if ending:
         draft.over = Choice(ending.reading, True)
         _leave_out_restarts(experimenter, draft.inputs, ending)
-    elif not draft.ends_itself:
+    elif ends_itself:  # a page that loads itself again has ended in any case
+        draft.over = Choice("sparring.dialog", True)
+    else:
         draft.over = guess_ending(
             candidates, draft.score, draft.survey["says_game_over"], draft.survey["canvas"]
         )

@@ -14,6 +14,9 @@ STEP_MS, MAX_REPLAYS = 100, 3
 GESTURES = ("aim", "click", "drag", "tap", "touch drag")
 """As inputs, these go to a new random point on every step."""
 
+INSTANT = "instant "
+"""Before a key's name, it means that the key goes up again before any time has passed."""
+
 Input: TypeAlias = str | None
 """A key's name, as a profile has it, one of GESTURES, or None for no input."""
 
@@ -91,6 +94,8 @@ class Experimenter:
     def _control(self, name: Input, start: list[float], end: list[float]) -> int | Mapping[str, Any]:
         if name is None:
             return 0
+        if name.startswith(INSTANT):
+            return read_control(name.removeprefix(INSTANT), self.view) | {"is_instant": True}
         if name not in GESTURES:
             return read_control(name, self.view)
         gesture = {"name": json.dumps(start), "on": self.board, "from": start, "hovers": name == "aim"}

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from sparring.api.trials import Trial
-from sparring.bridges.browser.drafting.experiments import Experiment, Experimenter, Input, first_difference
+from sparring.bridges.browser.drafting.experiments import (
+    INSTANT,
+    Experiment,
+    Experimenter,
+    Input,
+    first_difference,
+)
 from sparring.bridges.browser.drafting.start import ARROWS, IDLE, LETTERS, STEPS, in_turn
 
 SWIPES = ("swipe:left", "swipe:up", "swipe:right", "swipe:down")
@@ -47,8 +53,9 @@ def find_inputs(experimenter: Experimenter, survey: Mapping[str, Any]) -> Inputs
     if not inputs.playing:
         return inputs
     _leave_out_others(experimenter, inputs)
-    inputs.waits_for_player = len(set(experimenter.play(IDLE).signatures[5:])) == 1
     inputs.is_held = any(_can_be_held(experimenter, key) for key in inputs.keys)
+    is_still = len(set(experimenter.play(IDLE).signatures[5:])) == 1
+    inputs.waits_for_player = is_still and not inputs.is_held
     return inputs
 
 
@@ -102,6 +109,8 @@ def _find_keys(
 def _find_pointer(experimenter: Experimenter, inputs: Inputs, survey: Mapping[str, Any]) -> None:
     """Beside keys that steer, a pointer counts only if the game follows it. Otherwise it is for menus."""
     if not (survey["canvas"] or survey["board"]):
+        buttons = [(f"click:{selector}",) for selector in survey["all_buttons"] if not inputs.keys]
+        _find_keys(experimenter, inputs, buttons, IDLE, 0)
         return
     aims = bool(survey["canvas"] and _first_effective(experimenter, "aim"))
     if not aims and inputs.keys.keys() & {*ARROWS, *LETTERS}:
@@ -171,5 +180,6 @@ def _distance_from_start(trial: Trial) -> float:
 
 
 def _can_be_held(experimenter: Experimenter, key: str) -> bool:
-    """Returns whether holding a key does more than pressing it once."""
-    return experimenter.first_effect(Experiment((key,) * 6, (key, *IDLE[:5]))) is not None
+    """Returns whether holding a key does more than pressing it, once or again and again."""
+    others = (key, *IDLE[:5]), (INSTANT + key,) * 6
+    return all(experimenter.first_effect(Experiment(other, (key,) * 6)) is not None for other in others)

@@ -1,5 +1,6 @@
 """Writes a draft as the TOML of a profile."""
 
+import dataclasses
 import itertools
 import json
 import re
@@ -13,6 +14,7 @@ from sparring.bridges.browser.drafting.readings import Choice
 from sparring.bridges.browser.drafting.start import ARROWS, LETTERS
 
 GUESSED_KEYS = (*ARROWS, "Space")
+MENU_KEYS = ("Enter", "Escape", "button:1", "button:2", "button:3", "button:4")
 MAX_KEYS_TO_COMBINE = 6
 _GUESS = "  # A guess: "
 
@@ -26,8 +28,6 @@ class Draft:
     inputs: Inputs
     score: Choice | None = None
     over: Choice | None = None
-    ends_itself: bool = False
-    """Whether it ends with a dialog or by loading its page again."""
     numbers: list[str] = field(default_factory=list)
     position: str | None = None
 
@@ -48,33 +48,35 @@ class Draft:
     def text(self) -> str:
         return "\n".join(self._lines(self.keys, self.numbers)) + "\n"
 
-    def for_playtest(self) -> tuple[str, int]:
-        """Returns a profile with every key that the game may use, and how many of the last are rare."""
+    @property
+    def likely_keys(self) -> list[str]:
+        """Those that were seen to work, and those that may work further into the game."""
         likely = [*self.survey.get("named_keys", ()), *(GUESSED_KEYS if self.keys else ())]
         named = [key for key in likely if key not in (*self.inputs.left_out, *self.prefix)]
-        common = list(dict.fromkeys([*self.keys, *named]))
-        rare = [
-            key
-            for key in dict.fromkeys(
-                [*self.inputs.left_out, *filter(None, self.prefix), *GUESSED_KEYS, "Enter", "Escape"]
-            )
-            if key not in common
-        ]
-        return "\n".join(self._lines([*common, *rare], [])) + "\n", len(rare)
+        return list(dict.fromkeys([*self.keys, *named]))
+
+    @property
+    def rare_keys(self) -> list[str]:
+        """Those that pause, restart or work a menu."""
+        others = [*self.inputs.left_out, *filter(None, self.prefix), *GUESSED_KEYS, *MENU_KEYS]
+        return [key for key in dict.fromkeys(others) if key not in self.likely_keys]
+
+    def playtest_text(self) -> str:
+        """Returns a profile with the likely keys and then the rare, and without what is least sure."""
+        sure = dataclasses.replace(self, score=self.score if self.score and self.score.is_observed else None)
+        return "\n".join(sure._lines([*self.likely_keys, *self.rare_keys], [])) + "\n"
 
     def _lines(self, keys: Sequence[str], numbers: Sequence[str]) -> Iterator[str]:
         inputs, canvas = self.inputs, self.survey.get("canvas")
         yield self.location
         yield from self._start_lines()
-        if self.ends_itself and not self.over:
-            yield "# The game ends with a dialog, or by loading its page again."
-        else:
-            yield _reading_line(
-                "over", self.over, "no ending was seen", '{ text = "body", contains = "game over" }'
-            )
+        example = '{ text = "body", contains = "game over" }'
+        yield _reading_line("over", self.over, "no ending was seen", example)
         if inputs.waits_for_player:
-            yield "turns = true  # The game waits for the player.\nidle = false"
-        if inputs.waits_for_player or not inputs.is_held:
+            yield "turns = true  # The game waits for the player."
+            if not inputs.gesture:
+                yield "idle = false"
+        if not inputs.is_held:
             yield 'keys = "tap"'
         elif together := self._together():
             yield f"together = {json.dumps(together)}"
@@ -105,7 +107,7 @@ class Draft:
         doubt = f"{_GUESS}{', '.join(unseen)} did nothing that was seen." if unseen else ""
         yield f"keys = {json.dumps(list(keys))}{doubt}"
         yield from (f"# Left out: {key}, which {reason}." for key, reason in inputs.left_out.items())
-        yield _reading_line("score", self.score, "it never rose in random play", '{ text = "#score" }')
+        yield _reading_line("score", self.score, "nothing named a score rose in play", '{ text = "#score" }')
 
     def _start_lines(self) -> Iterator[str]:
         calls = []

@@ -14,7 +14,8 @@ MIN_PLAY_STEPS, MIN_ENDED_STEPS, MAX_RESPONSE_STEPS = 5, 8, 20
 
 _SCORE = re.compile(r"score|points|pts", re.IGNORECASE)
 _NOT_SCORE = re.compile(
-    r"best|high|\bhi\b|hi_?s|max|top|record|last|prev|time|fps|li[fv]e|level|health", re.IGNORECASE
+    r"best|high|\bhi\b|hi_?s|max|top|record|last|prev|time|fps|li[fv]e|level|health|move|turn|tries|attempt|shot|death",
+    re.IGNORECASE,
 )
 _OPPONENT = re.compile(r"ai|cpu|com|enemy|opponent|bot|right|2|1\]", re.IGNORECASE)
 _ENDED = re.compile(
@@ -181,11 +182,11 @@ def find_score(candidates: Sequence[Candidate]) -> Choice | None:
         best = min(group, key=lambda each: (each.depth, len(each.name)))
         rival = next((each for each in named if _are_rivals(best, each)), None)
         if rival is None:
-            return Choice(best.reading, any(group is each for each in rising))
+            return Choice(best.reading, group is rising[0])
         ours, theirs = sorted(
             [best, rival], key=lambda each: (_gain(each.episodes[0]), bool(_OPPONENT.search(each.path[-12:])))
         )
-        return Choice(f"{ours.path} - {theirs.path}", any(group is each for each in rising))
+        return Choice(f"{ours.path} - {theirs.path}", group is rising[0])
     return None
 
 

@@ -37,8 +37,11 @@ def find_start(experimenter: Experimenter, survey: Mapping[str, Any]) -> None:
 
 def _wait_for_response(experimenter: Experimenter, delays: range) -> None:
     """Lengthens the prefix to when the game first heeds a key, if that takes one of the `delays`."""
-    delay = min((step for group, step in _responding(experimenter).items() if group != ("click",)), default=0)
-    if delay in delays:
+    effects = {group: step for group, step in _responding(experimenter).items() if group != ("click",)}
+    group, delay = min(effects.items(), key=lambda item: item[1], default=((), 0))
+    # It may only be slow to show what a key has done, or have ignored the group's first keys.
+    at_once = (Experiment((key, *IDLE[1:]), IDLE) for key in group)
+    if delay in delays and all(experimenter.first_effect(each) is None for each in at_once):
         experimenter.prefix += IDLE[:delay]
 
 

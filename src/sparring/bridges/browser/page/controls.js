@@ -63,7 +63,7 @@ class Controls {
         if (control.from) later.push(...this.beginGesture(control));
         else this.change(control, true);
       }
-      if (tap_ms === 0) this.release(seat, []);
+      if (tap_ms === 0 || action.is_instant) this.release(seat, []);
       this.tapLeftMs = tap_ms;
     });
     if (this.tapLeftMs > 0 && this.tapLeftMs <= decision_ms) {

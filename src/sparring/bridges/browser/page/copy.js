@@ -186,7 +186,7 @@ class Copy {
     const shown = this.unlessOver(() => this.readScores(), this.scores);
     const before = shown.map((score, seat) => this.scoreBefore(score, seat));
     this.scores = shown.map((score, seat) => {
-      const isCleared = this.isOver && !this.hasFallen && score === this.firstScores[seat] && before[seat] > score;
+      const isCleared = this.isOver && !this.hasFallen && score <= this.firstScores[seat] && before[seat] > score;
       return isCleared ? before[seat] : score;
     });
     this.rewards = this.scores.map((score, seat) => score - before[seat]);

@@ -54,6 +54,6 @@ function installHelpers(win, ownedNames) {
     lastValue = value;
     return hasFallen;
   };
-  const helpers = { owner: watchOwners(win, ownedNames), nearest, grid, fell };
+  const helpers = { owner: watchOwners(win, ownedNames), nearest, grid, fell, dialog: null };
   Object.defineProperty(win, "sparring", { value: helpers, configurable: true, writable: true });
 }

@@ -1,6 +1,12 @@
 // Dispatches the events of a mouse or a finger.
 //
-// A control names its point as {selector}, as {x, y} in the window, or as {on, from, to} in shares of an element's size.
+// A control names its point as {selector} or {nth_button}, as {x, y} in the window, or as {on, from, to} in shares of an element's size.
+
+// Links that lead to other pages are no part of a game.
+function visibleButtons(document) {
+  const buttons = document.querySelectorAll("button, input[type=button], [role=button], [onclick], a:not([href]), a[href^='#']");
+  return [...buttons].filter((each) => !each.disabled && each.checkVisibility({ visibilityProperty: true, opacityProperty: true }));
+}
 
 class Pointer {
   pressedOn = new Map();
@@ -12,14 +18,14 @@ class Pointer {
   }
 
   // Returns the point, `share` of the way along a drag, and the element there.
-  locate({ selector, x, y, on, from, to = from, place }, share, mayBeMissing = false) {
+  locate({ selector, nth_button, x, y, on, from, to = from, place }, share, mayBeMissing = false) {
     const { document, innerWidth, innerHeight } = this.win;
-    if (!selector && !on) return { x, y, target: document.elementFromPoint(x, y) };
-    const element = find(document, selector ?? on, place, mayBeMissing);
+    if (x !== undefined) return { x, y, target: document.elementFromPoint(x, y) };
+    const element = nth_button === undefined ? find(document, selector ?? on, place, mayBeMissing) : visibleButtons(document)[nth_button - 1];
     if (!element) return { ...this.last, target: null };
     const isWindow = on && element.matches("html, body");
     const box = isWindow ? { x: 0, y: 0, width: innerWidth, height: innerHeight } : element.getBoundingClientRect();
-    const [across, down] = selector ? [0.5, 0.5] : from.map((start, axis) => start + share * (to[axis] - start));
+    const [across, down] = !on ? [0.5, 0.5] : from.map((start, axis) => start + share * (to[axis] - start));
     const point = { x: box.x + across * box.width, y: box.y + down * box.height };
     return { ...point, target: (on && document.elementFromPoint(point.x, point.y)) || element };
   }

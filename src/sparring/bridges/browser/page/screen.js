@@ -53,7 +53,8 @@ class Screen {
       const [classes, style] = [element.getAttribute("class") ?? "", element.getAttribute("style") ?? ""];
       for (const { value } of element.attributes) this.elementHash = hashText(value, mix(this.elementHash, 1));
       const position = Array.prototype.indexOf.call(element.parentNode.children, element);
-      if (classes) this.elementNumbers[mix(hashText(classes), position) % CLASS_COUNTS]++;
+      const mark = element.firstElementChild || element.textContent.length > 2 ? "" : element.textContent; // such as an X
+      if (classes || mark) this.elementNumbers[mix(hashText(classes + mark), position) % CLASS_COUNTS]++;
       for (const [number] of style.matchAll(/-?[\d.]+(?=px|%)/g)) {
         this.elementNumbers[CLASS_COUNTS + (styleNumbers++ % STYLE_NUMBERS)] += number / 4;
       }

@@ -252,7 +252,8 @@ function shimIncidents(win, copy) {
   copy.afterEachStep.push(() => reportMissing(requests.takeRecords()));
   for (const [name, answer] of [["alert"], ["confirm", true], ["prompt", ""], ["print"], ["open", null]]) {
     win[name] = (text) => {
-      if (copy.isPlaying) copy.dialog = `${name}(${JSON.stringify(text ?? "")})`;
+      if (copy.isPlaying) copy.dialog = copy.win.sparring.dialog = `${name}(${JSON.stringify(text ?? "")})`;
+      if (/\bNaN\b/.test(text)) copy.report("not-a-number", `a dialog shows ${JSON.stringify(text)}`);
       return answer;
     };
   }

@@ -3,6 +3,7 @@
 const OWNED_NAME = /\.((?:\w*(?:scores?|points|lives|game_?over)|player|ball|ship|isBooted))\s*=[^=]/gi;
 const DECLARED_NAME = /(?:\b(?:let|const|class)\s+|[,{[]\s*)([A-Za-z_$][\w$]*)\s*(?=[=,;}\]{\n]|extends)/g;
 const NAMED_KEY = /\bKey([A-Z])\b|\bArrow(Left|Up|Right|Down)\b|(?:\.key(?:\.toLowerCase\(\))?\s*===?|\bcase)\s*["']([A-Za-z0-9])["']/g;
+const MAX_BUTTONS = 12;
 const MAX_OWNED_NAMES = 30;
 const MAX_NAMED_KEYS = 12; // a library that names more names every key
 
@@ -55,6 +56,7 @@ async function surveyPage({ win, screen, hasAskedForWebgl }) {
     named_keys: keys.length <= MAX_NAMED_KEYS ? keys : [],
     says_game_over: /["'`>]\s*game over/i.test(source + win.document.body.innerHTML),
     asks_for_webgl: !!hasAskedForWebgl,
+    all_buttons: visibleButtons(win.document).slice(0, MAX_BUTTONS).map(selectorOf),
     buttons: buttons.slice(0, 4).map(selectorOf),
     canvas: canvas && selectorOf(canvas.canvas),
     box: canvas ? [canvas.box.x, canvas.box.y, canvas.box.width, canvas.box.height] : [0, 0, win.innerWidth, win.innerHeight],

@@ -1,6 +1,7 @@
 // Plays a whole episode in one call, and records each step of it for a playtest or a draft.
 
 const NAN_STEPS = 3; // many sound games draw at NaN for a frame, before their first time step is known
+const STEPS_AFTER_ENDING = 10;
 const PLACED_DRAWING = ["fillRect", "strokeRect", "rect", "drawImage", "arc", "moveTo", "lineTo", "translate", "rotate", "fillText"];
 
 function watchDrawnNaN(win, copy) {
@@ -44,6 +45,13 @@ class Recorder {
       if (differs || isOver || copy.isBroken || this.begun === actions.length || this.stillSteps > this.max_still_steps) break;
       await copy.step(actions[this.begun++]);
       isOver = copy.isOver || !!copy.dialog || copy.wins().includes(1);
+    }
+    // Keys and buttons must also work once the game is over. Those steps are not recorded, but their faults are.
+    const afterEnding = isOver && !this.candidates && !this.expected ? actions.slice(this.begun, this.begun + STEPS_AFTER_ENDING) : [];
+    for (const action of afterEnding) {
+      if (copy.hasLeft || copy.dialog) break;
+      copy.steps++;
+      await copy.controls.act(action).catch((error) => error instanceof ProfileError || Promise.reject(error));
     }
     return this.recording(isOver);
   }
