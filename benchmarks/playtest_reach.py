@@ -44,9 +44,7 @@ def compare(subject, seconds):
         explorer.run()
         spent = time.monotonic() - began
     file, settings, options, _, *guesses = subject.make_player.args
-    make_player = partial(
-        subject.make_player.func, file, settings, options, coverage := Coverage(), rare_keys
-    )
+    make_player = partial(subject.make_player.func, file, settings, options, coverage := Coverage(), *guesses)
     with ThreadPoolExecutor() as threads:
         play = partial(at_random, make_player, explorer.situations, time.monotonic() + spent)
         theirs = len(set().union(*threads.map(play, range(len(players)))))

@@ -70,7 +70,7 @@ class Search:
         trees, noise = self._plant(roots, generators, simulations, 1), np.zeros(roots.legal.shape)
         gumbel.draw_gumbel_noise(trees.generators, noise_weight, noise)
         actions = np.full(len(generators), BY_PUCT)
-        logits, q_values = np.zeros((2, *noise.shape))
+        logits, q_values = np.zeros_like(noise), np.zeros_like(noise)
         if self.evaluator:
             considered = roots.legal.sum(axis=1).clip(0, gumbel.MAX_CONSIDERED)
             for wanted_visits in gumbel.halving_schedule(simulations)[considered].T.copy():
@@ -129,7 +129,7 @@ class Search:
     def _result(self, trees: Trees, noise: Array) -> Result:
         visits, root = trees.edges["visits"][:, ROOT].copy(), trees.nodes[:, ROOT]
         actions = np.zeros(len(visits), np.int64)
-        logits, q_values = np.zeros((2, *noise.shape))
+        logits, q_values = np.zeros_like(noise), np.zeros_like(noise)
         self._choose(trees, noise, visits.max(axis=1), logits, q_values, actions)
         policy = np.exp(logits - logits.max(axis=1, keepdims=True))
         policy /= policy.sum(axis=1, keepdims=True)

@@ -13,7 +13,7 @@ import numpy as np
 from sparring.api.trials import Actions, Fault, Trial, TrialPlayer
 from sparring.core.arrays import Array
 from sparring.experiments.playtest.findings import Case, at_place, is_same
-from sparring.experiments.playtest.shrinking import Test, shrink, without_cycles
+from sparring.experiments.playtest.shrinking import Test, in_longer_runs, shrink, without_cycles
 from sparring.experiments.playtest.situations import Situations
 from sparring.experiments.playtest.symptoms import (
     QUICK_STEPS,
@@ -150,7 +150,7 @@ class Investigation:
             )
         if again := find_score_loop(player, seed, short_lead, short_cycle, True):
             lead, cycle, trial = short_lead, short_cycle, again
-        if not (player.knows_ending or self._tally.endings) and not lead and len(cycle) == 1:
+        if not (player.knows_ending or self._tally.endings) and not lead and len(cycle) <= 2:
             self._is_endless = True  # as a clicker is meant to be
             return
         place = _place(trial, int(np.diff(trial.scores).argmax()) + 1)
@@ -212,7 +212,8 @@ class Investigation:
         has_time, lead = self._timer(share), lead or []
         trial = player.play(seed, lead + actions[:-1], len(lead))
         states = self.situations.keys(trial)[1] if trial.signatures else []
-        return shrink(without_cycles(actions, states, test, has_time), test, has_time)
+        shorter = shrink(without_cycles(actions, states, test, has_time), test, has_time)
+        return in_longer_runs(shorter, test, self._timer(share / 2))
 
     def _timer(self, share: float) -> Callable[[], bool]:
         """Returns whether there is still time to shrink. Many findings each get less."""

@@ -32,6 +32,20 @@ def shrink(actions: Actions, test: Test, has_time: Callable[[], bool]) -> Action
     return actions
 
 
+def in_longer_runs(actions: Actions, test: Test, has_time: Callable[[], bool]) -> Actions:
+    """Replaces actions by repeats of one, which reads more easily where the fault needs the time to pass."""
+    size = len(actions)
+    while size > 1 and has_time():
+        for start in range(0, len(actions), size):
+            part = actions[start : start + size]
+            commonest = max(part, key=part.count, default=None)
+            if part.count(commonest) < len(part) and has_time():
+                plainer = test(actions[:start] + [commonest] * len(part) + actions[start + size :])
+                actions = actions if plainer is None else plainer
+        size //= 2
+    return actions
+
+
 def without_cycles(
     actions: Actions, states: Sequence[int], test: Test, has_time: Callable[[], bool]
 ) -> Actions:

@@ -42,7 +42,8 @@ class Situations:
         episodes = np.repeat(np.arange(len(trials)), [len(trial.signatures) for trial in trials])
         actions = np.concatenate([_action_hashes(trial) for trial in trials])
         kinds = _text_views(), _number_views(trials, pairs), _picture_views(trials, pairs)
-        best, next_finer = 0, (np.inf, self._views)
+        next_finer: tuple[float, Sequence[View]] = np.inf, self._views
+        best = 0
         for chosen in itertools.product(*(_distinct(views, trials) for views in kinds)):
             keys = functools.reduce(np.add, [hashes for _, hashes in chosen])
             count, new_share = _count_situations(keys, episodes)

@@ -53,7 +53,7 @@ def find_inputs(experimenter: Experimenter, survey: Mapping[str, Any]) -> Inputs
     if not inputs.playing:
         return inputs
     _leave_out_others(experimenter, inputs)
-    inputs.is_held = any(_can_be_held(experimenter, key) for key in inputs.keys)
+    inputs.is_held = any(_can_be_held(experimenter, key) for key in inputs.keys if ":" not in key)
     is_still = len(set(experimenter.play(IDLE).signatures[5:])) == 1
     inputs.waits_for_player = is_still and not inputs.is_held
     return inputs

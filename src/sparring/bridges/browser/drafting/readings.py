@@ -17,6 +17,7 @@ _NOT_SCORE = re.compile(
     r"best|high|\bhi\b|hi_?s|max|top|record|last|prev|time|fps|li[fv]e|level|health|move|turn|tries|attempt|shot|death",
     re.IGNORECASE,
 )
+_WEALTH = re.compile(r"coin|gold|gem|money|cash|star|kill", re.IGNORECASE)
 _OPPONENT = re.compile(r"ai|cpu|com|enemy|opponent|bot|right|2|1\]", re.IGNORECASE)
 _ENDED = re.compile(
     r"(?:^|game|is|has|_)(?:over|end(?:ed)?|finished|done|dead|died|lost|crashed|won)$", re.IGNORECASE
@@ -180,13 +181,14 @@ def find_score(candidates: Sequence[Candidate]) -> Choice | None:
         if not group:
             continue
         best = min(group, key=lambda each: (each.depth, len(each.name)))
+        is_observed = group is rising[0] or (group is rising[1] and bool(_WEALTH.search(best.name)))
         rival = next((each for each in named if _are_rivals(best, each)), None)
         if rival is None:
-            return Choice(best.reading, group is rising[0])
+            return Choice(best.reading, is_observed)
         ours, theirs = sorted(
             [best, rival], key=lambda each: (_gain(each.episodes[0]), bool(_OPPONENT.search(each.path[-12:])))
         )
-        return Choice(f"{ours.path} - {theirs.path}", group is rising[0])
+        return Choice(f"{ours.path} - {theirs.path}", is_observed)
     return None
 
 
@@ -252,7 +254,7 @@ def find_numbers(candidates: Sequence[Candidate]) -> tuple[list[str], str | None
     pairs = (
         [each.path[:-1] + axis for axis in ("XY" if each.path[-1].isupper() else "xy")]
         for each in controlled
-        if each.path[-1] in "xyXY" and not re.search(r"\b[dv][xy]$|(?i:vel|acc|speed)", each.path)
+        if each.path[-1] in "xyXY" and not re.search(r"\b[dv][xy]$|(?i:vel|acc|speed|dir)", each.path)
     )
     position = next((pair for pair in pairs if set(pair) <= paths), None)
     player = f"{{ x: {position[0]}, y: {position[1]} }}" if position else "null"
