@@ -59,7 +59,7 @@ def _play(
             histories[game, move] = history = scramble(history + np.uint64(seat))
             if has_ended or move == is_certain.shape[1] or not legal[game].any():
                 break
-            action = int(history % np.uint64(legal.shape[1]))
+            action = int(np.int64(history % np.uint64(legal.shape[1])))
             while not legal[game, action]:
                 action = (action + 1) % legal.shape[1]
             reward, has_ended, seat, is_certain[game, move] = model.simulate(
