@@ -13,7 +13,7 @@ from pathlib import Path
 import sparring
 from sparring.runs.saved_run import SavedRun
 
-MINUTES, EPISODES = 5, 32
+MINUTES, EPISODES = 5, 64
 
 
 def show(name, result):

@@ -87,10 +87,11 @@ def test_helpers_reach_into_a_module_and_lay_out_lists():
       rocks = [{ x: 9, y: 9 }, { x: 2, y: 1, vx: 7 }, { x: 1, y: 1, active: false }];
       constructor() { this.cells = [[0, {}], [5]]; setInterval(this.tick.bind(this), 50) }
       tick() {} }; new World()</script>"""
-    parts = 'sparring.nearest(sparring.owner("rocks").rocks, { x: 1, y: 1 }, 3)'
+    parts = 'sparring.nearest(sparring.owner("rocks").rocks, { x: 1, y: 1 }, 3, Math.PI / 2)'
     parts += ', ...sparring.grid(sparring.owner("cells").cells, 2, 2)'
     with make(profile(page, observation=f"numbers = '[...{parts}]'")) as game:
-        assert game.observation[0, 0].tolist() == [1, 1, 0, 7, 0, 1, 8, 8, 0, 0, 0, 0, 0, 0, 0, 0, 1, 5, 0]
+        near, far = [1, 0, -1, 0, -1, 0, -7], [1, 8, -8, 0.5**0.5, -(0.5**0.5), 0, 0]
+        assert game.observation[0, 0].tolist() == pytest.approx([*near, *far, *[0] * 7, 0, 1, 5, 0], abs=1e-6)
 
 
 def test_files_arrive_in_the_order_in_which_they_were_asked_for():

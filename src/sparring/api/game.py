@@ -124,7 +124,7 @@ class Game(ABC):
         self.final_legal = None if self.legal is None else self.legal.copy()
         """The mask that goes with `final_observation`. It matters only where an episode was truncated."""
         self.paused = np.zeros(copies, np.bool_)
-        """[copy]: in a game of turns, the caller sets it for copies that the next step must not play."""
+        """[copy]: set by the caller for copies that the next step need not play. Games of turns must not."""
         self.reward = np.zeros(shape, np.float64)
         self.shaped_reward = self.reward
         """What algorithms learn from: `reward` itself, unless a wrapper shapes it. Returns use `reward`."""

@@ -102,6 +102,10 @@ class Matchup:
                 finished += _accumulate_step(
                     seats, game.reward, match.episode_start, game.won, game.lost, episodes_done, results
                 )
+                if (
+                    not game.is_compiled and game.spec.seats == 1
+                ):  # a slow game may then skip those that are done
+                    game.paused[:] = episodes_done * game.copies + np.arange(game.copies) >= episodes
                 if match.steps % (1024 if game.is_compiled and not game.spec.searchable else 16) == 0:
                     if match.steps > 2 * game.spec.max_steps * (episodes_done.min() + 1) + 1024:
                         raise InputError(

@@ -262,22 +262,30 @@ def find_numbers(candidates: Sequence[Candidate]) -> tuple[list[str], str | None
         player = position[0].removesuffix(".x")
     parts = [each.path for each in by_values.values()][:MAX_NUMBERS]
     groups = sorted((each for each in changing if each.kind), key=lambda each: each.depth)
-    for each in list({repr(each.episodes): each for each in reversed(groups)}.values())[::-1][:MAX_LISTS]:
+    # The player's own lists, such as its bullets, would crowd out what it has to avoid.
+    own = [each.path for each in groups if each.kind == "list" and each.path.startswith(f"{player}.")]
+    distinct = {repr(each.episodes): each for each in reversed(groups) if each.path not in own}
+    heading = next((_in_radians(each) for each in controlled if _is_heading(each, player)), "")
+    for each in list(distinct.values())[::-1][:MAX_LISTS]:
         if each.kind == "list":
-            parts.append(f"...sparring.nearest({each.path}, {player}, {NEAREST})")
+            items = each.path + "".join(f".filter((item) => !{path}.includes(item))" for path in own[:1])
+            parts.append(f"...sparring.nearest({items}, {player}, {NEAREST}{heading})")
             continue
-        rows, columns = np.max(
-            [
-                [int(size) for size in value.split()[:2]]
-                for values in each.episodes
-                for value in values
-                if value
-            ],
-            axis=0,
-        )
+        sizes = [value.split()[:2] for values in each.episodes for value in values if value]
+        rows, columns = np.array(sizes, int).max(axis=0)
         if 0 < rows * columns <= MAX_GRID_CELLS:
             parts.append(f"...sparring.grid({each.path}, {rows}, {columns})")
     return parts, f"[{', '.join(position)}]" if position else None
+
+
+def _is_heading(candidate: Candidate, player: str) -> bool:
+    return bool(re.fullmatch(rf"{re.escape(player)}\.(rot|rotation|angle|heading)", candidate.path))
+
+
+def _in_radians(heading: Candidate) -> str:
+    """Returns a further argument for `nearest`. An angle that turns by over 1 in a step is in degrees."""
+    changes = np.abs(np.diff([value or 0 for value in heading.episodes[1]]))
+    return f", {heading.path}{' * Math.PI / 180' if np.median(changes[changes > 0]) > 1 else ''}"
 
 
 def _is_state(candidate: Candidate) -> bool:

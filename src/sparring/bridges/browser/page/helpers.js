@@ -30,13 +30,19 @@ function velocityOf(item) {
   return [vector?.x ?? item.vx ?? item.dx ?? 0, vector?.y ?? item.vy ?? item.dy ?? 0];
 }
 
-// Returns five numbers for each of the `count` items nearest to `from`: 1, its offset and its velocity, or else zeros.
-function nearest(items, from, count) {
+// Returns seven numbers for each of the `count` items nearest to `from`: 1, its offset, its direction and its velocity.
+// A missing item has zeros. Given a `heading` in radians, they are as seen by a player who has turned so far clockwise.
+function nearest(items, from, count, heading = 0) {
+  const [cos, sin] = [Math.cos(heading), Math.sin(heading)];
+  const turned = (x, y) => [x * cos + y * sin, y * cos - x * sin];
   const isPresent = (item) => item && item !== from && item.visible !== false && item.active !== false && item.alive !== false;
-  const rows = [...(items ?? [])].filter(isPresent).map((item) => [1, item.x - (from?.x ?? 0), item.y - (from?.y ?? 0), ...velocityOf(item)]);
-  const distance = ([, x, y]) => x * x + y * y;
-  const placed = rows.filter((row) => Number.isFinite(distance(row))).sort((a, b) => distance(a) - distance(b));
-  return Array.from({ length: count }, (_, index) => placed[index] ?? [0, 0, 0, 0, 0]).flat();
+  const placed = [...(items ?? [])].filter(isPresent).map((item) => {
+    const offset = turned(item.x - (from?.x ?? 0), item.y - (from?.y ?? 0));
+    return { item, offset, distance: Math.hypot(...offset) };
+  });
+  const sorted = placed.filter(({ distance }) => Number.isFinite(distance)).sort((a, b) => a.distance - b.distance);
+  const describe = ({ item, offset, distance }) => [1, ...offset, ...offset.map((part) => part / (distance || 1)), ...turned(...velocityOf(item))];
+  return Array.from({ length: count }, (_, index) => (sorted[index] ? describe(sorted[index]) : Array(7).fill(0))).flat();
 }
 
 // Returns a list of lists as `rows * columns` numbers. A cell that holds anything but a number counts as 1 if it is truthy.
