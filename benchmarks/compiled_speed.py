@@ -86,11 +86,11 @@ def baselines_speed(name: str) -> dict:
 
     settings = {
         "n_steps": 32,
-        "batch_size": 1024,
+        "batch_size": 4096,
         "n_epochs": 1,
         "policy_kwargs": {"activation_fn": torch.nn.ReLU},
     }
-    model = PPO("MlpPolicy", DummyVecEnv([Env] * 512), device="cpu", **settings).learn(1)
+    model = PPO("MlpPolicy", DummyVecEnv([Env] * 1024), device="cpu", **settings).learn(1)
     began, first = time.perf_counter(), model.num_timesteps
     while time.perf_counter() - began < SECONDS:
         model.learn(1, reset_num_timesteps=False)
@@ -128,13 +128,13 @@ def pgx() -> None:
     )
 
 
-def training() -> None:
+def training(games: list[str] = GAMES) -> None:
     print(
         "| Game | Agent | Seconds | Return | Random play's | Steps/s | Times Stable-Baselines3's |\n"
         + "|---" * 7
         + "|"
     )
-    for name in GAMES:
+    for name in games:
         trained, random = (
             run_command("train", name, "--json"),
             run_command("eval", "bot:random", "--game", name, "--json"),

@@ -78,7 +78,8 @@ class GameFactory(ABC):
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
         """Returns settings that suit this game better than the agent's own, and perhaps a budget of `steps`.
 
-        Where `agent` is None, the key `agent` may name the default one.
+        Where `agent` is None, the key `agent` may name the default one. `for_long_runs` may hold further
+        settings, for a budget of at least half those steps.
         """
         return {}
 

@@ -1,5 +1,6 @@
 """From the settings that a user chose to a complete `Setup`, with every default filled in."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +18,8 @@ PRESETS = ("thesis",)
 ANNEALED = {"learning_rate", "entropy"}
 """By default these fall over the whole budget."""
 MAX_STATES_FOR_OPTIMISM = 64 * 64
+
+SHORT_SECONDS = 15
 
 
 def default_agent(spec: Spec, preset: str | None, is_warm_start: bool = False) -> str:
@@ -66,9 +69,11 @@ def complete_setup(
             if owners := [each for each in ALGORITHMS if find_algorithm(each).settings_type.takes(key)]:
                 raise InputError(f"{key} is a setting of {', '.join(owners)}, not of {agent_name}.")
             refuse_unknown([key], *models)
-    suggested = {
-        key: value for key, value in game_defaults(spec, agent_name).items() if key not in ("agent", "steps")
-    }
+    suggested = dict(game_defaults(spec, agent_name))
+    suggested.pop("agent", None)
+    default_steps, for_long_runs = suggested.pop("steps", 0), suggested.pop("for_long_runs", {})
+    if not _is_short(budget or Budget(), default_steps):
+        suggested |= for_long_runs
     if "network" in suggested:
         raise InputError(
             f"the [train] table of {name} cannot name a network. Use --set network=MODULE:CLASS."
@@ -92,3 +97,8 @@ def complete_setup(
         wrapper_settings=WrapperSettings.read(algorithm.default_settings(spec, preset) | overrides).plain(),
         spec=spec,
     )
+
+
+def _is_short(budget: Budget, default_steps: int) -> bool:
+    has_few_steps = (budget.steps or math.inf) < default_steps / 2
+    return bool(has_few_steps or budget.episodes or (budget.seconds or math.inf) < SHORT_SECONDS)

@@ -59,7 +59,9 @@ def _compiled_ppo_defaults(spec: Spec) -> dict[str, Any]:
     batch["critic"] = "team" if spec.has_teammates and not spec.turns else "shared"
     if spec.seats > 1:
         return _ppo_defaults(spec) | batch | {"pool_steps": 200_000} | annealed(5_000_000, 0.003)
-    return _ppo_defaults(spec) | batch | annealed(10_000_000, 0.003)
+    # Larger batches are nearly twice as quick, but a short run needs the updates more.
+    batch["for_long_runs"] = {"envs": 1024, "minibatch": 4096}
+    return _ppo_defaults(spec) | batch | annealed(15_000_000, 0.003)
 
 
 def discount(spec: Spec) -> float:
