@@ -72,7 +72,7 @@ def complete_setup(
     suggested = dict(game_defaults(spec, agent_name))
     suggested.pop("agent", None)
     default_steps, for_long_runs = suggested.pop("steps", 0), suggested.pop("for_long_runs", {})
-    if not _is_short(budget or Budget(), default_steps):
+    if budget is not None and not _is_short(budget, default_steps):
         suggested |= for_long_runs
     if "network" in suggested:
         raise InputError(

@@ -83,7 +83,7 @@ class RunRequest:
                 self.preset,
                 overrides,
                 source_run is not None,
-                self.budget,
+                self.budget or Budget(),
             )
             budget = self.budget or default_budget(factory, probe, setup.agent, self.preset)
             plays_itself = find_algorithm(setup.agent).plays_itself
