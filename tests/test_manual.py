@@ -28,7 +28,7 @@ LEAST = {
 }
 # They need another program or a person, or other tests run them.
 PARSED_ONLY = re.compile(
-    r"studio|serve|tcp:|starcraft|map\b|browser|playtest|visible|study|--cluster|--open"
+    r"studio|serve|tcp:|starcraft|map\b|browser|playtest|bot\.js|visible|study|--cluster|--open"
     r"|sweep (fight|gym)|a3c|opponent runs/pair|pixels"
 )
 
@@ -44,8 +44,7 @@ def commands(script):
 
 
 def run(arguments):
-    finds_a_fault = arguments[0] == "playtest"  # the tutorial's game has one
-    assert bool(app(arguments, standalone_mode=False)) == finds_a_fault, arguments
+    assert not app(arguments, standalone_mode=False), arguments
 
 
 def parse(arguments):

@@ -293,7 +293,9 @@ def test_a_fault_is_reported_with_its_episode_and_spares_the_other_copies(fault,
         observations = play(game, [[1], [1]], [[1], [2]], [[1], [2]])
         assert game.truncated.tolist() == [False, is_truncated]
         assert observations[-1, :, 0, 1].tolist() == [3, 0 if is_truncated else 3]
-        assert [each[::2] + each[3:] for each in game.incidents] == [(kind, 8, [[1], [2], [2]])]
+        assert [(each.kind, each.seed, each.actions) for each in game.incidents] == [
+            (kind, 8, [[1], [2], [2]])
+        ]
 
 
 def test_a_fault_met_in_training_is_in_the_report_and_replays():
