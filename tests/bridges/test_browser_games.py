@@ -68,7 +68,8 @@ def test_real_mkjs_gives_the_twin_s_observations_and_rewards(mkjs):
             np.testing.assert_allclose(real.reward, twin.reward)
             endings += real.terminated.sum()
         assert endings
-        assert not real.incidents
+        # Only the game's own server has socket.io, which its network mode needs.
+        assert [each for each in real.incidents if "socket.io.js is missing" not in each.message] == []
         assert not real.pages._file.profile.draw
 
 
