@@ -28,7 +28,7 @@ class IncidentLog:
         self.path, self._owned = self.path.absolute(), owned()  # it may be called in a worker
 
     def __call__(self, incident: Incident) -> None:
-        fault = incident.message if incident.kind == "rule" else without_values(incident.message)
+        fault = fault_name(incident.kind, incident.message)
         name = f"{incident.kind}-{zlib.crc32(fault.encode(errors='replace')):08x}.json"
         if name not in self._shortest:
             if len(self._shortest) >= MAX_INCIDENTS:
@@ -52,6 +52,11 @@ class IncidentLog:
                 replay.write(self.path / name)
                 if incident.picture is not None:
                     write_png((self.path / name).with_suffix(".png"), incident.picture)
+
+
+def fault_name(kind: str, message: str) -> str:
+    """Returns what all messages of one fault share. A rule's numbers are part of its name."""
+    return message if kind == "rule" else without_values(message)
 
 
 def without_values(message: str) -> str:

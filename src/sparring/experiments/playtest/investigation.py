@@ -28,7 +28,7 @@ from sparring.experiments.playtest.symptoms import (
     words,
 )
 from sparring.experiments.playtest.tally import Tally
-from sparring.runs.incidents import without_values
+from sparring.runs.incidents import fault_name
 
 MAX_FINDINGS, MAX_PLACES = 50, 3
 SUSPICION_SHARE, SHRINKING_SHARE, MIN_SHRINKING_SECONDS = 0.03, 0.06, 1.5
@@ -254,7 +254,7 @@ class Investigation:
 
 
 def _name(fault: Fault) -> tuple[str, str]:
-    return fault.kind, fault.message if fault.kind == "rule" else without_values(fault.message)
+    return fault.kind, fault_name(fault.kind, fault.message)
 
 
 def _has_stood_still(trial: Trial, player: TrialPlayer) -> bool:
