@@ -46,7 +46,7 @@ def compare(subject, seconds):
     file, settings, options, _, *guesses = subject.make_player.args
     make_player = partial(subject.make_player.func, file, settings, options, coverage := Coverage(), *guesses)
     with ThreadPoolExecutor() as threads:
-        play = partial(at_random, make_player, explorer.situations, time.monotonic() + spent)
+        play = partial(at_random, make_player, explorer.investigation.situations, time.monotonic() + spent)
         theirs = len(set().union(*threads.map(play, range(len(players)))))
     ours, shares = len(explorer.archive.seen), (code_share(subject.coverage), code_share(coverage))
     print(

@@ -286,6 +286,13 @@ class ActionSpace:
     def _first_options(self) -> Array:
         return np.cumsum((0, *self.counts[:-1]))
 
+    def sample(self, rng: np.random.Generator, *leading: int) -> Array:
+        """Returns random actions. Continuous ones are often at their bounds, where games tend to fail."""
+        shape = (*leading, *self.shape)
+        if self.counts:
+            return rng.integers(np.reshape(self.counts, self.shape), size=shape)
+        return self.from_unit(rng.uniform(-1.5, 1.5, (math.prod(leading), self.width))).reshape(shape)
+
     def zeros(self, *leading: int) -> Array:
         """Returns an array for actions, with those leading axes."""
         return np.zeros((*leading, *self.shape), np.int64 if self.counts else np.float32)

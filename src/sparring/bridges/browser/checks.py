@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 from sparring.api.game import Game
 from sparring.api.protocols import ReportsIncidents
 from sparring.bridges.browser.factories import browser_factory
-from sparring.bridges.browser.game import PageFactory, random_actions
+from sparring.bridges.browser.game import PageFactory
 from sparring.core.arrays import Array
 from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import new_file, replacing
@@ -88,7 +88,7 @@ def browser_check(
 
 
 def _random_actions(game: Game, rng: np.random.Generator) -> Array:
-    return random_actions(game.spec.actions, rng, *game.reward.shape)
+    return game.spec.actions.sample(rng, *game.reward.shape)
 
 
 def _first_observations(game: Game, seed: int) -> Array:

@@ -13,7 +13,7 @@ from PIL import Image
 from sparring.api.factory import GameFactory
 from sparring.api.game import Game, Seeds, Spec
 from sparring.api.protocols import Incident
-from sparring.api.spaces import ActionSpace, ObservationSpace
+from sparring.api.spaces import ObservationSpace
 from sparring.bridges.browser.launches import PlayOptions
 from sparring.bridges.browser.pages import NO_CHANGE, Episode, Pages
 from sparring.bridges.browser.profile import ProfileFile
@@ -26,10 +26,6 @@ PROBE_STEPS = 30
 STEPS = 500_000
 # The default image encoder needs a still background, which few web games have.
 _IMAGE_DEFAULTS = {"convolutions": "16:8:4/32:4:2", "layers": 1}
-
-
-def random_actions(space: ActionSpace, rng: np.random.Generator, *leading: int) -> Array:
-    return rng.integers(np.reshape(space.counts, space.shape), size=(*leading, *space.shape))
 
 
 class BrowserGame(Game):
@@ -185,7 +181,7 @@ class BrowserFactory(PageFactory):
                 signal = np.ptp(pages.pixels.reshape(-1, 3), axis=0) if options.pixels else pages.numbers
                 if signal.any():
                     break
-                pages.step(random_actions(self.file.profile.actions, rng, 1, pages.seats))
+                pages.step(self.file.profile.actions.sample(rng, 1, pages.seats))
             else:
                 key = "pixels" if options.pixels else "numbers"
                 problem = "the picture is blank" if options.pixels else "the numbers are all 0"

@@ -12,7 +12,6 @@ import numpy as np
 from sparring.api.trials import PICTURE_SIDE, Actions, Fault, Trial
 from sparring.bridges.browser.chromium import PageLostError
 from sparring.bridges.browser.coverage import Coverage
-from sparring.bridges.browser.game import random_actions
 from sparring.bridges.browser.launches import PlayOptions, plan_launch
 from sparring.bridges.browser.pages import MAX_FAILED_STARTS, Episode, Pages
 from sparring.bridges.browser.profile import ProfileFile
@@ -57,6 +56,8 @@ class PageTrials:
             index for index, keys in enumerate(profile.key_lists) if max(keys, default=-1) < first_rare
         ]
         self._tabs: Tabs | None = None
+        self._position: tuple[int, Actions] | None = None
+        """The seed and actions of the episode that the page is in, from where a trial needs no replay."""
         self._script_lengths: dict[str, int] = {}
         self._step_seconds = self._play_seconds = self._coverage_seconds = 0.0
         self._draft_wait = _DRAFT_WAIT_SECONDS
@@ -65,13 +66,19 @@ class PageTrials:
         """None once an episode has started."""
 
     def play(self, seed: int, actions: Actions, first: int = 0, is_thorough: bool = False) -> Trial:
-        return self.record(seed, actions, first=first, is_fresh=is_thorough, looks=is_thorough)[0]
+        resumes = not is_thorough and self._position == (seed, actions[:first])
+        wishes = {"first": first, "is_fresh": is_thorough, "looks": is_thorough, "resumes": resumes}
+        trial = self.record(seed, actions, **wishes)[0]
+        if not (trial.is_over or trial.is_broken):
+            self._position = seed, trial.actions
+        return trial
 
     def record(self, seed: int, actions: Actions, **wishes: Any) -> tuple[Trial, Mapping[str, Any]]:
         """Returns a trial and the page's whole reply. `wishes` are those of `Recorder`, in trials.js."""
         request: dict[str, Any] = {"seed": divmod(seed, 2**32), "actions": actions, "first": 0} | wishes
         is_fresh, work = wishes.get("is_fresh"), len(actions) + _LOAD_STEPS
-        if self._tabs is not None and self._tabs.loads >= MAX_LOADS:
+        self._position, resumes = None, wishes.get("resumes", False)
+        if self._tabs is not None and self._tabs.loads >= MAX_LOADS and not resumes:
             self.close()
         if self._tabs is None and actions:  # a first load is slow, and shows how long to wait for a trial
             self.record(seed, [])
@@ -83,12 +90,14 @@ class PageTrials:
         if self._tabs is None or self._coverage is None:
             seconds += _FIRST_WAIT_SECONDS if self._tabs is None else self._draft_wait
         tabs, began, losses = self._browser(), time.perf_counter(), []
-        tabs.loads += bool(is_fresh or not self._file.profile.reset)
+        tabs.loads += bool(is_fresh or not (resumes or self._file.profile.reset))
         try:
             reply = tabs.ask("trial", {0: [request]}, seconds)[0]
             spent = time.perf_counter() - began
             self._play_seconds += spent
-            self._step_seconds = max(0.9 * self._step_seconds, spent / (reply.get("steps", 0) + _LOAD_STEPS))
+            if not resumes:
+                work = reply.get("steps", 0) + _LOAD_STEPS
+                self._step_seconds = max(0.9 * self._step_seconds, spent / work)
         except PageLostError as lost:
             reply = self._abandon(lost) or {"steps": len(actions), "incidents": [], "signatures": []}
             losses.append(Fault(lost.kind, str(lost), reply["steps"]))
@@ -110,7 +119,7 @@ class PageTrials:
 
     def sample_actions(self, rng: np.random.Generator, count: int, with_rare: bool = False) -> Actions:
         profile = self._file.profile
-        actions = random_actions(profile.actions, rng, count, len(profile.seat))
+        actions = profile.actions.sample(rng, count, len(profile.seat))
         if "keys" in profile.choices and not with_rare:
             keys = actions[..., 0] if profile.pointer else actions
             keys[:] = rng.choice(self._common or [0], keys.shape)
@@ -150,7 +159,7 @@ class PageTrials:
     def _drop_browser(self) -> None:
         if self._tabs is not None:
             self._tabs.close()
-            self._tabs = None
+            self._tabs = self._position = None
 
     def _take_coverage(self) -> bool:
         if self._tabs is None or self._coverage is None:

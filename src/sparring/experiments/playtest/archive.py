@@ -48,6 +48,10 @@ class Yield:
     found: float = 0
     seconds: float = 0
 
+    @property
+    def rate(self) -> float:
+        return self.found / (self.seconds or 1)
+
     def add(self, found: float, seconds: float) -> None:
         self.found, self.seconds = DECAY * self.found + found, DECAY * self.seconds + seconds
 

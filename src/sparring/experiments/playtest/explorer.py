@@ -18,8 +18,8 @@ from sparring.experiments.playtest.tally import Tally
 
 SAMPLE_SHARE, SAMPLE_STEPS, MIN_SAMPLE_PAIRS = 0.15, 6000, 3
 """Random play, from which situations are defined, takes at most this share of the time and so many steps."""
-MIN_STEPS, MAX_STEPS = 100, 400
-"""Play goes on for as long as the return took, within these bounds."""
+STEPS, CONTINUING_SHARE = 100, 0.5
+"""Play goes on for so many steps at a time, while it finds this share of what the best returns do."""
 RARE_SHARE = 0.1
 FIXED_SHARES = (0.05, 0.2, 0.15)
 """So many trials start on a new seed, in a rare situation and near the best score, whatever pays."""
@@ -42,8 +42,7 @@ class Explorer:
         self._rngs = np.random.default_rng(seed).spawn(len(players))
         self.tally = Tally(len(players))
         self.investigation = Investigation(self.tally, seconds)
-        self.archive = Archive(seed, players[0].max_steps - MIN_STEPS // 10)
-        self.situations = Situations([])
+        self.archive = Archive(seed, players[0].max_steps - STEPS // 10)
         self._began, self._lock, self._stop = time.monotonic(), threading.Lock(), threading.Event()
         self._origins, self._styles = [Yield() for _ in FIXED_SHARES], [Yield() for _ in STYLES]
         self._sample: list[tuple[Trial, Trial]] = []
@@ -53,9 +52,8 @@ class Explorer:
     def run(self, earlier: Sequence[Case] = ()) -> None:
         """Explores until its time is up. It first tries the `earlier` cases again."""
         self._on_every_player(self._play_sample)
-        self.situations = Situations(self._sample)
         self._unexamined, self._earlier = [trial for pair in self._sample for trial in pair], list(earlier)
-        self.investigation.learn_from_sample(self._players[0], self.situations, self._unexamined)
+        self.investigation.learn_from_sample(self._players[0], Situations(self._sample), self._unexamined)
         self._on_every_player(self._explore)
 
     def _on_every_player(self, work: Callable[[TrialPlayer, np.random.Generator], None]) -> None:
@@ -95,7 +93,7 @@ class Explorer:
             )
         ):
             seed = self._seed if player is self._players[0] and not self._sample else int(rng.integers(2**32))
-            one, other = (player.play(seed, _random_play(player, rng, 2 * MIN_STEPS, 0)) for _ in range(2))
+            one, other = (player.play(seed, _random_play(player, rng, 2 * STEPS, 0)) for _ in range(2))
             self._sample.append((one, other))
         player.ran_new_code()
 
@@ -118,23 +116,31 @@ class Explorer:
                 return
 
     def _play_trial(self, player: TrialPlayer, rng: np.random.Generator) -> None:
-        """Starts from a place and plays on in a style that have lately found new situations."""
+        """Returns to a situation, and plays on for as long as that finds more than a new return would."""
         with self._lock:
-            style = choose_by_yield(self._styles, rng)
             kind = int(np.searchsorted(np.cumsum(FIXED_SHARES), rng.random()))
             if kind == len(FIXED_SHARES):
                 kind = choose_by_yield(self._origins, rng)
             origin = (self.archive.choose, self.archive.choose_best)[kind - 1](rng) if kind else None
         seed, lead = (origin.situation.seed, origin.actions) if origin else (int(rng.integers(2**32)), [])
-        steps = min(
-            max(MIN_STEPS, len(lead)) if origin else MAX_STEPS, MAX_STEPS, player.max_steps - len(lead)
-        )
-        began = time.perf_counter()
-        trial = player.play(seed, lead + _random_play(player, rng, steps, style), len(lead))
-        seconds = time.perf_counter() - began
-        found = self._learn_from(player, trial, rng, origin, player.ran_new_code())
-        for each in (self._origins[kind], self._styles[style], *([origin.stage] if origin else [])):
-            each.add(found, seconds)
+        whole, stage = Yield(), origin.stage if origin else Yield()
+        while True:
+            style, began = choose_by_yield(self._styles, rng), time.perf_counter()
+            actions = lead + _random_play(player, rng, min(STEPS, player.max_steps - len(lead)), style)
+            trial = player.play(seed, actions, len(lead))
+            seconds, ran_new_code = time.perf_counter() - began, player.ran_new_code()
+            part = Yield(self._learn_from(player, trial, rng, origin, ran_new_code), seconds)
+            whole = Yield(whole.found + part.found, whole.seconds + part.seconds)
+            self._styles[style].add(part.found, STEPS)
+            has_ended = trial.is_over or trial.is_broken or len(trial.actions) >= player.max_steps
+            rate_of_returns = max(each.rate for each in self._origins)
+            if has_ended or (origin and ran_new_code) or self._elapsed_share >= 1:
+                break
+            if part.rate <= CONTINUING_SHARE * rate_of_returns:
+                break
+            lead, origin = trial.actions, origin and origin._replace(is_shortcut=False)
+        for each in (self._origins[kind], stage):
+            each.add(whole.found, whole.seconds)
 
     def _learn_from(
         self,
@@ -144,7 +150,7 @@ class Explorer:
         origin: Return | None,
         ran_new_code: bool,
     ) -> float:
-        keys, places = self.situations.keys(trial) if trial.signatures else ([], [])
+        keys, places = self.investigation.situations.keys(trial) if trial.signatures else ([], [])
         trial_stages = stages(trial) if keys else []
         with self._lock:
             self.tally.add(trial)

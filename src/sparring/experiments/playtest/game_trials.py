@@ -67,11 +67,7 @@ class GameTrials:
         return trial
 
     def sample_actions(self, rng: np.random.Generator, count: int, with_rare: bool = False) -> Actions:
-        space, shape = self.action_space, (count, self.seats, *self.action_space.shape)
-        if space.counts:
-            return list(rng.integers(np.reshape(space.counts, space.shape), size=shape).tolist())
-        units = rng.uniform(-1.5, 1.5, (count * self.seats, space.width))  # so that the bounds come up often
-        return list(space.from_unit(units).reshape(shape).tolist())
+        return list(self.action_space.sample(rng, count, self.seats).tolist())
 
     def describe(self, action: Sequence[Any]) -> str:
         decoded = (np.round(self.action_space.decode(each), 2).tolist() for each in action)

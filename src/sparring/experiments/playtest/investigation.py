@@ -16,9 +16,11 @@ from sparring.experiments.playtest.findings import Case, at_place, is_same
 from sparring.experiments.playtest.shrinking import Test, in_longer_runs, shrink, without_cycles
 from sparring.experiments.playtest.situations import Situations
 from sparring.experiments.playtest.symptoms import (
+    LOOP_STEPS,
     QUICK_STEPS,
     SCORE_LOOP,
     STUCK,
+    STUCK_STEPS,
     find_score_loop,
     find_stuck,
     first_stuck,
@@ -135,20 +137,26 @@ class Investigation:
             self._keep(Case("stuck", at_place(STUCK, _place(trial, 0)), seed, actions))
 
     def _test_score_loop(self, player: TrialPlayer, seed: int, lead: Actions, cycle: Actions) -> None:
-        if not (
-            find_score_loop(player, seed, lead, cycle)
-            and (trial := find_score_loop(player, seed, lead, cycle, True))
-        ):
+        def holds(lead: Actions, cycle: Actions, steps: int = QUICK_STEPS) -> bool:
+            return find_score_loop(player, seed, lead, cycle, steps) is not None
+
+        # Most suspicions end early, and a long test of a slow game takes a minute.
+        if not all(holds(lead, cycle, steps) for steps in (QUICK_STEPS, 4 * QUICK_STEPS, STUCK_STEPS)):
+            return
+        if not (trial := find_score_loop(player, seed, lead, cycle, LOOP_STEPS)):
             return
         short_lead, short_cycle = lead, cycle
+
+        def test_cycle(tried: Actions) -> Actions | None:
+            return tried if holds(short_lead, tried) else None
+
+        def test_lead(tried: Actions) -> Actions | None:
+            return tried if holds(tried, short_cycle) else None
+
         for _ in range(2):  # a shorter lead may allow a shorter cycle
-            short_cycle = self._shrink(
-                player, seed, short_cycle, _loop_test(player, seed, short_lead, None), short_lead, 0.25
-            )
-            short_lead = self._shrink(
-                player, seed, short_lead, _loop_test(player, seed, None, short_cycle), share=0.25
-            )
-        if again := find_score_loop(player, seed, short_lead, short_cycle, True):
+            short_cycle = self._shrink(player, seed, short_cycle, test_cycle, short_lead, share=0.25)
+            short_lead = self._shrink(player, seed, short_lead, test_lead, share=0.25)
+        if again := find_score_loop(player, seed, short_lead, short_cycle, LOOP_STEPS):
             lead, cycle, trial = short_lead, short_cycle, again
         if not (player.knows_ending or self._tally.endings) and not lead and len(cycle) <= 2:
             self._is_endless = True  # as a clicker is meant to be
@@ -266,13 +274,3 @@ def _has_stood_still(trial: Trial, player: TrialPlayer) -> bool:
 
 def _place(trial: Trial, row: int) -> Array | None:
     return None if trial.positions is None else trial.positions[row]
-
-
-def _loop_test(player: TrialPlayer, seed: int, lead: Actions | None, cycle: Actions | None) -> Test:
-    """Returns a test of whichever of the two is None."""
-
-    def test(tried: Actions) -> Actions | None:
-        parts = (tried if part is None else part for part in (lead, cycle))
-        return tried if find_score_loop(player, seed, next(parts), next(parts)) else None
-
-    return test

@@ -79,12 +79,12 @@ def words(text: str) -> set[str]:
 
 
 def find_score_loop(
-    player: TrialPlayer, seed: int, lead: Actions, cycle: Actions, is_thorough: bool = False
+    player: TrialPlayer, seed: int, lead: Actions, cycle: Actions, steps: int
 ) -> Trial | None:
     """Returns a trial of the cycle's repeats, if each gains score and none ends the game."""
     if not cycle:
         return None
-    repeats = max(SHOWN_REPEATS + 1, (LOOP_STEPS if is_thorough else QUICK_STEPS) // len(cycle))
+    repeats, is_thorough = max(SHOWN_REPEATS + 1, steps // len(cycle)), steps == LOOP_STEPS
     # Only the end of a long trial is recorded, since looking takes longer than playing.
     shown = min(repeats, max(SHOWN_REPEATS + 1, QUICK_STEPS // len(cycle)))
     trial = player.play(seed, lead + cycle * repeats, len(lead) + len(cycle) * (repeats - shown), is_thorough)

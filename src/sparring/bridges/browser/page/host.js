@@ -128,11 +128,12 @@ class Host {
     const draws = isSeen ? DRAWS_ALL : this.leastDrawing;
     copy.needsReload ||= request.is_fresh || draws !== this.setup.draws;
     this.setup.draws = draws;
-    this.recorder = new Recorder(copy, { ...request, isSeen }, request.watches && this.candidates);
+    const resumes = request.resumes && !copy.needsReload && !copy.dialog;
+    this.recorder = new Recorder(copy, { ...request, isSeen, resumes }, request.watches && this.candidates);
     const recorded = await this.recorder.play();
     if (!copy.neededDrawing) return recorded;
     [this.leastDrawing, copy.neededDrawing] = [copy.neededDrawing, 0];
-    return this.trial(request);
+    return this.trial({ ...request, resumes: false });
   }
 
   // Gives up a trial whose script has been terminated, and returns what it had recorded.

@@ -26,7 +26,7 @@ class Recorder {
   begun = 0;
   rows = { numbers: [], pictures: [], texts: [], signatures: [], scores: [], positions: [], changes: [] };
 
-  // Steps are recorded from the `first` on. The picture is read only if `isSeen`.
+  // Steps are recorded from the `first` on. If it `resumes`, the page is already there. The picture is read only if `isSeen`.
   constructor(copy, request, candidates) {
     Object.assign(this, { copy, candidates }, request);
   }
@@ -34,7 +34,8 @@ class Recorder {
   async play() {
     const { copy, seed, actions, first, rows } = this;
     const { position } = copy.setup;
-    const failure = await copy.tryToStart({ seed, given: [] });
+    if (this.resumes) this.begun = first;
+    const failure = !this.resumes && (await copy.tryToStart({ seed, given: [] }));
     if (failure) return { failure: [failure.place, failure.message], incidents: copy.incidents.splice(0) };
     copy.screen ??= new Screen(copy);
     this.readPosition = position && numbersReader(copy.win, position);
