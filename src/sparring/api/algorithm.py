@@ -4,12 +4,12 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from sparring.api.game import Game, Spec
 from sparring.api.metrics import Metrics
 from sparring.api.player import Player
-from sparring.core.arrays import Arrays
+from sparring.core.arrays import Array, Arrays
 from sparring.core.errors import InputError
 from sparring.core.settings import Settings
 
@@ -26,7 +26,16 @@ class Budget:
     def spent(self, steps: int, episodes: int, seconds: float = 0) -> float:
         """Returns the share of the budget that has been used."""
         pairs = (steps, self.steps), (episodes, self.episodes), (seconds, self.seconds)
-        return max(used / limit if limit else 0 for used, limit in pairs)
+        return max(0 if limit is None else used / limit if limit else 1 for used, limit in pairs)
+
+
+class Demonstrations(NamedTuple):
+    """A player's decisions to imitate, episode after episode. Each array has a row for each."""
+
+    obs: Array
+    legal: Array | None
+    actions: Array
+    episode_start: Array
 
 
 class Algorithm(ABC):
@@ -157,6 +166,10 @@ class Algorithm(ABC):
     @abstractmethod
     def adopt(self, state: Arrays) -> None:
         """Starts from another run's policy."""
+
+    def imitate(self, demonstrations: Demonstrations) -> None:
+        """Starts from a policy that takes the same decisions."""
+        raise InputError("this agent cannot learn from replays. ppo can.")
 
     def use_device(self, name: str) -> None:
         if name != "cpu":

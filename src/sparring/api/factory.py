@@ -23,6 +23,10 @@ class GameFactory(ABC):
     settings_type: ClassVar[type[Settings]] = Settings
     own_settings: Mapping[str, Any] = {}
     """Settings that override the defaults and those of a run from elsewhere, but not the user's."""
+    training_settings: Mapping[str, Any] = {}
+    """What a new agent is trained with, where that is not the default."""
+    attack_settings: Mapping[str, Any] = {}
+    """What a best response changes of those, since it need only win at one setting."""
     per_seat_settings: tuple[str, ...] = ()
     """The settings that concern one seat alone, such as what it observes, and so can differ by player."""
     period_setting: str | None = None

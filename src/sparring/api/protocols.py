@@ -51,6 +51,14 @@ class RealTime(Protocol):
 
 
 @runtime_checkable
+class Timed(Protocol):
+    """A real-time game that can delay each seat, and tell a player its timing."""
+
+    def set_timing(self, places: Array, period: int, delay: int) -> None:
+        """Says that `places` decide every `period` steps, and makes their actions `delay` steps later."""
+
+
+@runtime_checkable
 class TimeLimited(Protocol):
     def limit_steps(self, steps: int) -> None:
         """Ends episodes after `steps` steps, in place of `spec.max_steps`."""

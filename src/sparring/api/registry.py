@@ -34,6 +34,8 @@ class GameEntry:
     """The plain class that it is, if its factory is the one for those."""
     trained_bots: Mapping[str, str] = field(default_factory=dict)
     """The run folders, within the package, that it offers as `bot:NAME`."""
+    levels: tuple[tuple[float, float] | None, ...] = ()
+    """How `bot:champion` hesitates as `bot:level-1` and so on: the `waits` of a `HesitantPlayer`."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,7 @@ register_game(
     family="fight",
     report="sparring.reports.games.fight:FightReport",
     trained_bots={"champion": "games/fight/champion"},
+    levels=((2, 8), (0.7, 4), (0.2, 1.5), (0.03, 0.5), None),
 )
 register_game(
     "connect-four",

@@ -6,7 +6,7 @@ import json
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -65,6 +65,8 @@ class ObservationSpace:
     look: str = ""
     """How pictures are drawn, where that is not the game's usual way."""
     parts: tuple[Part, ...] = ()
+    timing: int = 0
+    """How many numbers at the end of a vector tell a player its own timing. By default they are all 0."""
 
     @classmethod
     def numbered(cls, states: int) -> "ObservationSpace":
@@ -73,6 +75,11 @@ class ObservationSpace:
     @functools.cached_property
     def discrete(self) -> bool:
         return self.shape == () and self.dtype == "int64"
+
+    @functools.cached_property
+    def untimed(self) -> "ObservationSpace":
+        """The same space without the numbers of `timing`."""
+        return replace(self, shape=(self.shape[0] - self.timing,), timing=0) if self.timing else self
 
     @property
     def is_picture(self) -> bool:
@@ -111,6 +118,8 @@ class ObservationSpace:
         if self.parts:
             found = self._parts_of(observation)
             return np.concatenate(found, axis=None) if len(found) > 1 else np.reshape(found[0], self.shape)
+        if self.timing and np.shape(observation) == self.untimed.shape:
+            return np.append(observation, np.zeros(self.timing))
         parts = []
         for digit in self.digits:
             part = functools.reduce(operator.getitem, digit.path, observation)
@@ -158,7 +167,7 @@ class ObservationSpace:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leaves the caches out."""
-        return ObservationSpace, (self.shape, self.dtype, self.digits, self.look, self.parts)
+        return ObservationSpace, (self.shape, self.dtype, self.digits, self.look, self.parts, self.timing)
 
     def __str__(self) -> str:
         if not self.discrete:

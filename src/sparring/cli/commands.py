@@ -53,7 +53,10 @@ def train(
     episodes: Annotated[int | None, typer.Option(help="Train for exactly this many episodes.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Train for this long.")] = None,
     start_from: Annotated[
-        Path | None, typer.Option("--from", metavar="RUN", help="Start from a run or a Q-table file.")
+        Path | None,
+        typer.Option(
+            "--from", metavar="RUN", help="Start from a run, a Q-table file or a folder of replays."
+        ),
     ] = None,
     opponent: options.Opponents = None,
     rival: Annotated[
@@ -112,9 +115,10 @@ def evaluate(
     pairs: options.Set = None,
     seed: options.Seed = 0,
     exploit: Annotated[
-        bool, typer.Option("--exploit", help="Train a new agent against the player, and measure that.")
+        bool,
+        typer.Option("--exploit", help="Train several attackers against the player, and measure the best."),
     ] = False,
-    steps: Annotated[int | None, typer.Option(help="With --exploit, train for this many steps.")] = None,
+    steps: Annotated[int | None, typer.Option(help="With --exploit, train each for this many steps.")] = None,
     out: options.Out = None,
     trust: options.TrustAgent = None,
     as_json: options.Json = False,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.agents.schedules import timed
+from sparring.agents.schedules import SECONDS, stretched
 from sparring.api.algorithm import Budget
 from sparring.api.factory import GameFactory
 from sparring.api.game import Spec
@@ -38,11 +38,11 @@ def default_network(preset: str | None) -> str:
 
 
 def complete_game_settings(
-    factory: GameFactory, preset: str | None, overrides: Mapping[str, Any]
+    factory: GameFactory, preset: str | None, overrides: Mapping[str, Any], training: bool = False
 ) -> Settings:
     if preset is not None and preset not in PRESETS:
         raise unknown("preset", preset, PRESETS)
-    preset_settings = factory.preset(preset) if preset else {}
+    preset_settings = factory.preset(preset) if preset else factory.training_settings if training else {}
     return factory.settings_type.read({**factory.own_settings, **preset_settings, **overrides})
 
 
@@ -88,7 +88,9 @@ def complete_setup(
         raise InputError(f"the [train] table of {name} has an {error}") from None
     if budget and budget.seconds:  # how many steps that will be is not known
         defaults = algorithm.complete_settings(spec, preset, suggested, budget).plain()
-        suggested |= {key: timed(defaults[key], budget.seconds) for key in defaults.keys() & ANNEALED}
+        suggested |= {
+            key: stretched(defaults[key], budget.seconds, SECONDS) for key in defaults.keys() & ANNEALED
+        }
     overrides = {**suggested, **overrides}
     return Setup(
         game_settings=game_settings.plain(),

@@ -8,7 +8,7 @@ import numpy as np
 from sparring.api.game import Game
 from sparring.api.protocols import RealTime
 from sparring.wrappers.seating import SeatedPlayer
-from sparring.wrappers.timing import NO_ACTION, delay_actions, make_delay_queue
+from sparring.wrappers.timing import NO_ACTION
 
 
 class Match:
@@ -25,11 +25,7 @@ class Match:
         """The time spent in the game alone."""
         self.episode_start = np.ones(game.copies, np.bool_)
         self.actions = game.spec.actions.zeros(game.copies, game.spec.seats)
-        """[copy, seat]: the actions that took effect in the last step, or NO_ACTION."""
-        delays = np.zeros((game.copies, game.spec.seats), np.int64)
-        for each in seated:
-            delays.flat[each.places] = each.delay
-        self._queue = make_delay_queue(delays) if delays.any() else None
+        """[copy, seat]: the actions of the last step, or NO_ACTION."""
         self._deciding = game.deciding if isinstance(game, RealTime) else None
 
     def step(self) -> None:
@@ -39,8 +35,6 @@ class Match:
             flat_actions[each.places] = (
                 each.act(self.episode_start[each.copies]) if each.is_due(self.steps) else NO_ACTION
             )
-        if self._queue is not None:
-            delay_actions(self._queue, self.steps, self.episode_start, self.actions)
         self.game_seconds -= time.perf_counter()
         if self._deciding is None:
             game.step(self.actions)

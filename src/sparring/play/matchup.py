@@ -65,8 +65,9 @@ class Matchup:
         game = self._make_game(wanted_copies)
         if self.on_incident and isinstance(game, ReportsIncidents):
             game.on_incident = self.on_incident
-        self.player.require_fit(game.spec, self.factory.name)
-        player = self.player.make(game.spec, self.play_settings, self.seed, self.factory)
+        if (own := self.player.spec) and own.observations.untimed != game.spec.observations.untimed:
+            self.player.require_fit(game.spec, self.factory.name)  # the settings say what this player sees
+        player = self.player.make_for(self.factory, game, self.play_settings, self.seed)
         is_player, teams = learner_seats(game.spec, game.copies, None), max(game.spec.team_of) + 1
         seeds = spawn(self.seed, Stream.EVALUATION, game.copies).repeat(teams)[: game.copies]
         player.seed(spawn(self.seed, Stream.PLAYER, int(is_player.sum())))

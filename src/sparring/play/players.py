@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.agents.bots.custom import CustomBot
+from sparring.agents.bots.hesitant import HesitantPlayer
 from sparring.agents.bots.random import RandomPlayer
 from sparring.agents.tabular.files import read_q_table
 from sparring.api.algorithm import Algorithm
@@ -26,7 +27,7 @@ from sparring.runs.plans import Setup
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import GameName, find_game, reopen_game, settings_from
 
-RANDOM, MCTS = "bot:random", "bot:mcts"
+RANDOM, MCTS, CHAMPION = "bot:random", "bot:mcts", "bot:champion"
 
 
 def trained_bots() -> dict[str, Path]:
@@ -37,6 +38,11 @@ def trained_bots() -> dict[str, Path]:
         for entry in GAMES.values()
         for name, folder in entry.trained_bots.items()
     }
+
+
+def levels(game: str = DEFAULT_BOT_GAME) -> dict[str, tuple[float, float] | None]:
+    """Returns how each of the champion's levels hesitates, from the easiest."""
+    return {f"bot:level-{number}": waits for number, waits in enumerate(game_entry(game).levels, start=1)}
 
 
 def is_custom_bot(name: str) -> bool:
@@ -64,6 +70,12 @@ class PlayerRef:
         self.onnx_model: bytes | None = None
         self._play_settings: dict[str, Any] = {}
         self._custom_bot: Callable[..., Any] | None = None
+        self._waits = levels().get(reference)
+        if reference in levels():  # it has no run, so that folders store it by name, as they do a script
+            champion = PlayerRef(CHAMPION)
+            self.algorithm, self.spec, self.facts = champion.algorithm, champion.spec, champion.facts
+            self.policy_arrays, self.trained_with = champion.policy_arrays, champion.trained_with
+            return
         if reference in trained_bots():
             name = trained_bots()[reference]
         elif reference.startswith("bot:"):
@@ -133,7 +145,20 @@ class PlayerRef:
             ):
                 # A Q-table file does not say what its states are made of.
                 self.spec = dataclasses.replace(self.spec, observations=spec.observations)
+            if self.spec.observations.timing and self.spec.observations.untimed == spec.observations:
+                self.drop_timing()
             self.spec.require_same_spaces(spec, self.name, game)
+
+    def drop_timing(self) -> Spec:
+        """Makes it the player that it is at the default timing, by dropping the weights of those inputs."""
+        assert self.spec is not None
+        space = self.spec.observations
+        self.policy_arrays = {
+            name: array[..., : -space.timing] if space.timing and array.shape[-1:] == space.shape else array
+            for name, array in self.policy_arrays.items()
+        }
+        self.spec = dataclasses.replace(self.spec, observations=space.untimed)
+        return self.spec
 
     def make(
         self, spec: Spec, overrides: Mapping[str, Any] = {}, seed: int = 0, factory: GameFactory | None = None
@@ -163,23 +188,29 @@ class PlayerRef:
             with reporting_damage(self.run.folder.checkpoint if self.run else Path(self.name)):
                 settings = self.play_settings_type.read(self.play_settings(overrides))
                 player = self.algorithm.make_player(spec, self.policy_arrays, self.trained_with, settings)
+        if self._waits:
+            player = HesitantPlayer(player, self._waits)
         player.steps = self.facts["steps"]
         player.seed(spawn(seed, Stream.PLAYER))
         return player
 
-    def make_for(self, factory: GameFactory, game: Game, overrides: Mapping[str, Any] = {}) -> Player:
-        """Makes the player as an opponent, which may use any observation space that the game offers."""
+    def make_for(
+        self, factory: GameFactory, game: Game, overrides: Mapping[str, Any] = {}, seed: int = 0
+    ) -> Player:
+        """Makes the player for a game, in which it may use any observation space that the game offers."""
         spec = game.spec
         if self.spec is not None and game.viewer(self.spec.observations) is not None:
             spec = dataclasses.replace(spec, observations=self.spec.observations)
         self.require_fit(spec, factory.name)
-        return self.make(spec, overrides, factory=factory)
+        return self.make(spec, overrides, seed, factory)
 
 
 def bot_names(factory: GameFactory | None) -> list[str]:
     """Returns the names of a game's own bots, scripted and trained."""
-    names = [*factory.bots, *game_entry(factory.name).trained_bots] if factory else []
-    return [RANDOM, *(f"bot:{name}" for name in names)]
+    if factory is None:
+        return [RANDOM]
+    names = [*factory.bots, *game_entry(factory.name).trained_bots]
+    return [RANDOM, *(f"bot:{name}" for name in names), *levels(factory.name)]
 
 
 def require_opponents(factory: GameFactory, game: Game) -> None:

@@ -18,6 +18,9 @@ from sparring.runs.checked_json import FORMAT, read_checked_json, write_checked_
 from sparring.runs.plans import StoredGame
 from sparring.wrappers.timing import NO_ACTION
 
+HUMAN = "human:"
+"""A person's name among the players begins with it."""
+
 
 class Replay(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", defer_build=True)

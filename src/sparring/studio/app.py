@@ -36,7 +36,7 @@ from sparring.studio.arena import Arena
 from sparring.studio.boards import BoardRequest, Boards
 from sparring.studio.guard import Guard
 from sparring.studio.lab import Lab
-from sparring.studio.ladder import BOTS, Ladder
+from sparring.studio.ladder import ANCHORS, BOTS, Ladder
 from sparring.studio.workspace import Workspace
 from sparring.workflows import export as exports
 
@@ -79,6 +79,7 @@ def make_app(workspace: Workspace, port: int, boards: Boards) -> Starlette:
         "/api/tournament": lambda _, body: jobs.run_tournament(
             runs.TournamentRequest.model_validate_json(body)
         ),
+        "/api/ghost": lambda query, _: jobs.train_ghost(query["player"]),
         "/api/board": lambda _, body: boards.answer(BoardRequest.model_validate_json(body)),
         "/api/stop": lambda query, _: jobs.stop(query["name"]),
         "/api/resume": lambda query, _: jobs.resume(query["name"]),
@@ -87,8 +88,8 @@ def make_app(workspace: Workspace, port: int, boards: Boards) -> Starlette:
     routes = [
         *(Route(path, _endpoint(handler)) for path, handler in readers.items()),
         *(Route(path, _endpoint(handler), methods=["POST"]) for path, handler in writers.items()),
-        WebSocketRoute("/lab", _socket_endpoint(lambda: Lab().answer)),
-        WebSocketRoute("/arena", _socket_endpoint(lambda: Arena(ladder).answer)),
+        WebSocketRoute("/lab", _socket_endpoint(lambda: contextlib.nullcontext(Lab()))),
+        WebSocketRoute("/arena", _socket_endpoint(lambda: contextlib.closing(Arena(ladder)))),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, port=port)])
@@ -106,17 +107,16 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
 
 
 def _socket_endpoint(
-    make_handler: Callable[[], Callable[[str], Any]],
+    make_handler: Callable[[], contextlib.AbstractContextManager[Lab | Arena]],
 ) -> Callable[[WebSocket], Awaitable[None]]:
     """Returns a WebSocket endpoint that answers each message once. Each socket has its own handler."""
 
     async def serve(socket: WebSocket) -> None:
         await socket.accept()
-        answer = make_handler()
-        with contextlib.suppress(WebSocketDisconnect):
+        with make_handler() as handler, contextlib.suppress(WebSocketDisconnect):
             async for text in socket.iter_text():
                 try:
-                    reply = await run_in_threadpool(answer, text)
+                    reply = await run_in_threadpool(handler.answer, text)
                 except (InputError, OSError, pydantic.ValidationError) as error:
                     reply = {"error": _error_message(error)}
                 await socket.send_json(reply)
@@ -140,6 +140,7 @@ def _setup(workspace: Workspace) -> dict[str, Any]:
         "moves": MOVES,
         "widest": mazes.MAX_SIDE,
         "bots": BOTS,
+        "levels": list(ANCHORS),
         "art": render.art(),
     }
 

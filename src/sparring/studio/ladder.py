@@ -10,26 +10,25 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from sparring.core.arrays import Array
 from sparring.core.errors import InputError
 from sparring.core.rng import Stream, spawn
 from sparring.games.fight.game import FightFactory
 from sparring.games.fight.settings import FightSettings
 from sparring.games.fight.tracks import track_rounds
-from sparring.play.players import RANDOM, PlayerRef, bot_names
-from sparring.ranking.ratings import fit_ratings
-from sparring.runs.replay import Replay
+from sparring.play.players import CHAMPION, PlayerRef, bot_names, levels
+from sparring.ranking.anchored import AnchoredRating
+from sparring.runs.replay import HUMAN, Replay
 from sparring.runs.stored_games import store_game
 from sparring.studio.rounds import TimedPlayer, count_outcomes, start_rounds
 from sparring.studio.workspace import Workspace
 
 FOLDER = "replays"
 BOTS = bot_names(FightFactory())
-REFERENCE_BOTS = [RANDOM, "bot:rusher", "bot:expert", "bot:champion"]
-"""Every agent plays these, which ties the people that it has met to one scale."""
+ANCHORS = {name: 800.0 + 250 * index for index, name in enumerate(levels())}
+"""The levels define the scale. Each is set to beat the one below as often as a lead of 250 points does."""
 ROUNDS, REPLAY_FRAME_MS = 16, 20
 OUTCOMES = ("won", "drawn", "lost")
-_HUMAN, _DELAYED = "human:", " ms late"
+_DELAYED = " ms late"
 
 
 class Side(pydantic.BaseModel, frozen=True):
@@ -39,7 +38,7 @@ class Side(pydantic.BaseModel, frozen=True):
 
     @property
     def is_human(self) -> bool:
-        return self.player.startswith(_HUMAN)
+        return self.player.startswith(HUMAN)
 
     @property
     def label(self) -> str:
@@ -49,7 +48,7 @@ class Side(pydantic.BaseModel, frozen=True):
     @classmethod
     def of(cls, label: str) -> "Side":
         player, _, delay = label.removesuffix(_DELAYED).rpartition(", ")
-        is_delayed = label.endswith(_DELAYED) and delay.isdecimal() and not label.startswith(_HUMAN)
+        is_delayed = label.endswith(_DELAYED) and delay.isdecimal() and not label.startswith(HUMAN)
         return cls(player=player, delay_ms=int(delay)) if is_delayed else cls(player=label)
 
 
@@ -92,25 +91,34 @@ class Ladder:
         return {"players": replay.players, "frames": track.transpose(2, 0, 1).tolist(), "frame_ms": frame_ms}
 
     def ratings(self) -> list[dict[str, Any]]:
-        rounds = self.rounds()
-        labels = list(dict.fromkeys([*BOTS, *(label for each in rounds for label in each["players"])]))
-        counts = np.zeros((len(labels), len(labels), 3))
-        for each in rounds:
-            first, second = map(labels.index, each["players"])
-            counts[first, second, OUTCOMES.index(each["outcome"])] += first != second
-        played = counts.sum(axis=(1, 2)) + counts.sum(axis=(0, 2))
+        """Returns the players from the best. A person whom no rounds link to an agent has no rating."""
+        rounds = self.rounds()[::-1]
+        labels = dict.fromkeys([*BOTS, *(label for each in rounds for label in each["players"])])
         with self._lock:
-            for label in labels:
-                count = REFERENCE_BOTS.index(label) if label in REFERENCE_BOTS else len(REFERENCE_BOTS)
-                for other in REFERENCE_BOTS[:count]:
-                    # The rules favour neither seat, so each seating gets half of the rounds.
-                    calibration = self._calibration(label, other, self._version(label)) / 2
-                    counts[labels.index(label), labels.index(other)] += calibration
-                    counts[labels.index(other), labels.index(label)] += calibration[::-1]
-        rated = fit_ratings(counts)
-        rows = zip(labels, rated.ratings.tolist(), rated.margins.tolist(), played.tolist(), strict=True)
-        keys = "player", "rating", "margin", "rounds"
-        return [dict(zip(keys, row, strict=True)) for row in sorted(rows, key=lambda row: -row[1])]
+            fixed = {label: self._calibration(label, self._version(label)) for label in labels}
+        known = {label: rating for label, rating in fixed.items() if rating}
+        beliefs = {label: AnchoredRating() for label in labels if label not in known}
+        records = {label: np.zeros(3, np.int64) for label in labels}
+        linked = {label: {label} for label in labels}
+
+        def estimate(label: str) -> tuple[float, float]:
+            return known.get(label) or beliefs[label].estimate()
+
+        for each in rounds:  # in order, so that a new round changes no earlier one's effect
+            (first, second), result = each["players"], np.array(OUTCOMES) == each["outcome"]
+            before = estimate(first)[0], estimate(second)[0]
+            for label, opponent, own in ((first, before[1], result), (second, before[0], result[::-1])):
+                records[label] += own
+                if label in beliefs and first != second:
+                    beliefs[label].add(opponent, *own.tolist())
+            linked |= dict.fromkeys(group := linked[first] | linked[second], group)
+        rows = []
+        for label in labels:
+            rating, margin = estimate(label) if linked[label] & known.keys() else (None, None)
+            rows.append(
+                {"player": label, "rating": rating, "margin": margin, "record": records[label].tolist()}
+            )
+        return sorted(rows, key=lambda row: -(row["rating"] or 0))
 
     def _summarise(self, name: str) -> dict[str, Any] | None:
         try:
@@ -130,11 +138,18 @@ class Ladder:
         except (OSError, ValueError):
             return ()
 
-    def _calibrate(self, label: str, other: str, version: object) -> Array:
+    def _calibrate(self, label: str, version: object) -> tuple[float, float] | None:
+        """Rates an agent against the levels. Returns None for a person, or if its folder has gone."""
+        if anchor := ANCHORS.get(list(ANCHORS)[-1] if label == CHAMPION else label):
+            return anchor, 0
+        rating, seeds = AnchoredRating(), spawn(0, Stream.EVALUATION, ROUNDS)
         try:
-            players = [self.timed_player(Side.of(each)) for each in (label, other)]
-            if None not in players:
-                return count_outcomes(start_rounds(players, spawn(0, Stream.EVALUATION, ROUNDS)))
-        except ValueError:  # its folder has gone, so its rounds here are all that is known of it
-            pass
-        return np.zeros(3)
+            if (player := self.timed_player(Side.of(label))) is None:
+                return None
+            for name, anchor in ANCHORS.items():
+                rating.add(
+                    anchor, *count_outcomes(start_rounds([player, TimedPlayer(PlayerRef(name), 0)], seeds))
+                )
+        except ValueError:
+            return None
+        return rating.estimate()

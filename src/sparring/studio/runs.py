@@ -24,9 +24,10 @@ from sparring.reports.figures import PALETTE, learning_curves
 from sparring.runs.checked_json import read_checked_json
 from sparring.runs.folder import Folder
 from sparring.runs.lock import request_stop
+from sparring.runs.replay import HUMAN
 from sparring.runs.saved_run import SavedRun
 from sparring.runs.stored_games import short_name
-from sparring.studio import mazes
+from sparring.studio import ladder, mazes
 from sparring.studio.ladder import BOTS
 from sparring.studio.workspace import Workspace
 
@@ -107,6 +108,11 @@ class Runs:
         steps = [f"--steps={request.steps}"] if request.steps else []
         options = [*agent, f"--seed={request.seed}", *steps, *(f"--set={pair}" for pair in pairs)]
         return self._launch(request.name, short_name(request.game), ["train", request.game, *options])
+
+    def train_ghost(self, player: str) -> str:
+        """Starts a run that imitates a player's rounds in the arena."""
+        options = [f"--from={ladder.FOLDER}", f"--set=imitate={player}"]
+        return self._launch("", f"ghost of {player.removeprefix(HUMAN)}", ["train", "fight", *options])
 
     def run_tournament(self, request: TournamentRequest) -> str:
         players = [name if name in BOTS else self._as_argument(name) for name in request.players]

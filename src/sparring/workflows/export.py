@@ -153,6 +153,8 @@ def _write_onnx(run: SavedRun, path: Path) -> None:
     from sparring.agents.deep.networks.onnx_export import onnx_model
     from sparring.agents.deep.player import NetworkPlayer
 
-    if not isinstance(player := PlayerRef(run.folder.path).make(run.spec, {"simulations": 0}), NetworkPlayer):
+    player_ref = PlayerRef(run.folder.path)
+    spec = player_ref.drop_timing()  # so that it takes an environment's own observations
+    if not isinstance(player := player_ref.make(spec, {"simulations": 0}), NetworkPlayer):
         raise InputError(f"{run.plan.setup.agent} plays without our network, so it cannot be exported.")
     write_bytes(path, onnx_model(player.network, run.plan.setup.agent_settings.get("dueling", False)))

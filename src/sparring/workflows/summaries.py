@@ -82,8 +82,13 @@ def _evaluation(result: Evaluation) -> str:
 
 @describe.register
 def _exploit(response: Exploit) -> str:
-    summary = f"The best response scores {share(response.score)}, with a draw counting half."
-    return f"{summary}\n{_evaluation(response)}"
+    rows = [["attacker", "score", "won", "drawn", "lost"]]
+    rows += [
+        [each.name, share(each.score), *map(str, (each.wins, each.draws, each.losses))]
+        for each in response.attacks
+    ]
+    summary = f"The strongest attacker scores {share(response.score)}, with a draw counting half."
+    return f"{summary} It is {response.run}.\n{_columns(rows)}"
 
 
 @describe.register

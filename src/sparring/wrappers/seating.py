@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.api.game import Game, ObservationWriter, Seeds, Spec
 from sparring.api.player import Player
-from sparring.api.protocols import RealTime
+from sparring.api.protocols import RealTime, Timed
 from sparring.api.spaces import ObservationSpace
 from sparring.core.arrays import Array, Arrays, fill, flatten, section
 from sparring.core.jit.compiled import compiled
@@ -122,26 +122,28 @@ class Versus(OneSeat):
     """Seats the named `opponents` against the agent's team, and divides the game's copies evenly among them.
 
     The agent has the team of `seat`, or by default another from copy to copy. It is shown `observations`, by
-    default the game's own.
+    default the game's own. Against an opponent of None it plays all seats, and learns in all.
     """
 
     def __init__(
         self,
         game: Game,
-        opponents: Sequence[tuple[str, Player]],
+        opponents: Sequence[tuple[str, Player | None]],
         seat: int | None = None,
         observations: ObservationSpace | None = None,
     ) -> None:
         self._is_own = learner_seats(game.spec, game.copies, seat)
+        ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int)
+        self._is_own |= np.repeat([player is None for _, player in opponents], np.diff(ends))[:, None]
         super().__init__(game, self._own_places(), observations or game.spec.observations)
         self.names = list(dict.fromkeys(name for name, _ in opponents))
-        ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int)
         self.opponent_index = np.zeros(self.copies, np.int64)
         """Each copy's opponent, as an index into `names`."""
         self._opponents = []
         for (name, player), first, end in zip(opponents, ends, ends[1:], strict=False):
             places = first * game.spec.seats + np.flatnonzero(~self._is_own[first:end])
-            self._opponents.append(SeatedPlayer(game, player, places))
+            if player is not None:
+                self._opponents.append(SeatedPlayer(game, player, places))
             self.opponent_index[self.game_copies >= first] = self.names.index(name)
         self._rows_of_opponents = [self._firsts[each.copies] for each in self._opponents]
         self._seed_opponents(np.zeros(game.copies, np.uint64))
@@ -189,6 +191,8 @@ class SeatedPlayer:
 
     def __init__(self, game: Game, player: Player, places: Array, period: int = 1, delay: int = 0) -> None:
         self.player, self.places, self.period, self.delay = player, places, period, delay
+        if (period > 1 or delay) and isinstance(game.unwrapped, Timed):
+            game.unwrapped.set_timing(places, period, delay)
         (self.copies, self.seats), space = np.divmod(places, game.spec.seats), player.spec.observations
         self._write_obs, self._obs = _viewer(game, space), np.zeros((len(places), *space.shape), space.dtype)
         self._game, self._can_idle = game, can_idle(game)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.jit.compiled import compiled, kernel
+from sparring.core.jit.compiled import kernel
 
 NO_ACTION = -1
 """In place of an action, where a seat takes no new one in a step."""
@@ -29,21 +29,15 @@ class DelayQueue(NamedTuple):
             self.pending[copy, slot, seat], action = action, self.pending[copy, slot, seat]
         return action
 
+    def peek(self, copy: int, seat: int, step: int) -> int:
+        """Returns the action that is waiting to take effect at `step`."""
+        return self.pending[copy, step % self.delays[copy, seat], seat]
+
     def drop_pending(self, copy: int) -> None:
         for slot in range(self.pending.shape[1]):
             for seat in range(self.pending.shape[2]):
                 self.pending[copy, slot, seat] = self.idle_action
 
 
-def make_delay_queue(delays: Array, idle_action: int = NO_ACTION) -> DelayQueue:
-    return DelayQueue(np.full((len(delays), delays.max(), delays.shape[1]), idle_action), delays, idle_action)
-
-
-@compiled
-def delay_actions(queue: DelayQueue, step: int, episode_start: Array, actions: Array) -> None:
-    """Replaces actions[copy, seat] by those that take effect at this step."""
-    for copy in range(actions.shape[0]):
-        if episode_start[copy]:
-            queue.drop_pending(copy)
-        for seat in range(actions.shape[1]):
-            actions[copy, seat] = queue.exchange(copy, seat, step, actions[copy, seat])
+def make_delay_queue(delays: Array, slots: int, idle_action: int) -> DelayQueue:
+    return DelayQueue(np.full((len(delays), slots, delays.shape[1]), idle_action), delays, idle_action)

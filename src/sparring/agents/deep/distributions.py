@@ -55,6 +55,10 @@ class ActionDistribution(nn.Module):
         """Returns actions in the form and within the bounds that the game takes."""
         return actions.reshape(-1, *self.space.shape)
 
+    def from_game(self, actions: Array) -> Array:
+        """Reverses `for_game`."""
+        return actions if self.space.is_discrete else actions.reshape(len(actions), -1)
+
 
 class OneChoice(ActionDistribution):
     """A softmax over few enough actions that their logits fit in SIMD registers."""
@@ -124,6 +128,10 @@ class Gaussian(ActionDistribution):
 
     def for_game(self, actions: Array) -> Array:
         return self.space.from_unit(actions)
+
+    def from_game(self, actions: Array) -> Array:
+        centre, radius = self.space.centre_and_radius
+        return ((super().from_game(actions) - centre) / np.where(radius > 0, radius, 1)).astype(np.float32)
 
 
 def make_distribution(space: ActionSpace) -> ActionDistribution:

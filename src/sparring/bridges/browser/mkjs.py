@@ -87,7 +87,7 @@ class Mkjs(Fight):
         self.spec.actions.require_in_range(actions)
         clocks, lives, pages = self.rounds.clocks, self.fighters["life"].copy(), self.pages
         pages.step(np.where(self.deciding, actions, NO_CHANGE))
-        clocks["now"] += self.rounds.decision_ms
+        clocks["now"] += self.rounds.timing.decision_ms
         clocks["decisions"] += 1
         clocks["decisions"][pages.is_cut_short > 0] = self.rounds.step_limit
         _read_fighters(pages.numbers.reshape(self.copies, 2, -1), clocks, self.fighters)

@@ -79,7 +79,7 @@ def league(
         settings, LeagueSettings, factory.settings_type, find_algorithm(AGENT).settings_type, WrapperSettings
     )
     given = {key: value for key, value in trust_settings(settings).items() if not LeagueSettings.takes(key)}
-    game_settings = factory.resolve(complete_game_settings(factory, None, given), False)
+    game_settings = factory.resolve(complete_game_settings(factory, None, given, training=True), False)
     with factory.make(game_settings, training=True) as probe:
         if (teams := len(set(probe.spec.team_of))) != 2:
             raise InputError(

@@ -62,7 +62,7 @@ def expand_grid(
                     for key, value in overrides.items()
                     if key in axes or own_type.takes(key) or not any(each.takes(key) for each in all_types)
                 }
-            game_settings = complete_game_settings(factory, preset, overrides)
+            game_settings = complete_game_settings(factory, preset, overrides, training=True)
             for_table = find_algorithm(str(agent_name)).is_tabular if agent_name else None
             game_settings = factory.resolve(game_settings, for_table)
             variant = game_settings.model_dump_json()

@@ -14,6 +14,7 @@ from sparring.api.registry import ALGORITHMS, find_algorithm, trust
 from sparring.core.errors import InputError, require_count
 from sparring.core.io.files import make_folder
 from sparring.experiments.setup import complete_game_settings, complete_setup, default_network
+from sparring.experiments.train.demonstrations import holds_replays, imitation_of
 from sparring.experiments.train.opponents import (
     choose_opponents,
     default_opponents,
@@ -60,11 +61,17 @@ class RunRequest:
         self, agent: str | None, start_from: PathLike | None, overrides: Mapping[str, Any], seed: int
     ) -> PlannedRun:
         factory = self.factory
-        source_run = None if start_from is None else PlayerRef(start_from)
+        replays = start_from if start_from is not None and holds_replays(start_from) else None
+        source_run = None if start_from is None or replays else PlayerRef(start_from)
+        overrides = dict(overrides)
+        if (imitated := overrides.pop("imitate", None)) is not None and not replays:
+            raise InputError("imitate names a player in a folder of replays. Give that with --from.")
+        if replays:
+            agent = agent or "ppo"
         if source_run is not None and source_run.run is not None and not source_run.is_tabular:
             agent = agent or source_run.run.plan.setup.agent
             overrides = self._inherited(source_run.run, agent, overrides) | dict(overrides)
-        game_settings = complete_game_settings(factory, self.preset, overrides)
+        game_settings = complete_game_settings(factory, self.preset, overrides, training=True)
         for_table = find_algorithm(agent).is_tabular if agent else getattr(source_run, "is_tabular", None)
         can_wait = "waiting" in find_algorithm(agent).handles if agent else not self.preset
         game_settings = factory.resolve(game_settings, for_table, can_wait)
@@ -85,7 +92,9 @@ class RunRequest:
                 source_run is not None,
                 self.budget or Budget(),
             )
-            budget = self.budget or default_budget(factory, probe, setup.agent, self.preset)
+            budget = self.budget or (
+                Budget(0) if replays else default_budget(factory, probe, setup.agent, self.preset)
+            )
             plays_itself = find_algorithm(setup.agent).plays_itself
             if plays_itself and list(names) not in ([], [SELF]):
                 raise InputError(f"{setup.agent} plays itself, so it takes no opponent or rival. ppo does.")
@@ -107,6 +116,8 @@ class RunRequest:
             fit_envs_to_seats(setup, len(names), plays_all_seats(spec, names))
         if source_run is not None:
             _require_compatible_source(source_run, setup, factory.name)
+        if replays:
+            source_run = imitation_of(replays, imitated and str(imitated), factory, setup, seed)
         plan = RunPlan(
             seed=seed,
             budget=budget,

@@ -23,11 +23,11 @@ from sparring.games.fight.bots import BOTS, Bot
 from sparring.games.fight.fighter import BODY_WIDTH, FIGHTER, LAST_X
 from sparring.games.fight.keys import ACTIONS, NO_KEYS_CHANGE, wanted_moves
 from sparring.games.fight.moves import MAX_TICKS, MOVES, NAMES
-from sparring.games.fight.observation import STATE
+from sparring.games.fight.observation import STATE, TIMED
 from sparring.games.fight.render import BACKDROPS, Renderer, paint_life_bars
 from sparring.games.fight.rewards import FACTS, STYLES
-from sparring.games.fight.settings import THESIS, FightSettings
-from sparring.wrappers.timing import make_delay_queue
+from sparring.games.fight.settings import MAX_DECISION_MS, THESIS, FightSettings
+from sparring.games.fight.timing import make_timing, with_seat_timing
 
 _MOVE_NAMES = np.array(NAMES, object)
 _VIDEO, VIDEO_FRAME_MS = ObservationSpace((324, 594, 3), "uint8", look="film"), 40
@@ -39,7 +39,7 @@ class Fight(Game):
     has_state_by_copy = True
     key_lists: Sequence[Sequence[int]] = ACTIONS
 
-    def __init__(self, settings: FightSettings, copies: int) -> None:
+    def __init__(self, settings: FightSettings, copies: int, varied_share: float = 0) -> None:
         obs_space = settings.observations
         actions = ActionSpace.discrete(len(ACTIONS))
         super().__init__(Spec(obs_space, actions, settings.max_decisions, seats=2, scaled=True), copies)
@@ -52,8 +52,7 @@ class Fight(Game):
             fair=fair,
             taps=settings.keys == "tap",
             wanted=wanted_moves(mirrored=fair),
-            decision_ms=settings.decision_ms,
-            late_ms=settings.reaction_ms % settings.decision_ms,
+            timing=make_timing(copies, settings.decision_ms, settings.reaction_ms, varied_share),
             max_decisions=settings.max_decisions,
             has_clock=settings.round_seconds is not None,
             step_limit=settings.max_decisions,
@@ -62,9 +61,6 @@ class Fight(Game):
             clocks=np.zeros(copies, rounds.ROUND),
             fighters=self.fighters,
             facts=np.zeros((copies, 2), FACTS),
-            reactions=make_delay_queue(
-                np.full((copies, 2), settings.reaction_ms // settings.decision_ms), NO_KEYS_CHANGE
-            ),
             deciding=self.deciding,
         )
         self._state, final_state = self.observation, self.final_observation
@@ -81,7 +77,8 @@ class Fight(Game):
             self.lead,
             self.distance,
         )
-        self._write_pixels = None if obs_space == STATE else self.viewer(obs_space)
+        self._scratch = rounds.Scratch.make()
+        self._write_view = None if obs_space == STATE else self.viewer(obs_space)
 
     def reset(self, seeds: Seeds, x: Sequence[int] | None = None) -> None:
         """Starts a round in every copy. `x` places the two fighters, for the first round only."""
@@ -111,13 +108,22 @@ class Fight(Game):
         self.rounds = self.rounds._replace(has_clock=False)
 
     def viewer(self, observations: ObservationSpace) -> ObservationWriter | None:
-        """Returns a writer for the state vector or for RGB images of any size, and None for other spaces."""
+        """Returns a writer for either vector or for RGB images of any size, and None for other spaces."""
         if observations == STATE:
             return viewer_of(self._state, self._results.final_state)
+        if observations == TIMED:
+            return self._write_timed
         is_rgb = observations.is_picture and observations.shape[2:] == (3,)
         if not is_rgb or observations.look not in BACKDROPS:
             return None
         return partial(self._draw_with, _renderer(observations))
+
+    def set_timing(self, places: Array, period: int, delay: int) -> None:
+        self.rounds = self.rounds._replace(timing=with_seat_timing(self.rounds.timing, places, period, delay))
+
+    def _write_timed(self, places: Array, out: Array, final: bool) -> None:
+        states = self._results.final_state if final else self._state
+        rounds.observe_timed(self.rounds, self._scratch, states, places, out, final)
 
     def _draw_with(self, renderer: Renderer, places: Array, images: Array, final: bool) -> None:
         fighters = self.final_fighters if final else self.fighters
@@ -147,11 +153,13 @@ class Fight(Game):
         return frame[0]
 
     def state(self) -> Arrays:
+        timing = self.rounds.timing
         return flatten(
             clocks=self.rounds.clocks,
             fighters=self.fighters,
             facts=self.rounds.facts,
-            queued=self.rounds.reactions.pending,
+            queued=timing.queue.pending,
+            timing={"seats": timing.seats, "delays": timing.queue.delays} if timing.varied_share else {},
         )
 
     def restore(self, state: Arrays) -> bool:
@@ -163,7 +171,10 @@ class Fight(Game):
             require_below(f"a fighter's {field}", self.fighters[field], limit)
         ticking = self.fighters["locked"]
         require_below("a fighter's tick", self.fighters["tick"], self.fighters["last_tick"] + ~ticking)
-        require_below("a queued action", self.rounds.reactions.pending, NO_KEYS_CHANGE + 1)
+        queue, seats = self.rounds.timing.queue, self.rounds.timing.seats
+        require_below("a queued action", queue.pending, NO_KEYS_CHANGE + 1)
+        require_below("a delay", queue.delays, queue.pending.shape[1] + 1)
+        require_below("a delay", seats["late_ms"], seats["step_ms"].clip(0, MAX_DECISION_MS))
         require_below("the round's clock", self.rounds.clocks["decisions"], self.spec.max_steps)
         self._observe()
         return True
@@ -185,13 +196,13 @@ class Fight(Game):
         self._render_observations()
 
     def _render_observations(self) -> None:
-        if self._write_pixels is not None and not self.viewed_only:
+        if self._write_view is not None and not self.viewed_only:
             places = np.arange(2 * self.copies).reshape(-1, 2)
-            self._write_pixels(
+            self._write_view(
                 places.ravel(), self.observation.reshape(-1, *self.spec.observations.shape), False
             )
             for copy in np.flatnonzero(self.terminated | self.truncated):
-                self._write_pixels(places[copy], self.final_observation[copy], True)
+                self._write_view(places[copy], self.final_observation[copy], True)
 
     def _apply_custom_reward(self, function: Callable[[Any], Any]) -> None:
         try:
@@ -224,6 +235,8 @@ def _are_valid_positions(x: Array, apart: int) -> bool:
 class FightFactory(GameFactory):
     name = "fight"
     served_settings = {"observation": "state"}  # `get` has the pixels, so `info` can have the state  # noqa: RUF012
+    training_settings = {"observation": "timed"}  # noqa: RUF012
+    attack_settings = {"varied_timing": 0}  # noqa: RUF012
     settings_type: ClassVar[type[Settings]] = FightSettings
     bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012
     bot_observations = STATE
@@ -232,14 +245,14 @@ class FightFactory(GameFactory):
     eval_opponent = "bot:expert"
     period_setting = "decision_ms"
     tournament_preset = {"round_seconds": None}  # noqa: RUF012
-    per_seat_settings = ("reward", "observation", "width", "height", "look")
+    per_seat_settings = ("reward", "observation", "varied_timing", "width", "height", "look")
 
     @classmethod
     def from_name(cls, name: str) -> GameFactory:
         return cls()
 
     def make(self, settings: FightSettings, copies: int = 1, training: bool = False) -> Fight:
-        return Fight(settings, copies)
+        return Fight(settings, copies, settings.varied_share * training)
 
     def preset(self, name: str) -> dict[str, Any]:
         return dict(THESIS)

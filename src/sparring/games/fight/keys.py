@@ -2,10 +2,11 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.games.fight.moves import NAMES, NOTHING
+from sparring.games.fight.moves import MOVES, NAMES, NOTHING
 
 KEYS = ("right", "left", "up", "down", "block", "high-punch", "low-punch", "low-kick", "high-kick")
 RIGHT, LEFT, UP, DOWN, GUARD, HIGH_PUNCH, LOW_PUNCH, LOW_KICK, HIGH_KICK = range(len(KEYS))
@@ -80,3 +81,22 @@ def wanted_moves(mirrored: bool) -> np.ndarray:
         wanted = _wanted(move, bool(faces_right), held)
         table[index, faces_right, sum(1 << key for key in keys)] = NAMES.index(wanted) if wanted else NOTHING
     return table
+
+
+def action_of_held(held: Sequence[int], move: int, faces_right: bool) -> int:
+    """Returns the action that a person means by these keys, given in the order in which they went down.
+
+    Under the rules a held direction swallows an attack. A person expects the attack, so the direction is left
+    out unless it is part of the move.
+    """
+    attacks = [key for key in held if key >= HIGH_PUNCH]
+    if GUARD in held:
+        return action_of(DOWN, GUARD) if DOWN in held else action_of(GUARD)
+    if not attacks:
+        return action_of(*dict.fromkeys(held[-2:]))
+    away, is_grounded = LEFT if faces_right else RIGHT, not MOVES[move].airborne
+    if is_grounded and DOWN in held:
+        return action_of(DOWN, attacks[-1])
+    if is_grounded and away in held and attacks[-1] == HIGH_KICK:
+        return action_of(away, HIGH_KICK)
+    return action_of(attacks[-1])

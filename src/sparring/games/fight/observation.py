@@ -14,7 +14,12 @@ FACING, OFFSET, GAP, CLOSENESS, OWN_RANGE, OTHER_RANGE, ROOM_BEHIND, TIME_LEFT, 
     2 * OTHER, 2 * OTHER + 9
 )
 
+# After a forecast of the state:
+DELAY, PERIOD = SIZE, SIZE + 1
+
 STATE = ObservationSpace((SIZE,), "float32")
+TIMED = ObservationSpace((SIZE + 2,), "float32", timing=2)
+DEFAULT_DECISION_MS, DELAY_UNIT = 100, 200
 
 DISTANCE_UNIT, RANGE_UNIT, TIME_UNIT = 200, 30, 400
 ARENA = 600

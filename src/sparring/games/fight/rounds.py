@@ -8,11 +8,19 @@ from sparring.core.arrays import Array
 from sparring.core.jit.compiled import compiled, kernel
 from sparring.core.rng import below
 from sparring.games.fight.engine import RoundEngine
-from sparring.games.fight.fighter import FULL_LIFE, LAST_X
+from sparring.games.fight.fighter import FIGHTER, FULL_LIFE, LAST_X
 from sparring.games.fight.keys import ACTION_KEYS, GUARD, NO_KEYS_CHANGE
-from sparring.games.fight.observation import observe
+from sparring.games.fight.observation import (
+    DEFAULT_DECISION_MS,
+    DELAY,
+    DELAY_UNIT,
+    PERIOD,
+    SIZE,
+    TIME_LEFT,
+    observe,
+)
 from sparring.games.fight.rewards import styled_reward
-from sparring.wrappers.timing import DelayQueue
+from sparring.games.fight.timing import Timing
 
 ROUND = np.dtype([("now", "i8"), ("timers_set", "i8"), ("decisions", "i8"), ("random", "u8")])
 _GUARD_BIT = 1 << GUARD
@@ -32,14 +40,24 @@ class Results(NamedTuple):
     distance: Array
 
 
+class Scratch(NamedTuple):
+    """Room for one round's forecast."""
+
+    clocks: Array
+    fighters: Array
+    state: Array
+
+    @classmethod
+    def make(cls) -> "Scratch":
+        return cls(np.zeros(1, ROUND), np.zeros(2, FIGHTER), np.zeros(SIZE, np.float32))
+
+
 @kernel
 class Rounds(NamedTuple):
     fair: bool
     taps: bool
     wanted: Array
-    decision_ms: int
-    late_ms: int
-    """The part of the reaction delay that is less than a decision. Whole decisions wait in `reactions`."""
+    timing: Timing
     max_decisions: int
     has_clock: bool
     step_limit: int
@@ -49,7 +67,6 @@ class Rounds(NamedTuple):
     clocks: Array
     fighters: Array
     facts: Array
-    reactions: DelayQueue
     deciding: Array
 
     def start_round(self, copy: int) -> None:
@@ -60,22 +77,38 @@ class Rounds(NamedTuple):
     def start_at(self, copy: int, x_one: int, x_two: int) -> None:
         RoundEngine(self.fair, self.wanted, self.clocks[copy], self.fighters[copy]).place(x_one, x_two)
         self.clocks[copy].decisions = 0
-        self.reactions.drop_pending(copy)
+        self.timing.draw_for_round(copy, self.clocks[copy])
 
     def play_part(self, copy: int, first: int, second: int, begin_ms: int, end_ms: int) -> None:
-        """Plays a decision period from `begin_ms` to `end_ms`. Keys go down once, at `late_ms`."""
+        """Plays a step from `begin_ms` to `end_ms`. Each seat's keys go down once, at its `late_ms`."""
         engine = RoundEngine(self.fair, self.wanted, self.clocks[copy], self.fighters[copy])
-        for part in range(int(begin_ms >= self.late_ms), 2):
-            if part and begin_ms <= self.late_ms < end_ms and not engine.is_over():
-                if self.reactions.pending.shape[1]:
-                    first = self.reactions.exchange(copy, 0, self.clocks[copy].decisions, first)
-                    second = self.reactions.exchange(copy, 1, self.clocks[copy].decisions, second)
-                engine.press(first, second, self.taps)
-            stop = end_ms if part else min(end_ms, self.late_ms)
-            engine.advance(stop - begin_ms)
-            begin_ms = stop
-        if end_ms == self.decision_ms:
+        seats, step = self.timing.seats[copy], self.clocks[copy].decisions
+        first_ms, second_ms = seats[0].late_ms, seats[1].late_ms
+        while begin_ms < end_ms and not engine.is_over():
+            if begin_ms == first_ms or begin_ms == second_ms:
+                one = two = NO_KEYS_CHANGE
+                if begin_ms == first_ms:
+                    one = self.timing.queue.exchange(copy, 0, step, first)
+                if begin_ms == second_ms:
+                    two = self.timing.queue.exchange(copy, 1, step, second)
+                engine.press(one, two, self.taps)
+            stop_ms = min(end_ms, first_ms if first_ms > begin_ms else end_ms)
+            stop_ms = min(stop_ms, second_ms if second_ms > begin_ms else end_ms)
+            engine.advance(stop_ms - begin_ms)
+            begin_ms = stop_ms
+        if end_ms == seats[0].step_ms:
             self.clocks[copy].decisions += 1
+
+    def play_pending(self, copy: int, seat: int, engine: RoundEngine) -> None:
+        """Plays a seat's delay in `engine`, with its pending actions and none of the opponent's."""
+        own, queue = self.timing.seats[copy, seat], self.timing.queue
+        for ahead in range(queue.delays[copy, seat] + 1):
+            if ahead and not engine.is_over():
+                action = queue.peek(copy, seat, self.clocks[copy].decisions + ahead - 1)
+                engine.press(
+                    NO_KEYS_CHANGE if seat else action, action if seat else NO_KEYS_CHANGE, self.taps
+                )
+            engine.advance(own.step_ms if ahead else own.late_ms)
 
     def write_state(self, copy: int, state: Array) -> None:
         clock, fighters = self.clocks[copy], self.fighters[copy]
@@ -86,7 +119,7 @@ class Rounds(NamedTuple):
         before = (self.fighters[copy, 0].life, self.fighters[copy, 1].life)
         first = actions[copy, 0] if self.deciding[copy, 0] else NO_KEYS_CHANGE
         second = actions[copy, 1] if self.deciding[copy, 1] else NO_KEYS_CHANGE
-        self.play_part(copy, first, second, 0, self.decision_ms)
+        self.play_part(copy, first, second, 0, self.timing.seats[copy, 0].step_ms)
         self.score_decision(copy, actions, before, results)
 
     def score_decision(
@@ -121,7 +154,7 @@ class Rounds(NamedTuple):
             own_facts.drawn = terminated and not (own_facts.won or own_facts.lost)
             results.won[copy, seat], results.lost[copy, seat] = own_facts.won, own_facts.lost
             results.reward[copy, seat] = styled_reward(
-                self.style, own_facts, self.decision_ms, self.max_decisions
+                self.style, own_facts, self.timing.seats[copy, seat].step_ms, self.max_decisions
             )
             results.progress[copy, seat] = (own_facts.damage_dealt - own_facts.damage_taken) * (1 / FULL_LIFE)
         if terminated or timed_out:
@@ -163,6 +196,32 @@ def start_all(rounds: Rounds, x_one: int, x_two: int) -> None:
 def observe_all(rounds: Rounds, state: Array) -> None:
     for copy in range(len(state)):
         rounds.write_state(copy, state)
+
+
+@compiled
+def observe_timed(
+    rounds: Rounds, scratch: Scratch, states: Array, places: Array, out: Array, final: bool
+) -> None:
+    """Writes each place's timing, and its state as it is forecast to be when a new action takes effect."""
+    clocks, fighters, unused = scratch
+    for index, place in enumerate(places):
+        copy, seat, row = place // 2, place % 2, out[index]
+        own = rounds.timing.seats[copy, seat]
+        delay_ms = rounds.timing.queue.delays[copy, seat] * own.step_ms + own.late_ms
+        if delay_ms and not final:
+            clocks[0], fighters[0], fighters[1] = (
+                rounds.clocks[copy],
+                rounds.fighters[copy, 0],
+                rounds.fighters[copy, 1],
+            )
+            rounds.play_pending(copy, seat, RoundEngine(rounds.fair, rounds.wanted, clocks[0], fighters))
+            time_left = states[copy, seat, TIME_LEFT]
+            observe(row, unused, fighters[seat], fighters[1 - seat], clocks[0].now, time_left, rounds.fair)
+        else:
+            for number in range(SIZE):
+                row[number] = states[copy, seat, number]
+        row[DELAY] = min(delay_ms / DELAY_UNIT, 3.0)
+        row[PERIOD] = min((own.period_ms - DEFAULT_DECISION_MS) / DELAY_UNIT, 3.0)
 
 
 @compiled

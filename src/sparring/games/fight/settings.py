@@ -8,10 +8,11 @@ from pydantic import Field, field_validator
 from sparring.api.spaces import ObservationSpace
 from sparring.core.errors import unknown
 from sparring.core.settings import Settings
-from sparring.games.fight.observation import STATE
+from sparring.games.fight.observation import DEFAULT_DECISION_MS, STATE, TIMED
 from sparring.games.fight.rewards import STYLES, THESIS_DECISION_MS
 
-MAX_ROUND_SECONDS = 1800
+MAX_ROUND_SECONDS, MAX_DECISION_MS = 1800, 5000
+VARIED_SHARE = 0.5
 
 THESIS = {
     "rules": "mkjs",
@@ -29,13 +30,15 @@ THESIS = {
 class FightSettings(Settings):
     rules: Literal["fair", "mkjs"] = "fair"
     keys: Literal["hold", "tap"] = "hold"
-    decision_ms: int = Field(100, ge=10, le=5000, multiple_of=10)
+    decision_ms: int = Field(DEFAULT_DECISION_MS, ge=10, le=MAX_DECISION_MS, multiple_of=10)
     round_seconds: float | None = Field(60, gt=0, le=MAX_ROUND_SECONDS)
     reaction_ms: int = Field(0, ge=0, le=2000, multiple_of=10)
+    varied_timing: float | None = Field(None, ge=0, le=1)
+    """The share of training rounds with random delays and decision periods."""
     start_variation: int = Field(150, ge=0, le=190)
     """Both fighters start up to this many pixels nearer the middle."""
     reward: str = "vanilla"
-    observation: Literal["state", "pixels"] = "state"
+    observation: Literal["state", "timed", "pixels"] = "state"
     width: int = Field(96, ge=16, le=2048)
     height: int = Field(64, ge=16, le=2048)
     look: Literal["own", "thesis"] = "own"
@@ -56,7 +59,15 @@ class FightSettings(Settings):
     def observations(self) -> ObservationSpace:
         look = "" if self.look == "own" else self.look
         pixels = ObservationSpace((self.height, self.width, 3), "uint8", look=look)
-        return pixels if self.observation == "pixels" else STATE
+        return {"state": STATE, "timed": TIMED, "pixels": pixels}[self.observation]
+
+    @property
+    def varied_share(self) -> float:
+        """By default timing varies for an agent that observes it, unless the user has chosen a timing."""
+        if self.varied_timing is not None:
+            return self.varied_timing
+        is_default = (self.decision_ms, self.reaction_ms) == (DEFAULT_DECISION_MS, 0)
+        return VARIED_SHARE if is_default and self.observation == "timed" else 0
 
     def code(self) -> dict[str, str]:
         return {} if self.reward in STYLES else {"reward": self.reward}

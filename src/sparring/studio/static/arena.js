@@ -1,17 +1,21 @@
 // The arena: live rounds, their replays, and the ratings.
 
-import { $, address, api, RequestSocket, element, fillOptions, isFighter, nextFrame, pause } from "./common.js";
+import { $, api, download, RequestSocket, element, fillOptions, isFighter, nextFrame, pause } from "./common.js";
 import { Pads } from "./pads.js";
 import { Ring } from "./ring.js";
 
 const HUMAN = "human:";
 const READY_MS = 700;
-const MAX_REPLAYS = 100;
+const REPLAYS_AT_ONCE = 100;
+const COLOURS = ["blue", "red"];
+const LEVEL_NAMES = ["beginner", "easy", "medium", "hard", "the champion"];
 
+const isPerson = (player) => player.startsWith(HUMAN);
 const displayName = (player) => player.replace(/^(human:|runs\/)/, "");
+const withColours = (players) => players.map((player, seat) => `${displayName(player)} (${COLOURS[seat]})`);
 
 function verdict({ players, outcome }) {
-  const [first, second] = players.map(displayName);
+  const [first, second] = withColours(players);
   return outcome === "drawn" ? `${first} and ${second} drew` : outcome === "won" ? `${first} beat ${second}` : `${second} beat ${first}`;
 }
 
@@ -19,18 +23,22 @@ export class Arena {
   server = new RequestSocket("arena");
   round = null;
   replay = null;
+  shownReplays = REPLAYS_AT_ONCE;
 
   constructor(setup) {
-    this.bots = setup.bots;
+    const levels = setup.levels.map((name, index) => [`Level ${index + 1}: ${LEVEL_NAMES[index]}`, name]);
+    this.choices = [["A person", HUMAN], ...levels, ...setup.bots.filter((name) => !setup.levels.includes(name))];
     this.ring = new Ring($("#stage"), setup.art);
     this.ring.scene.banner = "Choose two fighters";
     this.pads = new Pads(() => this.round, () => this.exchange(true));
     this.sides = [0, 1].map((seat) => this.addSide(seat));
     $("#sides").onsubmit = async (event) => {
       event.preventDefault();
-      await (this.round ? this.stop("Stopped") : this.fight());
+      await (this.round ? this.giveUp() : this.fight());
     };
-    addEventListener("keydown", (event) => event.key === "Escape" && this.round && this.stop("Stopped"));
+    $("#fight").onclick = (event) => event.detail < 2; // the second click of a double click would undo the first
+    addEventListener("keydown", (event) => event.key === "Escape" && this.round && this.giveUp());
+    $("#save-gif").onclick = () => download(this.replay.file, ".gif");
     $("#play").onclick = () => this.setPlaying(!this.replay.isPlaying);
     $("#scrubber").oninput = () => this.seek($("#scrubber").valueAsNumber);
     $("#back").onclick = () => this.seek($("#scrubber").valueAsNumber - 1);
@@ -41,15 +49,15 @@ export class Arena {
     const side = $("#sides template").content.firstElementChild.cloneNode(true);
     const [player, name, delay] = side.querySelectorAll("select, input");
     $("#fight").before(side);
-    $("span", side).textContent = `Fighter ${seat + 1}, ${seat ? "red" : "blue"}`;
+    $("span", side).textContent = `Fighter ${seat + 1}, ${COLOURS[seat]}`;
     name.value = localStorage.getItem(`name ${seat}`) ?? (seat ? "Guest" : "You");
     name.onchange = () => localStorage.setItem(`name ${seat}`, name.value);
     player.onchange = () => {
       $(".agent", side).hidden = player.value === HUMAN;
       $(".person", side).hidden = player.value !== HUMAN;
     };
-    fillOptions(player, [["A person", HUMAN], ...this.bots]);
-    player.value = seat ? this.bots.at(-1) : HUMAN;
+    fillOptions(player, this.choices);
+    player.selectedIndex = seat;
     player.onchange();
     const chosen = () => ({ player: player.value === HUMAN ? HUMAN + (name.value.trim() || `Player ${seat + 1}`) : player.value, delay_ms: +delay.value });
     return { player, chosen };
@@ -58,14 +66,18 @@ export class Arena {
   async enter() {
     const visit = (this.visit = {});
     this.animate(visit);
-    const runs = (await api("runs")).filter(isFighter);
-    for (const { player } of this.sides) fillOptions(player, [["A person", HUMAN], ...this.bots, ...runs.map(({ name }) => [displayName(name), name])]);
+    await this.listFighters();
     await this.refresh();
+  }
+
+  async listFighters() {
+    const runs = (await api("runs")).filter(isFighter);
+    for (const { player } of this.sides) fillOptions(player, [...this.choices, ...runs.map(({ name }) => [displayName(name), name])]);
   }
 
   leave() {
     this.visit = null;
-    if (this.round) this.stop("Stopped");
+    if (this.round) this.giveUp();
   }
 
   async animate(visit) {
@@ -80,12 +92,15 @@ export class Arena {
 
   async fight() {
     const begin = this.sides.map((side) => side.chosen());
-    const round = (this.round = { isHuman: begin.map(({ player }) => player.startsWith(HUMAN)) });
+    const round = (this.round = { isHuman: begin.map(({ player }) => isPerson(player)) });
+    const names = withColours(begin.map(({ player }) => player));
+    const people = names.filter((_, seat) => round.isHuman[seat]);
     this.replay = null;
     $("#transport").hidden = true;
     $("#fight").textContent = "Stop";
-    $("#round").textContent = "Escape stops the round.";
-    Object.assign(this.ring.scene, { banner: "Getting ready…", names: begin.map(({ player }) => displayName(player)) });
+    $("#round").textContent = people.length ? `Playing: ${people.join(" and ")}. Escape stops the round, and whoever is behind loses it.` : "Escape stops the round.";
+    this.lockSides(true);
+    Object.assign(this.ring.scene, { banner: "Getting ready…", names, isHuman: round.isHuman });
     $("#stage").focus({ focusVisible: false });
     const first = await this.ask(round, { begin });
     if (this.round !== round) return;
@@ -117,9 +132,24 @@ export class Arena {
     this.show(frame);
     if (!frame.ending) return;
     const winner = ["won", "lost"].indexOf(frame.ending.outcome);
-    this.stop(winner < 0 ? "A draw" : `Winner: ${this.ring.scene.names[winner]}`);
-    $("#round").textContent = `${verdict(frame.ending)}. The round is among the replays.`;
+    this.stop(winner < 0 ? "A draw: only a knock-out wins" : `Winner: ${this.ring.scene.names[winner]}`);
+    await this.announce(frame.ending);
+  }
+
+  async giveUp() {
+    this.stop("Stopped");
+    const { ending } = await this.server.ask({ stop: true });
+    if (ending) await this.announce(ending);
+  }
+
+  async announce(ending) {
+    if (!this.round) $("#round").textContent = `${verdict(ending)}. The round is among the replays.`;
     await this.refresh();
+  }
+
+  // A menu or a name that had the focus would take the game's keys.
+  lockSides(isLocked) {
+    for (const field of document.querySelectorAll(".side select, .side input")) field.disabled = isLocked;
   }
 
   show({ fighters, seconds, thoughts }) {
@@ -130,34 +160,67 @@ export class Arena {
   stop(banner) {
     this.round = null;
     this.ring.scene.banner = banner;
+    this.lockSides(false);
     $("#fight").textContent = "Fight";
     $("#round").textContent = "";
     $("#fight").focus();
   }
 
   async refresh() {
-    const rounds = await api("rounds");
+    this.listReplays(await api("rounds"));
+    if (!$("#ratings").rows.length) $("#ratings").append(element("tr", {}, element("td", { className: "empty" }, "Rating the bots…")));
+    const ratings = await api("ratings");
+    const points = ({ rating, margin }) => `${Math.round(rating)}${margin ? ` ± ${Math.round(margin)}` : ""}`;
+    const row = (each) => element("tr", { className: isPerson(each.player) ? "person" : "" },
+      element("td", {}, displayName(each.player), isPerson(each.player) && " (person)"),
+      element("td", { className: "number" }, points(each)));
+    $("#ratings").replaceChildren(...ratings.filter(({ rating }) => rating !== null).map(row));
+    const card = (each) => element("p", {}, element("b", {}, `${displayName(each.player)}: ${each.rating === null ? "play a bot to get a rating" : points(each)}`),
+      element("small", {}, `${each.record[0]} won, ${each.record[1]} drawn, ${each.record[2]} lost`),
+      element("button", { onclick: ({ target }) => this.trainGhost(each.player, target) }, "Train my ghost"));
+    const people = ratings.filter(({ player }) => isPerson(player));
+    $("#people").replaceChildren(...people.map(card));
+    $("#people").hidden = !people.length;
+  }
+
+  listReplays(rounds) {
     const entry = (round) => element("button", { onclick: () => this.watch(round) }, verdict(round),
       element("small", {}, round.file.replace(/.*(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)\d\d-.*/, "$1-$2-$3 $4:$5")));
-    $("#replays").replaceChildren(...rounds.slice(0, MAX_REPLAYS).map(entry));
+    const showMore = () => {
+      this.shownReplays += REPLAYS_AT_ONCE;
+      this.listReplays(rounds);
+    };
+    const hidden = rounds.length - this.shownReplays;
+    $("#replays").replaceChildren(...rounds.slice(0, this.shownReplays).map(entry));
+    if (hidden > 0) $("#replays").append(element("button", { onclick: showMore }, `Show more (${hidden} older)`));
     if (!rounds.length) $("#replays").append(element("p", { className: "empty" }, "Each finished round is saved here."));
-    if (!$("#ratings").rows.length) $("#ratings").append(element("tr", {}, element("td", { className: "empty" }, "The bots are playing each other…")));
-    const row = ({ player, rating, margin }) => element("tr", { className: player.startsWith(HUMAN) ? "person" : "" },
-      element("td", {}, displayName(player), player.startsWith(HUMAN) && " (person)"),
-      element("td", { className: "number" }, `${Math.round(rating)} ± ${Math.round(margin)}`));
-    $("#ratings").replaceChildren(...(await api("ratings")).map(row));
+  }
+
+  // A ghost is a run that imitates a person's rounds. Once it is trained, it takes the second seat.
+  async trainGhost(player, button) {
+    Object.assign(button, { disabled: true, textContent: "Training…" });
+    try {
+      const name = await api("ghost", { player }, {});
+      while ((await api("runs")).some((run) => run.name === name && run.status === "running")) await pause(500);
+      await this.listFighters();
+      if (this.round) return;
+      this.sides[1].player.value = name;
+      this.sides[1].player.onchange();
+      $("#round").textContent = `The ghost of ${displayName(player)} is now fighter 2. It learns best from 20 rounds or more.`;
+    } finally {
+      Object.assign(button, { disabled: false, textContent: "Train my ghost" });
+    }
   }
 
   async watch(round) {
     const replay = await api("round", { name: round.file });
-    if (this.round) this.stop("");
-    this.replay = replay;
+    if (this.round) await this.giveUp();
+    this.replay = { ...replay, file: round.file };
     this.ring.figures = null;
     $("#scrubber").max = replay.frames.length - 1;
     $("#transport").hidden = false;
     $("#round").textContent = `Replay: ${verdict(round)}.`;
-    $("#save-gif").href = address("export", { name: round.file, ending: ".gif" });
-    Object.assign(this.ring.scene, { names: replay.players.map(displayName), thoughts: [], banner: "" });
+    Object.assign(this.ring.scene, { names: withColours(replay.players), isHuman: [], thoughts: [], banner: "" });
     this.showFrame(0);
     this.setPlaying(true);
     $("#play").focus();

@@ -38,6 +38,12 @@ export async function request(path, query = {}, body) {
   return reply;
 }
 
+export async function download(name, ending) {
+  const href = URL.createObjectURL(await (await request("export", { name, ending })).blob());
+  element("a", { href, download: name.split("/").pop().replace(/\.json$/, "") + ending }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export const api = async (path, query, body) => (await request(`api/${path}`, query, body)).json();
 
 // A socket on which each message gets one answer, in order.

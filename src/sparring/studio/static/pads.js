@@ -15,7 +15,7 @@ export class Pads {
 
   constructor(isListening, onPress) {
     addEventListener("keydown", (event) => {
-      if (!isListening() || event.target.matches("input:not([type=checkbox]), select")) return;
+      if (!isListening()) return;
       if (event.ctrlKey || event.metaKey || !LAYOUTS.flat().includes(event.code)) return;
       event.preventDefault();
       this.down.add(event.code);

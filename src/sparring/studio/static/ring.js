@@ -6,7 +6,7 @@ const GLIDE_MS = 22;
 const [WIDTH, HEIGHT] = [660, 360];
 
 export class Ring {
-  scene = { fighters: null, names: ["", ""], thoughts: [], banner: "" };
+  scene = { fighters: null, names: ["", ""], isHuman: [], thoughts: [], banner: "" };
   figures = null;
 
   constructor(canvas, art) {
@@ -26,8 +26,9 @@ export class Ring {
       });
       for (const [, x] of scene.fighters) stroke(pen, x - 22, art.floor + 3, x + 22, art.floor + 3, 4, [44, 38, 56]);
       drawFigures(pen, art, this.figures);
+      const isAlone = scene.isHuman[0] !== scene.isHuman[1];
       scene.fighters.forEach(([, x, y, , life], seat) => {
-        this.write(`${seat + 1}`, x, y - 150, 11, "center");
+        this.write(isAlone && scene.isHuman[seat] ? "You ▾" : `${seat + 1}`, x, y - 150, 11, "center");
         this.write(`${seat + 1}  ${scene.names[seat]}   ${life}`, seat ? 605 : -5, 47, 12, seat ? "right" : "left", 290);
         if (scene.thoughts[seat]) this.drawEstimates(scene.thoughts[seat], seat ? 435 : -5);
       });

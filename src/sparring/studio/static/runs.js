@@ -1,6 +1,6 @@
 // The list of runs, which follows the workspace as it changes.
 
-import { $, address, api, element, fillOptions, isFighter, notify, pause, plot, ServerError, request } from "./common.js";
+import { $, address, api, download, element, fillOptions, isFighter, notify, pause, plot, ServerError, request } from "./common.js";
 
 const PAGE = 100;
 const MAX_FOLLOWED = 10;
@@ -149,8 +149,6 @@ export class Runs {
   async download(name, menu) {
     const ending = menu.value;
     menu.value = "";
-    const href = URL.createObjectURL(await (await request("export", { name, ending })).blob());
-    element("a", { href, download: name.split("/").pop() + ending }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    await download(name, ending);
   }
 }

@@ -19,8 +19,11 @@ from sparring.agents.deep.defaults import ONE_STEP_DEFAULTS
 from sparring.agents.deep.distributions import mask_logits
 from sparring.agents.deep.fused.categorical import mask_outputs
 from sparring.agents.deep.fused.losses import FusedGradient
+from sparring.agents.deep.imitation import clone_behaviour
+from sparring.agents.deep.magnet import Magnet
 from sparring.agents.deep.settings import DeepSettings
 from sparring.agents.schedules import scheduled
+from sparring.api.algorithm import Demonstrations
 from sparring.api.game import Game
 from sparring.api.metrics import Measures
 from sparring.core.arrays import Array, Arrays, flatten
@@ -38,6 +41,10 @@ class PolicyGradientSettings(DeepSettings):
     """The weight of the value loss."""
     novelty: float = Field(0, ge=0)
     """The weight of a bonus for unusual observations, which lasts until the game's own rewards are found."""
+    magnet: float = Field(0, ge=0)
+    """The weight of the KL divergence from a slowly moving copy of the policy, for self-play."""
+    magnet_steps: int = Field(2_000_000, ge=1)
+    """The steps by which that copy lags."""
 
 
 class PlaySettings(Settings):
@@ -78,6 +85,11 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
         self.rollout.estimate_advantages(self.settings.gae_lambda, self.settings.normalise)
         if self._novelty:
             self._novelty.add_to(self.rollout)
+        if self._magnet:
+            self._magnet.follow(
+                min(1, self.rollout.advantages.size / self.settings.magnet_steps) if self.steps else 1
+            )
+            self._magnet.penalise(self.rollout, self.settings.magnet)
         return stats
 
     def update(self, rng: np.random.Generator, log: Measures) -> None:
@@ -114,13 +126,18 @@ class PolicyGradient(DeepAlgorithm[_Settings]):
         settings = self.settings
         self.rollout = Rollout(self.network, settings.envs, settings.horizon, settings.gamma, self.seed)
         self._novelty = NoveltyBonus(self.spec, settings.novelty) if settings.novelty else None
+        self._magnet = Magnet(self.network, settings.envs) if settings.magnet else None
 
     def begin(self, game: Game) -> None:
         super().begin(game)
         self.rollout.begin()
 
+    def imitate(self, demonstrations: Demonstrations) -> None:
+        clone_behaviour(self.network, demonstrations, self.seed)
+
     def own_state(self) -> Arrays:
-        return self.rollout.state() | flatten(novelty=self._novelty.state() if self._novelty else {})
+        parts = {"novelty": self._novelty, "magnet": self._magnet}
+        return self.rollout.state() | flatten(**{name: each.state() for name, each in parts.items() if each})
 
     @classmethod
     def play_epsilon(cls, is_random: bool, settings: Any) -> float | None:
