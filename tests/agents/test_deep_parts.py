@@ -11,6 +11,7 @@ from sparring.agents.deep.buffers.returns import generalised_advantages
 from sparring.agents.deep.buffers.rollout import Minibatch
 from sparring.agents.deep.fused.categorical import epsilon_greedy, sample
 from sparring.agents.deep.networks.encoders import Standardiser
+from sparring.agents.deep.networks.glimpses import Glimpses
 from sparring.agents.deep.networks.network import Network
 from sparring.agents.deep.networks.recurrent import CORES
 from sparring.agents.deep.networks.sprites import Sprites
@@ -168,6 +169,24 @@ def test_sprites_skip_only_what_is_empty(shape):
     torch.testing.assert_close(*gradients)
     assert not layer.sum_sparsely(pictures[3:]).any()
     torch.testing.assert_close(layer(pictures).mean(0), torch.zeros(layer.features))
+
+
+@pytest.mark.parametrize("size", [(64, 96), (19, 35)])
+def test_glimpses_follow_a_coloured_thing_and_skip_only_what_is_empty(size):
+    torch.manual_seed(0)
+    layer, pictures = Glimpses(*size), torch.full((7, *size, 3), 40, dtype=torch.uint8)
+    thing = torch.randint(100, (5, 4, 3), dtype=torch.uint8) + torch.tensor([150, 0, 0], dtype=torch.uint8)
+    pictures[0, 3:8, 2:6], pictures[1, 9:14, 20:24], pictures[2] = (
+        thing,
+        thing,
+        torch.randint(256, (*size, 3)),
+    )
+    layer.fit_background(pictures)
+    centres, windows, _ = sparse = layer.look_sparsely(pictures)
+    torch.testing.assert_close(sparse, layer.look_densely(pictures), rtol=1e-3, atol=1e-2)
+    assert (centres[1, 0] - centres[0, 0]).tolist() == pytest.approx([6, 18], abs=0.01)
+    torch.testing.assert_close(windows[0, 0], windows[1, 0], rtol=0, atol=0.01)
+    assert windows[0, 0].any()
 
 
 def test_the_standardiser_merges_batches_exactly():

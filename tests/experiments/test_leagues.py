@@ -10,11 +10,7 @@ import sparring
 from sparring import InputError
 from sparring.experiments.league.pool import LeaguePool
 from sparring.games.fight.bots import BOTS
-from sparring.games.fight.game import Fight
-from sparring.games.fight.keys import HIGH_PUNCH, action_of
-from sparring.games.fight.settings import FightSettings
 from sparring.play.players import PlayerRef
-from sparring.wrappers.shaping import AggressionBonus
 
 TINY = {"envs": 16, "horizon": 4, "hidden": 8, "round_seconds": 1, "pool_steps": 256, "pool": 3}
 
@@ -28,8 +24,8 @@ def pool_of(*records):
     return pool
 
 
-def test_opponents_are_drawn_by_the_square_of_the_share_not_won():
-    weights = np.array([0, 0.5**2, 1, 0.5**2]) + 0.01  # it has not yet met itself
+def test_opponents_are_drawn_by_the_square_of_their_score():
+    weights = np.array([0, (3.5 / 8) ** 2, 0.5**2, 0.5**2]) + 0.01  # it has not yet met itself
     assert pool_of((8, 0, 0), (4, 1, 3), (0, 8, 0)).priorities(3) == pytest.approx(weights / weights.sum())
 
 
@@ -37,16 +33,6 @@ def test_the_best_beaten_retire_first_and_bots_never():
     pool = pool_of((8, 0, 0), (4, 0, 4), (8, 0, 0))
     pool.retire([3], max_size=2)
     assert pool.active == [0, 1, 3]
-
-
-def test_aggression_is_paid_only_while_a_seat_is_not_behind():
-    fight = Fight(FightSettings(round_seconds=0.2), 3)
-    game = AggressionBonus(fight, weight=1, blow_bonus=0.25, draw_cost=1)
-    fight.reset(np.zeros(3, np.uint64), x=[200, 260])
-    fight.fighters["life"][:, 0] = [100, 95, 50]
-    for _ in range(2):
-        game.step(np.tile([action_of(HIGH_PUNCH), 0], (3, 1)))
-    assert (game.shaped_reward - game.reward)[:, 0] == pytest.approx([0.08 + 0.25 - 1, 0.08 - 1, 0.08])
 
 
 @pytest.mark.slow

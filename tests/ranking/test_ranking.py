@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from sparring.ranking.anchored import AnchoredRating
 from sparring.ranking.cycles import find_cycles
 from sparring.ranking.nash import nash_mix
 from sparring.ranking.ratings import fit_ratings, mirrored_dispersion
@@ -89,3 +90,18 @@ def test_the_mix_cannot_be_exploited_and_ignores_a_twin(players, coarseness):
     assert (payoffs @ mix).max() < 1e-5
     assert twinned[1] == twinned[-1]
     assert np.bincount(entered, twinned) == pytest.approx(mix, abs=1e-4)
+
+
+def test_an_anchored_rating_never_falls_by_a_win_or_rises_by_a_loss():
+    rng, rating = np.random.default_rng(0), AnchoredRating()
+    for opponent, has_won in zip(rng.uniform(0, 2500, 300), rng.random(300) < 0.1, strict=True):
+        before = rating.estimate()[0]
+        rating.add(opponent, int(has_won), 0, int(not has_won))
+        assert (rating.estimate()[0] > before) == has_won
+        assert rating.estimate()[0] > 0
+
+
+def test_an_anchored_rating_finds_a_known_lead():
+    rating = AnchoredRating()
+    rating.add(1000, 10_000, 0, 1000)
+    assert rating.estimate()[0] == pytest.approx(1400, abs=3)

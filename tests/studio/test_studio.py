@@ -18,6 +18,7 @@ from websockets.sync.client import connect
 
 import sparring
 from sparring.play.players import PlayerRef
+from sparring.runs.replay import Replay
 from sparring.studio.rounds import TimedPlayer, count_outcomes, start_rounds
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -139,7 +140,7 @@ def test_a_person_lands_hits_by_keyboard_and_gets_a_replay_and_a_rating(page, st
     page.goto(f"{studio.address}#arena")
     page.get_by_label("Name").locator("visible=true").fill(HOSTILE)
     page.get_by_label("Fighter 2").select_option("bot:rusher")
-    page.get_by_label("Difficulty").locator("visible=true").select_option("100")
+    page.get_by_label("Added delay").locator("visible=true").select_option("100")
     page.get_by_role("button", name="Fight").click()
     page.keyboard.down("r")
     page.wait_for_function("() => /against \\d\\d?$/.test(stage.ariaDescription)")
@@ -156,6 +157,59 @@ def test_a_person_lands_hits_by_keyboard_and_gets_a_replay_and_a_rating(page, st
     assert page.locator("#stage").get_attribute("aria-description") == "Life: {} against {}".format(
         *(each[4] for each in frames[-1])
     )
+
+
+def stop_while_behind(page):
+    page.wait_for_function("() => /^Life: \\d\\d? against 100$/.test(stage.ariaDescription)")
+    page.keyboard.press("Escape")
+    expect(page.locator("#round")).to_contain_text("among the replays")
+
+
+def test_a_round_given_up_is_lost_and_a_double_click_starts_one_round(page, studio):
+    page.goto(f"{studio.address}#arena")
+    page.get_by_label("Name").locator("visible=true").fill("Quitter")
+    page.get_by_label("Fighter 2").select_option("bot:rusher")
+    page.get_by_role("button", name="Fight").dblclick()
+    expect(page.get_by_label("Fighter 2")).to_be_disabled()  # so that it cannot take the keys
+    stop_while_behind(page)
+    expect(page.locator("#round")).to_contain_text("bot:rusher (red) beat Quitter (blue)")
+    expect(page.locator("#people p").filter(has_text="Quitter")).to_contain_text("0 won, 0 drawn, 1 lost")
+    page.locator("#replays button").first.click()
+    expect(page.locator("#transport")).to_be_visible()
+    shutil.rmtree(studio.home / "replays")
+    page.get_by_role("button", name="Save GIF").click()
+    expect(page.locator("#notice")).to_be_visible()
+    assert ("400" in page.trouble.pop(), page.url) == (True, f"{studio.address}#arena")
+
+
+@pytest.mark.slow
+def test_all_replays_are_listed_strangers_are_unrated_and_a_ghost_is_trained(page, studio):
+    replay = Replay.read(Path(sparring.watch("bot:kiter", opponent="bot:rusher", to="round.json")))
+    for number in range(101):
+        players = ["human:Ann", "bot:rusher"] if number < 100 else ["human:Bo", "human:Cy"]
+        replay.model_copy(update={"players": players}).write(studio.home / "replays" / f"{number}.json")
+    page.goto(f"{studio.address}#arena")
+    page.get_by_role("button", name="Show more (1 older)").click()
+    expect(page.locator("#replays button")).to_have_count(101)
+    expect(page.locator("#people")).to_contain_text("Bo: play a bot to get a rating")
+    expect(page.locator("#ratings .person")).to_have_count(1)
+    page.locator("#people p").filter(has_text="Ann").get_by_role("button", name="Train my ghost").click()
+    expect(page.get_by_label("Fighter 2")).to_have_value(re.compile("ghost-of-Ann"), timeout=120_000)
+    for folder in ("replays", "runs"):
+        shutil.rmtree(studio.home / folder)
+
+
+def test_closing_the_page_loses_a_round_and_walking_does_not_swallow_a_punch(studio):
+    socket, ask = converse(studio, "arena")
+    with socket:
+        ask(begin=[{"player": "human:Leaver"}, {"player": "human:Walker"}])
+        frames = [ask(ms=100, keys=[[], [1] + [5] * (step % 8 == 7)]) for step in range(48)]
+        assert frames[-1]["fighters"][0][4] < 100
+    wait_until(lambda: any("Leaver" in each.read_text() for each in studio.home.glob("replays/*.json")))
+    [replay] = [
+        Replay.read(each) for each in studio.home.glob("replays/*.json") if "Leaver" in each.read_text()
+    ]
+    assert replay.outcome == "lost"
 
 
 def test_a_gamepad_moves_its_fighter(page, studio):

@@ -67,10 +67,13 @@ def value_at(setting: float | str, clock: Clock) -> float:
     )
 
 
-def stretched(setting: Any, length: float | None, unit: str = STEPS) -> Any:
-    """Makes a schedule over steps last for `length` of a unit. Any other setting is returned as it is."""
-    is_schedule = isinstance(setting, str) and length
-    return re.sub(f":[^:]+:{STEPS}$", f":{length:.12g}:{unit}", setting) if is_schedule else setting
+def timed(setting: Any, seconds: float) -> Any:
+    """Makes a schedule over steps last for those seconds instead. Any other setting is returned as it is."""
+    return (
+        re.sub(f":[^:]+:{STEPS}$", f":{seconds:g}:{SECONDS}", setting)
+        if isinstance(setting, str)
+        else setting
+    )
 
 
 def _is_timed(setting: float | str) -> bool:

@@ -27,6 +27,8 @@ class GameFactory(ABC):
     """What a new agent is trained with, where that is not the default."""
     attack_settings: Mapping[str, Any] = {}
     """What a best response changes of those, since it need only win at one setting."""
+    league_settings: Mapping[str, Any] = {}
+    """What a league's members change of them."""
     per_seat_settings: tuple[str, ...] = ()
     """The settings that concern one seat alone, such as what it observes, and so can differ by player."""
     period_setting: str | None = None

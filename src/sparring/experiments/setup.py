@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.agents.schedules import SECONDS, stretched
+from sparring.agents.schedules import timed
 from sparring.api.algorithm import Budget
 from sparring.api.factory import GameFactory
 from sparring.api.game import Spec
@@ -88,9 +88,7 @@ def complete_setup(
         raise InputError(f"the [train] table of {name} has an {error}") from None
     if budget and budget.seconds:  # how many steps that will be is not known
         defaults = algorithm.complete_settings(spec, preset, suggested, budget).plain()
-        suggested |= {
-            key: stretched(defaults[key], budget.seconds, SECONDS) for key in defaults.keys() & ANNEALED
-        }
+        suggested |= {key: timed(defaults[key], budget.seconds) for key in defaults.keys() & ANNEALED}
     overrides = {**suggested, **overrides}
     return Setup(
         game_settings=game_settings.plain(),

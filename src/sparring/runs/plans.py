@@ -158,6 +158,8 @@ class FightStudyPlan(_Stored):
     budget: Budget
     """For each agent. With no limit, it is the preset's."""
     rounds: PositiveInt
+    style_repeats: NonNegativeInt = 0
+    """Of the trial of the reward styles. Without one, the styles are compared among the pairs."""
     preset: str | None
     game_settings: dict[str, Any]
     agent_settings: dict[str, dict[str, Any]]

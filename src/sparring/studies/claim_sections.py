@@ -17,6 +17,7 @@ _VERDICTS = (
 def claims_headline(findings: Sequence[Finding]) -> tuple[str, str, str]:
     verdicts = Counter(finding.verdict for finding in findings)
     remark = f"{verdicts['failed']} failed, {verdicts['unclear']} unclear"
+    remark += f", {verdicts['small']} small" if verdicts["small"] else ""
     return "Tests that held", f"{verdicts['held']} of {len(findings)}", remark
 
 

@@ -31,7 +31,7 @@ from sparring.runs.results import NotebookFile
 from sparring.runs.saved_run import SavedRun
 from sparring.studies.claim_sections import claim_table
 from sparring.studies.fight.page import fight_study_page, fight_study_tables
-from sparring.studies.fight.study import read_repeats, summarise_study
+from sparring.studies.fight.study import read_repeats, read_style_trial, summarise_study
 from sparring.studies.mazes.page import SavedMazeStudy, maze_study_page
 
 ENDINGS = (".html", ".xlsx", ".csv", ".gif", ".txt", ".onnx", ".js")
@@ -117,8 +117,9 @@ def _document(folder: Folder, plan: Plan) -> _Document:
             raise InputError(f"{folder.path} has not finished a generation. Go on with `sparring resume`.")
         SavedRun(folder.champion.path).require_trained()
         return _Document(partial(league_page, league), partial(league_tables, league))
-    study = summarise_study(folder, repeats := read_repeats(folder, plan))
-    return _Document(partial(fight_study_page, study, repeats), partial(fight_study_tables, study))
+    repeats, trial = read_repeats(folder, plan), read_style_trial(folder, plan)
+    study = summarise_study(folder, repeats, trial)
+    return _Document(partial(fight_study_page, study, repeats, trial), partial(fight_study_tables, study))
 
 
 def _run_charts(run: SavedRun) -> list[Chart]:

@@ -122,19 +122,18 @@ class Versus(OneSeat):
     """Seats the named `opponents` against the agent's team, and divides the game's copies evenly among them.
 
     The agent has the team of `seat`, or by default another from copy to copy. It is shown `observations`, by
-    default the game's own. Against an opponent of None it plays all seats, and learns in all.
+    default the game's own.
     """
 
     def __init__(
         self,
         game: Game,
-        opponents: Sequence[tuple[str, Player | None]],
+        opponents: Sequence[tuple[str, Player]],
         seat: int | None = None,
         observations: ObservationSpace | None = None,
     ) -> None:
         self._is_own = learner_seats(game.spec, game.copies, seat)
         ends = np.linspace(0, game.copies, len(opponents) + 1).astype(int)
-        self._is_own |= np.repeat([player is None for _, player in opponents], np.diff(ends))[:, None]
         super().__init__(game, self._own_places(), observations or game.spec.observations)
         self.names = list(dict.fromkeys(name for name, _ in opponents))
         self.opponent_index = np.zeros(self.copies, np.int64)
@@ -142,8 +141,7 @@ class Versus(OneSeat):
         self._opponents = []
         for (name, player), first, end in zip(opponents, ends, ends[1:], strict=False):
             places = first * game.spec.seats + np.flatnonzero(~self._is_own[first:end])
-            if player is not None:
-                self._opponents.append(SeatedPlayer(game, player, places))
+            self._opponents.append(SeatedPlayer(game, player, places))
             self.opponent_index[self.game_copies >= first] = self.names.index(name)
         self._rows_of_opponents = [self._firsts[each.copies] for each in self._opponents]
         self._seed_opponents(np.zeros(game.copies, np.uint64))

@@ -20,6 +20,8 @@ class NetworkSettings(Settings):
     memory: Memory = "none"
     convolutions: str | None = None
     """FILTERS:KERNEL:STRIDE for each layer, separated by slashes. By default, networks/sprites.py is used."""
+    glimpses: bool = False
+    """Whether networks/glimpses.py takes the place of sprites.py, for games whose things differ in colour."""
     board_filters: int = Field(0, ge=0, le=1024)
     """If not 0, a board with sides of 5 or more is first convolved with so many filters of 4x4 cells."""
     network: str | None = None

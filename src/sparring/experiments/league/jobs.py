@@ -14,8 +14,8 @@ from sparring.experiments.train.opponents import count_game_copies
 from sparring.play.matchup import Matchup
 from sparring.play.players import PlayerRef
 from sparring.runs.plans import SELF, Setup
-from sparring.wrappers.base import WrapperSettings
-from sparring.wrappers.shaping import AggressionBonus
+from sparring.wrappers.base import WrapperSettings, reset_for_training
+from sparring.wrappers.shaping import ShapedReward
 from sparring.wrappers.turns import seat_opponents
 
 CURVE_POINTS = 2**10
@@ -29,9 +29,6 @@ class TrainingJob:
     member: int
     factory: GameFactory
     setup: Setup
-    blow_bonus: float
-    draw_cost: float
-    """Both are those of `AggressionBonus`."""
     seed: int
     steps: int
     state: Arrays
@@ -49,9 +46,9 @@ def train_member(job: TrainingJob, stop: threading.Event | None) -> tuple[int, A
             ("the league", each.make_for(job.factory, both_seats)) if each else (SELF, learner.live_player())
             for each in job.opponents
         ]
-        shaped = AggressionBonus(both_seats, wrapper_settings.shaping, job.blow_bonus, job.draw_cost)
+        shaped = ShapedReward(both_seats, wrapper_settings.shaping)
         game = seat_opponents(shaped, opponents, wrapper_settings.seat_index)
-        game.reset(spawn(job.seed + learner.steps, Stream.GAME, game.copies))
+        reset_for_training(game, spawn(job.seed + learner.steps, Stream.GAME, game.copies))
         learner.begin(game)
         learner.advance(game, -(-job.steps // game.copies))
     return job.member, learner.state(), learner.episodes

@@ -21,6 +21,7 @@ from sparring.experiments.execution.executor import Executor
 from sparring.experiments.league.jobs import evaluate_pair, train_member
 from sparring.experiments.league.state import PHASES, SHARES, LeagueSettings, LeagueState
 from sparring.experiments.setup import complete_game_settings, complete_setup
+from sparring.experiments.train.exploit import attack_schedules
 from sparring.experiments.train.opponents import fit_envs_to_seats
 from sparring.play.players import RANDOM
 from sparring.ranking.ratings import fit_ratings
@@ -34,7 +35,7 @@ from sparring.wrappers.base import WrapperSettings
 
 AGENT = "ppo"
 MAX_PLAYERS = 2000
-LEAGUE_STEPS = 50_000_000
+LEAGUE_STEPS = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def league(
     refuse_unknown(
         settings, LeagueSettings, factory.settings_type, find_algorithm(AGENT).settings_type, WrapperSettings
     )
-    given = {key: value for key, value in trust_settings(settings).items() if not LeagueSettings.takes(key)}
+    chosen = {key: value for key, value in trust_settings(settings).items() if not LeagueSettings.takes(key)}
+    given = {**factory.league_settings, **chosen}
     game_settings = factory.resolve(complete_game_settings(factory, None, given, training=True), False)
     with factory.make(game_settings, training=True) as probe:
         if (teams := len(set(probe.spec.team_of))) != 2:
@@ -88,18 +90,23 @@ def league(
     suggested = factory.defaults(probe.spec, AGENT)
     steps = steps or 2 * suggested.get("steps", 0) or LEAGUE_STEPS
     main_defaults = _main_defaults(steps) | {key: suggested[key] for key in suggested.keys() & {"minibatch"}}
-    main, exploiter = (
-        complete_setup(factory, probe.spec, game_settings, AGENT, None, defaults | given)
-        for defaults in (main_defaults, {})
-    )
+    main = complete_setup(factory, probe.spec, game_settings, AGENT, None, main_defaults | given)
+    life = main.wrapper_settings["pool_steps"] * LeagueSettings.read(settings).exploiter_generations
+    attack = {
+        **attack_schedules(life),
+        **factory.league_settings,
+        **factory.attack_settings,
+        **chosen,
+        "magnet": 0,
+    }
+    attack_game = factory.settings_type.read(game_settings.plain() | attack)
+    exploiter = complete_setup(factory, probe.spec, attack_game, AGENT, None, attack)
     fit_envs_to_seats(main, SHARES, False)
     fit_envs_to_seats(exploiter, 2, False)
-    # In a game of turns a draw is often the best that can be had.
-    league_defaults = {"draw_cost": 0} if probe.spec.turns else {}
     plan = LeaguePlan(
         seed=seed,
         steps=steps,
-        settings=LeagueSettings.read({**league_defaults, **settings}).plain(),
+        settings=LeagueSettings.read(settings).plain(),
         bots=[RANDOM, *(f"bot:{name}" for name in factory.bots)],
         main=main,
         exploiter=exploiter,
@@ -152,14 +159,10 @@ def league_result(state: LeagueState) -> League:
 
 
 def _main_defaults(steps: int) -> dict[str, Any]:
-    """Returns what main agents change of PPO's settings. Exploiters change nothing.
-
-    The schedules outlast the budget, since a main agent must keep up with exploiters to the end.
-    """
-    span = steps * 8 // 5
+    """Returns what main agents change of PPO's settings. Exploiters change nothing."""
     schedules = {
-        "learning_rate": f"linear:0.0015:5e-05:{span}:steps",
-        "entropy": f"linear:0.025:0.01:{span}:steps",
+        "learning_rate": f"linear:0.002:0.0001:{steps}:steps",
+        "entropy": f"linear:0.04:0.005:{steps}:steps",
     }
     return schedules | {"minibatch": 4096, "pool": 40, "pool_steps": max(1, steps // 25)}
 

@@ -48,12 +48,11 @@ class LeaguePool:
     def priorities(self, player: int | None) -> Array:
         """Returns each active player's probability of being drawn as an opponent of `player`'s successor.
 
-        This is prioritised fictitious self-play (Vinyals et al., 2019): the square of the share of rounds
-        that were not won. Counting a draw as a failure keeps main agents from settling for one.
+        This is prioritised fictitious self-play (Vinyals et al., 2019): the square of the opponent's score.
         """
         record = np.zeros((len(self.names), 3)) if player is None else self.record(player)
-        wins, rounds = record[self.active, 0], record[self.active].sum(axis=1)
-        weights = np.where(rounds > 0, 1 - wins / rounds.clip(1), 0.5) ** 2 + MIN_PRIORITY
+        points, rounds = record[self.active] @ [0, 0.5, 1], record[self.active].sum(axis=1)
+        weights = np.where(rounds > 0, points / rounds.clip(1), 0.5) ** 2 + MIN_PRIORITY
         return weights / weights.sum()
 
     def retire(self, mains: list[int], max_size: int) -> None:

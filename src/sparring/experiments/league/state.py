@@ -27,10 +27,8 @@ from sparring.runs.plans import LeaguePlan
 
 PHASES = 4
 """The phases of a generation. Opponents are drawn anew for each, and the league is saved."""
-SELF_SHARES, EXPLOITER_SHARES, POOL_SHARES = 4, 2, 10
-SHARES = SELF_SHARES + EXPLOITER_SHARES + POOL_SHARES
-MAX_DRAW_RATE = 0.05
-"""A main agent that draws more of its rounds against itself, or against any bot, stalls."""
+SELF_SHARES, EXPLOITER_SHARES, BOT_SHARES, POOL_SHARES = 2, 2, 2, 4
+SHARES = SELF_SHARES + EXPLOITER_SHARES + BOT_SHARES + POOL_SHARES
 EXPLOITED = 0.7
 """An exploiter that wins this share of its rounds has found a weakness, and restarts."""
 
@@ -40,10 +38,6 @@ class LeagueSettings(Settings):
     exploiters: int = Field(1, ge=0, le=32)
     exploiter_generations: int = Field(3, ge=1)
     """The most generations before an exploiter restarts."""
-    blow_bonus: float = Field(0.25, ge=0)
-    """The reward of a main agent that is not behind, for any step in which it gains."""
-    draw_cost: float = Field(1.0, ge=0)
-    """A main agent's penalty for a draw."""
 
 
 @dataclass
@@ -115,12 +109,8 @@ class LeagueState:
         for index, member in enumerate(self.members):
             seed = int(np.random.default_rng([self.plan.seed, index, member.lives]).integers(2**62))
             opponents = self._opponents(index, np.random.default_rng([seed, self.meta.legs]))
-            is_main = index < self.settings.mains
-            setup = self.plan.main if is_main else self.plan.exploiter
-            bonus, cost = (self.settings.blow_bonus, self.settings.draw_cost) if is_main else (0.0, 0.0)
-            yield TrainingJob(
-                index, factory, setup, bonus, cost, seed, self.phase_steps, self.states[index], opponents
-            )
+            setup = self.plan.main if index < self.settings.mains else self.plan.exploiter
+            yield TrainingJob(index, factory, setup, seed, self.phase_steps, self.states[index], opponents)
 
     def evaluation_jobs(self, factory: GameFactory) -> Iterator[EvaluationJob]:
         """Adds a frozen copy of each member to the pool. A main agent's plays all of it, itself included."""
@@ -140,7 +130,8 @@ class LeagueState:
 
     def close_generation(self, results: Array) -> None:
         self.pool.results = np.concatenate([self.pool.results, results[np.lexsort(results.T)]])
-        self.meta.champion = self._choose_champion()
+        ratings = fit_ratings(self.pool.counts()).ratings
+        self.meta.champion = max((main.copies[-1] for main in self.mains), key=ratings.item)
         self.pool.retire([main.copies[-1] for main in self.mains], self.plan.main.wrapper_settings["pool"])
         for index, member in enumerate(self.members):
             member.age += 1
@@ -150,22 +141,7 @@ class LeagueState:
             ):
                 # From nothing it finds odd weaknesses, and from its target's own network subtle ones.
                 member.lives, member.age = member.lives + 1, 0
-                self.states[index] = self._policy_arrays(self.target(index)) if member.lives % 3 == 2 else {}
-
-    def _choose_champion(self) -> int:
-        """Returns the latest main agent that does not stall, and of several the best rated.
-
-        A later one has met more exploiters, which a rating among near equals says little about.
-        """
-        newest = [main.copies[-1] for main in self.mains]
-        candidates = [number for number in newest if not self._stalls(number)]
-        if not candidates and self.meta.champion and not self._stalls(self.meta.champion):
-            return self.meta.champion
-        return max(candidates or newest, key=fit_ratings(self.pool.counts()).ratings.item)
-
-    def _stalls(self, number: int) -> bool:
-        record = self.pool.record(number)[[number, *range(self.pool.bots)]]
-        return bool((record[:, 1] > MAX_DRAW_RATE * record.sum(axis=1)).any())
+                self.states[index] = self._policy_arrays(self.target(index)) if member.lives % 2 else {}
 
     def target(self, exploiter: int) -> int:
         return (exploiter - self.settings.mains) % self.settings.mains
@@ -190,8 +166,9 @@ class LeagueState:
         live = [self._current(each) for each in exploiters if self.states[each]]
         met = [live[each] for each in rng.integers(len(live), size=EXPLOITER_SHARES)] if live else []
         priorities = self.pool.priorities(next(reversed(self.members[index].copies), None))
-        drawn = rng.choice(self.pool.active, SHARES - SELF_SHARES - len(met), p=priorities)
-        return [*[None] * SELF_SHARES, *met, *map(self._frozen, drawn.tolist())]
+        bots = rng.integers(self.pool.bots, size=BOT_SHARES)
+        drawn = rng.choice(self.pool.active, SHARES - SELF_SHARES - BOT_SHARES - len(met), p=priorities)
+        return [*[None] * SELF_SHARES, *met, *map(self._frozen, [*bots.tolist(), *drawn.tolist()])]
 
     def _policy_arrays(self, index: int) -> Arrays:
         is_policy_array = find_algorithm(self.plan.main.agent).is_policy_array

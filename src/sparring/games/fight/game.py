@@ -1,6 +1,7 @@
 """The fight's `Game` and `GameFactory`."""
 
 import itertools
+import math
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
@@ -39,7 +40,7 @@ class Fight(Game):
     has_state_by_copy = True
     key_lists: Sequence[Sequence[int]] = ACTIONS
 
-    def __init__(self, settings: FightSettings, copies: int, varied_share: float = 0) -> None:
+    def __init__(self, settings: FightSettings, copies: int, training: bool = False) -> None:
         obs_space = settings.observations
         actions = ActionSpace.discrete(len(ACTIONS))
         super().__init__(Spec(obs_space, actions, settings.max_decisions, seats=2, scaled=True), copies)
@@ -52,10 +53,13 @@ class Fight(Game):
             fair=fair,
             taps=settings.keys == "tap",
             wanted=wanted_moves(mirrored=fair),
-            timing=make_timing(copies, settings.decision_ms, settings.reaction_ms, varied_share),
+            timing=make_timing(
+                copies, settings.decision_ms, settings.reaction_ms, settings.varied_share * training
+            ),
             max_decisions=settings.max_decisions,
             has_clock=settings.round_seconds is not None,
             step_limit=settings.max_decisions,
+            cut_steps=math.ceil(1000 * (settings.cut_seconds or 0) / settings.decision_ms) * training,
             variation=settings.start_variation,
             style=0 if self._custom_reward else STYLES.index(settings.reward),
             clocks=np.zeros(copies, rounds.ROUND),
@@ -236,7 +240,11 @@ class FightFactory(GameFactory):
     name = "fight"
     served_settings = {"observation": "state"}  # `get` has the pixels, so `info` can have the state  # noqa: RUF012
     training_settings = {"observation": "timed"}  # noqa: RUF012
-    attack_settings = {"varied_timing": 0}  # noqa: RUF012
+    attack_settings = {"varied_timing": 0, "cut_seconds": 8, "shaping": 3}  # noqa: RUF012
+    league_settings = {  # noqa: RUF012
+        **{"varied_timing": 0.2, "cut_seconds": 8, "shaping": 3},
+        **{"envs": 2048, "horizon": 16, "gamma": 0.97, "lambda": 0.8},
+    }
     settings_type: ClassVar[type[Settings]] = FightSettings
     bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012
     bot_observations = STATE
@@ -245,14 +253,17 @@ class FightFactory(GameFactory):
     eval_opponent = "bot:expert"
     period_setting = "decision_ms"
     tournament_preset = {"round_seconds": None}  # noqa: RUF012
-    per_seat_settings = ("reward", "observation", "varied_timing", "width", "height", "look")
+    per_seat_settings = ("reward", "observation", "varied_timing", "cut_seconds", "width", "height", "look")
 
     @classmethod
     def from_name(cls, name: str) -> GameFactory:
         return cls()
 
     def make(self, settings: FightSettings, copies: int = 1, training: bool = False) -> Fight:
-        return Fight(settings, copies, settings.varied_share * training)
+        return Fight(settings, copies, training)
+
+    def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
+        return {"glimpses": True} if agent and spec.observations.is_picture else {}
 
     def preset(self, name: str) -> dict[str, Any]:
         return dict(THESIS)

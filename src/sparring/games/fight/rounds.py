@@ -62,6 +62,8 @@ class Rounds(NamedTuple):
     has_clock: bool
     step_limit: int
     """The decisions after which a round ends. Ending before the clock has run out is a truncation."""
+    cut_steps: int
+    """If not 0, rounds are also truncated at each multiple of it. A long stand-off teaches little."""
     variation: int
     style: int
     clocks: Array
@@ -73,6 +75,9 @@ class Rounds(NamedTuple):
         shift = below(self.clocks[copy], self.variation + 1)
         left = (75 if self.fair else 50) + shift
         self.start_at(copy, left, LAST_X - left if self.fair else 470 - shift)
+        if self.cut_steps and below(self.clocks[copy], 2):
+            parts = -(-self.step_limit // self.cut_steps)
+            self.clocks[copy].decisions = self.cut_steps * below(self.clocks[copy], parts)
 
     def start_at(self, copy: int, x_one: int, x_two: int) -> None:
         RoundEngine(self.fair, self.wanted, self.clocks[copy], self.fighters[copy]).place(x_one, x_two)
@@ -131,7 +136,8 @@ class Rounds(NamedTuple):
         results.distance[copy] = abs(fighters[0].x - fighters[1].x)
         decisions = self.clocks[copy].decisions
         knock_out = fighters[0].life == 0 or fighters[1].life == 0
-        timed_out = decisions >= self.step_limit and not knock_out
+        is_cut = self.cut_steps > 0 and decisions % self.cut_steps == 0
+        timed_out = (decisions >= self.step_limit or is_cut) and not knock_out
         clock_ran_out = self.has_clock and decisions >= self.max_decisions
         terminated = results.terminated[copy] = knock_out or (timed_out and clock_ran_out)
         results.truncated[copy] = timed_out and not clock_ran_out

@@ -35,6 +35,8 @@ class FightSettings(Settings):
     reaction_ms: int = Field(0, ge=0, le=2000, multiple_of=10)
     varied_timing: float | None = Field(None, ge=0, le=1)
     """The share of training rounds with random delays and decision periods."""
+    cut_seconds: float | None = Field(None, ge=1, le=MAX_ROUND_SECONDS)
+    """Training truncates rounds after this long, and starts half of them later on the clock."""
     start_variation: int = Field(150, ge=0, le=190)
     """Both fighters start up to this many pixels nearer the middle."""
     reward: str = "vanilla"

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from sparring.core.arrays import Array
+from sparring.core.arrays import Array, Arrays
 from sparring.experiments.tournament.standings import SavedTournament
+from sparring.games.fight.rewards import STYLES
 from sparring.reports.styles import styles
 from sparring.studies.claims import Evidence, Finding, check_claim
 from sparring.studies.fight.agents import A3C, ALGORITHMS, DRQN, TEAMS
+from sparring.studies.fight.style_trial import check_style_claims, effects
 
 RULES = ("fair", "mkjs")
 PLAYERS = [(name, team, style) for team in TEAMS for name, style in zip(team.names, team.styles, strict=True)]
@@ -51,27 +53,28 @@ def player_numbers(algorithm: str, style: str | None = None, pairs_only: bool = 
     ]
 
 
-def check_claims(repeats: Sequence[Repeat]) -> Iterator[Finding]:
+def style_effects(repeats: Sequence[Repeat], trial: Sequence[Arrays]) -> dict[str, dict[str, Arrays]]:
+    """Returns each style's effects in the trial or, without one, among each algorithm's pairs."""
+    if trial:
+        return {"ppo": {style: effects(trial, [STYLES.index(style)], [0]) for style in STYLES[1:]}}
+    measures = [each.styles for each in repeats]
+    return {
+        name: {
+            style: effects(measures, player_numbers(name, style), player_numbers(name, STYLES[0]))
+            for style in STYLES[1:]
+        }
+        for name in ALGORITHMS
+    }
+
+
+def check_claims(repeats: Sequence[Repeat], trial: Sequence[Arrays] = ()) -> Iterator[Finding]:
     for case, pairs_only in (("all", False), ("pairs only", True)):
         meeting = np.ix_(player_numbers(A3C, pairs_only=pairs_only), player_numbers(DRQN))
         scores = np.array([_score(each.records[meeting].sum(axis=(0, 1))) for each in repeats])
         what = "A3C's percentage of the rounds between them, a draw counting half"
         yield check_claim("A3C beats DRQN on an equal budget", case, Evidence(what, scores, above=50))
 
-    for style, claim, measure, what in (
-        ("aggro", "wins sooner", "Seconds to win", "Vanilla's seconds to win less its own"),
-        ("aggro", "attacks more", "Attacking", "Its percentage of attacks less vanilla's"),
-        ("kite", "moves more", "Moving", "Its percentage of movements less vanilla's"),
-        ("tank", "blocks more", "Blocking", "Its percentage of blocks less vanilla's"),
-    ):
-        scale = -1 if measure == "Seconds to win" else 100
-        for algorithm in ALGORITHMS:
-            own, vanilla = player_numbers(algorithm, style), player_numbers(algorithm, "vanilla")
-            gaps = [
-                each.styles[measure][own].mean() - each.styles[measure][vanilla].mean() for each in repeats
-            ]
-            evidence = Evidence(what, scale * np.array(gaps), above=0)
-            yield check_claim(f"{style.capitalize()} {claim}", algorithm, evidence)
+    yield from check_style_claims(style_effects(repeats, trial))
 
     for rules in RULES:
         for who, tournaments in (

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparring.core.arrays import Array, Arrays
 from sparring.core.stats import estimate_mean
 from sparring.games.fight.keys import KINDS
 from sparring.games.fight.rewards import STYLES
@@ -10,19 +11,21 @@ from sparring.reports.games.base import game_report
 from sparring.reports.page import Panel, Section, render_page
 from sparring.reports.pages.tournament import pairings_section
 from sparring.reports.tables import Table, record_table
-from sparring.reports.wording import amount, share
+from sparring.reports.wording import amount, share, with_interval
 from sparring.studies.claim_sections import claim_table, claims_headline, claims_section
 from sparring.studies.fight.agents import ALGORITHMS
-from sparring.studies.fight.claims import PLAYERS, Repeat, player_numbers
+from sparring.studies.fight.claims import PLAYERS, Repeat, player_numbers, style_effects
 from sparring.studies.fight.study import FightStudy, StudyAgent
+from sparring.studies.fight.style_trial import SMALL_POINTS, SMALL_SECONDS
 
 _METHOD = (
     "Each repeat trains every agent anew, and holds a tournament under each rule set. "
-    "Algorithms and styles are compared under the rules that they trained with."
+    "Algorithms are compared under the rules that they trained with. An effect of a style is small if its "
+    f"interval lies within {SMALL_SECONDS} s or {SMALL_POINTS} points of zero."
 )
 
 
-def fight_study_page(study: FightStudy, repeats: list[Repeat]) -> str:
+def fight_study_page(study: FightStudy, repeats: list[Repeat], trial: list[Arrays]) -> str:
     weak = [each for each in study.agents if not each.beats_random]
     names = ", ".join(f"{each.name} in repeat {each.repeat}" for each in weak)
     sections = [
@@ -32,7 +35,7 @@ def fight_study_page(study: FightStudy, repeats: list[Repeat]) -> str:
             f"Marked ✗, and too weak to compare: {names}." if weak else "Every one of them beats bot:random.",
             _agent_panels(study),
         ),
-        Section("Styles", "Shares of actions by their first key, over all repeats.", _style_panels(repeats)),
+        Section("Styles", panels=[_effects_panel(repeats, trial), *_style_panels(repeats)]),
         pairings_section(repeats[0].main_tournament, "Every pairing of the first repeat"),
     ]
     beating = f"{len(study.agents) - len(weak)} of {len(study.agents)}"
@@ -74,6 +77,22 @@ def _against_random(agent: StudyAgent) -> str:
     return (share(agent.wins / rounds) if rounds else "cancelled") + ("" if agent.beats_random else " ✗")
 
 
+def _effects_panel(repeats: list[Repeat], trial: list[Arrays]) -> Panel:
+    def cell(samples: Array) -> str:
+        if not len(known := samples[~np.isnan(samples)]):
+            return "-"
+        estimate = estimate_mean(known)
+        return with_interval(estimate.mean, estimate[1:])
+
+    cases = style_effects(repeats, trial).items()
+    columns = {f"{style}, {case}": each for case, by_style in cases for style, each in by_style.items()}
+    rows = [[name, *(cell(each[name]) for each in columns.values())] for name in repeats[0].styles]
+    note = "The difference from vanilla, with its 95% interval. Shares of actions are in percentage points."
+    return Panel(
+        "What each style changes", note, table=Table("effects", ["Measure", *columns], rows), width="full"
+    )
+
+
 def _style_panels(repeats: list[Repeat]) -> list[Panel]:
     def shares(players: list[int]) -> dict[str, float]:
         return {
@@ -82,4 +101,7 @@ def _style_panels(repeats: list[Repeat]) -> list[Panel]:
         }
 
     figures = {each: {style: shares(player_numbers(each, style)) for style in STYLES} for each in ALGORITHMS}
-    return [Panel(algorithm.upper(), figure=share_bars(figures[algorithm])) for algorithm in ALGORITHMS]
+    return [
+        Panel(algorithm.upper(), "Shares of actions by their first key.", share_bars(figures[algorithm]))
+        for algorithm in ALGORITHMS
+    ]

@@ -8,6 +8,7 @@ from typing import Any
 
 from sparring.api.algorithm import Budget
 from sparring.api.registry import find_algorithm, trust_settings
+from sparring.core.arrays import Arrays
 from sparring.core.errors import InputError, require_count, require_seed
 from sparring.core.io.files import remove
 from sparring.core.progress import Progress, Watcher, ignore
@@ -22,8 +23,10 @@ from sparring.experiments.tournament.tournament import resume_tournament, run_to
 from sparring.experiments.train.planning import chosen_budget
 from sparring.experiments.train.run_jobs import RunJob, max_parallel_runs, train_run_jobs
 from sparring.games.fight.game import FightFactory
+from sparring.games.fight.rewards import STYLES
 from sparring.games.fight.settings import THESIS
 from sparring.play.players import RANDOM, PlayerRef
+from sparring.reports.styles import styles
 from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import FightStudyPlan, TournamentPlan
 from sparring.runs.results import FolderResult
@@ -32,6 +35,7 @@ from sparring.runs.stored_games import store_game
 from sparring.studies.claims import Finding
 from sparring.studies.fight.agents import ALGORITHMS, TEAMS, Forecast, Team, pairing_job, repeat_folder
 from sparring.studies.fight.claims import PLAYERS, RULES, Repeat, check_claims
+from sparring.studies.fight.style_trial import OPPONENTS, REPEATS_FOR_EACH, trial_folder, trial_jobs
 from sparring.wrappers.base import WrapperSettings
 
 STEPS = {"state": 1_000_000, "pixels": 2_000_000}
@@ -110,6 +114,7 @@ def study_fight(
         repeats=repeats,
         budget=budget,
         rounds=rounds,
+        style_repeats=REPEATS_FOR_EACH * repeats,
         preset=preset,
         game_settings=game_settings.plain(),
         agent_settings=agent_settings,
@@ -132,7 +137,8 @@ def run_fight_study(folder: Folder, plan: FightStudyPlan, executor: Executor, wa
         for repeat, row in enumerate(seeds):
             watcher(Progress("Holding tournaments", repeat, plan.repeats))
             _play_tournaments(plan, repeat_folder(folder, repeat), row[0], executor)
-        result = summarise_study(folder, read_repeats(folder, plan))
+        _run_style_trial(folder, plan, executor, watcher)
+        result = summarise_study(folder, read_repeats(folder, plan), read_style_trial(folder, plan))
         folder.write_result(result)
         return result
 
@@ -162,25 +168,48 @@ def _format_duration(seconds: float) -> str:
 
 def _play_tournaments(plan: FightStudyPlan, repeat_dir: Folder, seed: int, executor: Executor) -> None:
     agents = [*(PlayerRef(repeat_dir.path / name, name) for name, _, _ in PLAYERS), PlayerRef(RANDOM)]
-    shared = {
-        key: value for key, value in plan.game_settings.items() if key not in FightFactory.per_seat_settings
-    }
-    shared |= FightFactory.tournament_preset if plan.preset else {}
+    shared = _shared_settings(plan) | (dict(FightFactory.tournament_preset) if plan.preset else {})
     for rules in RULES:
         for kind, players, rounds, preset, settings in (
             ("agents", agents, plan.rounds, plan.preset, shared),
             ("tappers", agents[-1:] * 2, RANDOM_ROUNDS * plan.rounds, None, _RANDOM_SETTINGS),
         ):
             folder = _tournament_folder(repeat_dir, kind, rules)
-            if folder.plan_file.exists():
-                stored = folder.read_plan_of(TournamentPlan)
-                resume_tournament(folder, stored, TrustedCode(), executor, ignore)
-            else:
-                remove(folder.path)
-                overrides = settings | {"rules": rules}
-                run_tournament(
-                    FightFactory(), players, rounds, preset, overrides, seed, folder.path, executor, ignore
-                )
+            _finish_tournament(folder, players, rounds, preset, settings | {"rules": rules}, seed, executor)
+
+
+def _run_style_trial(study: Folder, plan: FightStudyPlan, executor: Executor, watcher: Watcher) -> None:
+    seeds = spawn(plan.seed, Stream.LEARNER, plan.style_repeats).tolist()
+    repeats = [(trial_folder(study, repeat), seed) for repeat, seed in enumerate(seeds)]
+    jobs = [job for folder, seed in repeats for job in trial_jobs(plan, folder, seed)]
+    for done in train_run_jobs(jobs, executor):
+        watcher(Progress("Trying the styles", done, len(jobs)))
+    for folder, seed in repeats:
+        players = [*(PlayerRef(folder.path / style, style) for style in STYLES), *map(PlayerRef, OPPONENTS)]
+        tournament = Folder(folder.path / "tournament")
+        _finish_tournament(tournament, players, plan.rounds, None, _shared_settings(plan), seed, executor)
+
+
+def _shared_settings(plan: FightStudyPlan) -> dict[str, Any]:
+    return {
+        key: value for key, value in plan.game_settings.items() if key not in FightFactory.per_seat_settings
+    }
+
+
+def _finish_tournament(
+    folder: Folder,
+    players: list[PlayerRef],
+    rounds: int,
+    preset: str | None,
+    settings: dict[str, Any],
+    seed: int,
+    executor: Executor,
+) -> None:
+    if folder.plan_file.exists():
+        resume_tournament(folder, folder.read_plan_of(TournamentPlan), TrustedCode(), executor, ignore)
+    else:
+        remove(folder.path)
+        run_tournament(FightFactory(), players, rounds, preset, settings, seed, folder.path, executor, ignore)
 
 
 def _tournament_folder(repeat_dir: Folder, kind: str, rules: str) -> Folder:
@@ -188,13 +217,13 @@ def _tournament_folder(repeat_dir: Folder, kind: str, rules: str) -> Folder:
 
 
 def _open_tournament(folder: Folder) -> SavedTournament:
+    if not folder.result_file.exists():
+        raise InputError(f"{folder.path.parents[1]} has not finished. Go on with `sparring resume`.")
     return SavedTournament(folder, folder.read_plan_of(TournamentPlan))
 
 
 def read_repeats(folder: Folder, plan: FightStudyPlan) -> list[Repeat]:
     repeat_dirs = [repeat_folder(folder, repeat) for repeat in range(plan.repeats)]
-    if not _tournament_folder(repeat_dirs[-1], "tappers", RULES[-1]).result_file.exists():
-        raise InputError(f"{folder.path} has not finished. Go on with `sparring resume`.")
 
     def tournaments(repeat_dir: Folder, kind: str) -> dict[str, SavedTournament]:
         return {rules: _open_tournament(_tournament_folder(repeat_dir, kind, rules)) for rules in RULES}
@@ -203,7 +232,15 @@ def read_repeats(folder: Folder, plan: FightStudyPlan) -> list[Repeat]:
     return [Repeat(tournaments(each, "agents"), tournaments(each, "tappers"), rules) for each in repeat_dirs]
 
 
-def summarise_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
+def read_style_trial(study: Folder, plan: FightStudyPlan) -> list[Arrays]:
+    """Returns the measures of style in each repeat's tournament."""
+    folders = (
+        Folder(trial_folder(study, repeat).path / "tournament") for repeat in range(plan.style_repeats)
+    )
+    return [styles(_open_tournament(folder)) for folder in folders]
+
+
+def summarise_study(folder: Folder, repeats: list[Repeat], trial: list[Arrays]) -> FightStudy:
     agents, steps, seconds = [], 0, 0.0
     for index, repeat in enumerate(repeats):
         ratings = {each.name: each.rating for each in repeat.main_tournament.result.players}
@@ -215,4 +252,4 @@ def summarise_study(folder: Folder, repeats: list[Repeat]) -> FightStudy:
             agents.append(
                 StudyAgent(name, index + 1, run.folder.path, ratings[name], wins, draws, losses, beats)
             )
-    return FightStudy(folder.path, steps, seconds, agents, list(check_claims(repeats)))
+    return FightStudy(folder.path, steps, seconds, agents, list(check_claims(repeats, trial)))

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from sparring.agents.deep.networks.foreground import Foreground
+from sparring.agents.deep.networks.glimpses import COLOURS, Glimpses
 from sparring.agents.deep.networks.sprites import Sprites
 from sparring.agents.deep.settings import NetworkSettings
 from sparring.api.registry import user_class
@@ -114,7 +116,7 @@ class Encoder(nn.Sequential):
         for layer in self:
             if isinstance(layer, Standardiser) and not is_first:
                 layer.update(observations)
-            elif isinstance(layer, Sprites):
+            elif isinstance(layer, Foreground):
                 (layer.fit_background if is_first else layer.recentre)(self[0](observations[-1]))
             elif isinstance(layer, _Parts):
                 for branch, part in zip(layer.branches, layer.split(observations.flatten(0, 1)), strict=True):
@@ -224,8 +226,10 @@ def _picture_layers(observations: ObservationSpace, settings: NetworkSettings) -
     channels = 1 if axis is None else observations.shape[axis]
     sides = [size for index, size in enumerate(observations.shape) if index != axis]
     if not settings.convolutions:
-        sprites = Sprites(sides[0], sides[1], channels)
-        return [_ChannelsLast(axis), sprites], sprites.features
+        if settings.glimpses and channels != COLOURS:
+            raise InputError(f"glimpses need RGB pictures, not {observations}.")
+        encoder = Glimpses(*sides) if settings.glimpses else Sprites(sides[0], sides[1], channels)
+        return [_ChannelsLast(axis), encoder], encoder.features
     parts: list[nn.Module] = [_ChannelsLast(axis), _AsPlanes()]
     for layer in settings.convolutions.split("/"):
         filters, kernel, stride = map(int, layer.split(":"))

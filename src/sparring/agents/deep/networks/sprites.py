@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sparring.agents.deep.networks.foreground import Foreground
 from sparring.core.arrays import Array
 from sparring.core.jit.compiled import compiled
 
@@ -21,36 +22,18 @@ FILTERS = 32
 PATCHES_ACROSS = 8
 """Along the shorter side."""
 SCALE = np.float32(1 / 512)
-SAMPLE_SIZE, RECENTRE_RATE = 32, 0.1
-"""At each update, the centre moves this share of the way to the mean of so many pictures."""
 
 
-class Sprites(nn.Module):
-    """Encodes pictures given as bytes[batch, row, column, channel]."""
-
-    background: Tensor
-    centre: Tensor
-
+class Sprites(Foreground):
     def __init__(self, height: int, width: int, channels: int) -> None:
-        super().__init__()
-        self.side = side = max(1, min(height, width) // PATCHES_ACROSS)
-        self.rows, self.columns = -(-height // side), -(-width // side)
-        self.features = (self.rows + self.columns) * FILTERS
+        side = max(1, min(height, width) // PATCHES_ACROSS)
+        rows, columns = -(-height // side), -(-width // side)
+        super().__init__(height, width, channels, (rows + columns) * FILTERS)
+        self.side, self.rows, self.columns = side, rows, columns
         colours, shapes = torch.randn(FILTERS, 1, 1, channels), torch.randn(FILTERS, side, side, channels)
         if channels == 3:  # respond to hue more than to brightness
             colours -= 0.8 * colours.mean(3, keepdim=True)
         self.kernels = nn.Parameter((6 * colours / side + 0.3 * shapes) / side)
-        self.register_buffer("centre", torch.zeros(self.features))
-        self.register_buffer("background", torch.zeros(height, width, channels))
-
-    def fit_background(self, pictures: Tensor) -> None:
-        """Sets the background to the median of the first pictures."""
-        self.background.copy_(pictures.median(0).values)
-        self.recentre(pictures, share=1)
-
-    @torch.no_grad()
-    def recentre(self, pictures: Tensor, share: float = RECENTRE_RATE) -> None:
-        self.centre += share * self(pictures[:: -(-len(pictures) // SAMPLE_SIZE)]).mean(0)
 
     def forward(self, pictures: Tensor) -> Tensor:
         if torch.compiler.is_exporting():
