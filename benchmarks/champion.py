@@ -1,55 +1,43 @@
-"""The champion against bots, itself, best responses and a study's agents.
+"""A champion against bots at several delays, itself, attackers and its levels.
 
-Run: python benchmarks/champion.py [STUDY_FOLDER]
+Run: python benchmarks/champion.py [PLAYER]
 """
 
+import itertools
 import sys
-from pathlib import Path
 
-import numpy as np
 from measure import run_command
 
 import sparring
 from sparring.games.fight.bots import BOTS
-from sparring.play.players import PlayerRef
-from sparring.studio.rounds import TimedPlayer, count_outcomes, start_rounds
-
-CHAMPION = "bot:champion"
+from sparring.play.players import CHAMPION, levels
 
 
-def against_bots() -> None:
-    for bot in (*(f"bot:{name}" for name in ("random", *BOTS)), CHAMPION):
-        played = sparring.evaluate(CHAMPION, opponent=bot, episodes=1000)
-        print(f"{bot}: {played.wins} / {played.draws} / {played.losses}", flush=True)
+def record(player: str, opponent: str, **settings: int) -> str:
+    played = sparring.evaluate(player, opponent=opponent, episodes=1000, settings=settings)
+    return f"{played.wins} / {played.draws} / {played.losses}"
 
 
-def against_study(study: Path) -> None:
-    """Plays the champion against a study's agents, each at its own decision period."""
-    rates = {}
-    for agent in sorted(path.parent for path in study.glob("repeat-*/[ad]*/run.json")):
-        pair, seeds = (
-            [TimedPlayer(PlayerRef(each), 0) for each in (CHAMPION, agent)],
-            np.arange(100, dtype=np.uint64),
-        )
-        first, second = (count_outcomes(start_rounds(seating, seeds)) for seating in (pair, pair[::-1]))
-        rates[agent] = (first[0] + second[2]) / (2 * len(seeds))
-    print(
-        f"{len(rates)} study agents; its lowest win rate is "
-        f"{min(rates.values()):.0%}, against {min(rates, key=rates.get)}"
-    )
+def against_bots(player: str) -> None:
+    for opponent in (*(f"bot:{name}" for name in ("random", *BOTS)), player):
+        print(f"{opponent}: {record(player, opponent)}", flush=True)
+    for delay in (50, 130, 150, 270, 300, 430, 450):
+        records = (record(player, f"bot:{bot}", reaction_ms=delay) for bot in ("random", "rusher", "kiter"))
+        print(f"{delay} ms: {', '.join(records)}", flush=True)
 
 
-def attacks() -> None:
-    for player, seed in ((CHAMPION, 0), (CHAMPION, 1), (CHAMPION, 2), ("bot:expert", 0)):
-        found = run_command("eval", player, "--exploit", f"--seed={seed}", "--json").result
-        print(
-            f"A response to {player}: {found['wins']} / {found['draws']} / "
-            f"{found['losses']}, score {found['score']:.1%}"
-        )
+def level_ladder() -> None:
+    for lower, higher in itertools.pairwise(levels()):
+        print(f"{higher} against {lower}: {record(higher, lower)}", flush=True)
+
+
+def attacks(player: str) -> None:
+    for each in run_command("eval", player, "--exploit", "--steps=8000000", "--json").result["attacks"]:
+        print(f"{each['name']}: {each['wins']} / {each['draws']} / {each['losses']}, {each['score']:.1%}")
 
 
 if __name__ == "__main__":
-    against_bots()
-    if sys.argv[1:]:
-        against_study(Path(sys.argv[1]))
-    attacks()
+    champion = sys.argv[1] if sys.argv[1:] else CHAMPION
+    against_bots(champion)
+    level_ladder()
+    attacks(champion)

@@ -48,17 +48,23 @@ def kuhn_exploitability(player):
 
 
 GAMES = {BiasedHands: hands_exploitability, KuhnPoker: kuhn_exploitability}
+STEPS = 2_000_000
 METHODS = {
-    "Self-play": lambda game, **options: sparring.train(
-        game, opponent="self", settings={"magnet": 0}, **options
-    ),
-    "With past selves": lambda game, **options: sparring.train(game, settings={"magnet": 0}, **options),
-    "With a magnet": lambda game, **options: sparring.train(game, opponent="self", **options),
+    "Self-play": ("self", 0),
+    "With past selves and random play": ((), 0),
+    "With a magnet": ("self", 1),
 }
 
+
+def exploitability_of(game, method, seed):
+    opponent, magnet = METHODS[method]
+    settings = {"magnet": magnet, "hidden": 32, "learning_rate": f"linear:0.003:0.0001:{STEPS}:steps"}
+    with tempfile.TemporaryDirectory() as folder:
+        run = sparring.train(game, opponent=opponent, settings=settings, steps=STEPS, seed=seed, out=folder)
+        return GAMES[game](sparring.load(run))
+
+
 if __name__ == "__main__":
-    for (game, exploitability), (name, method) in itertools.product(GAMES.items(), METHODS.items()):
-        with tempfile.TemporaryDirectory() as folder:
-            runs = [method(game, seed=seed, out=Path(folder, str(seed))) for seed in range(3)]
-            figures = ", ".join(f"{exploitability(sparring.load(run)):.3f}" for run in runs)
-        print(f"| {game.__name__} | {name} | {figures} | {runs[0].seconds:.0f} s |", flush=True)
+    for game, method in itertools.product(GAMES, METHODS):
+        figures = ", ".join(f"{exploitability_of(game, method, seed):.3f}" for seed in range(3))
+        print(f"| {game.__name__} | {method} | {figures} |", flush=True)

@@ -1,6 +1,6 @@
 """Rock, paper, scissors in which some wins pay more. The equilibrium is 1/16, 10/16 and 5/16.
 
-sparring train biased_hands:BiasedHands --opponent self
+sparring train biased_hands:BiasedHands --opponent self --set magnet=1
 """
 
 import numpy as np

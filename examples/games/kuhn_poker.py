@@ -1,6 +1,6 @@
 """Kuhn poker: three cards, one each, and one round of betting. Good play bluffs at random.
 
-sparring train kuhn_poker:KuhnPoker --opponent self
+sparring train kuhn_poker:KuhnPoker --opponent self --set magnet=1
 """
 
 import numpy as np

@@ -147,10 +147,18 @@ def test_rock_paper_scissors_in_pettingzoo_gives_equal_ratings_and_a_named_cycle
 def test_a_best_response_beats_a_frozen_player_in_that_player_s_game():
     frozen = tiny_run("frozen", decision_ms=200, round_seconds=40)
     result = command_json(
-        "eval", frozen, "--exploit", "--steps=600000", "--set=envs=256", "--set=minibatch=512"
+        "eval",
+        frozen,
+        "--exploit",
+        "--steps=600000",
+        "--set=shaping=1",
+        "--set=envs=256",
+        "--set=minibatch=512",
     )
     assert (result["opponent"], result["episodes"], result["win_rate"] > 0.8) == ("frozen", 1000, True)
     assert result["score"] == pytest.approx((result["wins"] + result["draws"] / 2) / 1000)
+    assert {each["name"] for each in result["attacks"]} == {"from-nothing", "from-its-network"}
+    assert result["score"] == max(each["score"] for each in result["attacks"])
     assert Folder(result["run"]).read_plan().setup.game_settings["decision_ms"] == 200
     assert command("eval", frozen, "--steps=5").returncode == 2
 

@@ -32,7 +32,6 @@ COMMANDS = {
 LONG_COMMANDS = {
     "long-table": "train maze:hard --preset thesis --steps 600000000",
     "pair": f"train fight --agent drqn --rival ppo {TINY} --set warm_up=100 --steps 20000",
-    "exploit": f"eval bot:rusher --exploit {TINY} --steps 100000",
     "maze-study": "study mazes easy --repeats 4",
     "fight-study": f"study fight --repeats 1 --steps 64 --rounds 1 {TINY} --set workers=1 --set replay=500",
 }

@@ -38,6 +38,7 @@ class Arena:
     def __init__(self, ladder: Ladder) -> None:
         self._ladder = ladder
         self._match: Match | None = None
+        self._held: tuple[list[int], list[int]] = [], []
 
     def answer(self, text: str) -> dict[str, Any]:
         request = Request.model_validate_json(text)
@@ -88,7 +89,7 @@ class Arena:
             raise InputError("two people need two names, or the round could not be rated.")
         self._sides, self._seed, self._elapsed_ms = sides, secrets.randbits(48), 0.0
         self._actions: list[list[int]] = []
-        self._held: tuple[list[int], list[int]] = [], []
+        self._held = [], []
         players = [self._ladder.timed_player(side) for side in sides]
         # One throwaway step compiles the code before the round's clock starts.
         start_rounds(players, np.zeros(1, np.uint64), FINEST_MS).step()

@@ -26,7 +26,10 @@ from sparring.wrappers.turns import seat_opponents
 PAST_SELVES = 3
 
 
-def default_opponents(factory: GameFactory) -> list[PathLike]:
+def default_opponents(factory: GameFactory, spec: Spec) -> list[PathLike]:
+    # A past self that reads pictures doubles the cost of a step, and a game's best script costs nothing.
+    if spec.observations.is_picture and factory.bot_observations:
+        return [*[factory.eval_opponent] * PAST_SELVES, *factory.training_opponents]
     return [*[SELF] * PAST_SELVES, *factory.training_opponents]
 
 

@@ -101,7 +101,7 @@ class RunRequest:
             if plays_itself:
                 names = []
             elif not names and spec.has_opponents:
-                names = [RANDOM] if self.preset else default_opponents(factory)
+                names = [RANDOM] if self.preset else default_opponents(factory, spec)
             opponents = choose_opponents(factory, probe, names)
         if plays_all_seats(spec, names):  # a copy is then a seat, and each round ends for all
             if overrides.get("seat"):

@@ -32,6 +32,13 @@ from sparring.games.fight.timing import make_timing, with_seat_timing
 
 _MOVE_NAMES = np.array(NAMES, object)
 _VIDEO, VIDEO_FRAME_MS = ObservationSpace((324, 594, 3), "uint8", look="film"), 40
+_PIXEL_PPO_DEFAULTS: dict[str, Any] = {
+    "steps": 8_000_000,
+    "learning_rate": "linear:0.002:0.0001:8000000:steps",
+    "entropy": "linear:0.025:0.008:8000000:steps",
+    "gamma": 0.97,
+    "lambda": 0.8,
+}
 BROADCAST = ObservationSpace((394, 599, 3), "uint8", look="thesis")
 
 
@@ -263,7 +270,9 @@ class FightFactory(GameFactory):
         return Fight(settings, copies, training)
 
     def defaults(self, spec: Spec, agent: str | None) -> dict[str, Any]:
-        return {"glimpses": True} if agent and spec.observations.is_picture else {}
+        if not (agent and spec.observations.is_picture):
+            return {}
+        return {"glimpses": True} | (_PIXEL_PPO_DEFAULTS if agent == "ppo" else {})
 
     def preset(self, name: str) -> dict[str, Any]:
         return dict(THESIS)

@@ -47,7 +47,7 @@ class Timing(NamedTuple):
 
     def draw_delay(self, generator: Record) -> int:
         is_delayed = uniform(generator) >= UNDELAYED_SHARE
-        return is_delayed * 10 * np.int64(below(generator, MAX_VARIED_DELAY_MS // 10 + 1))
+        return is_delayed * 10 * below(generator, MAX_VARIED_DELAY_MS // 10 + 1)
 
 
 def make_timing(copies: int, decision_ms: int, reaction_ms: int, varied_share: float) -> Timing:

@@ -20,7 +20,7 @@ from sparring.runs.folder import Folder, PathLike
 from sparring.runs.plans import FightStudyPlan
 from sparring.studies.claims import Evidence, Finding, check_claim
 
-REPEATS_FOR_EACH, STEPS = 4, 1_000_000
+REPEATS_FOR_EACH, STEPS = 3, 1_000_000
 """It has so many repeats for each of the study's."""
 OPPONENTS: list[PathLike] = ["bot:random", "bot:masher", "bot:rusher", "bot:kiter"]
 SECONDS, SMALL_SECONDS, SMALL_POINTS = "Seconds to win", 1, 5

@@ -43,7 +43,7 @@ class PolicyGradientSettings(DeepSettings):
     """The weight of a bonus for unusual observations, which lasts until the game's own rewards are found."""
     magnet: float = Field(0, ge=0)
     """The weight of the KL divergence from a slowly moving copy of the policy, for self-play."""
-    magnet_steps: int = Field(2_000_000, ge=1)
+    magnet_steps: int = Field(200_000, ge=1)
     """The steps by which that copy lags."""
 
 

@@ -6,6 +6,8 @@ pixel, and seen through a window that is centred there. The features are those w
 their centres, and a coarse map of the whole foreground. It has no weights, so it needs no gradient.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -84,7 +86,7 @@ _PIXEL = np.dtype([("y", "f4"), ("x", "f4"), ("tint", "f4"), ("change", "f4"), (
 def _look(
     lines: Array,
     background: Array,
-    cells_per_pixel: float,
+    cells_per_pixel: np.float32,
     found: Array,
     masses: Array,
     centres: Array,
@@ -131,19 +133,21 @@ def _find_foreground(lines: Array, background: Array, found: Array, coarse: Arra
 
 
 @inline
-def _channels(line: Array, at: np.uint64) -> tuple[np.int64, np.int64, np.int64]:
+def _channels(line: Array, at: np.uint64) -> tuple[Any, Any, Any]:
     return np.int64(line[at]), np.int64(line[at + np.uint64(1)]), np.int64(line[at + np.uint64(2)])
 
 
 @inline
-def _tint(red: np.int64, green: np.int64, blue: np.int64, colour: int) -> np.int64:
+def _tint(red: int, green: int, blue: int, colour: int) -> int:
     if colour == 0:
         return red - max(green, blue)
     return green - max(red, blue) if colour == 1 else blue - max(red, green)
 
 
 @inline
-def _fill_window(pixels: Array, colour: int, centre: Array, cells_per_pixel: float, window: Array) -> None:
+def _fill_window(
+    pixels: Array, colour: int, centre: Array, cells_per_pixel: np.float32, window: Array
+) -> None:
     """Shares each pixel among the four cells around it."""
     middle = np.float32((WINDOW_CELLS + 1) / 2)  # counted from a cell outside, so that `int` rounds down
     for pixel in pixels:
