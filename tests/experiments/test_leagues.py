@@ -1,4 +1,6 @@
+import collections
 import dataclasses
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import sparring
 from sparring import InputError
 from sparring.experiments.league.pool import LeaguePool
 from sparring.games.fight.bots import BOTS
+from sparring.play.matchup import Matchup
 from sparring.play.players import PlayerRef
 
 TINY = {"envs": 16, "horizon": 4, "hidden": 8, "round_seconds": 1, "pool_steps": 256, "pool": 3}
@@ -89,10 +92,30 @@ def test_the_champion_beats_every_bot(bot):
     assert sparring.evaluate("bot:champion", opponent=f"bot:{bot}").win_rate >= 0.9
 
 
-def test_the_champion_is_small_and_does_not_stall():
+@pytest.mark.parametrize(("reaction_ms", "least"), [(130, 0.95), (270, 0.9), (430, 0.75)])
+def test_the_champion_wins_with_a_delay(reaction_ms, least):
+    for bot in ("bot:random", "bot:rusher", "bot:kiter"):
+        played = sparring.evaluate("bot:champion", opponent=bot, settings={"reaction_ms": reaction_ms})
+        assert played.win_rate >= least
+
+
+def test_the_champion_is_small_and_stays_within_reach_of_itself():
     assert sum(each.stat().st_size for each in PlayerRef("bot:champion").run.folder.path.iterdir()) < 2e6
-    played = sparring.evaluate("bot:champion", opponent="bot:champion")
-    assert played.draws < 0.2 * played.episodes
+    match, distances = Matchup.from_names("bot:champion", "bot:champion", None, 0, {}).start(64), []
+    for _ in range(600):
+        match.step()
+        distances.append(match.game.distance.mean())
+    assert np.mean(distances) < 120
+
+
+def test_each_level_beats_the_one_below_in_most_rounds_but_not_all():
+    names = [f"bot:level-{number}" for number in range(1, 6)]
+    result = sparring.tournament("fight", names, rounds=200, workers=1)
+    assert [each.name for each in result.players] == names[::-1]
+    wins = collections.Counter()
+    for pair in result.pairs:
+        wins.update({(pair.p1, pair.p2): pair.wins1, (pair.p2, pair.p1): pair.wins2})
+    assert all(0.65 <= wins[higher, lower] / 400 <= 0.9 for lower, higher in itertools.pairwise(names))
 
 
 def test_the_champion_is_an_opponent_and_a_starting_point_like_any_run():

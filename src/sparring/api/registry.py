@@ -164,7 +164,7 @@ register_game(
     family="fight",
     report="sparring.reports.games.fight:FightReport",
     trained_bots={"champion": "games/fight/champion"},
-    levels=((2, 8), (0.7, 4), (0.2, 1.5), (0.03, 0.5), None),
+    levels=((2, 10), (0.5, 5), (0.1, 2), (0.01, 0.5), None),
 )
 register_game(
     "connect-four",

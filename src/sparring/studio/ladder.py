@@ -25,7 +25,7 @@ from sparring.studio.workspace import Workspace
 FOLDER = "replays"
 BOTS = bot_names(FightFactory())
 ANCHORS = {name: 800.0 + 250 * index for index, name in enumerate(levels())}
-"""The levels define the scale. Each is set to beat the one below as often as a lead of 250 points does."""
+"""The levels define the scale. Each beats the one below about as often as a lead of 250 points does."""
 ROUNDS, REPLAY_FRAME_MS = 16, 20
 OUTCOMES = ("won", "drawn", "lost")
 _DELAYED = " ms late"

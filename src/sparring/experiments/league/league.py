@@ -35,7 +35,7 @@ from sparring.wrappers.base import WrapperSettings
 
 AGENT = "ppo"
 MAX_PLAYERS = 2000
-LEAGUE_STEPS = 60_000_000
+LEAGUE_STEPS = 50_000_000
 
 
 @dataclass(frozen=True)

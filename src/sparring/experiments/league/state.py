@@ -141,7 +141,7 @@ class LeagueState:
             ):
                 # From nothing it finds odd weaknesses, and from its target's own network subtle ones.
                 member.lives, member.age = member.lives + 1, 0
-                self.states[index] = self._policy_arrays(self.target(index)) if member.lives % 2 else {}
+                self.states[index] = self._policy_arrays(self.target(index)) if member.lives % 3 else {}
 
     def target(self, exploiter: int) -> int:
         return (exploiter - self.settings.mains) % self.settings.mains
