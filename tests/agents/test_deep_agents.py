@@ -156,7 +156,8 @@ def test_a_run_goes_on_as_another_agent_and_in_another_game():
     second = sparring.train("fight", agent="drqn", start_from=first, settings=frozen, steps=200)
     third = sparring.train("gym:sparring/Fight-v0", start_from=second, settings=frozen, steps=200)
     weights = [section(saved_arrays(run), "learner.network") for run in (first, second, third)]
-    assert_same_arrays(weights[0], weights[2])
+    untimed = {"encoder.1.weight": weights[0]["encoder.1.weight"][:, :74]}
+    assert_same_arrays(weights[0] | untimed, weights[2])
     assert_same_arrays(weights[0], section(saved_arrays(second), "learner.target.network"))
     assert (third.agent, SavedRun(second).plan.setup.game_settings["rules"]) == ("drqn", "mkjs")
     assert sparring.evaluate(third, game="fight", episodes=2).episodes == 2

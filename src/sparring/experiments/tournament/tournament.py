@@ -146,7 +146,7 @@ def _participant(player_ref: PlayerRef, name: str, ticks: int) -> Participant:
     if player_ref.onnx_model is not None:
         return Participant(name=name, ticks=ticks)
     if player_ref.run is None:
-        if player_ref.algorithm is not None:
+        if player_ref.is_tabular:
             raise InputError(f"{player_ref.name} is a Q-table file. A tournament takes runs and bots.")
         return Participant(name=name, bot=player_ref.name, ticks=ticks)
     plan = player_ref.run.plan
