@@ -182,7 +182,7 @@ def test_any_player_can_face_one_that_sees_pixels():
 def test_a_checkpoint_from_another_game_or_observation_is_refused():
     run = sparring.train("fight", settings=SMALL, steps=1)
     with pytest.raises(
-        InputError, match=r"shape \(74,\).* but fight has uint8 observations of shape \(64, 96, 3\)"
+        InputError, match=r"shape \(76,\).* but fight has uint8 observations of shape \(64, 96, 3\)"
     ):
         sparring.evaluate(run, settings={"observation": "pixels"})
     with pytest.raises(InputError, match="82 actions, but gym:CartPole-v1"):

@@ -102,11 +102,11 @@ def test_a_seat_s_delay_is_the_game_s_reaction_time():
 
 
 def test_a_seat_decides_at_its_own_period():
-    match, decided = start({}, period=4, delay=1), []
+    match, decided = start({}, period=4), []
     for _ in range(9):
         match.step()
         decided.append(match.game.deciding[0, 0])
-    assert np.flatnonzero(decided).tolist() == [1, 5]
+    assert np.flatnonzero(decided).tolist() == [0, 4, 8]
 
 
 def test_a_replay_under_other_rules_is_refused(monkeypatch):
