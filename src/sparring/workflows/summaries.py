@@ -96,6 +96,8 @@ def _training(run: Training) -> str:
     endings = {True: " Its values have converged.", False: " It reached the limit without converging."}
     ending = "" if run.converged is None else endings[run.converged]
     totals = f"{run.steps:,} steps and {run.episodes:,} episodes in {amount(run.seconds)} s"
+    if not run.steps:
+        totals = "it has learned by imitation alone"
     rows = [["opponent", "win rate", "won", "drawn", "lost"]]
     for each in run.against:
         rate = with_interval(each.win_rate, each.win_rate_interval, share)
