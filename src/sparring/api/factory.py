@@ -89,6 +89,10 @@ class GameFactory(ABC):
         """
         return {}
 
+    def shared_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns those of the game's settings that all seats have in common."""
+        return {key: value for key, value in settings.items() if key not in self.per_seat_settings}
+
     def preset(self, name: str) -> dict[str, Any]:
         """Returns this game's part of a preset."""
         return {}

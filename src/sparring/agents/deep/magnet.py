@@ -9,7 +9,6 @@ magnet follows the learner slowly, that bias vanishes too. This is magnetic mirr
 import torch
 
 from sparring.agents.deep.buffers.rollout import Rollout
-from sparring.agents.deep.distributions import mask_logits
 from sparring.agents.deep.networks.network import Network
 from sparring.core.arrays import Arrays, flatten
 
@@ -34,9 +33,9 @@ class Magnet:
         for step, actions in enumerate(rollout.actions):
             legal = None if rollout.legal is None else rollout.legal[step]
             outputs = self._network.action_scores(
-                rollout.obs[step], self._memory, rollout.episode_start[step]
+                rollout.obs[step], self._memory, rollout.episode_start[step], legal
             )
-            policy = self._network.policy(mask_logits(torch.as_tensor(outputs["logits"]), legal))
+            policy = self._network.policy(torch.as_tensor(outputs["logits"]))
             log_ratios = rollout.log_probs[step] - policy.log_prob(torch.as_tensor(actions)).detach().numpy()
             rollout.advantages[step] -= weight * log_ratios.clip(-MAX_LOG_RATIO, MAX_LOG_RATIO)
 

@@ -159,7 +159,7 @@ def league_result(state: LeagueState) -> League:
 
 
 def _main_defaults(steps: int) -> dict[str, Any]:
-    """Returns what main agents change of PPO's settings. Exploiters change nothing."""
+    """Returns what main agents change of PPO's settings."""
     schedules = {
         "learning_rate": f"linear:0.002:0.0001:{steps}:steps",
         "entropy": f"linear:0.04:0.005:{steps}:steps",

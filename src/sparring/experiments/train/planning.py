@@ -205,11 +205,7 @@ def _plan_pair(
 
     first = request.plan_learner(names[0], start_from, shared_with(*names), seed)
     seat = first.plan.setup.wrapper_settings["seat"]
-    game = {
-        key: value
-        for key, value in first.plan.setup.game_settings.items()
-        if key not in request.factory.per_seat_settings
-    }
+    game = request.factory.shared_settings(first.plan.setup.game_settings)
     rival_overrides = (
         shared_with(*reversed(names)) | game | {"seat": seat and other_seat(seat)} | rival_overrides
     )

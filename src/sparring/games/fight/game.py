@@ -249,8 +249,13 @@ class FightFactory(GameFactory):
     training_settings = {"observation": "timed"}  # noqa: RUF012
     attack_settings = {"varied_timing": 0, "cut_seconds": 8, "shaping": 3}  # noqa: RUF012
     league_settings = {  # noqa: RUF012
-        **{"varied_timing": 0.2, "cut_seconds": 8, "shaping": 3},
-        **{"envs": 2048, "horizon": 16, "gamma": 0.97, "lambda": 0.8},
+        "varied_timing": 0.2,
+        "cut_seconds": 8,
+        "shaping": 3,
+        "envs": 2048,
+        "horizon": 16,
+        "gamma": 0.97,
+        "lambda": 0.8,
     }
     settings_type: ClassVar[type[Settings]] = FightSettings
     bots = {name: partial(Bot, name) for name in BOTS}  # noqa: RUF012

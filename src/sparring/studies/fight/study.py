@@ -168,7 +168,8 @@ def _format_duration(seconds: float) -> str:
 
 def _play_tournaments(plan: FightStudyPlan, repeat_dir: Folder, seed: int, executor: Executor) -> None:
     agents = [*(PlayerRef(repeat_dir.path / name, name) for name, _, _ in PLAYERS), PlayerRef(RANDOM)]
-    shared = _shared_settings(plan) | (dict(FightFactory.tournament_preset) if plan.preset else {})
+    shared = FightFactory().shared_settings(plan.game_settings)
+    shared |= FightFactory.tournament_preset if plan.preset else {}
     for rules in RULES:
         for kind, players, rounds, preset, settings in (
             ("agents", agents, plan.rounds, plan.preset, shared),
@@ -184,16 +185,11 @@ def _run_style_trial(study: Folder, plan: FightStudyPlan, executor: Executor, wa
     jobs = [job for folder, seed in repeats for job in trial_jobs(plan, folder, seed)]
     for done in train_run_jobs(jobs, executor):
         watcher(Progress("Trying the styles", done, len(jobs)))
+    shared = FightFactory().shared_settings(plan.game_settings)
     for folder, seed in repeats:
         players = [*(PlayerRef(folder.path / style, style) for style in STYLES), *map(PlayerRef, OPPONENTS)]
         tournament = Folder(folder.path / "tournament")
-        _finish_tournament(tournament, players, plan.rounds, None, _shared_settings(plan), seed, executor)
-
-
-def _shared_settings(plan: FightStudyPlan) -> dict[str, Any]:
-    return {
-        key: value for key, value in plan.game_settings.items() if key not in FightFactory.per_seat_settings
-    }
+        _finish_tournament(tournament, players, plan.rounds, None, shared, seed, executor)
 
 
 def _finish_tournament(

@@ -6,6 +6,7 @@ learn from one seed against the same scripted opponents, so that they differ in 
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -38,13 +39,18 @@ def trial_folder(study: Folder, repeat: int) -> Folder:
 
 def trial_jobs(plan: FightStudyPlan, folder: Folder, seed: int) -> Iterator[RunJob]:
     steps, factory = min(plan.budget.steps or STEPS, STEPS), FightFactory()
-    learner = {"envs": 256, "horizon": 16, "minibatch": 1024, "hidden": 64, "gamma": 0.99, "shaping": 1}
-    learner_schedules = {"learning_rate": f"linear:0.004:0.0002:{steps}:steps", "entropy": 0.01}
+    learner: dict[str, Any] = {
+        "envs": 256,
+        "horizon": 16,
+        "minibatch": 1024,
+        "hidden": 64,
+        "gamma": 0.99,
+        "shaping": 1,
+    }
+    learner |= {"learning_rate": f"linear:0.004:0.0002:{steps}:steps", "entropy": 0.01}
     request = RunRequest(factory, None, Budget(steps), OPPONENTS)
     for style in STYLES:
-        settings = (
-            plan.game_settings | learner | learner_schedules | {"observation": "state", "reward": style}
-        )
+        settings = plan.game_settings | learner | {"observation": "state", "reward": style}
         planned = partial(plan_run, request, "ppo", None, None, settings, seed)
         yield RunJob(factory, [Folder(folder.path / style)], planned)
 
